@@ -1,0 +1,30 @@
+// Installs the dependencies if they are missing or stale, then compiles src/ into dist/.
+// It imports only Node's own modules, so that it runs in a fresh clone.
+import { spawnSync } from 'node:child_process';
+import { chmodSync, readdirSync, rmSync, statSync } from 'node:fs';
+
+const modifiedMs = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+
+function run(command, ...args) {
+  // Standard output belongs to whatever runs after the build.
+  const { status } = spawnSync(command, args, { stdio: ['ignore', 2, 2] });
+  if (status !== 0) process.exit(status ?? 1);
+}
+
+const compiler = 'node_modules/typescript/bin/tsc';
+const isInstalling = process.env.npm_lifecycle_event === 'prepare';
+const isStale = modifiedMs('node_modules/.package-lock.json') < modifiedMs('package-lock.json');
+if (!modifiedMs(compiler) || (isStale && !isInstalling)) {
+  // npm hands `--global` and `--dry-run` down to its scripts; neither is meant for this install.
+  const local = ['--global=false', '--dry-run=false', '--prefix', '.'];
+  run('npm', 'ci', ...local, '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund');
+}
+
+const command = 'dist/cli/main.js';
+const sources = readdirSync('src', { recursive: true }).map((path) => `src/${path}`);
+const inputs = ['src', 'tsconfig.json', 'package-lock.json', ...sources];
+if (inputs.some((path) => modifiedMs(path) > modifiedMs(command))) {
+  rmSync('dist', { recursive: true, force: true });
+  run(process.execPath, compiler, '--noEmitOnError');
+  chmodSync(command, 0o755);
+}

@@ -1,0 +1,50 @@
+import type { Change, Failure } from './work.js';
+
+/** A change that waits for the merge queue. */
+export interface QueueEntry extends Change {
+  leafId: string;
+}
+
+/**
+ * The search for one culprit. The head with all the suspects merged is always exactly the tree that
+ * gave `failure`, so the last suspect is condemned by that output with no further run.
+ */
+export interface Hunt {
+  suspects: QueueEntry[];
+  failure: Failure;
+  /** The suspect that the output names, to be tried alone before halving. */
+  lead: QueueEntry | null;
+  /** A lead was false, so this hunt follows no more of them. */
+  misled: boolean;
+}
+
+/** Before any evidence, one change in this many is taken to be bad. */
+const PRIOR_CHANGES_PER_FAILURE = 24;
+
+/** The batch size that passes half of the time, which is where a run tells the most. */
+export function batchSize(accepted: number, rejected: number): number {
+  const failureRate = (rejected + 1) / (accepted + rejected + PRIOR_CHANGES_PER_FAILURE);
+  return Math.max(1, Math.round(Math.LN2 / -Math.log1p(-failureRate)));
+}
+
+export function firstHalf(suspects: readonly QueueEntry[]): QueueEntry[] {
+  return suspects.slice(0, Math.floor(suspects.length / 2));
+}
+
+export function without(
+  entries: readonly QueueEntry[],
+  removed: readonly { leafId: string }[],
+): QueueEntry[] {
+  const ids = new Set(removed.map(({ leafId }) => leafId));
+  return entries.filter(({ leafId }) => !ids.has(leafId));
+}
+
+/** What came of merging a batch onto the head and validating the result. */
+export interface Trial {
+  head: string;
+  merged: QueueEntry[];
+  conflicts: { leafId: string; path: string }[];
+  failure: Failure | null;
+  /** The merged change that the failure's output points to. */
+  lead: QueueEntry | null;
+}

@@ -1,0 +1,17 @@
+import { z } from 'zod';
+
+import { reasonSchema } from './problem.js';
+
+/** What any process may ask of a plan. The plan's host carries it out. */
+export const planCommandSchema = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('SUSPEND'), reason: reasonSchema }),
+  z.object({ type: z.literal('CANCEL') }),
+  /** Lifts `--no-apply`. */
+  z.object({ type: z.literal('RELEASE') }),
+  z.object({ type: z.literal('REOPEN'), leaves: z.array(z.string()) }),
+  z.object({
+    type: z.literal('PUBLISH'),
+    event: z.object({ id: z.string(), type: z.string(), data: z.unknown() }),
+  }),
+]);
+export type PlanCommand = z.infer<typeof planCommandSchema>;

@@ -1,0 +1,38 @@
+import type { FactOf } from './facts.js';
+import type { Reason } from './problem.js';
+import { reasons } from './reasons.js';
+import type { PlanStatus } from './records/status.js';
+import type { Tally } from './records/tree.js';
+
+/** The fact with which a plan comes to rest, once its work has stopped. */
+export type Ending = FactOf<'PLAN_SUSPENDED' | 'PLAN_ERRORED' | 'PLAN_TERMINATED'>;
+
+export const endings = {
+  suspended: (reason: Reason): Ending => ({ type: 'PLAN_SUSPENDED', data: { reason } }),
+  errored: (reason: Reason): Ending => ({ type: 'PLAN_ERRORED', data: { reason } }),
+  finished: (outcome: 'applied' | 'partial' | 'unchanged'): Ending => ({
+    type: 'PLAN_TERMINATED',
+    data: { outcome, reason: null },
+  }),
+  cancelled: (): Ending => ({
+    type: 'PLAN_TERMINATED',
+    data: { outcome: 'cancelled', reason: reasons.cancelled() },
+  }),
+};
+
+/** Whether unfinished leaves are cancelled, rather than kept for a resume. */
+export function cancelsWork({ data: { reason } }: Ending): boolean {
+  return reason?.code === 'cancelled' || reason?.code === 'leaf_failed';
+}
+
+/** How the plan ends when no leaf can run any more. Null when it has a result to judge. */
+export function endingAfterLeaves(id: string, status: PlanStatus, leaves: Tally): Ending | null {
+  if (leaves.failed > 0 && status.config.settings.execution.fail_fast) {
+    return endings.errored(reasons.leafFailed(id));
+  }
+  if (status.pilot !== null) return endings.suspended(reasons.pilotFinished(id));
+  if (leaves.failed > 0 && leaves.changed === 0) {
+    return endings.errored(reasons.nothingPassed(id, leaves.failed));
+  }
+  return null;
+}

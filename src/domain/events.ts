@@ -1,0 +1,43 @@
+import { planFactSchema, sessionFactSchema, type Entry, type PlanFact } from './facts.js';
+import { Problem } from './problem.js';
+
+export const MAX_EVENT_DATA_BYTES = 64 * 1024;
+
+/** A fact as subscribers see it. */
+export interface PlanEvent {
+  seq: number;
+  time: string;
+  type: string;
+  plan_id: string;
+  subplan_id: string | null;
+  data: unknown;
+}
+
+/** Names that subscribers must be able to trust, whether or not a plan emits them. */
+const RESERVED_TYPES = new Set<string>([
+  ...[...planFactSchema.options, ...sessionFactSchema.options].map(({ shape }) => shape.type.value),
+  'CORRECTION_APPLIED',
+  'INVARIANT_VIOLATED',
+  'GUARD_TRIGGERED',
+]);
+
+export function toEvent(planId: string, { seq, timeMs, fact }: Entry<PlanFact>): PlanEvent {
+  const { type, data } = fact.type === 'EVENT_PUBLISHED' ? fact.data : fact;
+  const time = new Date(timeMs).toISOString();
+  return { seq, time, type, plan_id: planId, subplan_id: fact.subplan_id ?? null, data };
+}
+
+export function checkCustomEvent(type: string, data: unknown): void {
+  if (!/^[A-Za-z][\w.:-]{0,63}$/.test(type)) {
+    const hint = 'Use up to 64 letters, digits and "_.:-", starting with a letter.';
+    throw new Problem('bad_input', `"${type}" cannot be an event type.`, hint);
+  }
+  if (RESERVED_TYPES.has(type.toUpperCase())) {
+    const hint = 'Choose a type of your own, such as CUSTOM.';
+    throw new Problem('bad_input', `${type} is a built-in event, which only plans emit.`, hint);
+  }
+  if (Buffer.byteLength(JSON.stringify(data)) > MAX_EVENT_DATA_BYTES) {
+    const message = `The event's data is over the limit of ${MAX_EVENT_DATA_BYTES} bytes.`;
+    throw new Problem('bad_input', message, 'Store it elsewhere and publish a reference.');
+  }
+}

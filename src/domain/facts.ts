@@ -1,0 +1,110 @@
+import { z } from 'zod';
+
+import { reasonSchema } from './problem.js';
+import { planConfigSchema } from './settings/plan-config.js';
+import { changeSchema, failureSchema, landingSchema, subplanSchema } from './work.js';
+
+/** Raise it for a change that an earlier release would misread, and keep reading the old form. */
+export const FACT_VERSION = 1;
+
+const fact = <Type extends string, Shape extends z.ZodRawShape>(type: Type, data: Shape) =>
+  z.object({ type: z.literal(type), subplan_id: z.string().optional(), data: z.object(data) });
+
+const run = {
+  /** Null when the command was stopped. */
+  exit_code: z.int().nullable(),
+  duration_ms: z.number(),
+  log: z.string().nullable(),
+};
+
+export const planOutcomeSchema = z.enum(['applied', 'partial', 'unchanged', 'cancelled']);
+export type PlanOutcome = z.infer<typeof planOutcomeSchema>;
+
+export const planFactSchema = z.discriminatedUnion('type', [
+  fact('PLAN_CREATED', {
+    goal: z.string(),
+    session_id: z.string(),
+    repository: z.string().nullable(),
+    config: planConfigSchema,
+    /** The plan whose left-over files this one takes up. */
+    follows: z.object({ plan_id: z.string(), files: z.array(z.string()) }).nullable(),
+  }),
+  fact('PLAN_CONFIGURED', { config: planConfigSchema }),
+  fact('PLAN_LINKED', { session_id: z.string(), repository: z.string().nullable() }),
+  fact('PLAN_ACTIVATED', {}),
+  fact('PLAN_SUSPENDED', { reason: reasonSchema }),
+  fact('PLAN_ERRORED', { reason: reasonSchema }),
+  fact('PLAN_TERMINATED', { outcome: planOutcomeSchema, reason: reasonSchema.nullable() }),
+  fact('PLAN_REBASED', { base: z.string() }),
+  fact('PLAN_PRUNED', {}),
+  fact('NOTICE', { message: z.string() }),
+
+  fact('STRATEGIZE_STARTED', {}),
+  fact('SUBPLANS_ADDED', { subplans: z.array(subplanSchema) }),
+  fact('STRATEGIZE_COMPLETE', { base: z.string(), ref: z.string() }),
+
+  fact('EXECUTE_STARTED', {}),
+  fact('BASELINE_PASSED', {}),
+  fact('PILOT_REQUESTED', { size: z.int() }),
+  fact('PILOT_CHOSEN', { leaves: z.array(z.string()) }),
+  fact('CHANGES_MERGED', { head: z.string(), leaves: z.array(z.string()) }),
+  fact('VALIDATION_RAN', {
+    ...run,
+    name: z.string(),
+    stage: z.enum(['baseline', 'leaf', 'merge', 'final']),
+    required: z.boolean(),
+    /** 0 for the first run. */
+    retry: z.int(),
+  }),
+  /** Every leaf that has not ended is cancelled. */
+  fact('WORK_CANCELLED', {}),
+  fact('SUBPLANS_REOPENED', { leaves: z.array(z.string()) }),
+  fact('EXECUTE_COMPLETE', {}),
+
+  fact('SUBPLAN_STARTED', { title: z.string() }),
+  fact('ATTEMPT_STARTED', { epoch: z.int(), worker: z.int(), base: z.string() }),
+  fact('WORKER_RAN', { ...run, name: z.string() }),
+  fact('ATTEMPT_FAILED', { failure: failureSchema, change: changeSchema.nullable() }),
+  fact('CHANGE_SUBMITTED', { change: changeSchema }),
+  fact('CHANGE_REJECTED', { failure: failureSchema }),
+  fact('CHANGE_OUTDATED', { why: z.string(), path: z.string().nullable() }),
+  fact('SUBPLAN_SUSPENDED', {}),
+  fact('SUBPLAN_CANCELLED', {}),
+  fact('SUBPLAN_FAILED', { title: z.string(), error: z.string() }),
+  fact('SUBPLAN_COMPLETE', { title: z.string(), outcome: z.enum(['completed', 'unchanged']) }),
+
+  fact('APPLY_STARTED', {}),
+  fact('APPLY_INTENDED', { landing: landingSchema }),
+  fact('APPLY_ABANDONED', {}),
+  fact('APPLY_COMPLETE', { commit: z.string(), kept: z.array(z.string()) }),
+  fact('UNDO_INTENDED', { landing: landingSchema }),
+  fact('UNDO_COMPLETE', { commit: z.string() }),
+  fact('FOLLOW_UP_CREATED', { plan_id: z.string() }),
+
+  /** A user's own event. Subscribers see its `type` and `data` in place of this wrapping. */
+  fact('EVENT_PUBLISHED', { id: z.string(), type: z.string(), data: z.unknown() }),
+]);
+export type PlanFact = z.infer<typeof planFactSchema>;
+export type FactOf<Type extends PlanFact['type']> = Extract<PlanFact, { type: Type }>;
+
+export const sessionFactSchema = z.discriminatedUnion('type', [
+  fact('SESSION_STARTED', {
+    profile: z.string().nullable(),
+    repository: z.string().nullable(),
+    /** Made for a plan that was given no session. It ends with its plans. */
+    implicit: z.boolean(),
+  }),
+  fact('SESSION_SUSPENDED', {}),
+  fact('SESSION_RESUMED', {}),
+  fact('SESSION_STOPPED', {}),
+]);
+export type SessionFact = z.infer<typeof sessionFactSchema>;
+
+export type Fact = PlanFact | SessionFact;
+
+/** A fact in its place in the journal. `seq` counts from 1 in each plan or session. */
+export interface Entry<F extends Fact = Fact> {
+  seq: number;
+  timeMs: number;
+  fact: F;
+}

@@ -1,0 +1,61 @@
+import { z } from 'zod';
+
+/** Why a plan is at rest or an operation was refused, with the exit code that says so. */
+export const exitCodes = {
+  strategy_ready: 0,
+  ready_to_apply: 0,
+  baseline_failed: 1,
+  leaf_failed: 1,
+  nothing_passed: 1,
+  final_failed: 1,
+  cancelled: 1,
+  conflict: 1,
+  journal_failed: 1,
+  system_failed: 1,
+  bad_input: 2,
+  not_found: 2,
+  wrong_state: 2,
+  pilot_finished: 4,
+  suspended: 4,
+  session_suspended: 4,
+  uncommitted_work: 4,
+  interrupted: 130,
+} as const;
+
+export type ReasonCode = keyof typeof exitCodes;
+
+export const reasonSchema = z.object({
+  code: z.enum(Object.keys(exitCodes) as [ReasonCode, ...ReasonCode[]]),
+  /** The cause. */
+  message: z.string(),
+  /** The next step. */
+  hint: z.string(),
+});
+export type Reason = z.infer<typeof reasonSchema>;
+
+/** An expected failure, on its way to whoever called the operation. Any other error is a bug. */
+export class Problem extends Error implements Reason {
+  override readonly name = 'Problem';
+
+  constructor(
+    readonly code: ReasonCode,
+    message: string,
+    readonly hint: string,
+  ) {
+    super(message);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function reasonOf(error: unknown): Reason {
+  return error instanceof Problem
+    ? { code: error.code, message: error.message, hint: error.hint }
+    : {
+        code: 'system_failed',
+        message: messageOf(error),
+        hint: 'Run `agents doctor` to check this machine, then try again.',
+      };
+}

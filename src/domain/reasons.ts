@@ -1,0 +1,81 @@
+import type { Reason, ReasonCode } from './problem.js';
+import { describeFailure, type Failure } from './work.js';
+import { count } from './wording.js';
+
+const reason = (code: ReasonCode, message: string, hint: string): Reason => ({
+  code,
+  message,
+  hint,
+});
+
+/** Why a plan comes to rest, and what its user types next. `id` is the plan's. */
+export const reasons = {
+  strategyReady: (id: string) =>
+    reason('strategy_ready', 'The tree is built.', `Run it: agents plan execute ${id}`),
+
+  readyToApply: (id: string) =>
+    reason(
+      'ready_to_apply',
+      'The result is ready, and not applied.',
+      `Review it: agents plan diff ${id}\nApply it: agents plan apply ${id}`,
+    ),
+
+  pilotFinished: (id: string) =>
+    reason(
+      'pilot_finished',
+      'The pilot is finished.',
+      `Review it: agents plan diff ${id}\nRun the rest: agents plan resume ${id}`,
+    ),
+
+  suspended: (id: string) =>
+    reason('suspended', 'Suspended on request.', `Go on: agents plan resume ${id}`),
+
+  sessionSuspended: (sessionId: string) =>
+    reason(
+      'session_suspended',
+      'Suspended with its session.',
+      `Go on: agents session resume ${sessionId}`,
+    ),
+
+  interrupted: (id: string) =>
+    reason('interrupted', 'Interrupted. Finished work is kept.', `Go on: agents plan resume ${id}`),
+
+  cancelled: () => reason('cancelled', 'Cancelled. Nothing was applied.', ''),
+
+  uncommittedWork: (id: string, obstacle: string) =>
+    reason(
+      'uncommitted_work',
+      `Apply is waiting, because ${obstacle}.`,
+      `Once that is out of the way: agents plan resume ${id}`,
+    ),
+
+  baselineFailed: (id: string, failure: Failure) =>
+    reason(
+      'baseline_failed',
+      `The baseline is red: before any change, ${describeFailure(failure)}`,
+      'Workspaces hold the last commit and its dependency folders. For other untracked files, set workspace.dependencies.\n' +
+        `Commit a fix, then: agents plan resume ${id}`,
+    ),
+
+  leafFailed: (id: string) =>
+    reason(
+      'leaf_failed',
+      'A leaf failed, so the plan stopped. Nothing was applied.',
+      `Run the failed and cancelled leaves again: agents plan retry ${id}\n` +
+        `Or apply whatever passes: agents plan resume ${id} --keep-going`,
+    ),
+
+  nothingPassed: (id: string, failedLeaves: number) =>
+    reason(
+      'nothing_passed',
+      `${count(failedLeaves, 'leaf', 'leaves')} failed and no change passed. Nothing was applied.`,
+      `Try again, with --command for another worker: agents plan retry ${id}`,
+    ),
+
+  finalFailed: (id: string, failure: Failure) =>
+    reason(
+      'final_failed',
+      `Nothing was applied: on the whole result, ${describeFailure(failure)}`,
+      `The work is kept: agents plan diff ${id}\nCommit a fix, then: agents plan resume ${id}`,
+    ),
+};

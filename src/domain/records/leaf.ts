@@ -1,0 +1,84 @@
+import type { PlanFact } from '../facts.js';
+import type { Change, Failure } from '../work.js';
+import type { LifecycleState } from './lifecycle.js';
+
+export type LeafStatus =
+  | 'queued'
+  | 'running'
+  /** Its change waits for the merge queue. */
+  | 'submitted'
+  | 'changed'
+  | 'unchanged'
+  | 'failed'
+  | 'cancelled';
+
+export interface LeafRecord {
+  status: LeafStatus;
+  started: boolean;
+  /** Counts its attempts. A result from an earlier epoch is dropped. */
+  epoch: number;
+  /** The position, in the plan's list, of the worker whose turn it is. */
+  worker: number;
+  /** How often its change was outdated by the head. */
+  redos: number;
+  /** The path that its last change conflicted on. */
+  contested: string | null;
+  change: Change | null;
+  failure: Failure | null;
+}
+
+export const NEW_LEAF: LeafRecord = {
+  status: 'queued',
+  started: false,
+  epoch: 0,
+  worker: 0,
+  redos: 0,
+  contested: null,
+  change: null,
+  failure: null,
+};
+
+/** The one reducer for a leaf: the plan's record and the leaf's machine both fold with it. */
+export function foldLeaf(leaf: LeafRecord, { type, data }: PlanFact): LeafRecord {
+  switch (type) {
+    case 'SUBPLAN_STARTED':
+      return { ...leaf, started: true };
+    case 'ATTEMPT_STARTED':
+      return { ...leaf, status: 'running', epoch: data.epoch };
+    case 'ATTEMPT_FAILED':
+    case 'CHANGE_REJECTED':
+      return { ...leaf, ...data, status: 'queued', worker: leaf.worker + 1 };
+    case 'CHANGE_SUBMITTED':
+      return { ...leaf, status: 'submitted', change: data.change, failure: null };
+    case 'CHANGE_OUTDATED':
+      return { ...leaf, status: 'queued', redos: leaf.redos + 1, contested: data.path };
+    case 'SUBPLAN_SUSPENDED':
+      return leaf.status === 'running' ? { ...leaf, status: 'queued' } : leaf;
+    case 'SUBPLAN_CANCELLED':
+      return { ...leaf, status: 'cancelled' };
+    case 'SUBPLAN_FAILED':
+      return { ...leaf, status: 'failed' };
+    case 'SUBPLAN_COMPLETE':
+      return data.outcome === 'completed'
+        ? { ...leaf, status: 'changed' }
+        : { ...leaf, status: 'unchanged', change: null, failure: null };
+    default:
+      return leaf;
+  }
+}
+
+/** Work on it is still to come. */
+export function isOpen(status: LeafStatus): boolean {
+  return status === 'queued' || status === 'running' || status === 'submitted';
+}
+
+/** It succeeded, so the leaves that need it may start. */
+export function isDone(status: LeafStatus): boolean {
+  return status === 'changed' || status === 'unchanged';
+}
+
+export function leafState({ status, started }: LeafRecord): LifecycleState {
+  if (status === 'queued') return started ? 'SUSPENDED' : 'CREATE';
+  if (status === 'failed') return 'ERRORED';
+  return isOpen(status) ? 'ACTIVE' : 'TERMINATED';
+}

@@ -1,0 +1,56 @@
+import type { FactOf, PlanFact } from '../facts.js';
+
+export interface ValidationSummary {
+  name: string;
+  required: boolean;
+  runs: number;
+  failures: number;
+  /** How often it passed only on a retry. */
+  flaky: number;
+}
+
+/** What a plan has spent and seen so far. */
+export interface Metrics {
+  activeMs: number;
+  peakParallel: number;
+  workerRuns: number;
+  fileWrites: number;
+  /** Changes that the merge queue accepted and rejected: the rate by which it sizes batches. */
+  accepted: number;
+  rejected: number;
+  validations: Map<string, ValidationSummary>;
+}
+
+export function newMetrics(): Metrics {
+  return {
+    activeMs: 0,
+    peakParallel: 0,
+    workerRuns: 0,
+    fileWrites: 0,
+    accepted: 0,
+    rejected: 0,
+    validations: new Map(),
+  };
+}
+
+export function countFact(metrics: Metrics, { type, data }: PlanFact): void {
+  if (type === 'ATTEMPT_STARTED') metrics.workerRuns += 1;
+  if (type === 'CHANGES_MERGED') metrics.accepted += data.leaves.length;
+  if (type === 'CHANGE_REJECTED') metrics.rejected += 1;
+  if (type === 'VALIDATION_RAN') countValidation(metrics, data);
+  if (type === 'CHANGE_SUBMITTED' || type === 'ATTEMPT_FAILED') {
+    metrics.fileWrites += data.change?.writes ?? 0;
+  }
+}
+
+function countValidation(metrics: Metrics, run: FactOf<'VALIDATION_RAN'>['data']): void {
+  const { name, required } = run;
+  const { runs = 0, failures = 0, flaky = 0 } = metrics.validations.get(name) ?? {};
+  metrics.validations.set(name, {
+    name,
+    required,
+    runs: runs + 1,
+    failures: failures + Number(run.exit_code !== 0 && run.exit_code !== null),
+    flaky: flaky + Number(run.exit_code === 0 && run.retry > 0),
+  });
+}

@@ -1,0 +1,79 @@
+import type { PlanFact, PlanOutcome } from '../facts.js';
+import type { Reason } from '../problem.js';
+import type { PlanConfig } from '../settings/plan-config.js';
+import type { Landing } from '../work.js';
+import type { LifecycleState } from './lifecycle.js';
+
+export type Phase = 'strategize' | 'execute' | 'apply';
+
+/** The small part of a plan's record that its machine steers by. */
+export interface PlanStatus {
+  state: LifecycleState;
+  /** The phase that it last entered. */
+  phase: Phase | null;
+  /** The phase that it goes on with. */
+  next: Phase;
+  outcome: PlanOutcome | null;
+  reason: Reason | null;
+  config: PlanConfig;
+  baselinePassed: boolean;
+  /** The size of the pilot that is asked for or under way. */
+  pilot: number | null;
+  /** The branch move that Apply has set out to make, or has made. */
+  landing: Landing | null;
+}
+
+export function newStatus(config: PlanConfig): PlanStatus {
+  return {
+    state: 'CREATE',
+    phase: null,
+    next: 'strategize',
+    outcome: null,
+    reason: null,
+    config,
+    baselinePassed: false,
+    pilot: null,
+    landing: null,
+  };
+}
+
+/** The one reducer for a plan's status: the record and the plan's machine both fold with it. */
+export function foldStatus(status: PlanStatus, { type, data }: PlanFact): PlanStatus {
+  switch (type) {
+    case 'PLAN_CONFIGURED':
+      return { ...status, config: data.config };
+    case 'PLAN_ACTIVATED':
+      return { ...status, state: 'ACTIVE', reason: null };
+    case 'PLAN_SUSPENDED': {
+      const pilot = data.reason.code === 'pilot_finished' ? null : status.pilot;
+      return { ...status, state: 'SUSPENDED', reason: data.reason, pilot };
+    }
+    case 'PLAN_ERRORED':
+      return { ...status, state: 'ERRORED', reason: data.reason };
+    case 'PLAN_TERMINATED':
+      return { ...status, ...data, state: 'TERMINATED' };
+    case 'PLAN_REBASED':
+      return { ...status, next: 'execute', baselinePassed: false };
+    case 'STRATEGIZE_STARTED':
+      return { ...status, phase: 'strategize' };
+    case 'STRATEGIZE_COMPLETE':
+    case 'SUBPLANS_REOPENED':
+      return { ...status, next: 'execute' };
+    case 'EXECUTE_STARTED':
+      return { ...status, phase: 'execute' };
+    case 'BASELINE_PASSED':
+      return { ...status, baselinePassed: true };
+    case 'PILOT_REQUESTED':
+      return { ...status, pilot: data.size };
+    case 'EXECUTE_COMPLETE':
+      return { ...status, next: 'apply' };
+    case 'APPLY_STARTED':
+      return { ...status, phase: 'apply' };
+    case 'APPLY_INTENDED':
+      return { ...status, landing: data.landing };
+    case 'APPLY_ABANDONED':
+      return { ...status, landing: null };
+    default:
+      return status;
+  }
+}

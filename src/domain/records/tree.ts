@@ -1,0 +1,93 @@
+import { must, pushTo } from '../collections.js';
+import type { Leaf, Subplan } from '../work.js';
+import { NEW_LEAF, type LeafRecord, type LeafStatus } from './leaf.js';
+
+export type Tally = Record<LeafStatus, number>;
+
+export function emptyTally(): Tally {
+  return { queued: 0, running: 0, submitted: 0, changed: 0, unchanged: 0, failed: 0, cancelled: 0 };
+}
+
+export function totalOf(tally: Tally): number {
+  return Object.values(tally).reduce((total, amount) => total + amount);
+}
+
+/** A plan's subplans and where each leaf stands. An update costs the leaf's depth, no more. */
+export class Tree {
+  readonly subplans = new Map<string, Subplan>();
+  readonly leaves: Leaf[] = [];
+  /** The leaves' input files, by the status of their leaf. */
+  readonly files = emptyTally();
+  readonly failed = new Set<string>();
+  depth = 0;
+
+  readonly #records = new Map<string, LeafRecord>();
+  readonly #children = new Map<string | null, Subplan[]>();
+  readonly #tallies = new Map<string | null, Tally>([[null, emptyTally()]]);
+
+  add(subplan: Subplan): void {
+    this.subplans.set(subplan.id, subplan);
+    pushTo(this.#children, subplan.parent, subplan);
+    if (subplan.kind === 'group') {
+      this.#tallies.set(subplan.id, emptyTally());
+      return;
+    }
+    this.leaves.push(subplan);
+    this.#records.set(subplan.id, NEW_LEAF);
+    this.#count(subplan, NEW_LEAF.status, 1);
+    this.depth = Math.max(this.depth, this.pathTo(subplan.id).length);
+  }
+
+  update(id: string, change: (record: LeafRecord) => LeafRecord): void {
+    const before = this.record(id);
+    const after = change(before);
+    this.#records.set(id, after);
+    if (before.status === after.status) return;
+    this.#count(this.leaf(id), before.status, -1);
+    this.#count(this.leaf(id), after.status, 1);
+    if (after.status === 'failed') this.failed.add(id);
+    else this.failed.delete(id);
+  }
+
+  leaf(id: string): Leaf {
+    const subplan = this.subplans.get(id);
+    return must(subplan?.kind === 'leaf' ? subplan : undefined, `leaf ${id}`);
+  }
+
+  record(id: string): LeafRecord {
+    return must(this.#records.get(id), `leaf ${id}`);
+  }
+
+  /** The children of a group, or with null, of the plan. */
+  childrenOf(id: string | null): Subplan[] {
+    return this.#children.get(id) ?? [];
+  }
+
+  /** The leaves under a group, or with null, under the plan, by status. */
+  tallyOf(id: string | null): Tally {
+    return must(this.#tallies.get(id), `group ${id}`);
+  }
+
+  /** The ids from the plan's child down to the subplan itself. */
+  pathTo(id: string): string[] {
+    const { parent } = must(this.subplans.get(id), `subplan ${id}`);
+    return parent === null ? [id] : [...this.pathTo(parent), id];
+  }
+
+  leavesUnder(id: string): Leaf[] {
+    const subplan = must(this.subplans.get(id), `subplan ${id}`);
+    if (subplan.kind === 'leaf') return [subplan];
+    return this.childrenOf(id).flatMap((child) => this.leavesUnder(child.id));
+  }
+
+  leavesWhere(matches: (status: LeafStatus) => boolean): Leaf[] {
+    return this.leaves.filter(({ id }) => matches(this.record(id).status));
+  }
+
+  #count(leaf: Leaf, status: LeafStatus, sign: 1 | -1): void {
+    this.files[status] += sign * leaf.files.length;
+    for (const group of [null, ...this.pathTo(leaf.id).slice(0, -1)]) {
+      this.tallyOf(group)[status] += sign;
+    }
+  }
+}

@@ -1,0 +1,91 @@
+import type { z } from 'zod';
+
+import { must } from '../collections.js';
+import { Problem } from '../problem.js';
+import { isTable, keysOf, nearestKey, valueAt } from './keys.js';
+import { settingsSchema, type Layer, type Settings } from './schema.js';
+
+export interface Level {
+  /** Where the layer came from: `user`, `project`, `action` or `plan`. */
+  source: string;
+  layer: Layer;
+}
+
+export interface EffectiveSetting {
+  key: string;
+  value: unknown;
+  source: string;
+}
+
+/** Lists that keep work safe. A more specific level adds to them and never drops an entry. */
+const ADDITIVE_KEYS = new Set(['scope.exclude', 'scope.protect', 'validations']);
+
+/** Checks one layer, naming `origin` (a file, or the command line) in the error. */
+export function checkLayer<Schema extends z.ZodType>(
+  layer: Layer,
+  schema: Schema,
+  origin: string,
+): z.infer<Schema> {
+  const result = schema.safeParse(layer);
+  if (result.success) return result.data;
+
+  // A misspelt key also shows as a missing one; the misspelling is the cause.
+  const { issues } = result.error;
+  const issue = issues.find(({ code }) => code === 'unrecognized_keys') ?? must(issues[0]);
+  const path = issue.path.filter((part) => typeof part === 'string');
+  if (issue.code === 'unrecognized_keys') {
+    const key = [...path, issue.keys[0]].join('.');
+    const hint = `The nearest valid key is "${nearestKey(key, schema)}".`;
+    throw new Problem('bad_input', `Unknown key "${key}" in ${origin}.`, hint);
+  }
+  const entry = issue.path.find((part) => typeof part === 'number');
+  const where = entry === undefined ? origin : `${origin} (entry ${entry + 1})`;
+  throw new Problem(
+    'bad_input',
+    `Bad value for "${path.join('.')}" in ${where}: ${issue.message}.`,
+    'Correct the value. `agents config show` lists the settings.',
+  );
+}
+
+/** `upper` laid over `lower`. */
+export function mergeLayers(lower: Layer, upper: Layer, prefix = ''): Layer {
+  const merged = Object.entries(upper).map(([name, value]): [string, unknown] => {
+    const below = lower[name];
+    if (isTable(below) && isTable(value)) {
+      return [name, mergeLayers(below, value, `${prefix}${name}.`)];
+    }
+    if (ADDITIVE_KEYS.has(prefix + name) && Array.isArray(below) && Array.isArray(value)) {
+      return [name, addUp(below, value)];
+    }
+    return [name, value];
+  });
+  return { ...lower, ...Object.fromEntries(merged) };
+}
+
+/** Both lists, where a later entry replaces an earlier one that is equal or has the same name. */
+function addUp(lower: unknown[], upper: unknown[]): unknown[] {
+  const identity = (entry: unknown): unknown =>
+    (isTable(entry) ? entry.name : undefined) ?? JSON.stringify(entry);
+  const replaced = new Set(upper.map(identity));
+  return [...lower.filter((entry) => !replaced.has(identity(entry))), ...upper];
+}
+
+/** The settings that `levels` give, from the most general to the most specific. */
+export function resolveSettings(levels: readonly Level[]): Settings {
+  return settingsSchema.parse(
+    levels.reduce<Layer>((lower, { layer }) => mergeLayers(lower, layer), {}),
+  );
+}
+
+export function effectiveSettings(levels: readonly Level[]): EffectiveSetting[] {
+  const settings = resolveSettings(levels);
+  return keysOf(settingsSchema)
+    .filter(({ schema, inList }) => schema.type !== 'object' && !inList)
+    .map(({ key }) => {
+      const sources = levels
+        .filter(({ layer }) => valueAt(layer, key) !== undefined)
+        .map(({ source }) => source);
+      const source = sources.slice(ADDITIVE_KEYS.has(key) ? 0 : -1).join(' + ') || 'default';
+      return { key, value: valueAt(settings, key) ?? null, source };
+    });
+}

@@ -1,0 +1,37 @@
+import { posix } from 'node:path';
+
+import { must, sum } from '../collections.js';
+import type { Leaf } from '../work.js';
+
+/**
+ * Picks `size` of the open leaves, as unlike each other as can be in folder, file type and size.
+ * A leaf is picked only after the open leaves that it needs, so every pick can run.
+ */
+export function choosePilot(open: readonly Leaf[], size: number): string[] {
+  const left = new Map(open.map((leaf) => [leaf.id, { leaf, traits: traitsOf(leaf) }]));
+  const timesSeen = new Map<string, number>();
+  const chosen: string[] = [];
+  while (chosen.length < size && left.size > 0) {
+    let best: { id: string; traits: string[]; likeness: number } | undefined;
+    for (const { leaf, traits } of left.values()) {
+      const likeness = sum(traits, (trait) => timesSeen.get(trait) ?? 0);
+      if (best && likeness >= best.likeness) continue;
+      if (!leaf.needs.some((id) => left.has(id))) best = { id: leaf.id, traits, likeness };
+    }
+    const { id, traits } = must(best, 'leaf that can start');
+    for (const trait of traits) timesSeen.set(trait, (timesSeen.get(trait) ?? 0) + 1);
+    left.delete(id);
+    chosen.push(id);
+  }
+  return chosen;
+}
+
+function traitsOf({ files, weight }: Leaf): string[] {
+  const { dir, ext } = posix.parse(must(files[0]));
+  return [
+    `top ${must(dir.split('/')[0])}`,
+    `folder ${dir}`,
+    `type ${ext}`,
+    `size ${Math.floor(Math.log2(weight))}`,
+  ];
+}

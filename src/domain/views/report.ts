@@ -1,0 +1,141 @@
+import { must, sum } from '../collections.js';
+import type { PlanOutcome } from '../facts.js';
+import { exitCodes, type ReasonCode } from '../problem.js';
+import type { LifecycleState } from '../records/lifecycle.js';
+import type { ValidationSummary } from '../records/metrics.js';
+import { targetRef, type PlanRecord } from '../records/plan.js';
+import type { Phase } from '../records/status.js';
+import { totalOf } from '../records/tree.js';
+import { branchName } from '../wording.js';
+
+/** The report is rewritten with every batch of facts, so its size is bounded. The tree has all. */
+const MAX_REPORTED_FAILURES = 25;
+
+export interface FailureReport {
+  subplan_id: string;
+  title: string;
+  error: string;
+  output: string;
+}
+
+/** What `plan show` prints. */
+export interface PlanReport {
+  id: string;
+  goal: string;
+  session_id: string;
+  repository: string | null;
+  branch: string | null;
+  created_at: string;
+  state: LifecycleState;
+  phase: Phase | null;
+  outcome: PlanOutcome | null;
+  reason: string | null;
+  reason_code: ReasonCode | null;
+  next_step: string | null;
+  profile: { name: string; source: string };
+  base_commit: string | null;
+  result_commit: string | null;
+  undo_commit: string | null;
+  follows: string | null;
+  follow_up: string | null;
+  files: Record<'total' | 'changed' | 'unchanged' | 'failed' | 'cancelled' | 'pending', number>;
+  leaves: { running: number; unmerged: number };
+  failures: FailureReport[];
+  kept_files: string[];
+  /** False when no required validation judges the work. */
+  checked: boolean;
+  validations: ValidationSummary[];
+  execution_metrics: {
+    subplans_total: number;
+    max_depth: number;
+    peak_parallel: number;
+    worker_runs: number;
+    validation_runs: number;
+    tool_calls: number;
+    file_writes: number;
+    llm_tokens: number;
+    llm_cost_usd: number;
+    wall_time_seconds: number;
+  };
+  guard_violations: never[];
+  pending_approvals: never[];
+}
+
+export function reportOf(record: PlanRecord): PlanReport {
+  const { status, tree, metrics } = record;
+  const { changed, unchanged, failed, cancelled, queued, running, submitted } = tree.files;
+  const pending = queued + running + submitted;
+  const validations = [...metrics.validations.values()];
+  return {
+    id: record.id,
+    goal: record.goal,
+    session_id: record.sessionId,
+    repository: record.repository,
+    branch: record.origin && branchName(targetRef(record)),
+    created_at: new Date(record.createdMs).toISOString(),
+    state: status.state,
+    phase: status.phase,
+    outcome: status.outcome,
+    reason: status.reason?.message ?? null,
+    reason_code: status.reason?.code ?? null,
+    next_step: nextStep(record),
+    profile: status.config.profile,
+    base_commit: record.origin?.base ?? null,
+    result_commit: record.resultCommit,
+    undo_commit: record.undo?.complete ? record.undo.landing.to : null,
+    follows: record.follows?.plan_id ?? null,
+    follow_up: record.followUpId,
+    files: { total: totalOf(tree.files), changed, unchanged, failed, cancelled, pending },
+    leaves: { running: tree.tallyOf(null).running, unmerged: tree.tallyOf(null).submitted },
+    failures: firstFailures(record),
+    kept_files: record.kept,
+    checked: status.config.settings.validations.some(({ required }) => required),
+    validations,
+    execution_metrics: {
+      subplans_total: tree.subplans.size,
+      max_depth: tree.depth,
+      peak_parallel: metrics.peakParallel,
+      worker_runs: metrics.workerRuns,
+      validation_runs: sum(validations, ({ runs }) => runs),
+      // A command worker calls no tool and no model.
+      tool_calls: 0,
+      file_writes: metrics.fileWrites,
+      llm_tokens: 0,
+      llm_cost_usd: 0,
+      wall_time_seconds: Math.round(metrics.activeMs / 100) / 10,
+    },
+    guard_violations: [],
+    pending_approvals: [],
+  };
+}
+
+function firstFailures({ tree }: PlanRecord): FailureReport[] {
+  const failures: FailureReport[] = [];
+  for (const id of tree.failed) {
+    const { message, excerpt } = must(tree.record(id).failure);
+    failures.push({ subplan_id: id, title: tree.leaf(id).title, error: message, output: excerpt });
+    if (failures.length === MAX_REPORTED_FAILURES) break;
+  }
+  return failures;
+}
+
+function nextStep({ id, status, followUpId, undo }: PlanRecord): string | null {
+  if (status.reason) return status.reason.hint || null;
+  if (status.state === 'CREATE') return `Run it: agents plan execute ${id}`;
+  if (undo) return undo.complete ? null : `Finish taking it back: agents plan undo ${id}`;
+  if (followUpId) return `See the follow-up plan: agents plan show ${followUpId}`;
+  const takeBack = `Take it back: agents plan undo ${id}`;
+  if (status.outcome === 'partial') {
+    return `Try the rest again, with --command for another worker: agents plan retry ${id}\n${takeBack}`;
+  }
+  return status.outcome === 'applied' ? takeBack : null;
+}
+
+const EXIT_PARTIAL = 3;
+
+/** The exit code of a command that ran the plan until it came to rest. */
+export function exitCodeOf({ reason_code, outcome, files }: PlanReport): number {
+  const isWhole = files.changed + files.unchanged === files.total;
+  if (outcome === 'partial' || (reason_code === 'ready_to_apply' && !isWhole)) return EXIT_PARTIAL;
+  return reason_code === null ? 0 : exitCodes[reason_code];
+}
