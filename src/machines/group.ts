@@ -1,0 +1,84 @@
+import { assertEvent, assign, enqueueActions, setup } from 'xstate';
+
+import { isOpen } from '../domain/records/leaf.js';
+import { action } from './effects.js';
+import {
+  supervise,
+  supervisionEffects,
+  type Downward,
+  type LiveChildren,
+  type Upward,
+} from './supervision.js';
+
+export interface GroupInput {
+  id: string;
+  openLeaves: number;
+  failedLeaves: number;
+}
+
+/** A subplan with children. It keeps a child alive for as long as a leaf under it is at work. */
+export const groupMachine = setup({
+  types: {
+    input: {} as GroupInput,
+    context: {} as GroupInput & { live: LiveChildren },
+    events: {} as Downward | Upward,
+  },
+  actions: {
+    ...supervisionEffects,
+    tellParent: action<Upward>(),
+    supervise: enqueueActions(({ context, event, enqueue }) => {
+      assertEvent(event, ['ADMIT', 'VERDICT', 'STOP', 'RESTED']);
+      const { live, steps } = supervise(context.live, event);
+      enqueue.assign({ live });
+      for (const step of steps) enqueue(step);
+    }),
+    passUp: enqueueActions(({ context, event, enqueue }) => {
+      assertEvent(event, ['SUBMITTED', 'RESTED']);
+      enqueue({ type: 'tellParent', params: { ...event, path: [context.id, ...event.path] } });
+    }),
+    countLeaf: assign(({ context, event }) => {
+      assertEvent(event, 'RESTED');
+      const { status } = event.record;
+      return {
+        openLeaves: context.openLeaves - Number(!isOpen(status)),
+        failedLeaves: context.failedLeaves + Number(status === 'failed'),
+      };
+    }),
+  },
+  guards: {
+    isIdle: ({ context }) => Object.keys(context.live).length === 0,
+    hasFailedLeaf: ({ context }) => context.failedLeaves > 0,
+    hasOpenLeaf: ({ context }) => context.openLeaves > 0,
+  },
+}).createMachine({
+  id: 'group',
+  context: ({ input }) => ({ ...input, live: {} }),
+  initial: 'CREATE',
+  states: {
+    CREATE: { on: { ADMIT: { target: 'ACTIVE', actions: 'supervise' } } },
+    ACTIVE: {
+      initial: 'supervising',
+      states: {
+        supervising: {
+          always: { guard: 'isIdle', target: 'idle' },
+          on: {
+            ADMIT: { actions: 'supervise' },
+            VERDICT: { actions: 'supervise' },
+            STOP: { actions: 'supervise' },
+            SUBMITTED: { actions: 'passUp' },
+            RESTED: { actions: ['countLeaf', 'supervise', 'passUp'] },
+          },
+        },
+        idle: { type: 'final' },
+      },
+      onDone: [
+        { guard: 'hasFailedLeaf', target: 'ERRORED' },
+        { guard: 'hasOpenLeaf', target: 'SUSPENDED' },
+        { target: 'TERMINATED' },
+      ],
+    },
+    SUSPENDED: { on: { ADMIT: { target: 'ACTIVE', actions: 'supervise' } } },
+    ERRORED: { on: { ADMIT: { target: 'ACTIVE', actions: 'supervise' } } },
+    TERMINATED: { type: 'final' },
+  },
+});

@@ -1,0 +1,196 @@
+import { assertEvent, assign, sendTo, setup } from 'xstate';
+
+import { must } from '../domain/collections.js';
+import type { PlanCommand } from '../domain/commands.js';
+import { cancelsWork, endingAfterLeaves, endings, type Ending } from '../domain/endings.js';
+import type { PlanFact } from '../domain/facts.js';
+import { reasonOf } from '../domain/problem.js';
+import { reasons } from '../domain/reasons.js';
+import { NEW_LEAF } from '../domain/records/leaf.js';
+import type { LifecycleState } from '../domain/records/lifecycle.js';
+import type { PlanRecord } from '../domain/records/plan.js';
+import { foldStatus, type Phase, type PlanStatus } from '../domain/records/status.js';
+import type { Tally } from '../domain/records/tree.js';
+import type { Failure, Landing, LandingResult } from '../domain/work.js';
+import { action, effect, steps } from './effects.js';
+import { mergeQueueMachine, type FromMergeQueue } from './merge-queue.js';
+import { schedulerMachine, type FromScheduler } from './scheduler.js';
+import {
+  supervise,
+  supervisionEffects,
+  type Downward,
+  type LiveChildren,
+  type Upward,
+} from './supervision.js';
+
+export interface PlanInput {
+  id: string;
+  status: PlanStatus;
+  /** The host's live record, to read only. It is behind a function so that it is no part of a snapshot. */
+  readRecord: () => PlanRecord;
+}
+
+export interface PlanContext extends PlanInput {
+  live: LiveChildren;
+  strategyOnly: boolean;
+  /** The user may have committed a fix for what made the plan ERRORED. */
+  wasErrored: boolean;
+  /** How the plan is about to come to rest. */
+  ending: Ending | null;
+}
+
+export type PlanEvent =
+  | { type: 'RUN'; strategyOnly: boolean }
+  | Exclude<PlanCommand, { type: 'PUBLISH' }>
+  | FromScheduler
+  | FromMergeQueue
+  | Upward;
+
+export type ApplyPreparation =
+  { kind: 'ready'; landing: Landing } | { kind: 'moved'; base: string } | { kind: 'empty' };
+
+type Args = { context: PlanContext; event: PlanEvent };
+
+/** The names that the plan's chart is written in. */
+export const planSetup = setup({
+  types: { input: {} as PlanInput, context: {} as PlanContext, events: {} as PlanEvent },
+  actors: {
+    /** Yields the facts that build the tree. */
+    strategize: effect<PlanFact[]>(),
+    /** Yields the branch's tip if that is no longer the plan's base. */
+    findNewBase: effect<string | null>(),
+    /** Checks that the commands exist, runs the baseline, and picks the pilot's leaves. */
+    prepareExecution: effect<Failure | null>(),
+    scheduler: schedulerMachine,
+    mergeQueue: mergeQueueMachine,
+    validateResult: effect<Failure | null>(),
+    prepareApply: effect<ApplyPreparation>(),
+    land: effect<LandingResult, { landing: Landing; finishOnly: boolean }>(),
+    /** Waits for every effect that was abandoned, and so for its processes. It never fails. */
+    settle: effect<undefined>(),
+  },
+  actions: {
+    ...supervisionEffects,
+    journal: action<PlanFact>(),
+    record: steps(({ context, enqueue }, facts: PlanFact[]) => {
+      enqueue.assign({ status: facts.reduce(foldStatus, context.status) });
+      for (const fact of facts) enqueue({ type: 'journal', params: fact });
+    }),
+    activate: steps(({ context, event, enqueue }) => {
+      enqueue.assign({
+        strategyOnly: event.type === 'RUN' && event.strategyOnly,
+        wasErrored: context.status.state === 'ERRORED',
+      });
+      enqueue({ type: 'record', params: [{ type: 'PLAN_ACTIVATED', data: {} }] });
+    }),
+    liftHold: steps(({ context, enqueue }) => {
+      const config = { ...context.status.config, hold: false };
+      enqueue({ type: 'record', params: [{ type: 'PLAN_CONFIGURED', data: { config } }] });
+    }),
+    rebase: steps(({ enqueue }, base: string | null) => {
+      enqueue.assign({ wasErrored: false });
+      if (base) enqueue({ type: 'record', params: [{ type: 'PLAN_REBASED', data: { base } }] });
+    }),
+
+    endWith: assign((_, ending: Ending) => ({ ending })),
+    endAsTold: assign(({ context, event }) => ({
+      // A cancellation overrides a suspension, and not the other way round.
+      ending:
+        event.type === 'SUSPEND'
+          ? (context.ending ?? endings.suspended(event.reason))
+          : endings.cancelled(),
+    })),
+    endInError: assign((_, error: unknown) => ({ ending: endings.errored(reasonOf(error)) })),
+    recordEnding: steps(({ context, enqueue }) => {
+      const ending = must(context.ending);
+      const cancelled = cancelsWork(ending) ? [{ type: 'WORK_CANCELLED', data: {} }] : [];
+      enqueue({ type: 'record', params: [...cancelled, ending] });
+      enqueue.assign({ ending: null });
+    }),
+
+    supervise: steps(({ context, event, enqueue }) => {
+      const next = supervise(context.live, toSupervise({ context, event }));
+      enqueue.assign({ live: next.live });
+      for (const step of next.steps) enqueue(step);
+    }),
+    stopSubplans: steps(({ context, enqueue }) => {
+      const cancel = cancelsWork(must(context.ending));
+      for (const step of supervise(context.live, { type: 'STOP', cancel }).steps) enqueue(step);
+    }),
+    enqueueChange: sendTo('mergeQueue', ({ event }) => {
+      assertEvent(event, 'SUBMITTED');
+      return { type: 'ENQUEUE', entry: event.entry };
+    }),
+    tellMergeQueue: sendTo('mergeQueue', ({ event }) => event),
+    tellScheduler: sendTo('scheduler', ({ event }) => {
+      assertEvent(event, ['SUBMITTED', 'RESTED']);
+      return { ...event, leafId: event.path.at(-1) };
+    }),
+    reopen: steps(({ context, event, enqueue }) => {
+      assertEvent(event, 'REOPEN');
+      const leaves = event.leaves.filter((id) => context.readRecord().tree.failed.has(id));
+      enqueue({ type: 'record', params: [{ type: 'SUBPLANS_REOPENED', data: { leaves } }] });
+      for (const leafId of leaves) {
+        enqueue.sendTo('scheduler', { type: 'REOPENED', leafId, record: NEW_LEAF });
+      }
+    }),
+  },
+  guards: {
+    recordIs: ({ context }, state: LifecycleState) => context.status.state === state,
+    nextIs: ({ context }, phase: Phase) => context.status.next === phase,
+    hasLanding: ({ context }) => context.status.landing !== null,
+    isEnding: ({ context }) => context.ending !== null,
+    isStrategyOnly: ({ context }) => context.strategyOnly,
+    isHeld: ({ context }) => context.status.config.hold && hasChanges(context),
+    wasErrored: ({ context }) => context.wasErrored,
+    hasNoLiveChild: ({ context }) => Object.keys(context.live).length === 0,
+    failed: (_, failure: Failure | null) => failure !== null,
+    is: (_, [result, kind]: [{ kind: string }, string]) => result.kind === kind,
+    mustWait: ({ context }, { kind }: LandingResult) => kind === 'blocked' && !context.ending,
+    failsFast: ({ context, event }) =>
+      event.type === 'RESTED' &&
+      event.record.status === 'failed' &&
+      context.status.config.settings.execution.fail_fast,
+    hasNoResult: ({ context }, leaves: Tally) =>
+      endingAfterLeaves(context.id, context.status, leaves) !== null,
+  },
+});
+
+function hasChanges({ readRecord }: PlanContext): boolean {
+  return readRecord().merged.length > 0;
+}
+
+function toSupervise({ context, event }: Args): Downward | Extract<Upward, { type: 'RESTED' }> {
+  assertEvent(event, ['LEAF_READY', 'JUDGED', 'RESTED']);
+  if (event.type === 'RESTED') return event;
+  const path = context.readRecord().tree.pathTo(event.leafId);
+  if (event.type === 'LEAF_READY') return { type: 'ADMIT', path };
+  return { type: 'VERDICT', path, verdict: event.verdict };
+}
+
+/** The endings that the chart names. */
+export const planEndings = {
+  strategyReady: ({ context }: { context: PlanContext }) =>
+    endings.suspended(reasons.strategyReady(context.id)),
+  readyToApply: ({ context }: { context: PlanContext }) =>
+    endings.suspended(reasons.readyToApply(context.id)),
+  leafFailed: ({ context }: { context: PlanContext }) =>
+    endings.errored(reasons.leafFailed(context.id)),
+  baselineFailed: ({ context, event }: Done<Failure | null>) =>
+    endings.errored(reasons.baselineFailed(context.id, must(event.output))),
+  finalFailed: ({ context, event }: Done<Failure | null>) =>
+    endings.errored(reasons.finalFailed(context.id, must(event.output))),
+  noResult: ({ context, event }: Done<Tally>) =>
+    must(endingAfterLeaves(context.id, context.status, event.output)),
+  blocked: ({ context, event: { output } }: Done<LandingResult>) => {
+    const obstacle = must(output.kind === 'blocked' ? output.obstacle : null);
+    return endings.suspended(reasons.uncommittedWork(context.id, obstacle));
+  },
+  applied: ({ context }: { context: PlanContext }) =>
+    endings.finished(context.readRecord().tree.failed.size > 0 ? 'partial' : 'applied'),
+};
+
+export interface Done<Output> {
+  context: PlanContext;
+  event: { output: Output };
+}

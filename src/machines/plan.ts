@@ -1,0 +1,286 @@
+import { Agenda } from '../domain/agenda.js';
+import { must } from '../domain/collections.js';
+import { endings } from '../domain/endings.js';
+import type { FactOf, PlanFact } from '../domain/facts.js';
+import type { LandingResult } from '../domain/work.js';
+import type { MergeQueueInput } from './merge-queue.js';
+import {
+  planEndings,
+  planSetup,
+  type ApplyPreparation,
+  type Done,
+  type PlanContext,
+} from './plan-setup.js';
+
+type BareFact = FactOf<
+  | 'STRATEGIZE_STARTED'
+  | 'EXECUTE_STARTED'
+  | 'EXECUTE_COMPLETE'
+  | 'APPLY_STARTED'
+  | 'APPLY_ABANDONED'
+>;
+const record = (type: BareFact['type']) => ({
+  type: 'record' as const,
+  params: [{ type, data: {} }],
+});
+
+const STOPPING = '#plan.ACTIVE.stopping';
+const DECIDING = '#plan.ACTIVE.deciding';
+
+const onError = {
+  target: STOPPING,
+  actions: {
+    type: 'endInError',
+    params: ({ event }: { event: { error: unknown } }) => event.error,
+  },
+} as const;
+
+const run = { target: 'ACTIVE', actions: 'activate' } as const;
+/** Even a plan at rest goes through ACTIVE to stop, since it may have an Apply to finish. */
+const stop = { target: 'ACTIVE', actions: 'endAsTold' } as const;
+
+/** One run of a goal: Strategize, Execute, Apply. */
+export const planMachine = planSetup.createMachine({
+  id: 'plan',
+  context: ({ input }) => ({
+    ...input,
+    live: {},
+    strategyOnly: false,
+    wasErrored: false,
+    ending: null,
+  }),
+  initial: 'CREATE',
+  states: {
+    // A record that says ACTIVE was left by a host that died. It waits here for a command.
+    CREATE: {
+      always: [
+        { guard: { type: 'recordIs', params: 'SUSPENDED' }, target: 'SUSPENDED' },
+        { guard: { type: 'recordIs', params: 'ERRORED' }, target: 'ERRORED' },
+        { guard: { type: 'recordIs', params: 'TERMINATED' }, target: 'TERMINATED' },
+      ],
+      on: { RUN: run, SUSPEND: stop, CANCEL: stop },
+    },
+    ACTIVE: {
+      initial: 'deciding',
+      on: {
+        SUSPEND: { target: '.stopping', actions: 'endAsTold' },
+        CANCEL: { target: '.stopping', actions: 'endAsTold' },
+        RELEASE: { actions: 'liftHold' },
+      },
+      states: {
+        deciding: {
+          always: [
+            { guard: 'hasLanding', target: 'apply.landing' },
+            { guard: 'isEnding', target: 'stopping' },
+            { guard: { type: 'nextIs', params: 'strategize' }, target: 'strategize' },
+            {
+              guard: 'isStrategyOnly',
+              target: 'stopping',
+              actions: { type: 'endWith', params: planEndings.strategyReady },
+            },
+            { guard: 'wasErrored', target: 'execute.followingBranch' },
+            { guard: { type: 'nextIs', params: 'execute' }, target: 'execute' },
+            {
+              guard: 'isHeld',
+              target: 'stopping',
+              actions: { type: 'endWith', params: planEndings.readyToApply },
+            },
+            { target: 'apply' },
+          ],
+        },
+
+        strategize: {
+          entry: record('STRATEGIZE_STARTED'),
+          invoke: {
+            src: 'strategize',
+            onDone: {
+              target: 'deciding',
+              actions: { type: 'record', params: ({ event }) => event.output },
+            },
+            onError,
+          },
+        },
+
+        execute: {
+          initial: 'baseline',
+          states: {
+            followingBranch: {
+              invoke: {
+                src: 'findNewBase',
+                onDone: {
+                  target: DECIDING,
+                  actions: { type: 'rebase', params: ({ event }) => event.output },
+                },
+                onError,
+              },
+            },
+            baseline: {
+              entry: record('EXECUTE_STARTED'),
+              invoke: {
+                src: 'prepareExecution',
+                onDone: [
+                  {
+                    guard: { type: 'failed', params: ({ event }) => event.output },
+                    target: STOPPING,
+                    actions: { type: 'endWith', params: planEndings.baselineFailed },
+                  },
+                  { target: 'running' },
+                ],
+                onError,
+              },
+            },
+            running: {
+              invoke: [
+                { id: 'mergeQueue', src: 'mergeQueue', input: mergeQueueInput },
+                {
+                  id: 'scheduler',
+                  src: 'scheduler',
+                  input: ({ context }) => ({ agenda: new Agenda(context.readRecord()) }),
+                  onDone: [
+                    {
+                      guard: { type: 'hasNoResult', params: ({ event }) => event.output },
+                      target: STOPPING,
+                      actions: { type: 'endWith', params: planEndings.noResult },
+                    },
+                    { target: 'final' },
+                  ],
+                },
+              ],
+              on: {
+                LEAF_READY: { actions: 'supervise' },
+                SUBMITTED: { actions: ['enqueueChange', 'tellScheduler'] },
+                MERGE_NEEDED: { actions: 'tellMergeQueue' },
+                JUDGED: { actions: 'supervise' },
+                RESTED: [
+                  {
+                    guard: 'failsFast',
+                    target: STOPPING,
+                    actions: ['supervise', { type: 'endWith', params: planEndings.leafFailed }],
+                  },
+                  { actions: ['supervise', 'tellScheduler'] },
+                ],
+                REOPEN: { actions: 'reopen' },
+                QUEUE_BROKEN: {
+                  target: STOPPING,
+                  actions: {
+                    type: 'endWith',
+                    params: ({ event }) => endings.errored(event.reason),
+                  },
+                },
+              },
+            },
+            final: {
+              invoke: {
+                src: 'validateResult',
+                onDone: [
+                  {
+                    guard: { type: 'failed', params: ({ event }) => event.output },
+                    target: STOPPING,
+                    actions: { type: 'endWith', params: planEndings.finalFailed },
+                  },
+                  { target: DECIDING, actions: record('EXECUTE_COMPLETE') },
+                ],
+                onError,
+              },
+            },
+          },
+        },
+
+        apply: {
+          initial: 'preparing',
+          states: {
+            preparing: {
+              entry: record('APPLY_STARTED'),
+              invoke: {
+                src: 'prepareApply',
+                onDone: [
+                  {
+                    guard: { type: 'is', params: ({ event }) => [event.output, 'empty'] },
+                    target: STOPPING,
+                    actions: { type: 'endWith', params: endings.finished('unchanged') },
+                  },
+                  { target: DECIDING, actions: { type: 'record', params: applyPrepared } },
+                ],
+                onError,
+              },
+            },
+            landing: {
+              // Apply is all or nothing, so a stop waits until it is known which.
+              on: { SUSPEND: { actions: 'endAsTold' }, CANCEL: { actions: 'endAsTold' } },
+              invoke: {
+                src: 'land',
+                input: ({ context }) => ({
+                  landing: must(context.status.landing),
+                  finishOnly: context.ending !== null,
+                }),
+                onDone: [
+                  {
+                    guard: { type: 'is', params: ({ event }) => [event.output, 'landed'] },
+                    target: STOPPING,
+                    actions: [
+                      { type: 'record', params: applyComplete },
+                      { type: 'endWith', params: planEndings.applied },
+                    ],
+                  },
+                  {
+                    guard: { type: 'mustWait', params: ({ event }) => event.output },
+                    target: STOPPING,
+                    actions: [
+                      record('APPLY_ABANDONED'),
+                      { type: 'endWith', params: planEndings.blocked },
+                    ],
+                  },
+                  { target: DECIDING, actions: record('APPLY_ABANDONED') },
+                ],
+                onError,
+              },
+            },
+          },
+        },
+
+        stopping: {
+          entry: 'stopSubplans',
+          on: { SUSPEND: { actions: 'endAsTold' }, CANCEL: { actions: 'endAsTold' } },
+          initial: 'subplans',
+          states: {
+            subplans: {
+              always: { guard: 'hasNoLiveChild', target: 'effects' },
+              on: { RESTED: { actions: 'supervise' } },
+            },
+            effects: {
+              invoke: { src: 'settle', onDone: { target: 'stopped', actions: 'recordEnding' } },
+            },
+            stopped: {
+              always: [
+                { guard: { type: 'recordIs', params: 'SUSPENDED' }, target: '#plan.SUSPENDED' },
+                { guard: { type: 'recordIs', params: 'ERRORED' }, target: '#plan.ERRORED' },
+                { target: '#plan.TERMINATED' },
+              ],
+            },
+          },
+        },
+      },
+    },
+    SUSPENDED: { on: { RUN: run, CANCEL: stop } },
+    ERRORED: { on: { RUN: run, CANCEL: stop } },
+    TERMINATED: { type: 'final' },
+  },
+});
+
+function mergeQueueInput({ context }: { context: PlanContext }): MergeQueueInput {
+  const { head, metrics } = context.readRecord();
+  const validates = context.status.config.settings.validations.some(({ when }) => when === 'merge');
+  return { head: must(head), accepted: metrics.accepted, rejected: metrics.rejected, validates };
+}
+
+/** A branch that has moved sends the plan back to Execute, to merge and validate on its tip. */
+function applyPrepared({ event: { output } }: Done<ApplyPreparation>): PlanFact[] {
+  if (output.kind === 'moved') return [{ type: 'PLAN_REBASED', data: { base: output.base } }];
+  const landing = must(output.kind === 'ready' ? output.landing : null);
+  return [{ type: 'APPLY_INTENDED', data: { landing } }];
+}
+
+function applyComplete({ context, event: { output } }: Done<LandingResult>): PlanFact[] {
+  const kept = must(output.kind === 'landed' ? output.kept : null);
+  return [{ type: 'APPLY_COMPLETE', data: { commit: must(context.status.landing).to, kept } }];
+}

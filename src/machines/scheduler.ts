@@ -1,0 +1,91 @@
+import { assertEvent, assign, enqueueActions, setup } from 'xstate';
+
+import type { Agenda } from '../domain/agenda.js';
+import type { LeafRecord } from '../domain/records/leaf.js';
+import type { Tally } from '../domain/records/tree.js';
+import { action, source } from './effects.js';
+
+export type SchedulerEvent =
+  | { type: 'CAPACITY'; slots: number }
+  | { type: 'SUBMITTED'; leafId: string }
+  | { type: 'RESTED'; leafId: string; record: LeafRecord }
+  | { type: 'REOPENED'; leafId: string; record: LeafRecord };
+
+export type FromScheduler =
+  | { type: 'LEAF_READY'; leafId: string }
+  /** Whether the merge queue should take what it has, rather than wait for a full batch. */
+  | { type: 'MERGE_NEEDED'; urgent: boolean };
+
+/** Decides which leaves run, for the whole plan. It ends when no leaf runs and none can start. */
+export const schedulerMachine = setup({
+  types: {
+    input: {} as { agenda: Agenda },
+    context: {} as { agenda: Agenda; slots: number },
+    events: {} as SchedulerEvent,
+    output: {} as Tally,
+  },
+  actors: {
+    /** Sends CAPACITY at once, and again as free memory and disk change. */
+    watchCapacity: source(),
+  },
+  actions: {
+    tellPlan: action<FromScheduler>(),
+    setSlots: assign(({ event }) => {
+      assertEvent(event, 'CAPACITY');
+      return { slots: event.slots };
+    }),
+    // The agenda is changed while the transition is computed, so the guards that follow see it.
+    updateAgenda: enqueueActions(({ context: { agenda }, event }) => {
+      if (event.type === 'SUBMITTED') agenda.submitted(event.leafId);
+      if (event.type === 'RESTED') agenda.rested(event.leafId, event.record);
+      if (event.type === 'REOPENED') agenda.add(event.leafId, event.record);
+    }),
+    admitLeaves: enqueueActions(({ context: { agenda, slots }, enqueue }) => {
+      for (const leafId of agenda.admit(slots)) {
+        enqueue({ type: 'tellPlan', params: { type: 'LEAF_READY', leafId } });
+      }
+    }),
+  },
+  guards: {
+    isDrained: ({ context }) => context.agenda.isIdle,
+    needsMerge: ({ context }) => context.agenda.needsMerge(context.slots),
+    isFlowing: ({ context }) => !context.agenda.needsMerge(context.slots),
+  },
+}).createMachine({
+  id: 'scheduler',
+  context: ({ input }) => ({ ...input, slots: 0 }),
+  output: ({ context }) => context.agenda.tally,
+  invoke: { src: 'watchCapacity' },
+  initial: 'measuring',
+  states: {
+    measuring: {
+      on: {
+        CAPACITY: { target: 'admitting', actions: ['setSlots', 'admitLeaves'] },
+        REOPENED: { actions: 'updateAgenda' },
+      },
+    },
+    admitting: {
+      on: {
+        CAPACITY: { actions: ['setSlots', 'admitLeaves'] },
+        SUBMITTED: { actions: ['updateAgenda', 'admitLeaves'] },
+        RESTED: { actions: ['updateAgenda', 'admitLeaves'] },
+        REOPENED: { actions: ['updateAgenda', 'admitLeaves'] },
+      },
+      initial: 'flowing',
+      states: {
+        flowing: {
+          entry: { type: 'tellPlan', params: { type: 'MERGE_NEEDED', urgent: false } },
+          always: { guard: 'needsMerge', target: 'awaitingMerge' },
+        },
+        awaitingMerge: {
+          entry: { type: 'tellPlan', params: { type: 'MERGE_NEEDED', urgent: true } },
+          always: [
+            { guard: 'isDrained', target: '#scheduler.drained' },
+            { guard: 'isFlowing', target: 'flowing' },
+          ],
+        },
+      },
+    },
+    drained: { type: 'final' },
+  },
+});
