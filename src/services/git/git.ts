@@ -1,0 +1,57 @@
+import { runProgram, type ProgramOptions, type ProgramResult } from '../machine/program.js';
+
+/** A recorded commit has to outlast a power cut, and the user's hooks are for their own commits. */
+const SETTINGS = [
+  'core.fsync=objects,reference',
+  'core.hooksPath=/dev/null',
+  'submodule.recurse=false',
+];
+
+/** Speed-ups that belong to the user's own index, and mislead git about a private one. */
+const PRIVATE_INDEX_SETTINGS = [
+  'core.sparseCheckout=false',
+  'index.sparse=false',
+  'core.fsmonitor=false',
+  'core.splitIndex=false',
+  'core.untrackedCache=false',
+  'core.ignoreStat=false',
+  'core.trustctime=true',
+  'core.checkStat=default',
+  'core.safecrlf=false',
+];
+
+export type GitOptions = Partial<Pick<ProgramOptions, 'input' | 'okCodes' | 'env'>>;
+
+/** The git program, bound to a folder and an environment. */
+export class Git {
+  constructor(
+    readonly cwd: string,
+    readonly env: NodeJS.ProcessEnv,
+    private readonly settings: readonly string[] = SETTINGS,
+  ) {}
+
+  run(args: readonly string[], options: GitOptions = {}): Promise<ProgramResult> {
+    const settings = this.settings.flatMap((setting) => ['-c', setting]);
+    const env = { ...this.env, LC_ALL: 'C', GIT_OPTIONAL_LOCKS: '0', ...options.env };
+    return runProgram('git', [...settings, ...args], { ...options, cwd: this.cwd, env });
+  }
+
+  async text(args: readonly string[], options?: GitOptions): Promise<string> {
+    return (await this.run(args, options)).text;
+  }
+
+  /** For commands that answer "there is none" with exit code 1. */
+  async find(args: readonly string[]): Promise<string | null> {
+    const { code, text } = await this.run(args, { okCodes: [0, 1] });
+    return code === 0 ? text : null;
+  }
+
+  at(cwd: string, env: NodeJS.ProcessEnv = {}): Git {
+    return new Git(cwd, { ...this.env, ...env }, this.settings);
+  }
+
+  withIndex(path: string, settings: readonly string[] = []): Git {
+    const env = { ...this.env, GIT_INDEX_FILE: path };
+    return new Git(this.cwd, env, [...this.settings, ...PRIVATE_INDEX_SETTINGS, ...settings]);
+  }
+}

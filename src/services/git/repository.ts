@@ -1,0 +1,146 @@
+import { existsSync } from 'node:fs';
+
+import { must } from '../../domain/collections.js';
+import { messageOf, Problem } from '../../domain/problem.js';
+import type { SourceFile } from '../../domain/strategy/leaves.js';
+import type { Change, Landing, LandingResult } from '../../domain/work.js';
+import { splitNul } from '../machine/program.js';
+import { hasIdentity, privateCommit, userCommits, type CommitDraft } from './commits.js';
+import { Git } from './git.js';
+import { land, type LandingOptions } from './landing.js';
+import { compose, mergeOnto, type Composition } from './merging.js';
+import { currentRef, isAncestor, planRefs, tipOf } from './refs.js';
+
+/** The first git whose `merge-tree` merges without a checkout. */
+export const OLDEST_GIT = '2.38';
+
+export interface TrackedFile extends SourceFile {
+  oid: string;
+}
+
+/** The user's repository. Only `land` changes a branch, the index or a file of theirs. */
+export class Repository {
+  private constructor(readonly git: Git) {}
+
+  /** The repository that holds `folder`. */
+  static async open(folder: string, env: NodeJS.ProcessEnv): Promise<Repository> {
+    if (!existsSync(folder)) {
+      const hint = 'Check the path, or move the repository back there.';
+      throw new Problem('bad_input', `The folder ${folder} does not exist.`, hint);
+    }
+    try {
+      const git = new Git(folder, env);
+      return new Repository(git.at(await git.text(['rev-parse', '--show-toplevel'])));
+    } catch (error) {
+      if (error instanceof Problem) throw error;
+      if (!/not a git repository|must be run in a work tree/.test(messageOf(error))) {
+        throw new Problem('system_failed', messageOf(error), 'Make `git status` work there first.');
+      }
+      const hint = 'Go to a checkout, or make one: git init && git add -A && git commit';
+      throw new Problem('bad_input', `${folder} is not a git repository.`, hint);
+    }
+  }
+
+  get root(): string {
+    return this.git.cwd;
+  }
+
+  /** The commit that a plan starts from: the tip of `branch` if that exists, or else of HEAD. */
+  async startingPoint(branch: string | undefined): Promise<{ ref: string; base: string }> {
+    if (branch !== undefined) await this.#checkBranchName(branch);
+    const ref = await currentRef(this.git);
+    const base = (branch && (await this.tip(`refs/heads/${branch}`))) ?? (await this.tip('HEAD'));
+    if (base) return { ref, base };
+    const hint = 'A plan works from the last commit. Make one: git add -A && git commit';
+    throw new Problem('bad_input', `The repository ${this.root} has no commit yet.`, hint);
+  }
+
+  tip(ref: string): Promise<string | null> {
+    return tipOf(this.git, ref);
+  }
+
+  isAncestor(commit: string, of: string): Promise<boolean> {
+    return isAncestor(this.git, commit, of);
+  }
+
+  hasIdentity(): Promise<boolean> {
+    return hasIdentity(this.git);
+  }
+
+  async hasUncommittedWork(): Promise<boolean> {
+    return (await this.git.text(['status', '--porcelain', '--', ':!.cleveragents'])) !== '';
+  }
+
+  /** The files and symlinks of a commit. What submodules hold is theirs. */
+  async files(commit: string): Promise<TrackedFile[]> {
+    const lines = splitNul(await this.git.text(['ls-tree', '-r', '-l', '-z', commit]));
+    return lines.flatMap((line) => {
+      const [, oid, bytes, path] = /^\d+ blob (\w+) +(\d+)\t(.*)$/s.exec(line) ?? [];
+      return path === undefined ? [] : [{ path, bytes: Number(bytes), oid: must(oid) }];
+    });
+  }
+
+  async changedPaths(from: string, to: string): Promise<string[]> {
+    return splitNul(await this.git.text(['diff-tree', '-r', '-z', '--name-only', from, to]));
+  }
+
+  /** A patch that `git apply` takes. It is bytes, since the files need not be UTF-8. */
+  async patch(from: string, to: string): Promise<Buffer> {
+    const args = ['-c', 'core.quotePath=false', 'diff-tree', '-p', '-M', '--binary', from, to];
+    return (await this.git.run(args)).bytes;
+  }
+
+  /** The commits after `base` up to `head`, oldest first. */
+  async commitsBetween(base: string, head: string): Promise<string[]> {
+    return (await this.git.text(['rev-list', '--reverse', `${base}..${head}`])).split('\n');
+  }
+
+  compose<Entry extends Change>(
+    planId: string,
+    head: string,
+    entries: readonly Entry[],
+  ): Promise<Composition<Entry>> {
+    return compose(this.git, { head, ref: `${planRefs(planId)}/head` }, entries);
+  }
+
+  /** `tip` without what was done between `before` and `after`. */
+  async revert(
+    tip: string,
+    { before, after }: { before: string; after: string },
+  ): Promise<{ commit: string } | { conflicts: string[] }> {
+    const commit = await privateCommit(this.git, before, after);
+    return mergeOnto(this.git, tip, { base: after, commit });
+  }
+
+  /** Makes the commits that will land, and keeps them alive until they do. */
+  async commitAsUser(
+    planId: string,
+    parent: string,
+    drafts: readonly CommitDraft[],
+  ): Promise<string> {
+    const tip = await userCommits(this.git, parent, drafts);
+    await this.keep(planId, 'landing', tip);
+    return tip;
+  }
+
+  land(landing: Landing, options: LandingOptions): Promise<LandingResult> {
+    return land(this.git, landing, options);
+  }
+
+  async keep(planId: string, name: string, commit: string): Promise<void> {
+    await this.git.run(['update-ref', `${planRefs(planId)}/${name}`, commit]);
+  }
+
+  async dropRefs(planId: string): Promise<void> {
+    const list = ['for-each-ref', '--format=delete %(refname)', planRefs(planId)];
+    const input = (await this.git.run(list)).bytes.toString();
+    await this.git.run(['update-ref', '--stdin'], { input });
+  }
+
+  async #checkBranchName(branch: string): Promise<void> {
+    const isValid = (await this.git.find(['check-ref-format', `refs/heads/${branch}`])) !== null;
+    if (isValid && branch !== 'HEAD' && !branch.startsWith('-')) return;
+    const hint = 'Use letters, digits, dashes and slashes.';
+    throw new Problem('bad_input', `"${branch}" cannot be the name of a branch.`, hint);
+  }
+}

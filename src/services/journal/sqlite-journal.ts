@@ -1,0 +1,137 @@
+import { hostname } from 'node:os';
+
+import { must } from '../../domain/collections.js';
+import { FACT_VERSION, planFactSchema, sessionFactSchema, type Entry } from '../../domain/facts.js';
+import { Problem } from '../../domain/problem.js';
+import { isRunning } from '../machine/processes.js';
+import { newerRelease, type Database, type Query } from '../sqlite/database.js';
+import type { Batch, Holder, Journal, Lease, StreamKind, Streams } from './journal.js';
+
+const PAGE_FACTS = 1000;
+const LEASE_TTL_MS = 30_000;
+const LEASE_RENEWALS_PER_TTL = 6;
+const FACT_SCHEMAS = { plan: planFactSchema, session: sessionFactSchema };
+
+interface FactRow {
+  seq: number;
+  time_ms: number;
+  version: number;
+  fact: string;
+}
+
+export class SqliteJournal implements Journal {
+  constructor(
+    private readonly database: Database,
+    private readonly leaseTtlMs = LEASE_TTL_MS,
+  ) {}
+
+  append<Kind extends StreamKind>(
+    { kind, id, entries, summary, bodies }: Batch<Kind>,
+    expectedSeq: number,
+    fence: number,
+  ): Promise<boolean> {
+    return this.database.write((query) => {
+      const [stream = { seq: 0, fence: 0 }] = query<{ seq: number; fence: number }>(
+        'SELECT seq, fence FROM streams WHERE id = ?',
+        id,
+      );
+      if (stream.seq !== expectedSeq || stream.fence !== fence) return false;
+      query(
+        `INSERT INTO streams (id, kind, seq, summary) VALUES (?, ?, ?, ?)
+         ON CONFLICT DO UPDATE SET seq = excluded.seq, summary = excluded.summary`,
+        ...[id, kind, expectedSeq + entries.length, JSON.stringify(summary)],
+      );
+      for (const { seq, timeMs, fact } of entries) {
+        const row = [id, seq, timeMs, FACT_VERSION, JSON.stringify(fact)];
+        query('INSERT INTO facts VALUES (?, ?, ?, ?, ?)', ...row);
+      }
+      for (const [bodyId, body] of bodies ?? []) {
+        query('INSERT OR IGNORE INTO bodies VALUES (?, ?, ?)', id, bodyId, Buffer.from(body));
+      }
+      return true;
+    });
+  }
+
+  read<Kind extends StreamKind>(
+    kind: Kind,
+    id: string,
+    afterSeq: number,
+  ): Promise<Entry<Streams[Kind]['fact']>[]> {
+    const toEntry = ({ seq, time_ms, version, fact }: FactRow): Entry<Streams[Kind]['fact']> => {
+      if (version > FACT_VERSION) throw newerRelease(this.database.path);
+      const parsed = FACT_SCHEMAS[kind].safeParse(JSON.parse(fact));
+      if (parsed.success) return { seq, timeMs: time_ms, fact: parsed.data };
+      throw new Problem(
+        'journal_failed',
+        `Fact ${seq} of ${kind} ${id} in ${this.database.path} cannot be read.`,
+        'If a newer release wrote it, upgrade cleveragents-ts. Otherwise the file is damaged.',
+      );
+    };
+    const sql = 'SELECT * FROM facts WHERE stream = ? AND seq > ? ORDER BY seq LIMIT ?';
+    return this.database.read((query) =>
+      query<FactRow>(sql, id, afterSeq, PAGE_FACTS).map(toEntry),
+    );
+  }
+
+  summaries<Kind extends StreamKind>(kind: Kind, prefix = ''): Promise<Streams[Kind]['summary'][]> {
+    const sql = `SELECT summary FROM streams
+      WHERE kind = ? AND substr(id, 1, ?) = ? ORDER BY rowid DESC`;
+    return this.database.read((query) =>
+      query<{ summary: string }>(sql, kind, prefix.length, prefix).map(
+        ({ summary }) => JSON.parse(summary) as Streams[Kind]['summary'],
+      ),
+    );
+  }
+
+  readBody(planId: string, bodyId: string): Promise<string | null> {
+    return this.database.read((query) => {
+      const sql = 'SELECT body FROM bodies WHERE stream = ? AND id = ?';
+      const [row] = query<{ body: Uint8Array }>(sql, planId, bodyId);
+      return row ? Buffer.from(row.body).toString() : null;
+    });
+  }
+
+  async dropBodies(planId: string): Promise<void> {
+    await this.database.write((query) => query('DELETE FROM bodies WHERE stream = ?', planId));
+  }
+
+  lease(planId: string, hosting: boolean): Promise<Lease | Holder> {
+    return this.database.write((query) => {
+      const holder = liveHolder(query, planId);
+      if (holder) return holder;
+      const self: Holder = { machine: hostname(), pid: process.pid, hosting };
+      const [taken] = query<{ fence: number }>(
+        'UPDATE streams SET fence = fence + 1, holder = ?, expires_ms = ? WHERE id = ? RETURNING fence',
+        ...[JSON.stringify(self), Date.now() + this.leaseTtlMs, planId],
+      );
+      return this.#keepAlive(planId, must(taken, `plan ${planId}`).fence);
+    });
+  }
+
+  holder(planId: string): Promise<Holder | null> {
+    return this.database.read((query) => liveHolder(query, planId));
+  }
+
+  #keepAlive(planId: string, fence: number): Lease {
+    const expireAt = (timeMs: number): Promise<unknown> => {
+      const sql = 'UPDATE streams SET expires_ms = ? WHERE id = ? AND fence = ?';
+      // If this fails the lease runs out by itself, and the holder's next append says why.
+      return this.database.write((query) => query(sql, timeMs, planId, fence)).catch(() => null);
+    };
+    const renew = (): void => void expireAt(Date.now() + this.leaseTtlMs);
+    const timer = setInterval(renew, this.leaseTtlMs / LEASE_RENEWALS_PER_TTL).unref();
+    const release = async (): Promise<void> => {
+      clearInterval(timer);
+      await expireAt(0);
+    };
+    return { fence, release };
+  }
+}
+
+function liveHolder(query: Query, planId: string): Holder | null {
+  const sql = 'SELECT holder FROM streams WHERE id = ? AND expires_ms > ?';
+  const [row] = query<{ holder: string }>(sql, planId, Date.now());
+  if (!row) return null;
+  const holder = JSON.parse(row.holder) as Holder;
+  return holder.machine === hostname() && !isRunning(holder.pid) ? null : holder;
+}

@@ -1,0 +1,119 @@
+import { mkdirSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import type { DatabaseSyncInstance, StatementSyncInstance } from '@photostructure/sqlite';
+
+import { messageOf, Problem } from '../../domain/problem.js';
+
+const BUSY_TIMEOUT_MS = 20_000;
+const OPEN_TRIES = 50;
+const OPEN_RETRY_MS = 20;
+
+/** Each entry takes the file one version further. Add to the list; never edit it. */
+const MIGRATIONS = [
+  `CREATE TABLE streams (
+     id TEXT PRIMARY KEY, kind TEXT NOT NULL, seq INTEGER NOT NULL, summary TEXT NOT NULL,
+     fence INTEGER NOT NULL DEFAULT 0, holder TEXT, expires_ms INTEGER);
+   CREATE TABLE facts (
+     stream TEXT NOT NULL, seq INTEGER NOT NULL, time_ms INTEGER NOT NULL,
+     version INTEGER NOT NULL, fact TEXT NOT NULL, PRIMARY KEY (stream, seq)) WITHOUT ROWID;
+   CREATE TABLE bodies (
+     stream TEXT NOT NULL, id TEXT NOT NULL, body BLOB NOT NULL, PRIMARY KEY (stream, id));
+   CREATE TABLE commands (
+     id INTEGER PRIMARY KEY AUTOINCREMENT, plan TEXT NOT NULL, command TEXT NOT NULL);`,
+];
+
+type Value = string | number | Uint8Array | null;
+
+/** Runs one statement and returns its rows. */
+export type Query = <Row = never>(sql: string, ...values: Value[]) => Row[];
+
+/** The file that the journal and the bus share. It is created on first use. */
+export class Database {
+  #opening: Promise<DatabaseSyncInstance> | undefined;
+  readonly #statements = new Map<string, StatementSyncInstance>();
+
+  constructor(readonly path: string) {}
+
+  async read<T>(work: (query: Query) => T): Promise<T> {
+    try {
+      const connection = await (this.#opening ??= open(this.path));
+      return work((sql, ...values) => {
+        const statement = this.#statements.get(sql) ?? connection.prepare(sql);
+        this.#statements.set(sql, statement);
+        return statement.all(...values) as never[];
+      });
+    } catch (error) {
+      if (error instanceof Problem) throw error;
+      throw new Problem(
+        'journal_failed',
+        `The journal ${this.path} failed: ${messageOf(error)}.`,
+        'Check the disk space and permissions there. What was recorded is kept, and plans resume from it.',
+      );
+    }
+  }
+
+  /** Runs `work` as one transaction, which is on disk when the promise resolves. */
+  write<T>(work: (query: Query) => T): Promise<T> {
+    return this.read((query) => {
+      query('BEGIN IMMEDIATE');
+      try {
+        const result = work(query);
+        query('COMMIT');
+        return result;
+      } catch (error) {
+        rollBack(query);
+        throw error;
+      }
+    });
+  }
+
+  async close(): Promise<void> {
+    const opening = this.#opening;
+    this.#opening = undefined;
+    this.#statements.clear();
+    (await opening?.catch(() => undefined))?.close();
+  }
+}
+
+function rollBack(query: Query): void {
+  try {
+    query('ROLLBACK');
+  } catch {
+    // After a full disk or an I/O error, SQLite has already rolled back.
+  }
+}
+
+async function open(path: string): Promise<DatabaseSyncInstance> {
+  const { DatabaseSync } = await import('@photostructure/sqlite');
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  for (let tries = 1; ; tries++) {
+    const connection = new DatabaseSync(path, { timeout: BUSY_TIMEOUT_MS });
+    try {
+      connection.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL');
+      migrate(connection, path);
+      return connection;
+    } catch (error) {
+      connection.close();
+      // SQLite ignores the busy time-out when two processes turn a new file to WAL at once.
+      if (tries === OPEN_TRIES || !messageOf(error).includes('locked')) throw error;
+      await sleep(OPEN_RETRY_MS);
+    }
+  }
+}
+
+function migrate(connection: DatabaseSyncInstance, path: string): void {
+  const version = (): number =>
+    (connection.prepare('PRAGMA user_version').get() as { user_version: number }).user_version;
+  if (version() === MIGRATIONS.length) return;
+  connection.exec('BEGIN IMMEDIATE');
+  if (version() > MIGRATIONS.length) throw newerRelease(path);
+  for (const migration of MIGRATIONS.slice(version())) connection.exec(migration);
+  connection.exec(`PRAGMA user_version = ${MIGRATIONS.length}; COMMIT`);
+}
+
+export function newerRelease(path: string): Problem {
+  const message = `The journal ${path} was written by a newer release.`;
+  return new Problem('journal_failed', message, 'Upgrade cleveragents-ts to open it.');
+}
