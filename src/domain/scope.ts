@@ -24,6 +24,9 @@ export function matchGlobs(globs: readonly string[]): PathTest {
   return (path) => literal.has(path) || matches(path);
 }
 
+/** A name that is not UTF-8 has lost bytes on its way here, and no longer names its file. */
+const isMisnamed: PathTest = (path) => path.includes('\uFFFD');
+
 export interface Selection<File> {
   files: File[];
   /** Globs of `include` that matched nothing, while others did. */
@@ -53,6 +56,11 @@ export function selectFiles<File extends { path: string }>(
     const message = `Every file that matches ${quoted} is excluded or protected.`;
     throw new Problem('bad_input', message, 'Check --exclude and --protect.');
   }
+  const misnamed = files.map(({ path }) => path).filter(isMisnamed);
+  if (misnamed.length > 0) {
+    const message = `These file names are not UTF-8: ${listSome(misnamed)}.`;
+    throw new Problem('bad_input', message, 'Rename them, or leave them out with --exclude.');
+  }
   const idleGlobs = include.filter((glob) => {
     const matches = matchGlobs([glob]);
     return !included.some(({ path }) => matches(path));
@@ -74,6 +82,10 @@ export function writeCheck(scope: Settings['scope']): WriteCheck {
     const forbidden = written.filter(isProtected);
     if (forbidden.length > 0) {
       return plainFailure('scope', `the worker changed protected paths: ${listSome(forbidden)}`);
+    }
+    if (written.some(isMisnamed)) {
+      const names = listSome(written.filter(isMisnamed));
+      return plainFailure('scope', `the worker wrote files whose names are not UTF-8: ${names}`);
     }
     const own = new Set(leaf.files);
     const mayWrite = (path: string): boolean =>

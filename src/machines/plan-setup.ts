@@ -151,6 +151,9 @@ export const planSetup = setup({
       event.type === 'RESTED' &&
       event.record.status === 'failed' &&
       context.status.config.settings.execution.fail_fast,
+    // A host that died between the failure and the stop leaves this behind.
+    hasFailedFast: ({ context: { status, readRecord } }) =>
+      status.config.settings.execution.fail_fast && readRecord().tree.failed.size > 0,
     hasNoResult: ({ context }, leaves: Tally) =>
       endingAfterLeaves(context.id, context.status, leaves) !== null,
   },
@@ -185,6 +188,11 @@ export const planEndings = {
   blocked: ({ context, event: { output } }: Done<LandingResult>) => {
     const obstacle = must(output.kind === 'blocked' ? output.obstacle : null);
     return endings.suspended(reasons.uncommittedWork(context.id, obstacle));
+  },
+  nothingToApply: ({ context }: { context: PlanContext }) => {
+    const { size } = context.readRecord().tree.failed;
+    if (size === 0) return endings.finished('unchanged');
+    return endings.errored(reasons.nothingPassed(context.id, size));
   },
   applied: ({ context }: { context: PlanContext }) =>
     endings.finished(context.readRecord().tree.failed.size > 0 ? 'partial' : 'applied'),

@@ -78,6 +78,11 @@ export const planMachine = planSetup.createMachine({
               target: 'stopping',
               actions: { type: 'endWith', params: planEndings.strategyReady },
             },
+            {
+              guard: 'hasFailedFast',
+              target: 'stopping',
+              actions: { type: 'endWith', params: planEndings.leafFailed },
+            },
             { guard: 'wasErrored', target: 'execute.followingBranch' },
             { guard: { type: 'nextIs', params: 'execute' }, target: 'execute' },
             {
@@ -197,7 +202,7 @@ export const planMachine = planSetup.createMachine({
                   {
                     guard: { type: 'is', params: ({ event }) => [event.output, 'empty'] },
                     target: STOPPING,
-                    actions: { type: 'endWith', params: endings.finished('unchanged') },
+                    actions: { type: 'endWith', params: planEndings.nothingToApply },
                   },
                   { target: DECIDING, actions: { type: 'record', params: applyPrepared } },
                 ],

@@ -62,7 +62,8 @@ export const sessionMachine = setup({
     ACTIVE: {
       initial: 'open',
       states: {
-        open: { on: { SUSPEND: 'suspending' } },
+        // Another process may have suspended it since this actor started.
+        open: { on: { SUSPEND: 'suspending', RESUME: 'resuming' } },
         resuming: { tags: 'busy', invoke: { src: 'recordResume', onDone: 'open', onError } },
         suspending: {
           tags: 'busy',

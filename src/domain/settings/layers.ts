@@ -48,13 +48,18 @@ export function checkLayer<Schema extends z.ZodType>(
 }
 
 /** `upper` laid over `lower`. */
-export function mergeLayers(lower: Layer, upper: Layer, prefix = ''): Layer {
+export function mergeLayers(
+  lower: Layer,
+  upper: Layer,
+  { addLists = true, prefix = '' } = {},
+): Layer {
   const merged = Object.entries(upper).map(([name, value]): [string, unknown] => {
     const below = lower[name];
     if (isTable(below) && isTable(value)) {
-      return [name, mergeLayers(below, value, `${prefix}${name}.`)];
+      return [name, mergeLayers(below, value, { addLists, prefix: `${prefix}${name}.` })];
     }
-    if (ADDITIVE_KEYS.has(prefix + name) && Array.isArray(below) && Array.isArray(value)) {
+    const isAdditive = addLists && ADDITIVE_KEYS.has(prefix + name);
+    if (isAdditive && Array.isArray(below) && Array.isArray(value)) {
       return [name, addUp(below, value)];
     }
     return [name, value];

@@ -1,7 +1,7 @@
 import { must } from '../../domain/collections.js';
 import { splitNul } from '../machine/program.js';
 import { privateCommit, PRODUCT_IDENTITY } from './commits.js';
-import { diffAll, foldersOf, type Delta } from './deltas.js';
+import { diffAll, foldersOf, quotePath, type Delta } from './deltas.js';
 import type { Git } from './git.js';
 
 interface Mergeable {
@@ -116,14 +116,12 @@ async function writeCommits(
 ): Promise<string> {
   if (changes.length === 0) return head;
   const { name, email } = PRODUCT_IDENTITY;
-  const quote = (path: string): string =>
-    `"${path.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
   const commits = changes.map((deltas) => [
     `commit ${ref}\nmark :1\ncommitter ${name} <${email}> now\ndata 6\nchange`,
     // Deletions go first, since a new file may take the name of a folder.
-    ...deltas.flatMap(({ path, after }) => (after ? [] : [`D ${quote(path)}`])),
+    ...deltas.flatMap(({ path, after }) => (after ? [] : [`D ${quotePath(path)}`])),
     ...deltas.flatMap(({ path, after }) =>
-      after ? [`M ${after.mode} ${after.oid} ${quote(path)}`] : [],
+      after ? [`M ${after.mode} ${after.oid} ${quotePath(path)}`] : [],
     ),
   ]);
   const input = [`reset ${ref}\nfrom ${head}`, ...commits.flat(), '\nget-mark :1\ndone\n'].join(

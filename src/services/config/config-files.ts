@@ -1,0 +1,102 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+
+import { checkName } from '../../domain/ids.js';
+import { Problem } from '../../domain/problem.js';
+import { checkLayer, mergeLayers, type Level } from '../../domain/settings/layers.js';
+import {
+  actionSchema,
+  settingsSchema,
+  type ActionHeader,
+  type Layer,
+} from '../../domain/settings/schema.js';
+import { writeText } from './text-file.js';
+import { editToml, readToml, writeToml } from './toml.js';
+
+export type FileLevel = 'user' | 'project';
+
+export interface Action extends ActionHeader {
+  name: string;
+  path: string;
+  settings: Layer;
+}
+
+const STARTER = `# Settings for every plan in this project.
+# \`agents config show\` lists them all, and \`agents config set KEY VALUE\` changes one.
+
+[execution]
+# max_parallel_subplans = 10
+# fail_fast = true
+
+[scope]
+# protect = ["test/**"]
+
+# [[validations]]
+# name = "tests"
+# run = "npm test"
+`;
+
+/** The files in which users keep settings and actions, as one project sees them. */
+export class ConfigFiles {
+  readonly paths: Record<FileLevel, string>;
+  readonly #actions: string;
+
+  constructor(home: string, project: string) {
+    const folder = join(project, '.cleveragents');
+    this.paths = { user: join(home, 'config.toml'), project: join(folder, 'config.toml') };
+    this.#actions = join(folder, 'actions');
+  }
+
+  async levels(): Promise<Level[]> {
+    const levels: Level[] = [];
+    for (const [source, path] of Object.entries(this.paths)) {
+      const layer = (await readToml(path)) ?? {};
+      checkLayer(layer, settingsSchema, path);
+      levels.push({ source, layer });
+    }
+    return levels;
+  }
+
+  /** Resolves to false if the project has its file already. */
+  async init(): Promise<boolean> {
+    if (existsSync(this.paths.project)) return false;
+    await writeText(this.paths.project, STARTER);
+    return true;
+  }
+
+  set(level: FileLevel, change: Layer): Promise<void> {
+    return editToml(this.paths[level], (layer) => mergeLayers(layer, change, { addLists: false }));
+  }
+
+  actionNames(): string[] {
+    const files = existsSync(this.#actions) ? readdirSync(this.#actions) : [];
+    return files.flatMap((file) => /^([^.].*)\.toml$/.exec(file)?.[1] ?? []).sort();
+  }
+
+  async action(name: string): Promise<Action> {
+    const path = this.#actionPath(name);
+    const layer = this.actionNames().includes(name) ? await readToml(path) : null;
+    if (!layer) {
+      const names = this.actionNames().join(', ');
+      const hint = names ? `There are: ${names}.` : 'Make one: agents action create --help';
+      throw new Problem('not_found', `There is no action "${name}" in ${this.#actions}.`, hint);
+    }
+    const settings = Object.fromEntries(Object.entries(layer).filter(([key]) => key !== 'action'));
+    return { name, path, ...checkLayer(layer, actionSchema, path).action, settings };
+  }
+
+  async createAction(name: string, header: ActionHeader, settings: Layer): Promise<Action> {
+    checkName('an action', name);
+    const path = this.#actionPath(name);
+    if (existsSync(path)) {
+      const hint = `Edit ${path}, or choose another name.`;
+      throw new Problem('bad_input', `The action "${name}" exists already.`, hint);
+    }
+    await writeToml(path, { action: header, ...settings });
+    return this.action(name);
+  }
+
+  #actionPath(name: string): string {
+    return join(this.#actions, `${name}.toml`);
+  }
+}

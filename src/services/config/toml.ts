@@ -1,0 +1,33 @@
+import { parse, stringify, TomlError } from 'smol-toml';
+
+import { messageOf, Problem } from '../../domain/problem.js';
+import type { Layer } from '../../domain/settings/schema.js';
+import { readText, writeText } from './text-file.js';
+
+export async function readToml(path: string): Promise<Layer | null> {
+  const text = await readText(path);
+  return text === null ? null : parseToml(text, path);
+}
+
+export function writeToml(path: string, layer: Layer): Promise<void> {
+  return writeText(path, stringify(layer));
+}
+
+/** Changes a file's values, and keeps its comments and layout. */
+export async function editToml(path: string, edit: (layer: Layer) => Layer): Promise<void> {
+  const { patch } = await import('@decimalturn/toml-patch');
+  const text = (await readText(path)) ?? '';
+  const layer = edit(parseToml(text, path));
+  await writeText(path, patch(text, layer, { inlineTableStart: 2 }));
+}
+
+function parseToml(text: string, path: string): Layer {
+  try {
+    // Its tables have no prototype, and a layer is plain JSON.
+    return JSON.parse(JSON.stringify(parse(text))) as Layer;
+  } catch (error) {
+    const where = error instanceof TomlError ? `, line ${error.line}` : '';
+    const cause = messageOf(error).replace('Invalid TOML document: ', '').trimEnd();
+    throw new Problem('bad_input', `Bad TOML in ${path}${where}: ${cause}`, 'Correct the file.');
+  }
+}

@@ -1,0 +1,77 @@
+import { spawn } from 'node:child_process';
+
+import { must } from '../../domain/collections.js';
+import type { Place } from './shell.js';
+
+/** How long processes get to end on SIGTERM. */
+const GRACE_MS = 2000;
+const KILLED = 137;
+
+/**
+ * Descriptor 3 leads to the host. The watchdog reads it, and so ends the group when the host dies,
+ * even by `kill -9`. The exit code goes out on it at once, since a background child may hold the
+ * output open. `cat` gives the command a real pipe: /dev/stdout cannot be opened on Node's sockets.
+ */
+const WRAPPER = `trap '' TERM
+( read _ <&3; kill -KILL 0 ) >/dev/null 2>&1 &
+{ (trap - TERM; exec sh -c "$1" sh 3>&-); echo $? >&3; } 2>&1 | cat`;
+
+/** Runs a script in a process group that ends with it. Resolves to null if `signal` stopped it. */
+export function runInGroup(
+  script: string,
+  { path, env }: Place,
+  signal: AbortSignal,
+  onOutput: (data: Buffer) => void,
+): Promise<number | null> {
+  if (signal.aborted) return Promise.resolve(null);
+  return new Promise((resolve, reject) => {
+    const child = spawn('/bin/sh', ['-c', WRAPPER, 'sh', script], {
+      cwd: path,
+      env,
+      detached: true,
+      stdio: ['ignore', 'pipe', 'ignore', 'pipe'],
+    });
+    child.on('error', reject);
+    const { pid } = child;
+    if (pid === undefined) return;
+
+    let ending: { exitCode: number | null; timer: NodeJS.Timeout } | undefined;
+    const end = (exitCode: number | null): void => {
+      if (ending) return;
+      ending = { exitCode, timer: setTimeout(signalGroup, GRACE_MS, pid, 'SIGKILL') };
+      signalGroup(pid, 'SIGTERM');
+    };
+    const stop = (): void => end(null);
+    const open = new Set(['output', 'exit code']);
+    const close = (what: string): void => {
+      if (open.delete(what) && open.size === 0) signalGroup(pid, 'SIGKILL');
+    };
+
+    signal.addEventListener('abort', stop);
+    must(child.stdout)
+      .on('data', onOutput)
+      .on('close', () => {
+        close('output');
+        // If the wrapper itself was killed, no exit code will come.
+        setTimeout(close, GRACE_MS, 'exit code').unref();
+      });
+    must(child.stdio[3]).on('data', (data: Buffer) => {
+      end(Number(data.toString()));
+      close('exit code');
+    });
+    child.on('close', () => {
+      open.clear();
+      clearTimeout(ending?.timer);
+      signal.removeEventListener('abort', stop);
+      resolve(ending ? ending.exitCode : KILLED);
+    });
+  });
+}
+
+function signalGroup(leader: number, signal: NodeJS.Signals): void {
+  try {
+    process.kill(-leader, signal);
+  } catch {
+    // The group has already ended.
+  }
+}

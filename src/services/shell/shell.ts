@@ -1,0 +1,28 @@
+/** Where a command runs. */
+export interface Place {
+  path: string;
+  env: NodeJS.ProcessEnv;
+}
+
+export interface CommandJob {
+  place: Place;
+  /** What `{file}` and `{files}` stand for. */
+  files: readonly string[];
+  signal: AbortSignal;
+}
+
+export interface CommandRun {
+  /** Null when it was stopped. */
+  exitCode: number | null;
+  /** Standard output and error as one. The middle of a long output is left out. */
+  output: string;
+  durationMs: number;
+}
+
+/** Runs the user's commands. */
+export interface Shell {
+  /** Resolves once the command, and every process that it started, has ended. */
+  run(command: string, job: CommandJob): Promise<CommandRun>;
+  /** Rejects with a Problem if the command cannot even start. Nothing of it is run. */
+  check(command: string, place: Place): Promise<void>;
+}

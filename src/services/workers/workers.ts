@@ -1,0 +1,21 @@
+import type { WorkerSettings } from '../../domain/settings/schema.js';
+import type { CommandJob, CommandRun, Place, Shell } from '../shell/shell.js';
+
+/** What changes a leaf's files. It only edits the workspace; the attempt judges what it did. */
+export interface Worker {
+  /** What reports call it. */
+  name: string;
+  /** Rejects with a Problem if it cannot work at all, before any leaf starts. */
+  check(place: Place): Promise<void>;
+  run(job: CommandJob): Promise<CommandRun>;
+}
+
+export type WorkerFactory = (settings: WorkerSettings) => Worker;
+
+export function commandWorkers(shell: Shell): WorkerFactory {
+  return ({ run: command }) => ({
+    name: command,
+    check: (place) => shell.check(command, place),
+    run: (job) => shell.run(command, job),
+  });
+}

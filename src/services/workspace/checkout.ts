@@ -1,0 +1,88 @@
+import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { basename, delimiter, join } from 'node:path';
+
+import { must } from '../../domain/collections.js';
+import type { Git } from '../git/git.js';
+import type { Place } from '../shell/shell.js';
+import { capture } from './capture.js';
+import type { Dependency } from './dependencies.js';
+import { DependencyCopy } from './dependency-copy.js';
+import { lendGitFolder, type Origin } from './origin.js';
+import type { Capture } from './workspace.js';
+
+const SEARCH_PATHS = ['PATH', 'NODE_PATH', 'PYTHONPATH'];
+
+/**
+ * A folder that git fills from the user's repository through a private index. It is no `git
+ * worktree`: those race on locks, and stay registered in the repository after a crash.
+ */
+export class Checkout implements Place {
+  readonly path: string;
+  readonly env: NodeJS.ProcessEnv;
+  readonly git: Git;
+  readonly #files: Record<'index' | 'excludes', string>;
+  readonly #dependencies: DependencyCopy;
+  #commit: string | undefined;
+
+  constructor(
+    private readonly origin: Origin,
+    readonly folder: string,
+    private readonly caches: readonly string[],
+  ) {
+    // Some tools take a project's name from its folder.
+    this.path = join(folder, 'tree', basename(origin.git.cwd));
+    this.env = environmentIn(this.path, origin.git);
+    this.#files = { index: join(folder, 'index'), excludes: join(folder, 'excludes') };
+    this.#dependencies = new DependencyCopy(this.path, join(folder, 'stamp'), caches);
+    this.git = origin.git
+      .at(this.path, { GIT_DIR: origin.gitDir, GIT_WORK_TREE: this.path })
+      .withIndex(this.#files.index, [`core.excludesFile=${this.#files.excludes}`]);
+  }
+
+  async reset(
+    commit: string,
+    dependencies: readonly Dependency[],
+    emptyCaches = false,
+  ): Promise<void> {
+    await mkdir(this.path, { recursive: true });
+    await this.#dependencies.dropUnless(emptyCaches ? null : dependencies);
+    await this.git.run(['read-tree', '--reset', '-u', commit]);
+    await this.#ignore(dependencies.map(({ path }) => path));
+    const kept = [
+      ...this.#dependencies.paths.map(exactPattern),
+      ...(emptyCaches ? [] : this.caches),
+    ];
+    await this.git.run(['clean', '-ffdxq', ...kept.map((pattern) => `--exclude=${pattern}`)]);
+    // What is named like a cache and is not ignored would be captured by the next user.
+    await this.git.run(['clean', '-ffdq']);
+    await this.#dependencies.provide(dependencies);
+    await lendGitFolder(this.origin, this.path, commit, this.#files);
+    this.#commit = commit;
+  }
+
+  capture(files: readonly string[]): Promise<Capture | null> {
+    return capture(this.git, must(this.#commit), files);
+  }
+
+  async #ignore(paths: readonly string[]): Promise<void> {
+    await rm(this.#files.excludes, { force: true });
+    const patterns = [this.origin.globalExcludes, ...paths.map(exactPattern)];
+    await writeFile(this.#files.excludes, `${patterns.join('\n')}\n`);
+  }
+}
+
+function exactPattern(path: string): string {
+  return `/${path.replace(/[\\*?[ ]/g, '\\$&')}`;
+}
+
+/** Where the user's environment leads into their checkout, this leads into the workspace first. */
+function environmentIn(path: string, { cwd: root, env }: Git): NodeJS.ProcessEnv {
+  const moved = (entry: string): string[] =>
+    `${entry}/`.startsWith(`${root}/`) ? [path + entry.slice(root.length), entry] : [entry];
+  const result: NodeJS.ProcessEnv = { ...env, PWD: path };
+  for (const name of SEARCH_PATHS) {
+    result[name] &&= result[name].split(delimiter).flatMap(moved).join(delimiter);
+  }
+  result.VIRTUAL_ENV &&= moved(result.VIRTUAL_ENV)[0];
+  return result;
+}

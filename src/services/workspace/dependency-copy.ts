@@ -1,0 +1,99 @@
+import { createHash } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { lstat, mkdir, readFile, readlink, rm, symlink, writeFile } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+
+import { runProgram, splitNul } from '../machine/program.js';
+import type { Dependency } from './dependencies.js';
+import { remove } from './remove.js';
+
+/** Tools write these inside dependency folders as they run. */
+const SCRATCH_NAMES = ['__pycache__', '.vite', '.vite-temp'];
+
+/** Where a Python environment spells out the checkout that it was made in. */
+const VENV_POINTERS = ['*/bin/*', '*.pth', '*.egg-link', '*/__editable__*.py'];
+
+/**
+ * One checkout's copy of the dependencies. It is a real copy, since a link would let a command
+ * write to the user's files, and it is made again whenever a command has written to it.
+ */
+export class DependencyCopy {
+  #dependencies: readonly Dependency[] = [];
+  #fingerprint = '';
+
+  constructor(
+    private readonly checkout: string,
+    private readonly stamp: string,
+    private readonly caches: readonly string[],
+  ) {}
+
+  /** Gives up a copy that is not, or is no longer, one of `dependencies`. `git clean` clears it. */
+  async dropUnless(dependencies: readonly Dependency[] | null): Promise<void> {
+    if (this.#dependencies.length === 0) return;
+    if (dependencies === this.#dependencies && (await this.#survey()) === this.#fingerprint) return;
+    this.#dependencies = [];
+  }
+
+  get paths(): string[] {
+    return this.#dependencies.map(({ path }) => path);
+  }
+
+  async provide(dependencies: readonly Dependency[]): Promise<void> {
+    if (dependencies === this.#dependencies || dependencies.length === 0) return;
+    for (const dependency of dependencies) await this.#copy(dependency);
+    await writeFile(this.stamp, '');
+    this.#dependencies = dependencies;
+    this.#fingerprint = await this.#survey();
+  }
+
+  async #copy({ root, path }: Dependency): Promise<void> {
+    const copy = join(this.checkout, path);
+    await remove(copy);
+    // The user may have deleted it since, or it is a link to nothing.
+    if (!existsSync(join(root, path))) return;
+    await mkdir(dirname(copy), { recursive: true });
+    await this.#run('cp', ['-aH', join(root, path), copy]);
+
+    const isVenv = existsSync(join(copy, 'pyvenv.cfg'));
+    const pointers = (isVenv ? VENV_POINTERS : []).flatMap((glob) => ['-o', '-path', `./${glob}`]);
+    const wanted = ['(', '-type', 'l', '-o', '-name', '.git', ...pointers, ')', '!', '-type', 'd'];
+    for (const found of splitNul(await this.#run('find', [`./${path}`, ...wanted, '-print0']))) {
+      await this.#cutTie(join(this.checkout, found), `${root}/`);
+    }
+  }
+
+  /** Makes a file that leads back into `root` lead into this checkout. */
+  async #cutTie(path: string, root: string): Promise<void> {
+    const here = `${this.checkout}/`;
+    if (basename(path) === '.git') return rm(path);
+    if ((await lstat(path)).isSymbolicLink()) {
+      const target = await readlink(path);
+      if (!`${target}/`.startsWith(root)) return;
+      await rm(path);
+      return symlink(here + target.slice(root.length), path);
+    }
+    const text = await readFile(path, 'utf8');
+    if (text.includes('\0') || !text.includes(root.slice(0, -1))) return;
+    await writeFile(path, text.split(root.slice(0, -1)).join(this.checkout));
+  }
+
+  /** Changes when a file is added, deleted or written: each is listed, and a written one twice. */
+  async #survey(): Promise<string> {
+    const skipped = [...this.caches, ...SCRATCH_NAMES].flatMap((name) => [
+      ...['-name', name, '-prune', '-o'],
+    ]);
+    const written = ['!', '-type', 'd', '-cnewer', this.stamp, '-print', '-print'];
+    const paths = this.paths.map((path) => `./${path}`);
+    const listing = await this.#run(
+      'find',
+      [...paths, ...skipped, ...written, '-o', '-print'],
+      [0, 1],
+    );
+    return createHash('sha1').update(listing).digest('hex');
+  }
+
+  async #run(program: string, args: string[], okCodes = [0]): Promise<string> {
+    return (await runProgram(program, args, { cwd: this.checkout, env: process.env, okCodes }))
+      .text;
+  }
+}

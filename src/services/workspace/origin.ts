@@ -1,0 +1,75 @@
+import { existsSync, mkdirSync, linkSync, readFileSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+
+import type { Git } from '../git/git.js';
+
+/** What every checkout needs to know of the user's repository. */
+export interface Origin {
+  git: Git;
+  gitDir: string;
+  /** The user's own ignore rules, from outside the repository. */
+  globalExcludes: string;
+  /** The files of a `.git` that borrows the repository's objects and copies its refs. */
+  borrowedFiles: Record<string, string>;
+}
+
+export async function readOrigin(git: Git): Promise<Origin> {
+  const ask = (option: string): Promise<string> => git.text(['rev-parse', option]);
+  const commonDir = resolve(git.cwd, await ask('--git-common-dir'));
+  const refs = ['--format=%(objectname) %(refname)', 'refs/heads', 'refs/tags', 'refs/remotes'];
+  const excludesFile =
+    (await git.find(['config', '--type=path', 'core.excludesFile'])) ??
+    join(git.env.XDG_CONFIG_HOME || join(git.env.HOME ?? homedir(), '.config'), 'git/ignore');
+  const shallow = readIfThere(join(commonDir, 'shallow'));
+  return {
+    git,
+    gitDir: await ask('--absolute-git-dir'),
+    globalExcludes: readIfThere(resolve(git.cwd, excludesFile)),
+    borrowedFiles: {
+      config: borrowedConfig(commonDir, await ask('--show-object-format')),
+      'objects/info/alternates': `${join(commonDir, 'objects')}\n`,
+      'packed-refs': (await git.run(['for-each-ref', ...refs])).bytes.toString(),
+      ...(shallow && { shallow }),
+    },
+  };
+}
+
+function borrowedConfig(commonDir: string, objectFormat: string): string {
+  const isDefaultFormat = objectFormat === 'sha1';
+  return `[include]
+  path = ${JSON.stringify(join(commonDir, 'config'))}
+[core]
+  repositoryFormatVersion = ${isDefaultFormat ? 0 : 1}
+  bare = false
+  sparseCheckout = false
+  fsmonitor = false
+  excludesFile = .git/excludes
+[gc]
+  auto = 0
+${isDefaultFormat ? '' : `[extensions]\n  objectFormat = ${objectFormat}\n`}`;
+}
+
+/**
+ * Gives a checkout a `.git` of its own, so that its commands can use git and nothing that they do
+ * with it reaches the user's repository. `links` are files that it shares until git replaces them.
+ */
+export async function lendGitFolder(
+  { borrowedFiles }: Origin,
+  checkout: string,
+  head: string,
+  links: Record<'index' | 'excludes', string>,
+): Promise<void> {
+  const folder = join(checkout, '.git');
+  await rm(folder, { recursive: true, force: true });
+  for (const path of ['objects/info', 'refs']) mkdirSync(join(folder, path), { recursive: true });
+  for (const [path, text] of Object.entries({ ...borrowedFiles, HEAD: `${head}\n` })) {
+    writeFileSync(join(folder, path), text);
+  }
+  for (const [path, target] of Object.entries(links)) linkSync(target, join(folder, path));
+}
+
+function readIfThere(path: string): string {
+  return existsSync(path) ? readFileSync(path, 'utf8') : '';
+}

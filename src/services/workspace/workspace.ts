@@ -1,0 +1,56 @@
+import { excerptOf } from '../../domain/output.js';
+import type { Settings } from '../../domain/settings/schema.js';
+import type { Repository } from '../git/repository.js';
+import type { CommandRun, Place } from '../shell/shell.js';
+
+export interface Capture {
+  /** One commit on the commit that the workspace was at. */
+  commit: string;
+  /** The paths that it adds, changes or deletes. */
+  written: string[];
+  /** The files asked about, as they are now called. */
+  files: string[];
+}
+
+/** A private copy of one commit, with the dependencies that its commands need. */
+export interface Workspace extends Place {
+  /** Commits what has changed. Writes to ignored paths and to dependencies are dropped. */
+  capture(files: readonly string[]): Promise<Capture | null>;
+  /** Makes it hold exactly `commit`. */
+  reset(commit: string, signal: AbortSignal): Promise<void>;
+  /** Hands it to the next user. Its processes must be dead. */
+  release(): void;
+}
+
+export interface TakeOptions {
+  signal: AbortSignal;
+  emptyCaches?: boolean;
+  /** For reading only: `workspace.setup` is not run. */
+  skipSetup?: boolean;
+}
+
+export interface WorkspacePool {
+  take(commit: string, options: TakeOptions): Promise<Workspace>;
+  /** The workspaces that exist, and those that the disk still has room for. */
+  room(): Promise<number>;
+}
+
+export interface PoolOptions {
+  planId: string;
+  /** The host's fence. A replaced host that is still dying cannot touch its successor's pool. */
+  fence: number;
+  settings: Settings['workspace'];
+}
+
+export interface Workspaces {
+  open(repository: Repository, options: PoolOptions): WorkspacePool;
+  /** Deletes the plan's pools, up to and including that of `fence`. */
+  sweep(planId: string, fence: number): Promise<void>;
+}
+
+/** `workspace.setup` failed, which may be the fault of the commit that it ran on. */
+export class SetupFailed extends Error {
+  constructor(readonly run: CommandRun) {
+    super(`workspace.setup failed\n${excerptOf(run.output)}`);
+  }
+}
