@@ -1,5 +1,12 @@
+import { randomBytes } from 'node:crypto';
+
 import { Problem } from './problem.js';
 import { listSome } from './wording.js';
+
+/** The id of a new plan or session. */
+export function newId(): string {
+  return randomBytes(6).toString('hex');
+}
 
 /** The one id that `prefix` names. `hint` says where the user can look the ids up. */
 export function resolveId(

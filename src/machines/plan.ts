@@ -245,7 +245,8 @@ export const planMachine = planSetup.createMachine({
 
         stopping: {
           entry: 'stopSubplans',
-          on: { SUSPEND: { actions: 'endAsTold' }, CANCEL: { actions: 'endAsTold' } },
+          // It is too late to lift the hold here. Whoever asked hosts the plan next.
+          on: { SUSPEND: { actions: 'endAsTold' }, CANCEL: { actions: 'endAsTold' }, RELEASE: {} },
           initial: 'subplans',
           states: {
             subplans: {

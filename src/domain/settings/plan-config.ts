@@ -1,7 +1,8 @@
 import { z } from 'zod';
 
-import { resolveSettings, type Level } from './layers.js';
-import { settingsSchema } from './schema.js';
+import { valueAt } from './keys.js';
+import { mergeLayers, resolveSettings, type Level } from './layers.js';
+import { settingsSchema, type Layer, type Validation } from './schema.js';
 
 const layerSchema = z.record(z.string(), z.unknown());
 
@@ -43,4 +44,26 @@ export function resolvePlanConfig(
       source: 'global',
     };
   return { ...choices, settings, profile };
+}
+
+/** Settings that Strategize builds the tree from, and that do nothing after it. */
+const TREE_KEYS = [
+  'scope.include',
+  'scope.exclude',
+  'scope.order',
+  'scope.files_per_leaf',
+  'scope.max_cycle_files',
+  'execution.max_children',
+];
+
+export function treeKeysIn(layer: Layer): string[] {
+  return TREE_KEYS.filter((key) => valueAt(layer, key) !== undefined);
+}
+
+/** Later options over a plan's own. A validation replaces those of its kind, so that a typo can be fixed. */
+export function amendOptions(options: Layer, change: Layer): Layer {
+  const validationsOf = (layer: Layer) => (layer.validations ?? []) as Partial<Validation>[];
+  const replaced = new Set(validationsOf(change).map(({ when = 'merge' }) => when));
+  const validations = validationsOf(options).filter(({ when = 'merge' }) => !replaced.has(when));
+  return mergeLayers({ ...options, validations }, change);
 }

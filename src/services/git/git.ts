@@ -46,6 +46,10 @@ export class Git {
     return code === 0 ? text : null;
   }
 
+  async version(): Promise<string> {
+    return (await this.text(['--version'])).replace('git version ', '');
+  }
+
   at(cwd: string, env: NodeJS.ProcessEnv = {}): Git {
     return new Git(cwd, { ...this.env, ...env }, this.settings);
   }

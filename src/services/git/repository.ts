@@ -11,9 +11,6 @@ import { land, type LandingOptions } from './landing.js';
 import { compose, mergeOnto, type Composition } from './merging.js';
 import { currentRef, isAncestor, planRefs, tipOf } from './refs.js';
 
-/** The first git whose `merge-tree` merges without a checkout. */
-export const OLDEST_GIT = '2.38';
-
 export interface TrackedFile extends SourceFile {
   oid: string;
 }
@@ -91,8 +88,23 @@ export class Repository {
   }
 
   /** The commits after `base` up to `head`, oldest first. */
-  async commitsBetween(base: string, head: string): Promise<string[]> {
-    return (await this.git.text(['rev-list', '--reverse', `${base}..${head}`])).split('\n');
+  async commitsBetween(
+    base: string,
+    head: string,
+  ): Promise<{ commit: string; isEmpty: boolean }[]> {
+    const list = [
+      'rev-list',
+      '--reverse',
+      '--no-commit-header',
+      '--format=%H %T',
+      `${base}..${head}`,
+    ];
+    const commits = (await this.git.text(list)).split('\n').map((line) => line.split(' '));
+    const baseTree = await this.git.text(['rev-parse', `${base}^{tree}`]);
+    return commits.map(([commit, tree], index) => ({
+      commit: must(commit),
+      isEmpty: tree === (commits[index - 1]?.[1] ?? baseTree),
+    }));
   }
 
   compose<Entry extends Change>(

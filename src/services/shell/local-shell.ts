@@ -8,7 +8,11 @@ import { firstProgram } from './syntax.js';
 
 /** `/bin/sh` on this machine, with the user's own rights. */
 export const localShell: Shell = {
-  async run(command, { place, files, signal }) {
+  async run(command, { place, files, signal: stop, timeoutSeconds }) {
+    const timeout = new AbortController();
+    const timer =
+      timeoutSeconds && setTimeout(() => timeout.abort(), timeoutSeconds * 1000).unref();
+    const signal = AbortSignal.any([stop, timeout.signal]);
     const startMs = performance.now();
     const output = new BoundedOutput();
     let exitCode: number | null = 0;
@@ -17,6 +21,7 @@ export const localShell: Shell = {
       exitCode = await runInGroup(script, { ...place, env }, signal, (data) => output.add(data));
       if (exitCode !== 0) break;
     }
+    clearTimeout(timer);
     const durationMs = Math.round(performance.now() - startMs);
     return { exitCode, output: output.toString(), durationMs };
   },

@@ -9,10 +9,11 @@ export interface CommandJob {
   /** What `{file}` and `{files}` stand for. */
   files: readonly string[];
   signal: AbortSignal;
+  timeoutSeconds?: number;
 }
 
 export interface CommandRun {
-  /** Null when it was stopped. */
+  /** Null when it was stopped or timed out. */
   exitCode: number | null;
   /** Standard output and error as one. The middle of a long output is left out. */
   output: string;

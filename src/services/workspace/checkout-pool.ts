@@ -12,7 +12,7 @@ import { readOrigin, type Origin } from './origin.js';
 import { remove } from './remove.js';
 import { SetupFailed, type TakeOptions, type Workspace, type WorkspacePool } from './workspace.js';
 
-const SETUP_TIMEOUT_MS = 3600 * 1000;
+const SETUP_TIMEOUT_SECONDS = 3600;
 /** Left for the journal, for git and for what the commands build. */
 const SPARE_DISK_BYTES = 512 * 2 ** 20;
 
@@ -104,12 +104,12 @@ export class CheckoutPool implements WorkspacePool {
     setup: string,
     commit: string,
     own: readonly Dependency[],
-    stop: AbortSignal,
+    signal: AbortSignal,
   ): Promise<Dependency[]> {
     const place = await this.#newCheckout();
     await place.reset(commit, outermost(own));
-    const signal = AbortSignal.any([stop, AbortSignal.timeout(SETUP_TIMEOUT_MS)]);
-    const run = await this.parts.shell.run(setup, { place, files: [], signal });
+    const job = { place, files: [], signal, timeoutSeconds: SETUP_TIMEOUT_SECONDS };
+    const run = await this.parts.shell.run(setup, job);
     if (run.exitCode === 0) return untracked(place.git);
     await remove(place.folder);
     throw new SetupFailed(run);

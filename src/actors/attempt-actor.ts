@@ -1,0 +1,41 @@
+import { fromPromise, sendParent, type PromiseActorLogic } from 'xstate';
+
+import { writeCheck } from '../domain/scope.js';
+import { attemptMachine, type AttemptContext } from '../machines/attempt.js';
+import { AttemptRun } from './effects/attempt-run.js';
+import type { Workshop } from './workshop.js';
+
+/** Attempts that run in this process. One logic serves them all, since providing one is costly. */
+export function attemptLogic(shop: Workshop): typeof attemptMachine {
+  const checkWrites = writeCheck(shop.settings.scope);
+  const runs = new Map<string, AttemptRun>();
+  const keyOf = ({ leafId, epoch }: AttemptContext): string => `${leafId}-${epoch}`;
+  const runOf = (input: AttemptContext): AttemptRun => {
+    const run = runs.get(keyOf(input)) ?? new AttemptRun(shop, input, checkWrites);
+    runs.set(keyOf(input), run);
+    return run;
+  };
+  const step = <Output>(
+    work: (run: AttemptRun, signal: AbortSignal) => Promise<Output>,
+  ): PromiseActorLogic<Output, AttemptContext> =>
+    fromPromise(({ input, signal }) => {
+      const run = runOf(input);
+      return run.step(signal, (signal) => work(run, signal));
+    });
+
+  return attemptMachine.provide({
+    actions: { tellLeaf: sendParent((_, event) => event) },
+    actors: {
+      takeWorkspace: step((run, signal) => run.takeWorkspace(signal)),
+      runWorker: step((run, signal) => run.runWorker(signal)),
+      captureChange: step((run) => run.captureChange()),
+      takeCore: step((run, signal) => run.takeCore(signal)),
+      runChecks: step((run, signal) => run.runChecks(signal)),
+      release: fromPromise(({ input }) =>
+        runOf(input)
+          .release()
+          .finally(() => runs.delete(keyOf(input))),
+      ),
+    },
+  });
+}

@@ -1,0 +1,177 @@
+import { waitFor } from 'xstate';
+
+import type { PlanCommand } from '../domain/commands.js';
+import { toEvent, type PlanEvent as PublicEvent } from '../domain/events.js';
+import { newId } from '../domain/ids.js';
+import { reasons } from '../domain/reasons.js';
+import type { PlanRecord } from '../domain/records/plan.js';
+import type { SessionRecord } from '../domain/records/session.js';
+import type { PlanReport } from '../domain/views/report.js';
+import type { PlanEvent } from '../machines/plan-setup.js';
+import { byCommand, withPlan } from './lease.js';
+import { planLogic } from './plan-actor.js';
+import type { PlanWriter, WriterListener } from './plan-writer.js';
+import type { Services } from './services.js';
+import { plansOf, SessionActor, type PlanRef, type StopCommand } from './session-actor.js';
+import { readSession, writeSession } from './session-writer.js';
+import { Workshop } from './workshop.js';
+
+export interface Watch {
+  /** Aborting suspends the plan, as Ctrl-C does. */
+  signal?: AbortSignal;
+  /** Hears each batch of events once it is durable, with the plan as they leave it. */
+  observer?(events: PublicEvent[], report: PlanReport): void;
+}
+
+/** The actors that live in this process. */
+export class Host {
+  readonly #sessions = new Map<string, { actor: SessionActor; users: number }>();
+
+  constructor(private readonly services: Services) {}
+
+  startSession(
+    start: Pick<SessionRecord, 'profile' | 'repository' | 'implicit'>,
+  ): Promise<SessionRecord> {
+    return writeSession(this.services.journal, newId(), { type: 'SESSION_STARTED', data: start });
+  }
+
+  /** Gives `work` the session's actor, which lives for as long as anything here uses it. */
+  async inSession<T>(record: SessionRecord, work: (actor: SessionActor) => Promise<T>): Promise<T> {
+    const entry = this.#sessions.get(record.id) ?? {
+      actor: new SessionActor(this.services.journal, record, (id, how) => this.stopPlan(id, how)),
+      users: 0,
+    };
+    this.#sessions.set(record.id, entry);
+    entry.users += 1;
+    try {
+      return await work(entry.actor);
+    } finally {
+      if (--entry.users === 0) {
+        this.#sessions.delete(record.id);
+        entry.actor.stop();
+      }
+    }
+  }
+
+  /** The plan's session. A plan that has outlived its own gets a new one. */
+  async sessionOf(writer: PlanWriter): Promise<SessionRecord> {
+    const { sessionId, repository } = writer.record;
+    const own = await readSession(this.services.journal, sessionId);
+    if (own.state !== 'TERMINATED') return own;
+    const session = await this.startSession({ profile: own.profile, repository, implicit: true });
+    writer.write({ type: 'PLAN_LINKED', data: { session_id: session.id, repository } });
+    return session;
+  }
+
+  /** Brings the plan to life with `first`, and resolves once it is at rest and cleaned up after. */
+  async drive(writer: PlanWriter, first: PlanEvent, watch: Watch = {}): Promise<void> {
+    const { record, fence } = writer;
+    const shop = new Workshop(this.services, writer);
+    const session = await this.sessionOf(writer);
+    await this.inSession(session, async (parent) => {
+      const hosting = new AbortController();
+      const commands = await this.services.bus.commands(record.id, hosting.signal);
+      const input = { id: record.id, status: record.status, readRecord: () => record };
+      const plan = parent.spawn(planLogic(shop), input);
+      const failed = (error: unknown): void => parent.journalFailed(error);
+      writer.listeners.add({ failed, stored: this.#announcer(record.id, watch) });
+      try {
+        plan.send(first);
+        interruptOn(watch.signal, plan, record.id, hosting.signal);
+        obey(commands, plan, writer).catch(failed);
+        if (first.type === 'RUN') this.#followSession(plan, writer).catch(failed);
+        await Promise.race([parent.crashed, waitFor(plan, (state) => !state.matches('ACTIVE'))]);
+      } finally {
+        hosting.abort();
+        parent.drop(record.id);
+        await shop.settle();
+        await this.services.workspaces.sweep(record.id, fence);
+      }
+      await writer.flushed();
+    });
+    if (record.status.state === 'TERMINATED') await this.endIfSpent(session.id);
+  }
+
+  /** Suspends or cancels a plan, whichever process hosts it, and resolves once it is at rest. */
+  stopPlan(id: string, command: StopCommand): Promise<PlanRecord> {
+    return withPlan(this.services, id, {
+      // The host has stopped when its lease is free.
+      elsewhere: byCommand(this.services, id, () => ({ command, isDone: () => false })),
+      here: async (writer) => {
+        if (writer.record.status.state !== 'TERMINATED') await this.drive(writer, command);
+        return writer.record;
+      },
+    });
+  }
+
+  /** Does what a host that died at the plan's very end left undone. */
+  async tidyUp({ record, fence }: PlanWriter): Promise<void> {
+    await this.services.workspaces.sweep(record.id, fence);
+    await this.endIfSpent(record.sessionId);
+  }
+
+  /** A session that was made for a plan ends with its plans. */
+  async endIfSpent(sessionId: string): Promise<void> {
+    const { journal } = this.services;
+    const { implicit, state } = await readSession(journal, sessionId);
+    if (!implicit || state === 'TERMINATED') return;
+    if ((await plansOf(journal, sessionId)).some((plan) => plan.state !== 'TERMINATED')) return;
+    await writeSession(journal, sessionId, { type: 'SESSION_STOPPED', data: {} });
+  }
+
+  /** A session that was suspended just as the plan started did not see it running. */
+  async #followSession(plan: PlanRef, writer: PlanWriter): Promise<void> {
+    await writer.flushed();
+    const { id, state } = await readSession(this.services.journal, writer.record.sessionId);
+    if (state === 'SUSPENDED')
+      tell(plan, { type: 'SUSPEND', reason: reasons.sessionSuspended(id) });
+  }
+
+  #announcer(planId: string, { observer }: Watch): WriterListener['stored'] {
+    const { logger } = this.services;
+    if (!observer && !logger) return undefined;
+    return (entries, report) => {
+      const events = entries.map((entry) => toEvent(planId, entry));
+      for (const { type, time: _, ...event } of events) {
+        logger?.[event.subplan_id ? 'debug' : 'info'](event, type);
+      }
+      observer?.(events, report);
+    };
+  }
+}
+
+function tell(plan: PlanRef, event: PlanEvent): void {
+  if (plan.getSnapshot().status === 'active') plan.send(event);
+}
+
+function interruptOn(
+  signal: AbortSignal | undefined,
+  plan: PlanRef,
+  id: string,
+  until: AbortSignal,
+): void {
+  const interrupt = (): void => tell(plan, { type: 'SUSPEND', reason: reasons.interrupted(id) });
+  if (signal?.aborted) interrupt();
+  else signal?.addEventListener('abort', interrupt, { signal: until });
+}
+
+async function obey(
+  commands: AsyncIterable<PlanCommand>,
+  plan: PlanRef,
+  writer: PlanWriter,
+): Promise<void> {
+  for await (const command of commands) {
+    // Once the plan is at rest, the sender takes the lease and acts by itself.
+    if (!plan.getSnapshot().matches('ACTIVE')) return;
+    if (command.type === 'PUBLISH') publish(writer, command.event);
+    else tell(plan, command);
+  }
+}
+
+export function publish(
+  writer: PlanWriter,
+  event: Extract<PlanCommand, { type: 'PUBLISH' }>['event'],
+): void {
+  if (!writer.record.publishedIds.has(event.id))
+    writer.write({ type: 'EVENT_PUBLISHED', data: event });
+}

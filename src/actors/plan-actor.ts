@@ -1,0 +1,47 @@
+import { fromPromise, sendParent } from 'xstate';
+
+import { mergeQueueMachine } from '../machines/merge-queue.js';
+import type { PlanContext, PlanEvent } from '../machines/plan-setup.js';
+import { planMachine } from '../machines/plan.js';
+import { schedulerMachine } from '../machines/scheduler.js';
+import { attemptLogic } from './attempt-actor.js';
+import { land, prepareApply } from './effects/apply.js';
+import { watchCapacity } from './effects/capacity.js';
+import { findNewBase, prepareExecution, validateResult } from './effects/execution.js';
+import { tryAlone, tryBatch } from './effects/merging.js';
+import { strategize } from './effects/strategize.js';
+import { subplanStarter, supervision } from './subplan-actors.js';
+import type { Workshop } from './workshop.js';
+
+/** The plan's machine, and all the machines below it, with their effects. */
+export function planLogic(shop: Workshop): typeof planMachine {
+  const { writer } = shop;
+  const scheduler = schedulerMachine.provide({
+    actors: { watchCapacity: watchCapacity(shop) },
+    actions: { tellPlan: sendParent((_, event) => event) },
+  });
+  const mergeQueue = mergeQueueMachine.provide({
+    actors: { tryBatch: shop.effect(tryBatch), tryAlone: shop.effect(tryAlone) },
+    actions: {
+      tellPlan: sendParent((_, event) => event),
+      journal: (_, fact) => writer.write(fact),
+    },
+  });
+  return planMachine.provide({
+    actors: {
+      strategize: shop.effect(strategize),
+      findNewBase: shop.effect(findNewBase),
+      prepareExecution: shop.effect(prepareExecution),
+      scheduler,
+      mergeQueue,
+      validateResult: shop.effect(validateResult),
+      prepareApply: shop.effect(prepareApply),
+      land: shop.effect(land),
+      settle: fromPromise(() => shop.settle()),
+    },
+    actions: {
+      ...supervision<PlanContext, PlanEvent>(subplanStarter(writer, attemptLogic(shop))),
+      journal: (_, fact) => writer.write(fact),
+    },
+  });
+}

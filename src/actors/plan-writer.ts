@@ -1,0 +1,84 @@
+import { createHash } from 'node:crypto';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+
+import { must } from '../domain/collections.js';
+import type { Entry, PlanFact } from '../domain/facts.js';
+import { Problem } from '../domain/problem.js';
+import { foldPlan, newPlanRecord, type PlanRecord } from '../domain/records/plan.js';
+import { reportOf, type PlanReport } from '../domain/views/report.js';
+import type { Journal } from '../services/journal/journal.js';
+
+export async function readPlan(journal: Journal, id: string): Promise<PlanRecord> {
+  const [first, ...rest] = await journal.read('plan', id, 0);
+  const record = newPlanRecord(id, must(first, `plan ${id}`));
+  for (const entry of rest) foldPlan(record, entry);
+  await catchUp(journal, record);
+  return record;
+}
+
+/** Folds in the facts that were stored since `record` was read. */
+export async function catchUp(journal: Journal, record: PlanRecord): Promise<void> {
+  for (;;) {
+    const page = await journal.read('plan', record.id, record.seq);
+    if (page.length === 0) return;
+    for (const entry of page) foldPlan(record, entry);
+  }
+}
+
+export interface WriterListener {
+  stored?(entries: readonly Entry<PlanFact>[], report: PlanReport): void;
+  failed?(error: unknown): void;
+}
+
+/**
+ * The lease holder's pen. A fact is in the record at once, and the facts of one event-loop turn
+ * are stored as one batch. After a failure nothing more is stored, so the journal has no gap.
+ */
+export class PlanWriter {
+  readonly listeners = new Set<WriterListener>();
+  #entries: Entry<PlanFact>[] = [];
+  #bodies = new Map<string, string>();
+  #stored: Promise<void> = Promise.resolve();
+
+  constructor(
+    private readonly journal: Journal,
+    readonly record: PlanRecord,
+    readonly fence: number,
+  ) {}
+
+  write(fact: PlanFact): void {
+    const entry = { seq: this.record.seq + 1, timeMs: Date.now(), fact };
+    foldPlan(this.record, entry);
+    if (this.#entries.push(entry) > 1) return;
+    this.#stored = this.#stored.then(() => nextTurn()).then(() => this.#store());
+    this.#stored.catch((error: unknown) => {
+      for (const listener of this.listeners) listener.failed?.(error);
+    });
+  }
+
+  /** Returns the id by which a fact refers to `text`. It is stored no later than that fact. */
+  keepLog(text: string): string | null {
+    if (text === '') return null;
+    const id = createHash('sha256').update(text).digest('hex').slice(0, 24);
+    this.#bodies.set(id, text);
+    return id;
+  }
+
+  /** Resolves once every fact so far is durable. */
+  flushed(): Promise<void> {
+    return this.#stored;
+  }
+
+  async #store(): Promise<void> {
+    const { id, seq } = this.record;
+    const [entries, bodies, summary] = [this.#entries, this.#bodies, reportOf(this.record)];
+    this.#entries = [];
+    this.#bodies = new Map();
+    const batch = { kind: 'plan' as const, id, entries, bodies, summary };
+    if (!(await this.journal.append(batch, seq - entries.length, this.fence))) {
+      const message = `Another process has taken over plan ${id}, so this one stopped.`;
+      throw new Problem('journal_failed', message, `See where it stands: agents plan show ${id}`);
+    }
+    for (const listener of this.listeners) listener.stored?.(entries, summary);
+  }
+}

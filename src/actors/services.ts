@@ -1,0 +1,25 @@
+import type { Logger } from 'pino';
+
+import type { Bus } from '../services/bus/bus.js';
+import type { Repository } from '../services/git/repository.js';
+import type { scanImports } from '../services/imports/imports.js';
+import type { Journal } from '../services/journal/journal.js';
+import type { Cores } from '../services/machine/cores.js';
+import type { Machine } from '../services/machine/machine.js';
+import type { Shell } from '../services/shell/shell.js';
+import type { WorkerFactory } from '../services/workers/workers.js';
+import type { Workspaces } from '../services/workspace/workspace.js';
+
+/** All that actors may touch. `runtime.ts` chooses what stands behind each name. */
+export interface Services {
+  journal: Journal;
+  bus: Bus;
+  shell: Shell;
+  worker: WorkerFactory;
+  workspaces: Workspaces;
+  machine: Machine;
+  cores: Cores;
+  scanImports: typeof scanImports;
+  openRepository(folder: string): Promise<Repository>;
+  logger: Pick<Logger, 'debug' | 'info'> | undefined;
+}

@@ -1,0 +1,80 @@
+import {
+  sendParent,
+  type ActionFunction,
+  type AnyStateMachine,
+  type ContextFrom,
+  type EventObject,
+  type MachineContext,
+} from 'xstate';
+
+import { must } from '../domain/collections.js';
+import type { PlanRecord } from '../domain/records/plan.js';
+import type { attemptMachine } from '../machines/attempt.js';
+import { steps } from '../machines/effects.js';
+import { groupMachine, type GroupInput } from '../machines/group.js';
+import { leafMachine, type LeafInput } from '../machines/leaf.js';
+import type { Downward, SupervisionStep, Upward } from '../machines/supervision.js';
+import type { PlanWriter } from './plan-writer.js';
+
+type Supervision<Context extends MachineContext, Event extends EventObject> = {
+  [Step in SupervisionStep as Step['type']]: ActionFunction<
+    Context,
+    Event,
+    Event,
+    Step['params'],
+    never,
+    never,
+    never,
+    never,
+    never
+  >;
+};
+
+/** The logic and the input that start a subplan from its record. */
+type Starter = (id: string) => { logic: AnyStateMachine; input: GroupInput | LeafInput };
+
+export function subplanStarter(writer: PlanWriter, attempt: typeof attemptMachine): Starter {
+  const { record } = writer;
+  const start: Starter = (id) =>
+    must(record.tree.subplans.get(id)).kind === 'group'
+      ? { logic: group, input: groupInput(record, id) }
+      : { logic: leaf, input: leafInput(record, id) };
+  const group = groupMachine.provide({
+    actions: {
+      ...supervision<ContextFrom<typeof groupMachine>, Downward | Upward>(start),
+      tellParent: sendParent((_, event) => event),
+    },
+  });
+  const leaf = leafMachine.provide({
+    actors: { attempt },
+    actions: {
+      journal: (_, fact) => writer.write(fact),
+      tellParent: sendParent((_, event) => event),
+    },
+  });
+  return start;
+}
+
+/** The actions with which a plan or a group keeps its children. */
+export function supervision<Context extends MachineContext, Event extends EventObject>(
+  start: Starter,
+): Supervision<Context, Event> {
+  return {
+    spawnChild: steps(({ enqueue }, { id }) => {
+      const { logic, input } = start(id);
+      enqueue.spawnChild(logic, { id, input });
+    }),
+    stopChild: steps(({ enqueue }, { id }) => enqueue.stopChild(id)),
+    tellChild: steps(({ enqueue }, { id, event }) => enqueue.sendTo(id, event)),
+  };
+}
+
+function groupInput({ tree }: PlanRecord, id: string): GroupInput {
+  const { queued, running, submitted, failed } = tree.tallyOf(id);
+  return { id, openLeaves: queued + running + submitted, failedLeaves: failed };
+}
+
+function leafInput({ tree, head, status }: PlanRecord, id: string): LeafInput {
+  const { settings } = status.config;
+  return { leaf: tree.leaf(id), record: tree.record(id), base: must(head), settings };
+}

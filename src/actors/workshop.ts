@@ -1,0 +1,86 @@
+import { fromPromise, type PromiseActorLogic } from 'xstate';
+
+import { must } from '../domain/collections.js';
+import type { PlanRecord } from '../domain/records/plan.js';
+import type { Settings } from '../domain/settings/schema.js';
+import type { Repository } from '../services/git/repository.js';
+import type { Place } from '../services/shell/shell.js';
+import type { TakeOptions, Workspace, WorkspacePool } from '../services/workspace/workspace.js';
+import type { PlanWriter } from './plan-writer.js';
+import type { Services } from './services.js';
+
+/** What the effects of one hosted plan share, and the list of those that are at work. */
+export class Workshop {
+  readonly #running = new Map<Promise<unknown>, AbortController>();
+  #repository: Promise<Repository> | undefined;
+  #pool: Promise<WorkspacePool> | undefined;
+
+  constructor(
+    readonly services: Services,
+    readonly writer: PlanWriter,
+  ) {}
+
+  get record(): PlanRecord {
+    return this.writer.record;
+  }
+
+  get settings(): Settings {
+    return this.record.status.config.settings;
+  }
+
+  /** Opened on first use: a plan can be cancelled even when its repository is gone. */
+  repository(): Promise<Repository> {
+    return (this.#repository ??= this.services.openRepository(must(this.record.repository)));
+  }
+
+  pool(): Promise<WorkspacePool> {
+    const options = { planId: this.record.id, fence: this.writer.fence };
+    return (this.#pool ??= this.repository().then((repository) =>
+      this.services.workspaces.open(repository, { ...options, settings: this.settings.workspace }),
+    ));
+  }
+
+  async inWorkspace<T>(
+    commit: string,
+    options: TakeOptions,
+    work: (workspace: Workspace) => Promise<T>,
+  ): Promise<T> {
+    const workspace = await (await this.pool()).take(commit, options);
+    return work(workspace).finally(() => workspace.release());
+  }
+
+  /** Where the plan's commands run, with what they may want to know in their environment. */
+  placeIn({ path, env }: Workspace, subplanId?: string): Place {
+    const { id, goal } = this.record;
+    const about = { CLEVERAGENTS_PLAN_ID: id, CLEVERAGENTS_GOAL: goal };
+    return { path, env: { ...env, ...about, CLEVERAGENTS_SUBPLAN_ID: subplanId } };
+  }
+
+  /** An effect for a machine. It starts once the facts before it are durable. */
+  effect<Output, Input>(
+    work: (shop: Workshop, signal: AbortSignal, input: Input) => Promise<Output>,
+  ): PromiseActorLogic<Output, Input> {
+    return fromPromise(({ input, signal }) =>
+      this.track(signal, async (signal) => {
+        await this.writer.flushed();
+        signal.throwIfAborted();
+        return work(this, signal, input);
+      }),
+    );
+  }
+
+  /** XState abandons the work of a state that it leaves. This keeps hold of it, for `settle`. */
+  track<T>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const controller = new AbortController();
+    signal.addEventListener('abort', () => controller.abort());
+    const result = work(controller.signal).finally(() => this.#running.delete(result));
+    this.#running.set(result, controller);
+    return result;
+  }
+
+  /** Stops whatever is still at work, and waits until it has ended. */
+  async settle(): Promise<undefined> {
+    for (const controller of this.#running.values()) controller.abort();
+    await Promise.allSettled(this.#running.keys());
+  }
+}

@@ -1,0 +1,28 @@
+import type { Layer } from '../domain/settings/schema.js';
+import type { Action } from '../services/config/config-files.js';
+import { currentConfigFiles, type Context } from './context.js';
+import { checkProfile, checkSettings } from './plan-configuring.js';
+
+export interface ActionOptions {
+  description?: string;
+  profile?: string;
+  settings?: Layer;
+}
+
+export async function create(
+  context: Context,
+  name: string,
+  { description, profile, settings }: ActionOptions = {},
+): Promise<Action> {
+  const header = { description, profile: checkProfile(profile) ?? undefined };
+  return (await currentConfigFiles(context)).createAction(name, header, checkSettings(settings));
+}
+
+export async function list(context: Context): Promise<Action[]> {
+  const files = await currentConfigFiles(context);
+  return Promise.all(files.actionNames().map((name) => files.action(name)));
+}
+
+export async function show(context: Context, name: string): Promise<Action> {
+  return (await currentConfigFiles(context)).action(name);
+}

@@ -1,0 +1,151 @@
+import { findScope, strategize } from '../actors/effects/strategize.js';
+import { withPlan } from '../actors/lease.js';
+import { PlanWriter } from '../actors/plan-writer.js';
+import { Workshop } from '../actors/workshop.js';
+import type { Entry, FactOf, PlanFact } from '../domain/facts.js';
+import { newId } from '../domain/ids.js';
+import { Problem } from '../domain/problem.js';
+import { foldPlan, newPlanRecord, type PlanRecord } from '../domain/records/plan.js';
+import type { SessionRecord } from '../domain/records/session.js';
+import { resolvePlanConfig, type PlanChoices } from '../domain/settings/plan-config.js';
+import type { Layer } from '../domain/settings/schema.js';
+import { reportOf } from '../domain/views/report.js';
+import { treeOf, type TreeNode } from '../domain/views/tree.js';
+import { NO_FENCE } from '../services/journal/journal.js';
+import { currentConfigFiles, currentRepository, type Context } from './context.js';
+import { findPlan } from './lookup.js';
+import { checkProfile, checkSettings, requireWorker } from './plan-configuring.js';
+import { show, type PlanView } from './plan-reading.js';
+import { openSession, requireActive, sessionToJoin } from './session-lookup.js';
+
+const MAX_GOAL_BYTES = 32 * 1024;
+
+export interface PlanOptions {
+  action?: string;
+  profile?: string;
+  resource?: string;
+  session?: string;
+  /** Settings at plan level, in the shape of `config.toml`. */
+  settings?: Layer;
+}
+
+type Start = Omit<FactOf<'PLAN_CREATED'>['data'], 'session_id'>;
+
+/** A plan that is checked and not yet stored. Without a session, it will get one of its own. */
+export interface Draft {
+  start: Start;
+  session: SessionRecord | undefined;
+}
+
+export async function create(
+  context: Context,
+  goal: string,
+  options: PlanOptions = {},
+): Promise<PlanView> {
+  return show(context, await store(context, await draft(context, goal, options)));
+}
+
+export async function draft(context: Context, goal: string, options: PlanOptions): Promise<Draft> {
+  if (goal.trim() === '' || goal.includes('\0') || Buffer.byteLength(goal) > MAX_GOAL_BYTES) {
+    const hint = 'Say in a line what the change is for. It becomes the commit message.';
+    throw new Problem('bad_input', 'The goal has to be text, neither empty nor over 32 KiB.', hint);
+  }
+  const repository =
+    options.resource === undefined
+      ? await currentRepository(context)
+      : (await context.resources.get(options.resource)).path;
+  const choices: PlanChoices = {
+    options: checkSettings(options.settings),
+    action:
+      options.action === undefined ? null : await loadAction(context, repository, options.action),
+    chosen_profile: checkProfile(options.profile),
+    hold: false,
+  };
+  const session =
+    options.session === undefined
+      ? await sessionToJoin(context, repository)
+      : await openSession(context, options.session);
+  const levels = await context.configFiles(repository ?? context.cwd).levels();
+  const config = resolvePlanConfig(choices, levels, session?.profile ?? null);
+  return { start: { goal: goal.trim(), repository, config, follows: null }, session };
+}
+
+/** The action of the plan's repository, or else of the project that the user is in. */
+async function loadAction(
+  context: Context,
+  repository: string | null,
+  name: string,
+): Promise<PlanChoices['action']> {
+  const own = context.configFiles(repository ?? context.cwd);
+  const files = own.actionNames().includes(name) ? own : await currentConfigFiles(context);
+  const { profile = null, settings } = await files.action(name);
+  return { name, profile, layer: settings };
+}
+
+/** Refuses a plan that could not run, so that a slip of the hand leaves none behind. */
+export async function checkRunnable(context: Context, { start, session }: Draft): Promise<void> {
+  const repository = await context.services.openRepository(start.repository ?? context.cwd);
+  await findScope(repository, unsaved(start));
+  requireWorker(start.config);
+  if (session) requireActive(session);
+}
+
+export async function store(context: Context, { start, session }: Draft): Promise<string> {
+  const { repository } = start;
+  session ??= await context.host.startSession({ profile: null, repository, implicit: true });
+  const [id, entry] = [newId(), firstEntry(start, session.id)];
+  const summary = reportOf(newPlanRecord(id, entry));
+  await context.services.journal.append(
+    { kind: 'plan', id, entries: [entry], summary },
+    0,
+    NO_FENCE,
+  );
+  return id;
+}
+
+/** The tree that a plan would have. No worker or validation runs, and nothing is stored. */
+export async function dryRun(
+  context: Context,
+  goal: string,
+  options: PlanOptions = {},
+): Promise<TreeNode> {
+  const { services } = context;
+  const { start } = await draft(context, goal, options);
+  const { root } = await services.openRepository(start.repository ?? context.cwd);
+  const record = unsaved({ ...start, repository: root });
+  const shop = new Workshop(services, new PlanWriter(services.journal, record, NO_FENCE));
+  const facts = await strategize(shop, new AbortController().signal).finally(() =>
+    services.workspaces.sweep(record.id, NO_FENCE),
+  );
+  for (const fact of facts) foldPlan(record, { seq: record.seq + 1, timeMs: Date.now(), fact });
+  return treeOf(record);
+}
+
+export async function link(context: Context, id: string, resource: string): Promise<PlanView> {
+  const plan = await findPlan(context, id);
+  const { path: repository } = await context.resources.get(resource);
+  const tooLate = new Problem(
+    'wrong_state',
+    `Plan ${plan.id} has already started, on ${plan.repository}.`,
+    `Make another: agents plan create "GOAL" --resource ${resource}`,
+  );
+  await withPlan(context.services, plan.id, {
+    elsewhere: () => Promise.reject(tooLate),
+    here: async (writer) => {
+      const { origin, status, sessionId } = writer.record;
+      if (origin || status.state === 'TERMINATED') throw tooLate;
+      writer.write({ type: 'PLAN_LINKED', data: { session_id: sessionId, repository } });
+      await writer.flushed();
+    },
+  });
+  return show(context, plan.id);
+}
+
+function firstEntry(start: Start, sessionId: string): Entry<PlanFact> {
+  const data = { ...start, session_id: sessionId };
+  return { seq: 1, timeMs: Date.now(), fact: { type: 'PLAN_CREATED', data } };
+}
+
+function unsaved(start: Start): PlanRecord {
+  return newPlanRecord(newId(), firstEntry(start, ''));
+}

@@ -1,0 +1,119 @@
+import { readPlan } from '../actors/plan-writer.js';
+import { must } from '../domain/collections.js';
+import { toEvent, type PlanEvent } from '../domain/events.js';
+import type { PlanFact } from '../domain/facts.js';
+import { Problem } from '../domain/problem.js';
+import { foldPlan, type PlanRecord } from '../domain/records/plan.js';
+import type { PlanReport } from '../domain/views/report.js';
+import { treeOf, type TreeNode } from '../domain/views/tree.js';
+import type { Context } from './context.js';
+import { findPlan, findSubplan } from './lookup.js';
+
+export interface PlanView extends PlanReport {
+  /** The process that runs the plan. An ACTIVE plan without one was killed, and waits for a resume. */
+  host_pid: number | null;
+}
+
+export interface LogEntry extends PlanEvent {
+  /** The title of the subplan that it is about. */
+  title: string | null;
+  output: string | null;
+}
+
+export async function show(context: Context, id: string): Promise<PlanView> {
+  return withHost(context, await findPlan(context, id));
+}
+
+export async function list(context: Context): Promise<PlanView[]> {
+  const reports = await context.services.journal.summaries('plan');
+  return Promise.all(reports.map((report) => withHost(context, report)));
+}
+
+export async function withHost({ services }: Context, report: PlanReport): Promise<PlanView> {
+  if (report.state !== 'ACTIVE') return { ...report, host_pid: null };
+  const host = await services.journal.holder(report.id);
+  const next_step = host
+    ? `Follow it: agents plan tree ${report.id} --watch`
+    : `Its process has ended. Go on: agents plan resume ${report.id}`;
+  return { ...report, next_step, host_pid: host?.pid ?? null };
+}
+
+export async function recordOf(context: Context, id: string): Promise<PlanRecord> {
+  return readPlan(context.services.journal, (await findPlan(context, id)).id);
+}
+
+export async function tree(context: Context, id: string): Promise<TreeNode> {
+  return treeOf(await recordOf(context, id));
+}
+
+/** The tree now and after each change, until the plan is at rest. A slow reader skips some. */
+export async function* watchTree(
+  context: Context,
+  id: string,
+  signal = new AbortController().signal,
+): AsyncGenerator<TreeNode> {
+  const record = await recordOf(context, id);
+  let wasShown = false;
+  for await (const page of context.services.bus.follow(record.id, record.seq, signal)) {
+    for (const entry of page) foldPlan(record, entry);
+    if (page.length === 0 && wasShown) continue;
+    wasShown = true;
+    yield treeOf(record);
+    if (record.status.state !== 'ACTIVE' && record.status.state !== 'CREATE') return;
+  }
+}
+
+/** What is merged so far, as a patch. For a failed leaf, it is the change that was turned down. */
+export async function diff(context: Context, id: string, subplan?: string): Promise<Buffer> {
+  const record = await recordOf(context, id);
+  const { origin, head, tree } = record;
+  const leaves = subplan === undefined ? null : tree.leavesUnder(findSubplan(record, subplan));
+  if (!origin) return Buffer.alloc(0);
+  const repository = await context.services.openRepository(must(record.repository));
+  if (!leaves && record.resultCommit) return repository.patch(origin.base, record.resultCommit);
+  if (record.pruned) {
+    throw new Problem('wrong_state', `Plan ${record.id} was pruned, and its changes are gone.`, '');
+  }
+  if (!leaves) return repository.patch(origin.base, must(head));
+
+  const patches: Buffer[] = [];
+  for (const leaf of leaves) {
+    const { change, status } = tree.record(leaf.id);
+    if (!change || (leaves.length > 1 && status !== 'changed')) continue;
+    patches.push(await repository.patch(change.base, change.commit));
+  }
+  return Buffer.concat(patches);
+}
+
+/** What happened to the plan or to one subplan, with the output of its commands. */
+export async function* logs(
+  context: Context,
+  id: string,
+  subplan?: string,
+): AsyncGenerator<LogEntry> {
+  const { journal } = context.services;
+  const record = await recordOf(context, id);
+  const leaves =
+    subplan === undefined ? null : record.tree.leavesUnder(findSubplan(record, subplan));
+  const wanted = leaves && new Set<string | undefined>(leaves.map((leaf) => leaf.id));
+  for await (const page of context.services.bus.follow(record.id, 0, AbortSignal.abort())) {
+    for (const entry of page) {
+      const { subplan_id } = entry.fact;
+      if (wanted && !wanted.has(subplan_id)) continue;
+      const log = logOf(entry.fact);
+      yield {
+        ...toEvent(record.id, entry),
+        title: subplan_id ? record.tree.leaf(subplan_id).title : null,
+        output: log && (await journal.readBody(record.id, log)),
+      };
+    }
+  }
+}
+
+/** A failed batch is only a step of the search. The output that counts is that of the rejection. */
+function logOf({ type, data }: PlanFact): string | null {
+  if (type === 'WORKER_RAN') return data.log;
+  if (type === 'CHANGE_REJECTED') return data.failure.log;
+  if (type !== 'VALIDATION_RAN' || data.exit_code === 0) return null;
+  return data.stage === 'merge' && data.required ? null : data.log;
+}

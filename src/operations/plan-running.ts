@@ -1,0 +1,224 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import type { Watch } from '../actors/host.js';
+import { byCommand, withPlan, type Errand } from '../actors/lease.js';
+import type { PlanWriter } from '../actors/plan-writer.js';
+import { Problem } from '../domain/problem.js';
+import type { PlanRecord } from '../domain/records/plan.js';
+import type { SessionRecord } from '../domain/records/session.js';
+import type { Layer } from '../domain/settings/schema.js';
+import type { Holder } from '../services/journal/journal.js';
+import type { Context } from './context.js';
+import { checkGit } from './doctor.js';
+import { findPlan } from './lookup.js';
+import {
+  amendedConfig,
+  checkAmendable,
+  configure,
+  requireWorker,
+  type Amendment,
+} from './plan-configuring.js';
+import { checkRunnable, draft, store, type PlanOptions } from './plan-creation.js';
+import { show, type PlanView } from './plan-reading.js';
+import { openSession, requireActive } from './session-lookup.js';
+
+const DETACH_POLL_MS = 40;
+
+export interface ResumeOptions extends Watch {
+  /** Changes to the plan's settings, in the shape of `config.toml`. */
+  settings?: Layer;
+  /** False stops the plan once its result is ready. That is stored, and only `apply` lifts it. */
+  apply?: boolean;
+  /** Go on in a background process, and return once that hosts the plan. */
+  detach?: boolean;
+}
+
+export interface ExecuteOptions extends ResumeOptions {
+  session?: string;
+  /** Run this many varied leaves, then wait for a resume. */
+  pilot?: number;
+}
+
+/** How one command differs from the others that host a plan. */
+interface Launch extends Omit<Amendment, 'settings'> {
+  strategyOnly?: boolean;
+  /** The failed leaves that get another turn. By default, those that the plan stopped for. */
+  retried?(record: PlanRecord): string[];
+  elsewhere: NonNullable<Errand<unknown>['elsewhere']>;
+}
+
+export async function run(
+  context: Context,
+  goal: string,
+  { action, profile, resource, session, settings, ...options }: PlanOptions & ExecuteOptions = {},
+): Promise<PlanView> {
+  checkPilot(options.pilot);
+  const plan = await draft(context, goal, { action, profile, resource, session, settings });
+  plan.start.config.hold = options.apply === false;
+  await checkRunnable(context, plan);
+  return execute(context, await store(context, plan), options);
+}
+
+export function start(context: Context, id: string, watch: Watch = {}): Promise<PlanView> {
+  return launch(context, id, watch, { strategyOnly: true, elsewhere: refuseWhileHosted(id) });
+}
+
+export function execute(
+  context: Context,
+  id: string,
+  options: ExecuteOptions = {},
+): Promise<PlanView> {
+  return launch(context, id, options, { elsewhere: refuseWhileHosted(id) });
+}
+
+export function resume(
+  context: Context,
+  id: string,
+  options: ResumeOptions = {},
+): Promise<PlanView> {
+  // A host whose plan is not ACTIVE is about to leave, or has only just come.
+  const elsewhere = async (): Promise<true | undefined> =>
+    (await findPlan(context, id)).state === 'ACTIVE' || undefined;
+  return launch(context, id, options, { elsewhere });
+}
+
+export async function apply(
+  context: Context,
+  id: string,
+  options: Omit<ResumeOptions, 'apply'> = {},
+): Promise<PlanView> {
+  const plan = await findPlan(context, id);
+  if (plan.outcome === 'cancelled') {
+    const hint = `Its merged work can still be read: agents plan diff ${plan.id}`;
+    throw new Problem('wrong_state', `Plan ${plan.id} was cancelled, and cannot be applied.`, hint);
+  }
+  const elsewhere = byCommand(context.services, plan.id, (record) => ({
+    command: { type: 'RELEASE' },
+    isDone: () => !record.status.config.hold && record.status.state === 'ACTIVE',
+  }));
+  return launch(context, plan.id, options, { hold: false, retried: () => [], elsewhere });
+}
+
+/** Hosts the plan until it is at rest. If another process hosts it, `elsewhere` deals with that one. */
+export async function launch(
+  context: Context,
+  prefix: string,
+  options: ExecuteOptions,
+  how: Launch,
+): Promise<PlanView> {
+  const { id } = await findPlan(context, prefix);
+  checkPilot(options.pilot);
+  const amends = Object.keys(options.settings ?? {}).length > 0 || options.apply === false;
+  let isReadyToDetach = false;
+  await withPlan<unknown>(context.services, id, {
+    hosting: true,
+    elsewhere: amends ? refuseWhileHosted(id) : how.elsewhere,
+    here: async (writer) => {
+      const { record } = writer;
+      if (record.status.state === 'TERMINATED') return context.host.tidyUp(writer);
+      await prepare(context, writer, options, how);
+      // Strategize stays in the foreground, where its errors are seen.
+      const strategyOnly = Boolean(how.strategyOnly ?? options.detach);
+      const isDriven = !(strategyOnly && record.origin);
+      if (isDriven) await context.host.drive(writer, { type: 'RUN', strategyOnly }, options);
+      isReadyToDetach = !isDriven || record.status.reason?.code === 'strategy_ready';
+    },
+  });
+  if (options.detach && isReadyToDetach) await handOver(context, id);
+  return show(context, id);
+}
+
+/** Everything is checked before the first fact is written. */
+async function prepare(
+  context: Context,
+  writer: PlanWriter,
+  options: ExecuteOptions,
+  { hold, refreshAction, strategyOnly, retried }: Launch,
+): Promise<void> {
+  const { record } = writer;
+  await checkGit(context);
+  const { root: repository } = await context.services.openRepository(
+    record.repository ?? context.cwd,
+  );
+  const session = await chooseSession(context, writer, options.session);
+  const amendment = {
+    settings: options.settings,
+    hold: options.apply === false || hold,
+    refreshAction,
+  };
+  checkAmendable(record, amendment);
+  const config = await amendedConfig(
+    context,
+    { ...record, repository },
+    session.profile,
+    amendment,
+  );
+  if (!strategyOnly) requireWorker(config);
+  const failed = retried?.(record);
+
+  await link(context, writer, session.id, repository);
+  configure(writer, config);
+  if (options.pilot) writer.write({ type: 'PILOT_REQUESTED', data: { size: options.pilot } });
+  if (strategyOnly) return;
+  const cancelled = record.tree.leavesWhere((status) => status === 'cancelled').map(({ id }) => id);
+  const leaves = [...(failed ?? stoppedFor(record)), ...cancelled];
+  if (leaves.length > 0) writer.write({ type: 'SUBPLANS_REOPENED', data: { leaves } });
+}
+
+/** The failed leaves that would stop the plan again at once. */
+function stoppedFor({ status, tree }: PlanRecord): string[] {
+  const isStuck =
+    status.config.settings.execution.fail_fast || status.reason?.code === 'nothing_passed';
+  return status.state === 'ERRORED' && isStuck ? [...tree.failed] : [];
+}
+
+async function chooseSession(
+  context: Context,
+  writer: PlanWriter,
+  id: string | undefined,
+): Promise<SessionRecord> {
+  const session = await (id === undefined
+    ? context.host.sessionOf(writer)
+    : openSession(context, id));
+  requireActive(session);
+  return session;
+}
+
+async function link(
+  context: Context,
+  writer: PlanWriter,
+  sessionId: string,
+  repository: string,
+): Promise<void> {
+  const before = writer.record.sessionId;
+  if (before === sessionId && writer.record.repository === repository) return;
+  writer.write({ type: 'PLAN_LINKED', data: { session_id: sessionId, repository } });
+  await writer.flushed();
+  await context.host.endIfSpent(before);
+}
+
+async function handOver(context: Context, id: string): Promise<void> {
+  const child = context.resumeInBackground(id);
+  while (!child.hasEnded() && (await show(context, id)).host_pid === null)
+    await sleep(DETACH_POLL_MS);
+}
+
+function refuseWhileHosted(id: string): (host: Holder) => Promise<never> {
+  return ({ pid }) =>
+    Promise.reject(
+      new Problem(
+        'wrong_state',
+        `Plan ${id} is already running, in process ${pid}.`,
+        `Follow it: agents plan tree ${id} --watch\nTo change it, first: agents plan suspend ${id}`,
+      ),
+    );
+}
+
+function checkPilot(size: number | undefined): void {
+  if (size === undefined || (Number.isSafeInteger(size) && size > 0)) return;
+  throw new Problem(
+    'bad_input',
+    `A pilot cannot have ${size} leaves.`,
+    'Give a whole number from 1 up.',
+  );
+}

@@ -1,0 +1,45 @@
+import { withPlan } from '../actors/lease.js';
+import { Problem } from '../domain/problem.js';
+import { reasons } from '../domain/reasons.js';
+import { findRepository, type Context } from './context.js';
+import { findPlan } from './lookup.js';
+import { show, type PlanView } from './plan-reading.js';
+
+export async function suspend(context: Context, prefix: string): Promise<PlanView> {
+  const { id, outcome } = await findPlan(context, prefix);
+  if (outcome) {
+    const hint = `See how: agents plan show ${id}`;
+    throw new Problem('wrong_state', `Plan ${id} has already ended, as ${outcome}.`, hint);
+  }
+  await context.host.stopPlan(id, { type: 'SUSPEND', reason: reasons.suspended(id) });
+  return show(context, id);
+}
+
+export async function cancel(context: Context, prefix: string): Promise<PlanView> {
+  const { id } = await findPlan(context, prefix);
+  const { resultCommit } = await context.host.stopPlan(id, { type: 'CANCEL' });
+  if (!resultCommit) return show(context, id);
+  const hint = `Take it back: agents plan undo ${id}`;
+  throw new Problem('wrong_state', `Plan ${id} is already applied.`, hint);
+}
+
+/** Frees what TERMINATED plans hold: their refs, logs and workspaces. Resolves to their ids. */
+export async function prune(context: Context): Promise<string[]> {
+  const { services } = context;
+  const pruned: string[] = [];
+  for (const { id, state } of await services.journal.summaries('plan')) {
+    if (state !== 'TERMINATED') continue;
+    await withPlan(services, id, {
+      here: async (writer) => {
+        const { repository, pruned: isPruned, undo } = writer.record;
+        if (isPruned || undo?.complete === false) return;
+        await services.workspaces.sweep(id, writer.fence);
+        if (repository) await (await findRepository(context, repository))?.dropRefs(id);
+        await services.journal.dropBodies(id);
+        writer.write({ type: 'PLAN_PRUNED', data: {} });
+        pruned.push(id);
+      },
+    });
+  }
+  return pruned;
+}

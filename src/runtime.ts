@@ -1,0 +1,126 @@
+import { join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+import envPaths from 'env-paths';
+
+import { Host } from './actors/host.js';
+import type { Services } from './actors/services.js';
+import * as actions from './operations/actions.js';
+import * as config from './operations/config.js';
+import type { Context } from './operations/context.js';
+import { doctor } from './operations/doctor.js';
+import * as events from './operations/events.js';
+import { create, dryRun, link } from './operations/plan-creation.js';
+import { diff, list, logs, show, tree, watchTree } from './operations/plan-reading.js';
+import { retry } from './operations/plan-retrying.js';
+import { apply, execute, resume, run, start } from './operations/plan-running.js';
+import { cancel, prune, suspend } from './operations/plan-stopping.js';
+import { undo } from './operations/plan-undoing.js';
+import * as resources from './operations/resources.js';
+import * as sessions from './operations/sessions.js';
+import { SqliteBus } from './services/bus/sqlite-bus.js';
+import { ConfigFiles } from './services/config/config-files.js';
+import { Resources } from './services/config/resources.js';
+import { Git } from './services/git/git.js';
+import { Repository } from './services/git/repository.js';
+import { scanImports } from './services/imports/imports.js';
+import { SqliteJournal } from './services/journal/sqlite-journal.js';
+import { startInBackground } from './services/machine/background.js';
+import { shareCores } from './services/machine/cores.js';
+import { childEnvironment } from './services/machine/environment.js';
+import { thisMachine, type Machine } from './services/machine/machine.js';
+import { localShell } from './services/shell/local-shell.js';
+import { Database } from './services/sqlite/database.js';
+import { commandWorkers } from './services/workers/workers.js';
+import { checkouts } from './services/workspace/checkouts.js';
+
+export interface RuntimeOptions {
+  /** Holds the journal, the workspaces and the user's config. Default: `$CLEVERAGENTS_HOME`. */
+  home?: string;
+  /** The folder whose repository is the default resource. */
+  cwd?: string;
+  /** The environment of git and of the plans' commands. */
+  env?: NodeJS.ProcessEnv;
+  /** A pino logger, which hears every event of the plans that are hosted here. */
+  logger?: Services['logger'];
+  /** The cores, memory and disk that plans may count on. Default: all of this machine's. */
+  machine?: Machine;
+}
+
+const operations = {
+  plans: {
+    ...{ create, link, dryRun, run, start, execute, resume, retry, apply },
+    ...{ suspend, cancel, undo, prune, list, show, tree, watchTree, diff, logs },
+  },
+  sessions,
+  actions,
+  resources,
+  events,
+  config,
+};
+
+type Bound<Group> = {
+  [Name in keyof Group]: Group[Name] extends (context: Context, ...args: infer Args) => infer Result
+    ? (...args: Args) => Result
+    : never;
+};
+
+/** Everything that the product can do. The CLI is one of its callers. */
+export type Runtime = {
+  [Group in keyof typeof operations]: Bound<(typeof operations)[Group]>;
+} & Bound<{ doctor: typeof doctor }> & {
+    /** Closes the journal. Let the operations that are under way end first. */
+    close(): Promise<void>;
+  };
+
+export function createRuntime(options: RuntimeOptions = {}): Runtime {
+  const { cwd = process.cwd(), machine = thisMachine, logger } = options;
+  const env = childEnvironment(options.env ?? process.env);
+  const defaultHome = envPaths('cleveragents', { suffix: '' }).data;
+  const home = resolve(cwd, options.home ?? (env.CLEVERAGENTS_HOME || defaultHome));
+
+  const database = new Database(join(home, 'journal.db'));
+  const journal = new SqliteJournal(database);
+  const services: Services = {
+    journal,
+    bus: new SqliteBus(database, journal),
+    shell: localShell,
+    worker: commandWorkers(localShell),
+    workspaces: checkouts(join(home, 'workspaces'), localShell, machine),
+    machine,
+    cores: shareCores(machine.cores),
+    scanImports,
+    openRepository: (folder) => Repository.open(folder, env),
+    logger,
+  };
+  const command = fileURLToPath(new URL('cli/main.js', import.meta.url));
+  const context: Context = {
+    home,
+    cwd: resolve(cwd),
+    services,
+    host: new Host(services),
+    resources: new Resources(join(home, 'resources')),
+    configFiles: (project) => new ConfigFiles(home, project),
+    gitVersion: () => new Git('/', env).version(),
+    resumeInBackground: (id) =>
+      startInBackground([command, 'plan', 'resume', id], { ...env, CLEVERAGENTS_HOME: home }),
+  };
+
+  const bind = <Group extends object>(group: Group): Bound<Group> =>
+    Object.fromEntries(
+      Object.entries(group).map(([name, operation]: [string, (context: Context) => unknown]) => [
+        name,
+        operation.bind(null, context),
+      ]),
+    ) as Bound<Group>;
+  return {
+    plans: bind(operations.plans),
+    sessions: bind(sessions),
+    actions: bind(actions),
+    resources: bind(resources),
+    events: bind(events),
+    config: bind(config),
+    ...bind({ doctor }),
+    close: () => database.close(),
+  };
+}
