@@ -56,6 +56,6 @@ export function reasonOf(error: unknown): Reason {
     : {
         code: 'system_failed',
         message: messageOf(error),
-        hint: 'Run `agents doctor` to check this machine, then try again.',
+        hint: 'Run `agents doctor` to check this machine.',
       };
 }

@@ -50,7 +50,7 @@ export async function tree(context: Context, id: string): Promise<TreeNode> {
 export async function* watchTree(
   context: Context,
   id: string,
-  signal = new AbortController().signal,
+  signal: AbortSignal = new AbortController().signal,
 ): AsyncGenerator<TreeNode> {
   const record = await recordOf(context, id);
   let wasShown = false;

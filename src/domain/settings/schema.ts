@@ -1,7 +1,7 @@
 import { z } from 'zod';
 
 /** Node's timers overflow after 24 days. */
-const MAX_TIMEOUT_SECONDS = 2_000_000;
+export const MAX_TIMEOUT_SECONDS = 2_000_000;
 
 const text = z.string().regex(/\S/, 'must not be empty');
 const globs = z.array(text);

@@ -39,7 +39,7 @@ export interface PlanReport {
   follows: string | null;
   follow_up: string | null;
   files: Record<'total' | 'changed' | 'unchanged' | 'failed' | 'cancelled' | 'pending', number>;
-  leaves: { running: number; unmerged: number };
+  leaves: { running: number; unmerged: number; failed: number };
   failures: FailureReport[];
   kept_files: string[];
   /** False when no required validation judges the work. */
@@ -86,7 +86,11 @@ export function reportOf(record: PlanRecord): PlanReport {
     follows: record.follows?.plan_id ?? null,
     follow_up: record.followUpId,
     files: { total: totalOf(tree.files), changed, unchanged, failed, cancelled, pending },
-    leaves: { running: tree.tallyOf(null).running, unmerged: tree.tallyOf(null).submitted },
+    leaves: {
+      running: tree.tallyOf(null).running,
+      unmerged: tree.tallyOf(null).submitted,
+      failed: tree.failed.size,
+    },
     failures: firstFailures(record),
     kept_files: record.kept,
     checked: status.config.settings.validations.some(({ required }) => required),
@@ -120,6 +124,9 @@ function firstFailures({ tree }: PlanRecord): FailureReport[] {
 }
 
 function nextStep({ id, status, followUpId, undo }: PlanRecord): string | null {
+  if (status.reason?.code === 'bad_input' || status.reason?.code === 'system_failed') {
+    return `${status.reason.hint}\nThen go on, with new options if need be: agents plan resume ${id}`;
+  }
   if (status.reason) return status.reason.hint || null;
   if (status.state === 'CREATE') return `Run it: agents plan execute ${id}`;
   if (undo) return undo.complete ? null : `Finish taking it back: agents plan undo ${id}`;

@@ -1,0 +1,125 @@
+import { Option, type Command } from 'commander';
+
+import { count } from '../../domain/wording.js';
+import { define, group } from '../define.js';
+import { hostPlan } from '../hosting.js';
+import { options, optionsOf, planOptions, type HostFlags, type PlanFlags } from '../options.js';
+import { reportText } from '../text/report.js';
+import { addReadingCommands } from './plan-reading.js';
+
+type Flags = PlanFlags & HostFlags;
+
+export function addPlanCommands(program: Command): void {
+  const plan = group(program, 'plan', 'Create, run, read and steer plans', 'agents plan list');
+  addCreatingCommands(plan);
+  addHostingCommands(plan);
+  addStoppingCommands(plan);
+  addReadingCommands(plan);
+}
+
+function addCreatingCommands(plan: Command): void {
+  define<[string], PlanFlags>(plan, {
+    usage: 'create <goal>',
+    description: 'Store a plan and print its id. Nothing runs yet',
+    example: 'agents plan create "Modernize the syntax" --action modernize',
+    options: planOptions,
+    async run({ runtime, output, args: [goal], flags }) {
+      output.result(await runtime.plans.create(goal, optionsOf(flags)), ({ id }) => id);
+    },
+  });
+
+  define<[string], { resource: string }>(plan, {
+    usage: 'link <id>',
+    description: 'Choose the repository of a plan that has not started',
+    example: 'agents plan link 3f2a --resource api',
+    options: [new Option('--resource <name>', 'a named repository').makeOptionMandatory()],
+    async run({ runtime, output, args: [id], flags }) {
+      output.result(await runtime.plans.link(id, flags.resource), reportText);
+    },
+  });
+}
+
+function addHostingCommands(plan: Command): void {
+  const { work, scope, noApply, detach } = options;
+  define<[string]>(plan, {
+    usage: 'start <id>',
+    description: 'Build the tree, then wait',
+    example: 'agents plan start 3f2a',
+    run: ({ runtime, output, args: [id] }) =>
+      hostPlan(output, (watch) => runtime.plans.start(id, watch)),
+  });
+
+  const host = (
+    name: 'execute' | 'resume' | 'retry' | 'apply',
+    { usage = `${name} <id>`, ...text }: { usage?: string; description: string; example: string },
+    accepted: Option[],
+  ): void =>
+    define<[string, string[]?], Flags>(plan, {
+      ...text,
+      usage,
+      options: accepted,
+      run: ({ runtime, output, args: [id, subplans], flags }) =>
+        hostPlan(output, (watch) =>
+          runtime.plans[name](id, { ...optionsOf(flags), ...watch, ...(subplans && { subplans }) }),
+        ),
+    });
+
+  host(
+    'execute',
+    { description: 'Run a plan through to Apply', example: 'agents plan execute 3f2a --pilot 5' },
+    [...scope, ...work, options.session, noApply, options.pilot, detach],
+  );
+  host(
+    'resume',
+    {
+      description: 'Go on with a plan that stopped. No finished leaf runs again',
+      example: 'agents plan resume 3f2a',
+    },
+    [...work, noApply, detach],
+  );
+  host(
+    'retry',
+    {
+      usage: 'retry <id> [subplans...]',
+      description:
+        'Run failed and cancelled leaves again. After a partial Apply, as a follow-up plan',
+      example: "agents plan retry 3f2a lib/index.js --command './fix.sh {file}'",
+    },
+    [...work, noApply, detach],
+  );
+  host(
+    'apply',
+    {
+      description: 'Apply a plan that was held by --no-apply',
+      example: 'agents plan apply 3f2a --branch review',
+    },
+    [options.branch, detach],
+  );
+}
+
+function addStoppingCommands(plan: Command): void {
+  const descriptions = {
+    suspend: 'Pause a plan. Its finished work is kept',
+    cancel: 'End a plan without applying anything',
+    undo: 'Take an applied plan back, with a new commit',
+  };
+  for (const name of ['suspend', 'cancel', 'undo'] as const) {
+    define<[string]>(plan, {
+      usage: `${name} <id>`,
+      description: descriptions[name],
+      example: `agents plan ${name} 3f2a`,
+      async run({ runtime, output, args: [id] }) {
+        output.result(await runtime.plans[name](id), reportText);
+      },
+    });
+  }
+
+  define(plan, {
+    usage: 'prune',
+    description: 'Delete the refs and the command output of plans that have ended',
+    example: 'agents plan prune',
+    async run({ runtime, output }) {
+      output.result(await runtime.plans.prune(), (ids) => `Pruned ${count(ids.length, 'plan')}.`);
+    },
+  });
+}

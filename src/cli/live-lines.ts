@@ -1,0 +1,17 @@
+/** Lines on a terminal that are redrawn in place, below those that stay. */
+export interface LiveLines {
+  show(text: string): void;
+  keep(text: string): void;
+  clear(): void;
+}
+
+/** Null where `stream` is no terminal that can redraw. */
+export async function liveLines(stream: NodeJS.WriteStream): Promise<LiveLines | null> {
+  if (!stream.isTTY || process.env.TERM === 'dumb') return null;
+  const update = (await import('log-update')).createLogUpdate(stream, { showCursor: true });
+  return {
+    show: (text) => update(text),
+    keep: (text) => update.persist(text),
+    clear: () => update.clear(),
+  };
+}

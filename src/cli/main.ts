@@ -1,0 +1,31 @@
+#!/usr/bin/env node
+import { CommanderError } from 'commander';
+
+import { exitCodes, Problem, reasonOf } from '../domain/problem.js';
+import { printProblem } from './output.js';
+import { buildProgram } from './program.js';
+
+// A reader such as `head` may leave early. A plan goes on without its progress being read.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') throw error;
+  process.exit();
+});
+process.stderr.on('error', () => undefined);
+
+const program = buildProgram();
+try {
+  await program.parseAsync();
+} catch (error) {
+  const isJson = program.opts().format === 'json';
+  if (!(error instanceof CommanderError)) {
+    const reason = reasonOf(error);
+    printProblem(reason, isJson);
+    if (!(error instanceof Problem) && program.opts().verbose) console.error(error);
+    process.exitCode = exitCodes[reason.code];
+  } else if (error.exitCode !== 0) {
+    const isHelp = error.code === 'commander.help';
+    const message = isHelp ? 'A command is missing.' : error.message.replace(/^error: /, '');
+    printProblem({ code: 'bad_input', message, hint: 'For the usage, add --help.' }, isJson);
+    process.exitCode = exitCodes.bad_input;
+  }
+}

@@ -1,0 +1,122 @@
+import { InvalidArgumentError, Option } from 'commander';
+
+import { Problem } from '../domain/problem.js';
+import { parseAssignment } from '../domain/settings/assignments.js';
+import { layerOf } from '../domain/settings/keys.js';
+import { mergeLayers } from '../domain/settings/layers.js';
+import type { Layer } from '../domain/settings/schema.js';
+import type { ExecuteOptions, PlanOptions } from '../index.js';
+
+export interface SettingFlags {
+  files?: string[];
+  exclude?: string[];
+  protect?: string[];
+  command?: string[];
+  check?: string[];
+  validate?: string[];
+  final?: string[];
+  parallel?: number;
+  keepGoing?: true;
+  branch?: string;
+  set?: string[];
+}
+
+export interface PlanFlags extends SettingFlags {
+  action?: string;
+  profile?: string;
+  resource?: string;
+  session?: string;
+}
+
+export interface HostFlags {
+  apply?: boolean;
+  pilot?: number;
+  detach?: true;
+}
+
+const repeatable = (flags: string, description: string): Option =>
+  new Option(flags, `${description}; may repeat`).argParser((value, earlier?: string[]) => [
+    ...(earlier ?? []),
+    value,
+  ]);
+
+export function wholeNumber(least: number): (text: string) => number {
+  return (text) => {
+    if (/^\d{1,15}$/.test(text) && Number(text) >= least) return Number(text);
+    throw new InvalidArgumentError(`It has to be a whole number from ${least} up.`);
+  };
+}
+
+const branch = new Option('--branch <name>', 'apply to this branch, which is made if it is new');
+
+export const options = {
+  branch,
+  scope: [
+    repeatable('--files <glob>', 'the files to work on, from the top of the repository'),
+    repeatable('--exclude <glob>', 'files to leave out'),
+  ],
+  /** These can also change once the tree is built. */
+  work: [
+    repeatable('--protect <glob>', 'paths that no worker may change'),
+    repeatable('--command <cmd>', 'a worker, with {file} or {files} for its paths; tried in order'),
+    repeatable('--check <cmd>', 'a validation of each leaf by itself'),
+    repeatable('--validate <cmd>', 'a validation of each batch that is merged'),
+    repeatable('--final <cmd>', 'a validation of the whole result'),
+    new Option('--parallel <n>', 'how many leaves run at once').argParser(wholeNumber(1)),
+    new Option('--keep-going', 'go on after a leaf fails, and apply what passes'),
+    branch,
+    repeatable('--set <key=value>', 'any setting of `agents config show`'),
+  ],
+  action: new Option('--action <name>', 'start from a stored action'),
+  profile: new Option('--profile <name>', 'the automation profile'),
+  resource: new Option('--resource <name>', 'a named repository, in place of the current one'),
+  session: new Option('--session <id>', 'the session that owns the plan'),
+  noApply: new Option('--no-apply', 'stop when the result is ready; `plan apply` goes on'),
+  pilot: new Option('--pilot <n>', 'run n varied leaves, then wait for `plan resume`').argParser(
+    wholeNumber(1),
+  ),
+  detach: new Option('--detach', 'go on in the background'),
+};
+
+export const planOptions = [
+  ...options.scope,
+  ...options.work,
+  ...[options.action, options.profile, options.resource, options.session],
+];
+
+/** The plan-level settings that the flags stand for. */
+export function settingsOf(flags: SettingFlags): Layer {
+  const stages = { leaf: flags.check, merge: flags.validate, final: flags.final };
+  const validations = Object.entries(stages).flatMap(([when, runs = []]) =>
+    runs.map((run) => ({ run, when })),
+  );
+  const values = {
+    'scope.include': flags.files,
+    'scope.exclude': flags.exclude,
+    'scope.protect': flags.protect,
+    'execution.max_parallel_subplans': flags.parallel,
+    'execution.fail_fast': flags.keepGoing && false,
+    'apply.branch': flags.branch,
+    workers: flags.command?.map((run) => ({ kind: 'command', run })),
+    validations: validations.length > 0 ? validations : undefined,
+  };
+  return [
+    ...Object.entries(values).flatMap(([key, value]) =>
+      value === undefined ? [] : [layerOf(key, value)],
+    ),
+    ...(flags.set ?? []).map((text) => parseAssignment(...splitAssignment(text))),
+  ].reduce((lower, upper) => mergeLayers(lower, upper), {});
+}
+
+/** The flags, as the options of a runtime operation. Each takes the ones that it knows. */
+export function optionsOf(flags: PlanFlags & HostFlags): PlanOptions & ExecuteOptions {
+  const { action, profile, resource, session, apply, pilot, detach } = flags;
+  return { action, profile, resource, session, apply, pilot, detach, settings: settingsOf(flags) };
+}
+
+function splitAssignment(text: string): [key: string, value: string] {
+  const at = text.indexOf('=');
+  if (at > 0) return [text.slice(0, at).trim(), text.slice(at + 1).trim()];
+  const hint = 'Write KEY=VALUE, as in --set scope.order=dependencies';
+  throw new Problem('bad_input', `--set cannot read "${text}".`, hint);
+}

@@ -1,0 +1,40 @@
+import { once } from 'node:events';
+
+import type { Reason } from '../domain/problem.js';
+import { paintFor, printable, type Paint } from './text/paint.js';
+
+/** Standard output, which holds results and nothing else. */
+export class Output {
+  readonly paint: Paint = paintFor(process.stdout);
+
+  constructor(readonly isJson: boolean) {}
+
+  result<T>(value: T, toText: (value: T, paint: Paint) => string): void {
+    const text = this.isJson ? JSON.stringify(value, null, 2) : toText(value, this.paint);
+    process.stdout.write(`${text}\n`);
+  }
+
+  /** A list that may be too long to hold in memory. */
+  async list<T>(items: AsyncIterable<T>, toText: (item: T, paint: Paint) => string): Promise<void> {
+    let separator = '';
+    if (this.isJson) await this.write('[');
+    for await (const item of items) {
+      await this.write(
+        this.isJson ? `${separator}\n${JSON.stringify(item)}` : `${toText(item, this.paint)}\n`,
+      );
+      separator = ',';
+    }
+    if (this.isJson) await this.write('\n]\n');
+  }
+
+  async write(data: string | Buffer): Promise<void> {
+    if (!process.stdout.write(data)) await once(process.stdout, 'drain');
+  }
+}
+
+export function printProblem({ code, message, hint }: Reason, isJson: boolean): void {
+  const label = paintFor(process.stderr)('red', 'error:');
+  process.stderr.write(`${label} ${printable([message, hint].join('\n').trimEnd())}\n`);
+  if (isJson)
+    process.stdout.write(`${JSON.stringify({ error: { code, message, hint } }, null, 2)}\n`);
+}

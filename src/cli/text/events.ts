@@ -1,0 +1,46 @@
+import type { PlanFact } from '../../domain/facts.js';
+import { count, shortCommit } from '../../domain/wording.js';
+import type { LogEntry, PlanEvent } from '../../index.js';
+import { indent, oneLine, printable, type Paint } from './paint.js';
+
+/** A built-in event has its fact's type and data. */
+export function factOf(event: PlanEvent): PlanFact {
+  return event as unknown as PlanFact;
+}
+
+export function logText(entry: LogEntry, paint: Paint): string {
+  const { time, type, title, output } = entry;
+  const words = [title, detailOf(factOf(entry))].flatMap((text) => (text ? [oneLine(text)] : []));
+  const line = [paint('dim', time.slice(11, 19)), type, ...words].join('  ');
+  return output ? `${line}\n${indent(printable(output).trimEnd(), paint('dim', '  | '))}` : line;
+}
+
+function detailOf({ type, data }: PlanFact): string | undefined {
+  switch (type) {
+    case 'NOTICE':
+      return data.message;
+    case 'PLAN_SUSPENDED':
+    case 'PLAN_ERRORED':
+      return data.reason.message;
+    case 'PLAN_TERMINATED':
+    case 'SUBPLAN_COMPLETE':
+      return data.outcome;
+    case 'WORKER_RAN':
+    case 'VALIDATION_RAN': {
+      const end = data.exit_code === null ? 'stopped' : `exit ${data.exit_code}`;
+      return `${'stage' in data ? `${data.stage}: ` : ''}${data.name} (${end}, ${data.duration_ms} ms)`;
+    }
+    case 'ATTEMPT_FAILED':
+    case 'CHANGE_REJECTED':
+      return data.failure.message;
+    case 'CHANGE_OUTDATED':
+      return data.why;
+    case 'CHANGES_MERGED':
+      return count(data.leaves.length, 'change');
+    case 'APPLY_COMPLETE':
+    case 'UNDO_COMPLETE':
+      return shortCommit(data.commit);
+    default:
+      return undefined;
+  }
+}

@@ -1,0 +1,97 @@
+import type { PlanReport } from '../../domain/views/report.js';
+import { count, listSome, shortCommit } from '../../domain/wording.js';
+import type { PlanView } from '../../index.js';
+import { indent, oneLine, printable, type Colour, type Paint } from './paint.js';
+import { table } from './table.js';
+
+/** What was applied, what is left and why, and what to type next. */
+export function reportText(plan: PlanView, paint: Paint): string {
+  const [colour, headline] = headlineOf(plan);
+  const summary = [
+    paint('bold', `Plan ${plan.id}: ${oneLine(plan.goal)}`),
+    paint(colour, printable(headline)),
+    ...detailLines(plan).map(printable),
+  ];
+  const sections = [
+    ...failureTexts(plan, paint),
+    summary.join('\n'),
+    printable(plan.next_step ?? ''),
+  ];
+  return sections.filter(Boolean).join('\n\n');
+}
+
+export function planTable(plans: readonly PlanView[]): string {
+  const rows = plans.map((plan) => [
+    plan.id,
+    plan.state,
+    plan.undo_commit ? 'undone' : (plan.outcome ?? plan.reason_code ?? plan.phase ?? ''),
+    `${plan.files.changed}/${plan.files.total}`,
+    plan.created_at.slice(0, 16).replace('T', ' '),
+    plan.goal,
+  ]);
+  return table(['PLAN', 'STATE', 'STATUS', 'CHANGED', 'CREATED (UTC)', 'GOAL'], rows, 'No plans.');
+}
+
+export function fileCounts({ files }: PlanReport): string {
+  const columns = ['changed', 'unchanged', 'failed', 'cancelled', 'pending'] as const;
+  const used = columns.filter((column) => files[column] > 0);
+  return used.map((column) => `${files[column]} ${column}`).join(', ');
+}
+
+function headlineOf(plan: PlanView): [Colour, string] {
+  const { state, outcome, branch, result_commit, undo_commit, host_pid, reason } = plan;
+  if (undo_commit)
+    return ['yellow', `Taken back on ${branch}, by commit ${shortCommit(undo_commit)}.`];
+  if (result_commit) {
+    const where = `to ${branch}, as commit ${shortCommit(result_commit)}.`;
+    return outcome === 'partial'
+      ? ['yellow', `Partly applied ${where}`]
+      : ['green', `Applied ${where}`];
+  }
+  if (outcome === 'unchanged') return ['green', 'Nothing to change, so nothing was applied.'];
+  if (state === 'CREATE') return ['cyan', 'Created, and not started.'];
+  if (state !== 'ACTIVE') return [state === 'ERRORED' ? 'red' : 'yellow', String(reason)];
+  return host_pid
+    ? ['cyan', `Running in process ${host_pid}.`]
+    : ['yellow', 'Stopped short. Finished work is kept.'];
+}
+
+function detailLines(plan: PlanView): string[] {
+  const { files, validations, kept_files, execution_metrics: metrics } = plan;
+  if (files.total === 0) return [];
+  const lines = [
+    `${count(files.total, 'file')}: ${fileCounts(plan)}. ${metrics.wall_time_seconds} s.`,
+  ];
+  if (files.pending > 0 && files.failed > 0 && plan.state !== 'ACTIVE') {
+    lines.push(`What the pending files wait for: agents plan tree ${plan.id}`);
+  }
+  for (const { name, required, runs, failures, flaky } of validations) {
+    const notes = [
+      flaky > 0 && `flaky: ${count(flaky, 'pass', 'passes')} only on a retry`,
+      !required && failures > 0 && `failed ${count(failures, 'time')}, and is not required`,
+    ];
+    lines.push(
+      [`Ran \`${oneLine(name)}\` ${count(runs, 'time')}`, ...notes].filter(Boolean).join('; ') +
+        '.',
+    );
+  }
+  if (!plan.checked) lines.push('Nothing was checked: the plan has no required validation.');
+  if (kept_files.length > 0) {
+    lines.push(
+      `You edited these during Apply, so your copies lack the change: ${listSome(kept_files)}`,
+    );
+  }
+  return lines;
+}
+
+function failureTexts({ id, failures, leaves }: PlanView, paint: Paint): string[] {
+  const texts = failures.map(({ subplan_id, title, error, output }) =>
+    [
+      `${paint('red', `Failed: ${oneLine(title)}`)}\n${indent(printable(error))}`,
+      ...(output ? [indent(printable(output), paint('dim', '  | '))] : []),
+      paint('dim', `  In full: agents plan logs ${id} ${subplan_id}`),
+    ].join('\n'),
+  );
+  const rest = leaves.failed - failures.length;
+  return rest > 0 ? [...texts, `And ${rest} more: agents plan tree ${id}`] : texts;
+}
