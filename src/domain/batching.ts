@@ -21,10 +21,22 @@ export interface Hunt {
 /** Before any evidence, one change in this many is taken to be bad. */
 const PRIOR_CHANGES_PER_FAILURE = 24;
 
+/** A culprit that the output names costs two runs in a batch of any size, so batches can be larger. */
+const GROWTH_WHILE_NAMED = 4;
+
+export interface QueueHistory {
+  accepted: number;
+  /** The culprits that had to be searched for. */
+  rejected: number;
+  /** The output named the last culprit. */
+  wasNamed: boolean;
+}
+
 /** The batch size that passes half of the time, which is where a run tells the most. */
-export function batchSize(accepted: number, rejected: number): number {
+export function batchSize({ accepted, rejected, wasNamed }: QueueHistory): number {
   const failureRate = (rejected + 1) / (accepted + rejected + PRIOR_CHANGES_PER_FAILURE);
-  return Math.max(1, Math.round(Math.LN2 / -Math.log1p(-failureRate)));
+  const size = Math.max(1, Math.round(Math.LN2 / -Math.log1p(-failureRate)));
+  return wasNamed ? size * GROWTH_WHILE_NAMED : size;
 }
 
 export function firstHalf(suspects: readonly QueueEntry[]): QueueEntry[] {

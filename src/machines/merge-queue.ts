@@ -6,6 +6,7 @@ import {
   without,
   type Hunt,
   type QueueEntry,
+  type QueueHistory,
   type Trial,
 } from '../domain/batching.js';
 import { must } from '../domain/collections.js';
@@ -30,7 +31,7 @@ export interface MergeQueueInput {
   validates: boolean;
 }
 
-export interface MergeQueueContext extends MergeQueueInput {
+export interface MergeQueueContext extends MergeQueueInput, QueueHistory {
   waiting: QueueEntry[];
   batch: QueueEntry[];
   hunt: Hunt | null;
@@ -78,8 +79,9 @@ export const mergeQueueMachine = setup({
     growPatience: assign(({ context }) => ({
       patienceMs: Math.min(context.patienceMs * PATIENCE_GROWTH, MAX_PATIENCE_MS),
     })),
-    takeBatch: assign(({ context: { waiting, validates, accepted, rejected } }) => {
-      const size = validates ? batchSize(accepted, rejected) : waiting.length;
+    takeBatch: assign(({ context }) => {
+      const { waiting, validates } = context;
+      const size = validates ? batchSize(context) : waiting.length;
       return { batch: waiting.slice(0, size), waiting: waiting.slice(size) };
     }),
     takeHalf: assign(({ context }) => ({ batch: firstHalf(must(context.hunt).suspects) })),
@@ -111,9 +113,11 @@ export const mergeQueueMachine = setup({
     reject: steps(({ context, enqueue }, failure: Failure | null) => {
       const hunt = must(context.hunt);
       const culprit = primeSuspect(hunt);
+      const wasNamed = hunt.lead !== null && hunt.suspects.length > 1;
       enqueue.assign({
         hunt: null,
-        rejected: context.rejected + 1,
+        wasNamed,
+        rejected: context.rejected + Number(!wasNamed),
         waiting: [...without(hunt.suspects, [culprit]), ...context.waiting],
       });
       enqueue(judged(culprit.leafId, { kind: 'rejected', failure: failure ?? hunt.failure }));
@@ -133,8 +137,8 @@ export const mergeQueueMachine = setup({
   },
   guards: {
     hasWaiting: ({ context }) => context.waiting.length > 0,
-    isBatchDue: ({ context: { waiting, urgent, validates, accepted, rejected } }) =>
-      urgent || !validates || waiting.length >= batchSize(accepted, rejected),
+    isBatchDue: ({ context }) =>
+      context.urgent || !context.validates || context.waiting.length >= batchSize(context),
     failed: (_, failure: Failure | null) => failure !== null,
     isHuntOver: ({ context }) => context.hunt === null,
     failedOnItsOwnBase: ({ context: { hunt, head } }) =>
@@ -150,6 +154,7 @@ export const mergeQueueMachine = setup({
     waiting: [],
     batch: [],
     hunt: null,
+    wasNamed: false,
     urgent: false,
     patienceMs: FIRST_PATIENCE_MS,
   }),

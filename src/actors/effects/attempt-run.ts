@@ -1,5 +1,6 @@
 import { must } from '../../domain/collections.js';
 import type { PlanFact } from '../../domain/facts.js';
+import { changeRef } from '../../domain/refs.js';
 import type { WriteCheck } from '../../domain/scope.js';
 import type { Change, Failure } from '../../domain/work.js';
 import type { AttemptInput, AttemptResult } from '../../machines/attempt.js';
@@ -52,11 +53,10 @@ export class AttemptRun {
 
   async captureChange(): Promise<AttemptResult> {
     const { leafId, epoch, base } = this.input;
-    const capture = await must(this.#workspace).capture(this.input.files);
+    const ref = changeRef(this.shop.record.id, leafId, epoch);
+    const capture = await must(this.#workspace).capture({ files: this.input.files, ref });
     if (!capture) return { kind: 'unchanged' };
     const { commit, files, written } = capture;
-    const repository = await this.shop.repository();
-    await repository.keep(this.shop.record.id, `changes/${leafId}-${epoch}`, commit);
     const change = (this.#change = { base, commit, files, writes: written.length });
     const failure = this.checkWrites(this.input, written);
     return failure ? { kind: 'failed', failure, change } : { kind: 'changed', change };

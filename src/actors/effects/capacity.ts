@@ -10,8 +10,9 @@ export function watchCapacity(shop: Workshop): CallbackActorLogic<EventObject> {
   return fromCallback(({ sendBack }) => {
     let [lastSlots, hasWarned, isWatching] = [0, false, true];
     const measure = async (): Promise<void> => {
+      const pool = await shop.pool();
       // A disk that cannot be measured limits nothing. If it is broken, the leaves say so.
-      const workspaces = await (await shop.pool()).room().catch(() => Infinity);
+      const workspaces = await pool.room().catch(() => Infinity);
       if (!isWatching) return;
       const { running, queued } = shop.record.tree.tallyOf(null);
       const headroom = { workspaces, freeMemoryBytes: shop.services.machine.freeMemoryBytes() };

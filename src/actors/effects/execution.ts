@@ -4,6 +4,7 @@ import { isOpen } from '../../domain/records/leaf.js';
 import { targetRef } from '../../domain/records/plan.js';
 import { choosePilot } from '../../domain/strategy/pilot.js';
 import type { Failure } from '../../domain/work.js';
+import type { Workspace } from '../../services/workspace/workspace.js';
 import type { Workshop } from '../workshop.js';
 import { objectionToSetup, validateCommit, type Objection } from './validation.js';
 
@@ -47,9 +48,40 @@ function checkCommands(shop: Workshop, base: string, signal: AbortSignal): Promi
 }
 
 /** A validation that takes paths judges changed files, and there are none yet. */
-function runBaseline(shop: Workshop, base: string, signal: AbortSignal): Promise<Objection | null> {
+async function runBaseline(
+  shop: Workshop,
+  base: string,
+  signal: AbortSignal,
+): Promise<Objection | null> {
   const validations = shop.settings.validations.filter(({ run }) => !usesPaths(run));
-  return validateCommit(shop, base, validations, { stage: 'baseline', files: [], signal });
+  if (validations.length === 0) return null;
+  const baseline = validateCommit(shop, base, validations, {
+    stage: 'baseline',
+    files: [],
+    signal,
+  });
+  await Promise.allSettled([baseline, warmPool(shop, base, signal, baseline)]);
+  return baseline;
+}
+
+/** Makes the leaves' workspaces while they wait for `until`. */
+async function warmPool(
+  shop: Workshop,
+  base: string,
+  signal: AbortSignal,
+  until: Promise<unknown>,
+): Promise<void> {
+  const { record, settings } = shop;
+  const pool = await shop.pool();
+  const leaves = record.status.pilot ?? record.tree.tallyOf(null).queued;
+  let wanted = Math.min(leaves, settings.execution.max_parallel_subplans, (await pool.room()) - 1);
+  void Promise.allSettled([until]).then(() => (wanted = 0));
+  const held: Workspace[] = [];
+  try {
+    while (held.length < wanted) held.push(await pool.take(base, { signal }));
+  } finally {
+    for (const workspace of held) workspace.release();
+  }
 }
 
 export async function validateResult(shop: Workshop, signal: AbortSignal): Promise<Failure | null> {

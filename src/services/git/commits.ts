@@ -16,6 +16,15 @@ export function privateCommit(git: Git, tree: string, parent: string): Promise<s
   return git.text(args, { env: PRODUCT_ENV });
 }
 
+/** Commits the index on `parent`, and keeps that commit alive under `ref`. */
+export function commitIndex(git: Git, parent: string, ref: string): Promise<string> {
+  const script = `tree=$(git write-tree)
+    commit=$(git commit-tree "$tree" -p "$1" -m change)
+    git update-ref "$2" "$commit"
+    echo "$commit"`;
+  return git.script(script, [parent, ref], { env: PRODUCT_ENV });
+}
+
 export interface CommitDraft {
   /** A commit that has the tree wanted. */
   like: string;

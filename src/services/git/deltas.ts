@@ -67,8 +67,3 @@ export function indexInfo(deltas: readonly Delta[], side: 'before' | 'after'): s
 export function foldersOf(path: string): string[] {
   return Array.from(path.matchAll(/\//g), ({ index }) => path.slice(0, index));
 }
-
-/** A path for the commands of git that read one to a line. */
-export function quotePath(path: string): string {
-  return `"${path.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
-}

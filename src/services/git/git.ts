@@ -31,9 +31,16 @@ export class Git {
   ) {}
 
   run(args: readonly string[], options: GitOptions = {}): Promise<ProgramResult> {
-    const settings = this.settings.flatMap((setting) => ['-c', setting]);
-    const env = { ...this.env, LC_ALL: 'C', GIT_OPTIONAL_LOCKS: '0', ...options.env };
-    return runProgram('git', [...settings, ...args], { ...options, cwd: this.cwd, env });
+    return runProgram('git', args, this.#complete(options));
+  }
+
+  /**
+   * Runs a shell script of git commands, which stops at the first that fails. Node takes longer to
+   * start a process than git takes for a small job, so the steps that each leaf pays for share one.
+   */
+  async script(lines: string, args: readonly string[], options: GitOptions = {}): Promise<string> {
+    return (await runProgram('/bin/sh', ['-ec', lines, 'git', ...args], this.#complete(options)))
+      .text;
   }
 
   async text(args: readonly string[], options?: GitOptions): Promise<string> {
@@ -57,5 +64,23 @@ export class Git {
   withIndex(path: string, settings: readonly string[] = []): Git {
     const env = { ...this.env, GIT_INDEX_FILE: path };
     return new Git(this.cwd, env, [...this.settings, ...PRIVATE_INDEX_SETTINGS, ...settings]);
+  }
+
+  /** The settings go after any that the user's own environment gives. */
+  #complete(options: GitOptions): ProgramOptions {
+    const first = Number(this.env.GIT_CONFIG_COUNT ?? 0);
+    const env: NodeJS.ProcessEnv = {
+      ...this.env,
+      LC_ALL: 'C',
+      GIT_OPTIONAL_LOCKS: '0',
+      ...options.env,
+    };
+    for (const [index, setting] of this.settings.entries()) {
+      const [key, value] = setting.split(/=(.*)/s);
+      env[`GIT_CONFIG_KEY_${first + index}`] = key;
+      env[`GIT_CONFIG_VALUE_${first + index}`] = value;
+    }
+    env.GIT_CONFIG_COUNT = String(first + this.settings.length);
+    return { ...options, cwd: this.cwd, env };
   }
 }

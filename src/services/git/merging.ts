@@ -1,7 +1,7 @@
 import { must } from '../../domain/collections.js';
 import { splitNul } from '../machine/program.js';
 import { privateCommit, PRODUCT_IDENTITY } from './commits.js';
-import { diffAll, foldersOf, quotePath, type Delta } from './deltas.js';
+import { diffAll, foldersOf, type Delta } from './deltas.js';
 import type { Git } from './git.js';
 
 interface Mergeable {
@@ -128,4 +128,9 @@ async function writeCommits(
     '\n',
   );
   return git.text(['fast-import', '--quiet', '--force', '--done', '--date-format=now'], { input });
+}
+
+/** fast-import reads a path to the end of its line, unless it is quoted. */
+function quotePath(path: string): string {
+  return `"${path.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
 }

@@ -12,8 +12,3 @@ export function tipOf(git: Git, ref: string): Promise<string | null> {
 export async function isAncestor(git: Git, commit: string, of: string): Promise<boolean> {
   return (await git.find(['merge-base', '--is-ancestor', commit, of])) !== null;
 }
-
-/** The namespace whose refs keep a plan's commits from git's garbage collector. */
-export function planRefs(planId: string): string {
-  return `refs/cleveragents/${planId}`;
-}

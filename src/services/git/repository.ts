@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 
 import { must } from '../../domain/collections.js';
 import { messageOf, Problem } from '../../domain/problem.js';
+import { planRefs } from '../../domain/refs.js';
 import type { SourceFile } from '../../domain/strategy/leaves.js';
 import type { Change, Landing, LandingResult } from '../../domain/work.js';
 import { splitNul } from '../machine/program.js';
@@ -9,7 +10,7 @@ import { hasIdentity, privateCommit, userCommits, type CommitDraft } from './com
 import { Git } from './git.js';
 import { land, type LandingOptions } from './landing.js';
 import { compose, mergeOnto, type Composition } from './merging.js';
-import { currentRef, isAncestor, planRefs, tipOf } from './refs.js';
+import { currentRef, isAncestor, tipOf } from './refs.js';
 
 export interface TrackedFile extends SourceFile {
   oid: string;

@@ -8,7 +8,7 @@ import { firstProgram } from './syntax.js';
 
 /** `/bin/sh` on this machine, with the user's own rights. */
 export const localShell: Shell = {
-  async run(command, { place, files, signal: stop, timeoutSeconds }) {
+  async run(command, { place, files, signal: stop, timeoutSeconds, yields }) {
     const timeout = new AbortController();
     const timer =
       timeoutSeconds && setTimeout(() => timeout.abort(), timeoutSeconds * 1000).unref();
@@ -18,7 +18,9 @@ export const localShell: Shell = {
     let exitCode: number | null = 0;
     for (const { script, variables } of bindPaths(command, files)) {
       const env = { ...place.env, ...variables };
-      exitCode = await runInGroup(script, { ...place, env }, signal, (data) => output.add(data));
+      exitCode = await runInGroup(script, { place: { ...place, env }, signal, yields }, (data) =>
+        output.add(data),
+      );
       if (exitCode !== 0) break;
     }
     clearTimeout(timer);

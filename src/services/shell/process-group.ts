@@ -1,36 +1,42 @@
 import { spawn } from 'node:child_process';
 
 import { must } from '../../domain/collections.js';
-import type { Place } from './shell.js';
+import type { CommandJob } from './shell.js';
 
 /** How long processes get to end on SIGTERM. */
 const GRACE_MS = 2000;
+const YIELDING_NICENESS = '10';
 const KILLED = 137;
 
 /**
  * Descriptor 3 leads to the host. The watchdog reads it, and so ends the group when the host dies,
  * even by `kill -9`. The exit code goes out on it at once, since a background child may hold the
  * output open. `cat` gives the command a real pipe: /dev/stdout cannot be opened on Node's sockets.
+ * Linux may share the cores out by session, and then `nice` has to be said to the session too.
  */
 const WRAPPER = `trap '' TERM
+[ "$2" = 0 ] || [ ! -e /proc/self/autogroup ] || echo "$2" >/proc/self/autogroup
 ( read _ <&3; kill -KILL 0 ) >/dev/null 2>&1 &
-{ (trap - TERM; exec sh -c "$1" sh 3>&-); echo $? >&3; } 2>&1 | cat`;
+{ (trap - TERM; exec nice -n "$2" sh -c "$1" sh 3>&-); echo $? >&3; } 2>&1 | cat`;
 
 /** Runs a script in a process group that ends with it. Resolves to null if `signal` stopped it. */
 export function runInGroup(
   script: string,
-  { path, env }: Place,
-  signal: AbortSignal,
+  { place: { path, env }, signal, yields }: Omit<CommandJob, 'files'>,
   onOutput: (data: Buffer) => void,
 ): Promise<number | null> {
   if (signal.aborted) return Promise.resolve(null);
   return new Promise((resolve, reject) => {
-    const child = spawn('/bin/sh', ['-c', WRAPPER, 'sh', script], {
-      cwd: path,
-      env,
-      detached: true,
-      stdio: ['ignore', 'pipe', 'ignore', 'pipe'],
-    });
+    const child = spawn(
+      '/bin/sh',
+      ['-c', WRAPPER, 'sh', script, yields ? YIELDING_NICENESS : '0'],
+      {
+        cwd: path,
+        env,
+        detached: true,
+        stdio: ['ignore', 'pipe', 'ignore', 'pipe'],
+      },
+    );
     child.on('error', reject);
     const { pid } = child;
     if (pid === undefined) return;

@@ -10,6 +10,8 @@ export interface CommandJob {
   files: readonly string[];
   signal: AbortSignal;
   timeoutSeconds?: number;
+  /** It gives way to other work when the cores are busy. */
+  yields?: boolean;
 }
 
 export interface CommandRun {

@@ -16,6 +16,7 @@ export function commandWorkers(shell: Shell): WorkerFactory {
   return ({ run: command }) => ({
     name: command,
     check: (place) => shell.check(command, place),
-    run: (job) => shell.run(command, job),
+    // The merge queue runs one step at a time. Behind many workers, it would end long after them.
+    run: (job) => shell.run(command, { ...job, yields: true }),
   });
 }

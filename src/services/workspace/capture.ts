@@ -1,26 +1,32 @@
+import { createHash } from 'node:crypto';
+import { createReadStream } from 'node:fs';
+import { stat } from 'node:fs/promises';
+import { join } from 'node:path';
+
 import { must } from '../../domain/collections.js';
-import { privateCommit } from '../git/commits.js';
-import { indexInfo, parseDiffs, quotePath, RAW_DIFF, type Delta } from '../git/deltas.js';
+import { commitIndex } from '../git/commits.js';
+import { indexInfo, parseDiffs, RAW_DIFF, type Delta } from '../git/deltas.js';
 import type { Git } from '../git/git.js';
 import { splitNul } from '../machine/program.js';
-import type { Capture } from './workspace.js';
+import type { Capture, CaptureOptions } from './workspace.js';
 
 /** Commits a checkout's files on `base`. `git` has an index that holds `base`. */
 export async function capture(
   git: Git,
   base: string,
-  files: readonly string[],
+  { files, ref }: CaptureOptions,
 ): Promise<Capture | null> {
-  await git.run(['add', '--all']);
-  const [staged = []] = parseDiffs(await git.text(['diff-index', '--cached', ...RAW_DIFF, base]));
-  const phantoms = await findPhantoms(git, staged);
+  const stage = 'git add --all; git diff-index --cached "$@"';
+  const [staged = []] = parseDiffs(await git.script(stage, [...RAW_DIFF, base]));
+  const phantoms = new Set<Delta>();
+  for (const delta of staged) if (await isPhantom(git.cwd, delta)) phantoms.add(delta);
   const deltas = staged.filter((delta) => !phantoms.has(delta));
   if (deltas.length === 0) return null;
   if (phantoms.size > 0) {
     const input = indexInfo([...phantoms], 'before');
     await git.run(['update-index', '-z', '--index-info'], { input });
   }
-  const commit = await privateCommit(git, await git.text(['write-tree']), base);
+  const commit = await commitIndex(git, base, ref);
 
   const deleted = new Set(deltas.filter(({ after }) => !after).map(({ path }) => path));
   const renames = deleted.size > 0 ? await findRenames(git, base, commit) : null;
@@ -32,21 +38,19 @@ export async function capture(
 }
 
 /**
- * Files whose bytes are as they were committed, but which git would store differently today: one
- * with CRLF that is older than the `.gitattributes` which normalises it. No worker changed those.
+ * A file whose bytes are as they were committed, but which git would store differently today: one
+ * with CRLF that is older than the `.gitattributes` which normalises it. No worker changed that.
  */
-async function findPhantoms(git: Git, deltas: readonly Delta[]): Promise<Set<Delta>> {
-  const edits = deltas.filter(
-    ({ before, after }) => before?.mode === after?.mode && after?.mode.startsWith('100'),
-  );
-  if (edits.length === 0) return new Set();
-  const input = edits.map(({ path }) => `${quotePath(path)}\n`).join('');
+async function isPhantom(root: string, { path, before, after }: Delta): Promise<boolean> {
+  if (!before?.mode.startsWith('100') || before.mode !== after?.mode) return false;
   // A name that is not UTF-8 cannot be found again. The write scope refuses that change.
-  const options = { input, okCodes: [0, 128] };
-  const oids = (await git.text(['hash-object', '--no-filters', '--stdin-paths'], options)).split(
-    '\n',
+  const stats = await stat(join(root, path)).catch(() => null);
+  if (!stats) return false;
+  const hash = createHash(before.oid.length === 40 ? 'sha1' : 'sha256').update(
+    `blob ${stats.size}\0`,
   );
-  return new Set(edits.filter(({ before }, index) => must(before).oid === oids[index]));
+  for await (const bytes of createReadStream(join(root, path))) hash.update(bytes as Buffer);
+  return hash.digest('hex') === before.oid;
 }
 
 async function findRenames(git: Git, from: string, to: string): Promise<Map<string, string>> {

@@ -43,7 +43,7 @@ export class CheckoutPool implements WorkspacePool {
     return {
       path: checkout.path,
       env: checkout.env,
-      capture: (files) => checkout.capture(files),
+      capture: (what) => checkout.capture(what),
       reset: async (to, signal) => checkout.reset(to, await this.#dependenciesAt(to, { signal })),
       release: () => void this.#free.push(checkout),
     };

@@ -8,7 +8,12 @@ import { capture } from './capture.js';
 import type { Dependency } from './dependencies.js';
 import { DependencyCopy } from './dependency-copy.js';
 import { lendGitFolder, type Origin } from './origin.js';
-import type { Capture } from './workspace.js';
+import type { Capture, CaptureOptions } from './workspace.js';
+
+/** The last step is for what is named like a cache and is not ignored: it would be captured. */
+const RESET = `git read-tree --reset -u "$1"; shift
+  git clean -ffdxq "$@"
+  git clean -ffdq`;
 
 const SEARCH_PATHS = ['PATH', 'NODE_PATH', 'PYTHONPATH'];
 
@@ -46,22 +51,19 @@ export class Checkout implements Place {
   ): Promise<void> {
     await mkdir(this.path, { recursive: true });
     await this.#dependencies.dropUnless(emptyCaches ? null : dependencies);
-    await this.git.run(['read-tree', '--reset', '-u', commit]);
     await this.#ignore(dependencies.map(({ path }) => path));
     const kept = [
       ...this.#dependencies.paths.map(exactPattern),
       ...(emptyCaches ? [] : this.caches),
     ];
-    await this.git.run(['clean', '-ffdxq', ...kept.map((pattern) => `--exclude=${pattern}`)]);
-    // What is named like a cache and is not ignored would be captured by the next user.
-    await this.git.run(['clean', '-ffdq']);
+    await this.git.script(RESET, [commit, ...kept.map((pattern) => `--exclude=${pattern}`)]);
     await this.#dependencies.provide(dependencies);
     await lendGitFolder(this.origin, this.path, commit, this.#files);
     this.#commit = commit;
   }
 
-  capture(files: readonly string[]): Promise<Capture | null> {
-    return capture(this.git, must(this.#commit), files);
+  capture(options: CaptureOptions): Promise<Capture | null> {
+    return capture(this.git, must(this.#commit), options);
   }
 
   async #ignore(paths: readonly string[]): Promise<void> {

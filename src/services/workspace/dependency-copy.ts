@@ -5,7 +5,6 @@ import { basename, dirname, join } from 'node:path';
 
 import { runProgram, splitNul } from '../machine/program.js';
 import type { Dependency } from './dependencies.js';
-import { remove } from './remove.js';
 
 /** Tools write these inside dependency folders as they run. */
 const SCRATCH_NAMES = ['__pycache__', '.vite', '.vite-temp'];
@@ -30,7 +29,7 @@ export class DependencyCopy {
   /** Gives up a copy that is not, or is no longer, one of `dependencies`. `git clean` clears it. */
   async dropUnless(dependencies: readonly Dependency[] | null): Promise<void> {
     if (this.#dependencies.length === 0) return;
-    if (dependencies === this.#dependencies && (await this.#survey()) === this.#fingerprint) return;
+    if (dependencies === this.#dependencies && (await this.#isIntact())) return;
     this.#dependencies = [];
   }
 
@@ -41,14 +40,15 @@ export class DependencyCopy {
   async provide(dependencies: readonly Dependency[]): Promise<void> {
     if (dependencies === this.#dependencies || dependencies.length === 0) return;
     for (const dependency of dependencies) await this.#copy(dependency);
-    await writeFile(this.stamp, '');
     this.#dependencies = dependencies;
+    await writeFile(this.stamp, '');
     this.#fingerprint = await this.#survey();
   }
 
   async #copy({ root, path }: Dependency): Promise<void> {
     const copy = join(this.checkout, path);
-    await remove(copy);
+    // A submodule has an empty folder there, or its old copy.
+    await rm(copy, { recursive: true, force: true });
     // The user may have deleted it since, or it is a link to nothing.
     if (!existsSync(join(root, path))) return;
     await mkdir(dirname(copy), { recursive: true });
@@ -77,19 +77,33 @@ export class DependencyCopy {
     await writeFile(path, text.split(root.slice(0, -1)).join(this.checkout));
   }
 
+  /** A folder also counts as changed when a cache appears in it, so then a closer look decides. */
+  async #isIntact(): Promise<boolean> {
+    if ((await this.#find(['-cnewer', this.stamp, '-print'])) === '') return true;
+    return (await this.#survey()) === this.#fingerprint;
+  }
+
   /** Changes when a file is added, deleted or written: each is listed, and a written one twice. */
   async #survey(): Promise<string> {
-    const skipped = [...this.caches, ...SCRATCH_NAMES].flatMap((name) => [
-      ...['-name', name, '-prune', '-o'],
-    ]);
     const written = ['!', '-type', 'd', '-cnewer', this.stamp, '-print', '-print'];
+    const listing = await this.#find([...written, '-o', '-print']);
+    return createHash('sha1').update(listing).digest('hex');
+  }
+
+  #find(expression: string[]): Promise<string> {
+    const skipped = [...this.caches, ...SCRATCH_NAMES].flatMap((name) => [
+      '-name',
+      name,
+      '-prune',
+      '-o',
+    ]);
     const paths = this.paths.map((path) => `./${path}`);
-    const listing = await this.#run(
-      'find',
-      [...paths, ...skipped, ...written, '-o', '-print'],
+    // A path that is gone is reported like one that has changed.
+    return this.#run(
+      '/bin/sh',
+      ['-c', 'exec find "$@" 2>&1', 'sh', ...paths, ...skipped, ...expression],
       [0, 1],
     );
-    return createHash('sha1').update(listing).digest('hex');
   }
 
   async #run(program: string, args: string[], okCodes = [0]): Promise<string> {

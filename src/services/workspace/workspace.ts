@@ -3,6 +3,13 @@ import type { Settings } from '../../domain/settings/schema.js';
 import type { Repository } from '../git/repository.js';
 import type { CommandRun, Place } from '../shell/shell.js';
 
+export interface CaptureOptions {
+  /** The files to follow through renames. */
+  files: readonly string[];
+  /** The ref that keeps the commit alive. */
+  ref: string;
+}
+
 export interface Capture {
   /** One commit on the commit that the workspace was at. */
   commit: string;
@@ -15,7 +22,7 @@ export interface Capture {
 /** A private copy of one commit, with the dependencies that its commands need. */
 export interface Workspace extends Place {
   /** Commits what has changed. Writes to ignored paths and to dependencies are dropped. */
-  capture(files: readonly string[]): Promise<Capture | null>;
+  capture(options: CaptureOptions): Promise<Capture | null>;
   /** Makes it hold exactly `commit`. */
   reset(commit: string, signal: AbortSignal): Promise<void>;
   /** Hands it to the next user. Its processes must be dead. */

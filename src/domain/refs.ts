@@ -1,0 +1,8 @@
+/** The namespace whose refs keep a plan's commits from git's garbage collector. */
+export function planRefs(planId: string): string {
+  return `refs/cleveragents/${planId}`;
+}
+
+export function changeRef(planId: string, leafId: string, epoch: number): string {
+  return `${planRefs(planId)}/changes/${leafId}-${epoch}`;
+}
