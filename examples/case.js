@@ -1,0 +1,106 @@
+// A case is a published package, a codemod, a test command, and the known answer: which files the
+// codemod leaves unchanged, which it changes harmlessly and which it breaks, each tried alone.
+import { execFileSync, spawnSync } from 'node:child_process';
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { isDeepStrictEqual } from 'node:util';
+
+const here = (path) => fileURLToPath(new URL(path, import.meta.url));
+
+export const AGENTS = here('../dist/cli/main.js');
+
+export function loadCase(name) {
+  const names = readdirSync(here('cases')).map((file) => file.replace(/\.json$/, ''));
+  if (names.includes(name)) return JSON.parse(readFileSync(here(`cases/${name}.json`), 'utf8'));
+  console.error(`There is no case "${name}". There are: ${names.join(', ')}.`);
+  process.exit(2);
+}
+
+export const git = (folder, ...args) =>
+  execFileSync('git', args, { cwd: folder, encoding: 'utf8' }).trimEnd();
+
+/** Fetches the package into a new `folder`, and makes that a git repository with one commit. */
+export function prepare(spec, folder) {
+  mkdirSync(folder);
+  const run = (program, ...args) =>
+    execFileSync(program, args, { cwd: folder, stdio: ['ignore', 'ignore', 2] });
+  run('npm', 'pack', spec.package, '--loglevel=error');
+  const [tarball] = readdirSync(folder);
+  run('tar', 'xzf', tarball, '--strip-components=1', '--no-same-owner');
+  // `remove` lists fixtures that fail before any change.
+  for (const file of [tarball, ...(spec.remove ?? [])]) rmSync(join(folder, file));
+
+  const manifestFile = join(folder, 'package.json');
+  const manifest = JSON.parse(readFileSync(manifestFile, 'utf8'));
+  Object.assign(manifest, { devDependencies: spec.devDependencies, scripts: { test: spec.test } });
+  writeFileSync(manifestFile, `${JSON.stringify(manifest, null, 2)}\n`);
+  const quietly = ['--no-package-lock', '--no-audit', '--no-fund', '--loglevel=error'];
+  run('npm', 'install', '--prefix', '.', '--include=dev', '--ignore-scripts', ...quietly);
+
+  writeFileSync(join(folder, '.gitignore'), '/node_modules\n');
+  git(folder, 'init', '--quiet', '--initial-branch=main');
+  const settings = {
+    'user.name': 'demo',
+    'user.email': 'demo@example.invalid',
+    'commit.gpgSign': 'false',
+  };
+  for (const [key, value] of Object.entries(settings)) git(folder, 'config', key, value);
+  git(folder, 'add', '--all');
+  git(folder, 'commit', '--quiet', '--no-verify', '--message', `${spec.package} as published`);
+}
+
+export function planArguments({ include, command }) {
+  const files = include.flatMap((glob) => ['--files', glob]);
+  return [
+    'run',
+    'Modernize the syntax',
+    ...files,
+    '--keep-going',
+    '--command',
+    command,
+    '--validate',
+    'npm test',
+  ];
+}
+
+/** Runs the real command in `folder`, with its journal in `home`. */
+export function agents({ folder, home }, args, stdio = 'pipe') {
+  const env = { ...process.env, CLEVERAGENTS_HOME: home };
+  return spawnSync(process.execPath, [AGENTS, ...args], {
+    cwd: folder,
+    env,
+    stdio,
+    encoding: 'utf8',
+  });
+}
+
+/** How the newest plan, and the commit that it made, differ from the known answer. */
+export function differences(spec, place, exitCode) {
+  const json = (...args) => JSON.parse(agents(place, [...args, '--format', 'json']).stdout);
+  const [plan] = json('plan', 'list');
+  if (!plan) return ['no plan was made'];
+  const leavesOf = (node) => (node.kind === 'leaf' ? [node] : node.children.flatMap(leavesOf));
+  const leaves = leavesOf(json('plan', 'tree', plan.id));
+  const filesWhere = (matches) => leaves.filter(matches).flatMap(({ files }) => files);
+  const comparisons = {
+    'exit code': [[exitCode], [3]],
+    'applied files': [
+      git(place.folder, 'diff', '--name-only', plan.base_commit, 'HEAD').split('\n'),
+      spec.passing,
+    ],
+    'unchanged files': [filesWhere(({ outcome }) => outcome === 'unchanged'), spec.unchanged],
+    'failed files': [filesWhere(({ state }) => state === 'ERRORED'), spec.failing],
+    'failures with output': [
+      plan.failures.filter(({ output }) => output).map(({ title }) => title),
+      spec.failing,
+    ],
+    'uncommitted files': [[git(place.folder, 'status', '--porcelain')], ['']],
+  };
+  return Object.entries(comparisons)
+    .filter(([, [found, known]]) => !isDeepStrictEqual(found.toSorted(), known.toSorted()))
+    .map(
+      ([what, [found, known]]) =>
+        `${what}: expected ${known.join(' ')}, and found ${found.join(' ')}`,
+    );
+}
