@@ -50,10 +50,10 @@ export class Workshop {
   }
 
   /** Where the plan's commands run, with what they may want to know in their environment. */
-  placeIn({ path, env }: Workspace, subplanId?: string): Place {
+  placeIn({ path, env, launcher }: Workspace, subplanId?: string): Place {
     const { id, goal } = this.record;
     const about = { CLEVERAGENTS_PLAN_ID: id, CLEVERAGENTS_GOAL: goal };
-    return { path, env: { ...env, ...about, CLEVERAGENTS_SUBPLAN_ID: subplanId } };
+    return { path, launcher, env: { ...env, ...about, CLEVERAGENTS_SUBPLAN_ID: subplanId } };
   }
 
   /** An effect for a machine. It starts once the facts before it are durable. */

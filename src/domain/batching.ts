@@ -14,9 +14,12 @@ export interface Hunt {
   failure: Failure;
   /** The suspect that the output names, to be tried alone before halving. */
   lead: QueueEntry | null;
-  /** A lead was false, so this hunt follows no more of them. */
-  misled: boolean;
+  /** The leads of this hunt that passed alone. */
+  falseLeads: number;
 }
+
+/** Each false lead costs a run, so a hunt that has had this many only halves. */
+export const MAX_FALSE_LEADS = 2;
 
 /** Before any evidence, one change in this many is taken to be bad. */
 const PRIOR_CHANGES_PER_FAILURE = 24;
@@ -30,13 +33,16 @@ export interface QueueHistory {
   rejected: number;
   /** The output named the last culprit. */
   wasNamed: boolean;
+  /** The batches in a row that have passed. */
+  streak: number;
 }
 
 /** The batch size that passes half of the time, which is where a run tells the most. */
-export function batchSize({ accepted, rejected, wasNamed }: QueueHistory): number {
+export function batchSize({ accepted, rejected, wasNamed, streak }: QueueHistory): number {
   const failureRate = (rejected + 1) / (accepted + rejected + PRIOR_CHANGES_PER_FAILURE);
   const size = Math.max(1, Math.round(Math.LN2 / -Math.log1p(-failureRate)));
-  return wasNamed ? size * GROWTH_WHILE_NAMED : size;
+  // Bad changes come in clusters, so a run of passes says more than the rate so far.
+  return size * Math.max(wasNamed ? GROWTH_WHILE_NAMED : 1, 2 ** (streak - 1));
 }
 
 export function firstHalf(suspects: readonly QueueEntry[]): QueueEntry[] {

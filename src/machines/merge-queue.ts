@@ -3,6 +3,7 @@ import { assertEvent, assign, setup } from 'xstate';
 import {
   batchSize,
   firstHalf,
+  MAX_FALSE_LEADS,
   without,
   type Hunt,
   type QueueEntry,
@@ -35,6 +36,8 @@ export interface MergeQueueContext extends MergeQueueInput, QueueHistory {
   waiting: QueueEntry[];
   batch: QueueEntry[];
   hunt: Hunt | null;
+  /** The commits of changes that an output named, and that passed alone. */
+  cleared: string[];
   urgent: boolean;
   patienceMs: number;
 }
@@ -90,6 +93,7 @@ export const mergeQueueMachine = setup({
       enqueue.assign({
         head,
         accepted: context.accepted + merged.length,
+        streak: hunt ? 0 : context.streak + 1,
         hunt: hunt && { ...hunt, suspects: without(hunt.suspects, context.batch) },
       });
       if (merged.length === 0) return;
@@ -97,10 +101,13 @@ export const mergeQueueMachine = setup({
       enqueue({ type: 'journal', params: { type: 'CHANGES_MERGED', data: { head, leaves } } });
       for (const leafId of leaves) enqueue(judged(leafId, { kind: 'merged' }));
     }),
-    suspect: assign(({ context: { hunt, batch, waiting } }, { merged, failure, lead }: Trial) => {
-      const misled = hunt?.misled ?? false;
+    suspect: assign(({ context }, { merged, failure, lead }: Trial) => {
+      const { hunt, batch, waiting, cleared } = context;
+      const falseLeads = hunt?.falseLeads ?? 0;
+      const follows = lead && !cleared.includes(lead.commit) && falseLeads < MAX_FALSE_LEADS;
       return {
-        hunt: { suspects: merged, failure: must(failure), lead: misled ? null : lead, misled },
+        streak: 0,
+        hunt: { suspects: merged, failure: must(failure), lead: follows ? lead : null, falseLeads },
         // Once the first half has failed, nothing is known about the second.
         waiting: [...without(hunt?.suspects ?? [], batch), ...waiting],
       };
@@ -128,9 +135,13 @@ export const mergeQueueMachine = setup({
       enqueue.assign({ hunt: null });
       enqueue(judged(primeSuspect(hunt).leafId, { kind: 'outdated', why, path: null }));
     }),
-    dropLead: assign(({ context }) => ({
-      hunt: { ...must(context.hunt), lead: null, misled: true },
-    })),
+    dropLead: assign(({ context }) => {
+      const hunt = must(context.hunt);
+      return {
+        cleared: [...context.cleared, must(hunt.lead).commit],
+        hunt: { ...hunt, lead: null, falseLeads: hunt.falseLeads + 1 },
+      };
+    }),
     reportError: steps(({ enqueue }, error: unknown) => {
       enqueue({ type: 'tellPlan', params: { type: 'QUEUE_BROKEN', reason: reasonOf(error) } });
     }),
@@ -155,6 +166,8 @@ export const mergeQueueMachine = setup({
     batch: [],
     hunt: null,
     wasNamed: false,
+    streak: 0,
+    cleared: [],
     urgent: false,
     patienceMs: FIRST_PATIENCE_MS,
   }),

@@ -18,7 +18,7 @@ export async function strategize(shop: Workshop, signal: AbortSignal): Promise<P
   const { ref, base, files, idleGlobs } = await findScope(repository, shop.record);
   const graph =
     settings.scope.order === 'dependencies'
-      ? await shop.inWorkspace(base, { signal, skipSetup: true }, ({ path }) =>
+      ? await shop.inWorkspace(base, { signal, forReading: true }, ({ path }) =>
           services.scanImports(path, files, signal),
         )
       : new Map();

@@ -75,6 +75,10 @@ export const settingsSchema = z.strictObject({
     dependencies: globs
       .default([])
       .describe('Untracked paths to copy into workspaces, besides the usual dependency folders.'),
+    overlay: z
+      .boolean()
+      .default(true)
+      .describe('Where Linux allows it, mount large dependency folders in place of copying them.'),
     caches: globs
       .default(['target', '.gradle', '.cache', '.mypy_cache'])
       .describe('Names of ignored folders that a workspace keeps from one use to the next.'),

@@ -28,10 +28,11 @@ export const localShell: Shell = {
     return { exitCode, output: output.toString(), durationMs };
   },
 
-  async check(command, { path, env }) {
-    const ask = async (question: string, subject: string): Promise<string> =>
-      (await runProgram('/bin/sh', ['-c', `${question} || :`, 'sh', subject], { cwd: path, env }))
-        .text;
+  async check(command, { path, env, launcher }) {
+    const ask = async (question: string, subject: string): Promise<string> => {
+      const words = [...launcher, 'sh', '-c', `${question} || :`, 'sh', subject];
+      return (await runProgram('env', words, { cwd: path, env })).text;
+    };
     const [{ script } = { script: command }] = bindPaths(command, ['file']);
     const syntaxError = await ask('sh -n -c "$1" 2>&1', script);
     if (syntaxError) {

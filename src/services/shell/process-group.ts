@@ -15,28 +15,25 @@ const KILLED = 137;
  * Linux may share the cores out by session, and then `nice` has to be said to the session too.
  */
 const WRAPPER = `trap '' TERM
-[ "$2" = 0 ] || [ ! -e /proc/self/autogroup ] || echo "$2" >/proc/self/autogroup
+[ "$1" = 0 ] || [ ! -e /proc/self/autogroup ] || echo "$1" >/proc/self/autogroup
 ( read _ <&3; kill -KILL 0 ) >/dev/null 2>&1 &
-{ (trap - TERM; exec nice -n "$2" sh -c "$1" sh 3>&-); echo $? >&3; } 2>&1 | cat`;
+{ (trap - TERM; exec nice -n "$@" 3>&-); echo $? >&3; } 2>&1 | cat`;
 
 /** Runs a script in a process group that ends with it. Resolves to null if `signal` stopped it. */
 export function runInGroup(
   script: string,
-  { place: { path, env }, signal, yields }: Omit<CommandJob, 'files'>,
+  { place: { path, env, launcher }, signal, yields }: Omit<CommandJob, 'files'>,
   onOutput: (data: Buffer) => void,
 ): Promise<number | null> {
   if (signal.aborted) return Promise.resolve(null);
   return new Promise((resolve, reject) => {
-    const child = spawn(
-      '/bin/sh',
-      ['-c', WRAPPER, 'sh', script, yields ? YIELDING_NICENESS : '0'],
-      {
-        cwd: path,
-        env,
-        detached: true,
-        stdio: ['ignore', 'pipe', 'ignore', 'pipe'],
-      },
-    );
+    const command = [yields ? YIELDING_NICENESS : '0', ...launcher, 'sh', '-c', script, 'sh'];
+    const child = spawn('/bin/sh', ['-c', WRAPPER, 'sh', ...command], {
+      cwd: path,
+      env,
+      detached: true,
+      stdio: ['ignore', 'pipe', 'ignore', 'pipe'],
+    });
     child.on('error', reject);
     const { pid } = child;
     if (pid === undefined) return;

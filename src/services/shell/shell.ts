@@ -2,6 +2,8 @@
 export interface Place {
   path: string;
   env: NodeJS.ProcessEnv;
+  /** Words that go before a command, to give it its view of the place. */
+  launcher: readonly string[];
 }
 
 export interface CommandJob {

@@ -5,9 +5,10 @@ import { must } from '../../domain/collections.js';
 import type { Git } from '../git/git.js';
 import type { Place } from '../shell/shell.js';
 import { capture } from './capture.js';
-import type { Dependency } from './dependencies.js';
-import { DependencyCopy } from './dependency-copy.js';
+import type { Supplies } from './dependencies.js';
+import { DependencyCopy, SCRATCH_NAMES } from './dependency-copy.js';
 import { lendGitFolder, type Origin } from './origin.js';
+import { Overlays } from './overlay.js';
 import type { Capture, CaptureOptions } from './workspace.js';
 
 /** The last step is for what is named like a cache and is not ignored: it would be captured. */
@@ -27,6 +28,7 @@ export class Checkout implements Place {
   readonly git: Git;
   readonly #files: Record<'index' | 'excludes', string>;
   readonly #dependencies: DependencyCopy;
+  readonly #overlays: Overlays;
   #commit: string | undefined;
 
   constructor(
@@ -39,25 +41,25 @@ export class Checkout implements Place {
     this.env = environmentIn(this.path, origin.git);
     this.#files = { index: join(folder, 'index'), excludes: join(folder, 'excludes') };
     this.#dependencies = new DependencyCopy(this.path, join(folder, 'stamp'), caches);
+    this.#overlays = new Overlays(this.path, join(folder, 'layers'));
     this.git = origin.git
       .at(this.path, { GIT_DIR: origin.gitDir, GIT_WORK_TREE: this.path })
       .withIndex(this.#files.index, [`core.excludesFile=${this.#files.excludes}`]);
   }
 
-  async reset(
-    commit: string,
-    dependencies: readonly Dependency[],
-    emptyCaches = false,
-  ): Promise<void> {
+  get launcher(): string[] {
+    return this.#overlays.launcher;
+  }
+
+  async reset(commit: string, { copied, mounted }: Supplies, emptyCaches = false): Promise<void> {
+    const caches = emptyCaches ? [] : this.caches;
     await mkdir(this.path, { recursive: true });
-    await this.#dependencies.dropUnless(emptyCaches ? null : dependencies);
-    await this.#ignore(dependencies.map(({ path }) => path));
-    const kept = [
-      ...this.#dependencies.paths.map(exactPattern),
-      ...(emptyCaches ? [] : this.caches),
-    ];
+    await this.#dependencies.dropUnless(emptyCaches ? null : copied);
+    await this.#ignore([...copied, ...mounted].map(({ path }) => path));
+    const kept = [...this.#dependencies.paths.map(exactPattern), ...caches];
     await this.git.script(RESET, [commit, ...kept.map((pattern) => `--exclude=${pattern}`)]);
-    await this.#dependencies.provide(dependencies);
+    await this.#dependencies.provide(copied);
+    await this.#overlays.provide(mounted, emptyCaches ? [] : [...caches, ...SCRATCH_NAMES]);
     await lendGitFolder(this.origin, this.path, commit, this.#files);
     this.#commit = commit;
   }

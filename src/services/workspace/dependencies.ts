@@ -5,10 +5,16 @@ import { foldersOf } from '../git/deltas.js';
 import type { Git } from '../git/git.js';
 import { splitNul } from '../machine/program.js';
 
-/** An untracked file or folder that workspaces get a copy of, at the same `path` as in `root`. */
+/** An untracked file or folder that workspaces also get, at the same `path` as in `root`. */
 export interface Dependency {
   root: string;
   path: string;
+}
+
+/** The dependencies of one state of the repository, by how a checkout gets them. */
+export interface Supplies {
+  copied: readonly Dependency[];
+  mounted: readonly Dependency[];
 }
 
 const DEPENDENCY_NAMES = new Set([

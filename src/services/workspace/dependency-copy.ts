@@ -7,7 +7,7 @@ import { runProgram, splitNul } from '../machine/program.js';
 import type { Dependency } from './dependencies.js';
 
 /** Tools write these inside dependency folders as they run. */
-const SCRATCH_NAMES = ['__pycache__', '.vite', '.vite-temp'];
+export const SCRATCH_NAMES = ['__pycache__', '.vite', '.vite-temp'];
 
 /** Where a Python environment spells out the checkout that it was made in. */
 const VENV_POINTERS = ['*/bin/*', '*.pth', '*.egg-link', '*/__editable__*.py'];

@@ -32,8 +32,8 @@ export interface Workspace extends Place {
 export interface TakeOptions {
   signal: AbortSignal;
   emptyCaches?: boolean;
-  /** For reading only: `workspace.setup` is not run. */
-  skipSetup?: boolean;
+  /** This process will read it, and no command will run in it: not even `workspace.setup`. */
+  forReading?: boolean;
 }
 
 export interface WorkspacePool {

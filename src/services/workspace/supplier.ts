@@ -1,0 +1,97 @@
+import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
+
+import type { Settings } from '../../domain/settings/schema.js';
+import { declaresDependencies } from '../../domain/strategy/risk.js';
+import type { Repository } from '../git/repository.js';
+import type { Shell } from '../shell/shell.js';
+import type { Checkout } from './checkout.js';
+import {
+  declared,
+  installed,
+  outermost,
+  untracked,
+  type Dependency,
+  type Supplies,
+} from './dependencies.js';
+import { canOverlay } from './overlay.js';
+import { remove } from './remove.js';
+import { SetupFailed, type TakeOptions } from './workspace.js';
+
+const SETUP_TIMEOUT_SECONDS = 3600;
+
+export interface SupplierParts {
+  folder: string;
+  repository: Repository;
+  settings: Settings['workspace'];
+  shell: Shell;
+}
+
+/** Finds the dependencies for a commit: the user's, or what `workspace.setup` builds for it. */
+export class Supplier {
+  /** By the state of the manifests and lock files. */
+  readonly #supplies = new Map<string, Promise<Supplies>>();
+  readonly #states = new Map<string, Promise<string>>();
+
+  constructor(
+    private readonly parts: SupplierParts,
+    private readonly newCheckout: () => Promise<Checkout>,
+  ) {}
+
+  async at(commit: string, { signal, forReading }: TakeOptions): Promise<Supplies> {
+    const { repository, settings } = this.parts;
+    if (forReading) return { copied: outermost(await installed(repository.git)), mounted: [] };
+    const { setup } = settings;
+    const state = setup ? await remember(this.#states, commit, () => this.#stateAt(commit)) : '';
+    return remember(this.#supplies, state, async () => {
+      const own = outermost(await declared(repository.git, settings.dependencies));
+      const rest = setup ? this.#build(setup, commit, own, signal) : installed(repository.git);
+      return this.#sort(outermost([...own, ...(await rest)]));
+    });
+  }
+
+  async #stateAt(commit: string): Promise<string> {
+    const files = await this.parts.repository.files(commit);
+    return JSON.stringify(files.filter(({ path }) => declaresDependencies(path)));
+  }
+
+  /** Runs `workspace.setup` in a checkout of its own, which then supplies the others. */
+  async #build(
+    setup: string,
+    commit: string,
+    own: readonly Dependency[],
+    signal: AbortSignal,
+  ): Promise<Dependency[]> {
+    const place = await this.newCheckout();
+    await place.reset(commit, { copied: own, mounted: [] });
+    const job = { place, files: [], signal, timeoutSeconds: SETUP_TIMEOUT_SECONDS };
+    const run = await this.parts.shell.run(setup, job);
+    if (run.exitCode === 0) return untracked(place.git);
+    await remove(place.folder);
+    throw new SetupFailed(run);
+  }
+
+  async #sort(dependencies: readonly Dependency[]): Promise<Supplies> {
+    const { folder, repository, settings } = this.parts;
+    const [copied, mounted]: [Dependency[], Dependency[]] = [[], []];
+    for (const dependency of dependencies) {
+      const scratch = join(folder, randomUUID());
+      const isMounted =
+        settings.overlay && (await canOverlay(dependency, scratch, repository.git.env));
+      (isMounted ? mounted : copied).push(dependency);
+    }
+    return { copied, mounted };
+  }
+}
+
+/** Shares one piece of work between all who ask for it. A failure is not kept. */
+function remember<T>(
+  known: Map<string, Promise<T>>,
+  key: string,
+  work: () => Promise<T>,
+): Promise<T> {
+  const result = known.get(key) ?? work();
+  known.set(key, result);
+  result.catch(() => known.delete(key));
+  return result;
+}
