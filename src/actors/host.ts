@@ -65,7 +65,7 @@ export class Host {
 
   /** Brings the plan to life with `first`, and resolves once it is at rest and cleaned up after. */
   async drive(writer: PlanWriter, first: PlanEvent, watch: Watch = {}): Promise<void> {
-    const { record, fence } = writer;
+    const { record } = writer;
     const shop = new Workshop(this.services, writer);
     const session = await this.sessionOf(writer);
     await this.inSession(session, async (parent) => {
@@ -84,8 +84,7 @@ export class Host {
       } finally {
         hosting.abort();
         parent.drop(record.id);
-        await shop.settle();
-        await this.services.workspaces.sweep(record.id, fence);
+        await shop.close();
       }
       await writer.flushed();
     });

@@ -83,4 +83,11 @@ export class Workshop {
     for (const controller of this.#running.values()) controller.abort();
     await Promise.allSettled(this.#running.keys());
   }
+
+  /** Leaves no process and no workspace behind, also none of an earlier host. */
+  async close(): Promise<void> {
+    await this.settle();
+    await (await this.#pool?.catch(() => undefined))?.close();
+    await this.services.workspaces.sweep(this.record.id, this.writer.fence);
+  }
 }

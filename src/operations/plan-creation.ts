@@ -114,9 +114,7 @@ export async function dryRun(
   const { root } = await services.openRepository(start.repository ?? context.cwd);
   const record = unsaved({ ...start, repository: root });
   const shop = new Workshop(services, new PlanWriter(services.journal, record, NO_FENCE));
-  const facts = await strategize(shop, new AbortController().signal).finally(() =>
-    services.workspaces.sweep(record.id, NO_FENCE),
-  );
+  const facts = await strategize(shop, new AbortController().signal).finally(() => shop.close());
   for (const fact of facts) foldPlan(record, { seq: record.seq + 1, timeMs: Date.now(), fact });
   return treeOf(record);
 }

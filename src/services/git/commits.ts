@@ -3,7 +3,7 @@ import type { Git } from './git.js';
 /** Signs the commits that never reach a branch, and the others where the user has no identity. */
 export const PRODUCT_IDENTITY = { name: 'cleveragents', email: 'cleveragents@localhost' };
 
-const PRODUCT_ENV = {
+export const PRODUCT_ENV = {
   GIT_AUTHOR_NAME: PRODUCT_IDENTITY.name,
   GIT_AUTHOR_EMAIL: PRODUCT_IDENTITY.email,
   GIT_COMMITTER_NAME: PRODUCT_IDENTITY.name,
@@ -14,15 +14,6 @@ const PRODUCT_ENV = {
 export function privateCommit(git: Git, tree: string, parent: string): Promise<string> {
   const args = ['commit-tree', `${tree}^{tree}`, '-p', parent, '-m', 'change'];
   return git.text(args, { env: PRODUCT_ENV });
-}
-
-/** Commits the index on `parent`, and keeps that commit alive under `ref`. */
-export function commitIndex(git: Git, parent: string, ref: string): Promise<string> {
-  const script = `tree=$(git write-tree)
-    commit=$(git commit-tree "$tree" -p "$1" -m change)
-    git update-ref "$2" "$commit"
-    echo "$commit"`;
-  return git.script(script, [parent, ref], { env: PRODUCT_ENV });
 }
 
 export interface CommitDraft {

@@ -4,11 +4,18 @@ import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 
 import { must } from '../../domain/collections.js';
-import { commitIndex } from '../git/commits.js';
+import { PRODUCT_ENV } from '../git/commits.js';
 import { indexInfo, parseDiffs, RAW_DIFF, type Delta } from '../git/deltas.js';
 import type { Git } from '../git/git.js';
 import { splitNul } from '../machine/program.js';
 import type { Capture, CaptureOptions } from './workspace.js';
+
+/** Prints how the index differs from the base and then, unless it does not, the commit of it. */
+const COMMIT = `git diff-index --cached --exit-code ${RAW_DIFF.join(' ')} "$1" && exit
+  tree=$(git write-tree)
+  commit=$(git commit-tree "$tree" -p "$1" -m change)
+  git update-ref "$2" "$commit"
+  echo "$commit"`;
 
 /** Commits a checkout's files on `base`. `git` has an index that holds `base`. */
 export async function capture(
@@ -16,8 +23,10 @@ export async function capture(
   base: string,
   { files, ref }: CaptureOptions,
 ): Promise<Capture | null> {
-  const stage = 'git add --all; git diff-index --cached "$@"';
-  const [staged = []] = parseDiffs(await git.script(stage, [...RAW_DIFF, base]));
+  const run = (script: string): Promise<string> =>
+    git.script(script, [base, ref], { env: PRODUCT_ENV });
+  let output = await run(`git add --all; ${COMMIT}`);
+  const [staged = []] = parseDiffs(output);
   const phantoms = new Set<Delta>();
   for (const delta of staged) if (await isPhantom(git.cwd, delta)) phantoms.add(delta);
   const deltas = staged.filter((delta) => !phantoms.has(delta));
@@ -25,8 +34,9 @@ export async function capture(
   if (phantoms.size > 0) {
     const input = indexInfo([...phantoms], 'before');
     await git.run(['update-index', '-z', '--index-info'], { input });
+    output = await run(COMMIT);
   }
-  const commit = await commitIndex(git, base, ref);
+  const commit = output.slice(output.lastIndexOf('\0') + 1);
 
   const deleted = new Set(deltas.filter(({ after }) => !after).map(({ path }) => path));
   const renames = deleted.size > 0 ? await findRenames(git, base, commit) : null;

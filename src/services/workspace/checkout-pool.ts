@@ -51,6 +51,10 @@ export class CheckoutPool implements WorkspacePool {
     return this.#built.size + Math.max(0, more);
   }
 
+  async close(): Promise<void> {
+    await Promise.all([...this.#built].map((checkout) => checkout.close()));
+  }
+
   async #checkoutAt(commit: string, supplies: Supplies, emptyCaches = false): Promise<Checkout> {
     const used = this.#free.pop();
     const checkout = used ?? (await this.#newCheckout());
@@ -59,6 +63,7 @@ export class CheckoutPool implements WorkspacePool {
     } catch (error) {
       // Its last user may have wrecked it.
       this.#built.delete(checkout);
+      await checkout.close();
       await remove(checkout.folder);
       if (used) return this.#checkoutAt(commit, supplies, emptyCaches);
       throw error;

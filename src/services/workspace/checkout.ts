@@ -1,4 +1,4 @@
-import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, delimiter, join } from 'node:path';
 
 import { must } from '../../domain/collections.js';
@@ -11,10 +11,9 @@ import { lendGitFolder, type Origin } from './origin.js';
 import { Overlays } from './overlay.js';
 import type { Capture, CaptureOptions } from './workspace.js';
 
-/** The last step is for what is named like a cache and is not ignored: it would be captured. */
-const RESET = `git read-tree --reset -u "$1"; shift
-  git clean -ffdxq "$@"
-  git clean -ffdq`;
+const RESET = `git read-tree --reset -u "$1"; shift; git clean -ffdxq "$@"`;
+/** What is named like a cache and is not ignored would be taken for the next user's work. */
+const RESET_UNCAPTURED = `${RESET}; git clean -ffdq`;
 
 const SEARCH_PATHS = ['PATH', 'NODE_PATH', 'PYTHONPATH'];
 
@@ -29,6 +28,7 @@ export class Checkout implements Place {
   readonly #files: Record<'index' | 'excludes', string>;
   readonly #dependencies: DependencyCopy;
   readonly #overlays: Overlays;
+  #isCaptured = false;
   #commit: string | undefined;
 
   constructor(
@@ -41,7 +41,7 @@ export class Checkout implements Place {
     this.env = environmentIn(this.path, origin.git);
     this.#files = { index: join(folder, 'index'), excludes: join(folder, 'excludes') };
     this.#dependencies = new DependencyCopy(this.path, join(folder, 'stamp'), caches);
-    this.#overlays = new Overlays(this.path, join(folder, 'layers'));
+    this.#overlays = new Overlays(this.path, join(folder, 'layers'), origin.git.env);
     this.git = origin.git
       .at(this.path, { GIT_DIR: origin.gitDir, GIT_WORK_TREE: this.path })
       .withIndex(this.#files.index, [`core.excludesFile=${this.#files.excludes}`]);
@@ -53,25 +53,35 @@ export class Checkout implements Place {
 
   async reset(commit: string, { copied, mounted }: Supplies, emptyCaches = false): Promise<void> {
     const caches = emptyCaches ? [] : this.caches;
-    await mkdir(this.path, { recursive: true });
+    mkdirSync(this.path, { recursive: true });
     await this.#dependencies.dropUnless(emptyCaches ? null : copied);
-    await this.#ignore([...copied, ...mounted].map(({ path }) => path));
-    const kept = [...this.#dependencies.paths.map(exactPattern), ...caches];
-    await this.git.script(RESET, [commit, ...kept.map((pattern) => `--exclude=${pattern}`)]);
+    this.#ignore([...copied, ...mounted].map(({ path }) => path));
+    const standing = [...this.#dependencies.paths, ...mounted.map(({ path }) => path)];
+    const kept = [...standing.map(exactPattern), ...caches].map(
+      (pattern) => `--exclude=${pattern}`,
+    );
+    await this.git.script(this.#isCaptured ? RESET : RESET_UNCAPTURED, [commit, ...kept]);
+    this.#isCaptured = false;
     await this.#dependencies.provide(copied);
     await this.#overlays.provide(mounted, emptyCaches ? [] : [...caches, ...SCRATCH_NAMES]);
-    await lendGitFolder(this.origin, this.path, commit, this.#files);
+    lendGitFolder(this.origin, this.path, commit, this.#files);
     this.#commit = commit;
   }
 
-  capture(options: CaptureOptions): Promise<Capture | null> {
-    return capture(this.git, must(this.#commit), options);
+  async capture(options: CaptureOptions): Promise<Capture | null> {
+    const result = await capture(this.git, must(this.#commit), options);
+    this.#isCaptured = true;
+    return result;
   }
 
-  async #ignore(paths: readonly string[]): Promise<void> {
-    await rm(this.#files.excludes, { force: true });
+  /** Ends what keeps its overlays mounted. */
+  close(): Promise<void> {
+    return this.#overlays.close();
+  }
+
+  #ignore(paths: readonly string[]): void {
     const patterns = [this.origin.globalExcludes, ...paths.map(exactPattern)];
-    await writeFile(this.#files.excludes, `${patterns.join('\n')}\n`);
+    writeFileSync(this.#files.excludes, `${patterns.join('\n')}\n`);
   }
 }
 

@@ -1,5 +1,4 @@
-import { existsSync, mkdirSync, linkSync, readFileSync, writeFileSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
+import { existsSync, mkdirSync, linkSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 
@@ -55,14 +54,14 @@ ${isDefaultFormat ? '' : `[extensions]\n  objectFormat = ${objectFormat}\n`}`;
  * Gives a checkout a `.git` of its own, so that its commands can use git and nothing that they do
  * with it reaches the user's repository. `links` are files that it shares until git replaces them.
  */
-export async function lendGitFolder(
+export function lendGitFolder(
   { borrowedFiles }: Origin,
   checkout: string,
   head: string,
   links: Record<'index' | 'excludes', string>,
-): Promise<void> {
+): void {
   const folder = join(checkout, '.git');
-  await rm(folder, { recursive: true, force: true });
+  rmSync(folder, { recursive: true, force: true });
   for (const path of ['objects/info', 'refs']) mkdirSync(join(folder, path), { recursive: true });
   for (const [path, text] of Object.entries({ ...borrowedFiles, HEAD: `${head}\n` })) {
     writeFileSync(join(folder, path), text);

@@ -1,85 +1,103 @@
+import { spawn, type ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 
+import { messageOf } from '../../domain/problem.js';
 import { runProgram } from '../machine/program.js';
 import type { Dependency } from './dependencies.js';
 import { remove } from './remove.js';
 
-/** A smaller folder is quicker to copy once than to mount for every command. */
+/** A smaller folder is copied, which is as quick and needs no namespace. */
 const MIN_ENTRIES = 200;
 
 /**
- * Takes a folder of layers, a source and a target for each mount, then `--` and the command.
- * `volatile` spares a sync of the whole disk at the end, and leaves a marker to be removed.
+ * Takes a folder of layers, a source and a target for each mount. Then it closes its output, and
+ * holds the namespace until its input ends, which that also does when the host is killed.
  */
-const MOUNT = `options=$1; shift
-while [ "$1" != -- ]; do
-  rm -rf "$1/work/work"
+const KEEPER = `options=$1; shift
+while [ $# != 0 ]; do
   mount -t overlay overlay -o "$options,lowerdir=$2,upperdir=$1/upper,workdir=$1/work" "$3"
   shift 3
 done
-shift; exec "$@"`;
+echo mounted >&2; exec 2>&-; read _`;
 
 /**
- * One checkout's view of large dependency folders, on Linux. Each command gets them mounted as
- * overlays in a namespace of its own, so nothing is copied, its writes stay in the checkout's
- * layers, and no mount outlives it.
+ * One checkout's view of large dependency folders, on Linux. They are mounted as overlays in a
+ * namespace that its commands enter, so nothing is copied and their writes stay in its own layers.
  */
 export class Overlays {
   #dependencies: readonly Dependency[] = [];
+  #keeper: ChildProcess | undefined;
 
   constructor(
     private readonly checkout: string,
     private readonly folder: string,
+    private readonly env: NodeJS.ProcessEnv,
   ) {}
 
   /** Forgets what commands wrote, except in the folders named in `kept`. */
   async provide(dependencies: readonly Dependency[], kept: readonly string[]): Promise<void> {
-    const isSame = dependencies.every(
-      (dependency, index) => dependency === this.#dependencies[index],
-    );
-    const isWritten = (index: number): boolean =>
-      readdirSync(this.#layers(index, 'upper')).some((name) => !kept.includes(name));
-    const isStale = !isSame || dependencies.some((_, index) => isWritten(index));
-    if (isStale && existsSync(this.folder)) await remove(this.folder);
+    const isClean = (_: Dependency, index: number): boolean =>
+      readdirSync(join(this.folder, `${index}/upper`)).every((name) => kept.includes(name));
+    if (this.#keeper && dependencies === this.#dependencies && dependencies.every(isClean)) return;
+    await this.close();
+    if (existsSync(this.folder)) await remove(this.folder);
     this.#dependencies = dependencies;
-    for (const [index, { path }] of dependencies.entries()) {
-      const folders = [
-        join(this.checkout, path),
-        this.#layers(index, 'upper'),
-        this.#layers(index, 'work'),
-      ];
-      for (const folder of folders) mkdirSync(folder, { recursive: true });
-    }
+    if (dependencies.length > 0) await this.#mount();
   }
 
   /** The words to put before a command. */
   get launcher(): string[] {
     if (this.#dependencies.length === 0) return [];
-    const mounts = this.#dependencies.flatMap(({ root, path }, index) => [
-      this.#layers(index),
-      join(root, path),
-      join(this.checkout, path),
-    ]);
-    const mount = (options: string): string[] => [
-      'sh',
-      '-ec',
-      MOUNT,
-      'sh',
-      options,
-      ...mounts,
-      '--',
+    const enter = ['nsenter', `--target=${this.#keeper?.pid}`, '--mount', '--wd'];
+    if (isRoot()) return enter;
+    // Others have to be root in the namespace to mount, and are themselves again for the command.
+    const asUser = [
+      'unshare',
+      `--map-user=${process.getuid?.()}`,
+      `--map-group=${process.getgid?.()}`,
     ];
-    const [uid, gid] = [process.getuid?.(), process.getgid?.()];
-    if (uid === 0) return ['unshare', '--mount', ...mount('volatile')];
-    // Others are root only while they mount.
-    const asUser = ['unshare', `--map-user=${uid}`, `--map-group=${gid}`];
-    return ['unshare', '--mount', '--map-root-user', ...mount('volatile,userxattr'), ...asUser];
+    return [...enter, '--user', '--preserve-credentials', ...asUser];
   }
 
-  #layers(index: number, part = ''): string {
-    return join(this.folder, String(index), part);
+  async close(): Promise<void> {
+    const keeper = this.#keeper;
+    if (keeper?.kill('SIGKILL')) await once(keeper, 'exit');
   }
+
+  async #mount(): Promise<void> {
+    const mounts = this.#dependencies.flatMap(({ root, path }, index) => {
+      const [layers, target] = [join(this.folder, String(index)), join(this.checkout, path)];
+      for (const folder of [target, `${layers}/upper`, `${layers}/work`])
+        mkdirSync(folder, { recursive: true });
+      return [layers, join(root, path), target];
+    });
+    // Without `volatile`, unmounting syncs the whole disk.
+    const [flags, options] = isRoot()
+      ? [[], 'volatile']
+      : [['--map-root-user'], 'volatile,userxattr'];
+    const keeper = spawn(
+      'unshare',
+      ['--mount', ...flags, 'sh', '-ec', KEEPER, 'sh', options, ...mounts],
+      {
+        cwd: this.checkout,
+        env: this.env,
+        detached: true,
+        stdio: ['pipe', 'ignore', 'pipe'],
+      },
+    );
+    await once(keeper, 'spawn');
+    this.#keeper = keeper.on('exit', () => (this.#keeper = undefined));
+    const said = await text(keeper.stderr).catch(messageOf);
+    if (!said.endsWith('mounted\n'))
+      throw new Error(`Could not mount the dependencies: ${said.trim()}`);
+  }
+}
+
+function isRoot(): boolean {
+  return process.getuid?.() === 0;
 }
 
 /**
@@ -92,25 +110,20 @@ export async function canOverlay(
   env: NodeJS.ProcessEnv,
 ): Promise<boolean> {
   const { root, path } = dependency;
-  const run = (program: string, ...args: string[]): Promise<string> =>
-    runProgram(program, args, { cwd: root, env }).then(
-      ({ text }) => text,
-      () => '',
-    );
+  const run = async (...words: string[]): Promise<string> =>
+    (await runProgram('env', words, { cwd: root, env })).text;
   const intoRoot = `${root.replace(/[\\*?[]/g, '\\$&')}*`;
   const ties = ['(', '-lname', intoRoot, '-o', '-name', '.git', '-o', '-name', 'pyvenv.cfg', ')'];
-  const entries = await run('find', `./${path}`, ...ties, '-printf', '!', '-o', '-printf', '.');
-  if (entries.length < MIN_ENTRIES || entries.includes('!')) return false;
-
-  const overlays = new Overlays(join(scratch, 'checkout'), join(scratch, 'layers'));
-  await overlays.provide([dependency], []);
-  const listing = await run(
-    'env',
-    ...overlays.launcher,
-    'ls',
-    '-A',
-    join(scratch, 'checkout', path),
-  );
-  await remove(scratch);
-  return listing !== '';
+  const overlays = new Overlays(join(scratch, 'checkout'), join(scratch, 'layers'), env);
+  try {
+    const entries = await run('find', `./${path}`, ...ties, '-printf', '!', '-o', '-printf', '.');
+    if (entries.length < MIN_ENTRIES || entries.includes('!')) return false;
+    await overlays.provide([dependency], []);
+    return (await run(...overlays.launcher, 'ls', '-A', `./${path}`)) !== '';
+  } catch {
+    return false;
+  } finally {
+    await overlays.close();
+    if (existsSync(scratch)) await remove(scratch);
+  }
 }

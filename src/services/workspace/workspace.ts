@@ -40,6 +40,8 @@ export interface WorkspacePool {
   take(commit: string, options: TakeOptions): Promise<Workspace>;
   /** The workspaces that exist, and those that the disk still has room for. */
   room(): Promise<number>;
+  /** Ends the pool's own processes. Its files are left to `Workspaces.sweep`. */
+  close(): Promise<void>;
 }
 
 export interface PoolOptions {

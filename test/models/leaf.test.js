@@ -1,0 +1,74 @@
+import { expect, test } from 'vitest';
+
+import { foldLeaf, leafState, NEW_LEAF } from '#dist/domain/records/leaf.js';
+import { leafMachine } from '#dist/machines/leaf.js';
+
+import { CHANGE, configOf, FAILURE, leaf } from '../support/records.js';
+import { lifecycleOf, testMachine } from './model.js';
+
+const { settings } = configOf({ workers: [{ run: 'first' }, { run: 'second' }] });
+const world = (record) => () => ({
+  input: { leaf: leaf('a'), record, base: 'base', settings },
+  record,
+  told: [],
+});
+
+const STOPS = [true, false].map((cancel) => ({ type: 'STOP', cancel }));
+const RESULTS = [
+  { kind: 'changed', change: CHANGE },
+  { kind: 'unchanged' },
+  { kind: 'failed', failure: FAILURE, change: null },
+];
+const VERDICTS = [
+  { kind: 'merged' },
+  { kind: 'rejected', failure: FAILURE },
+  { kind: 'outdated', why: 'why', path: null },
+];
+
+function events(snapshot, { record: { epoch } }) {
+  const ended = (result, from = epoch) => ({
+    type: 'ATTEMPT_ENDED',
+    epoch: from,
+    result,
+    facts: [],
+  });
+  const attempts = [...RESULTS.map((result) => ended(result)), ended(RESULTS[0], epoch - 1)];
+  if (snapshot.matches('CREATE')) return [{ type: 'ADMIT', path: [] }];
+  if (snapshot.matches('ACTIVE.attempting.running')) return [...attempts, ...STOPS];
+  if (snapshot.matches('ACTIVE.attempting.stopping'))
+    return [...attempts, ended({ kind: 'stopped' })];
+  if (!snapshot.matches('ACTIVE.merging')) return [];
+  return [...VERDICTS.map((verdict) => ({ type: 'VERDICT', verdict })), ...STOPS];
+}
+
+test('a leaf stays true to its journal, drops stale results, and keeps nothing once cancelled', () =>
+  testMachine({
+    machine: leafMachine,
+    worlds: [
+      world(NEW_LEAF),
+      world({ ...NEW_LEAF, started: true, epoch: 4, status: 'submitted', change: CHANGE }),
+    ],
+    actions: {
+      journal: (fact, state) => (state.record = foldLeaf(state.record, fact)),
+      tellParent: (event, { told }) => told.push(event.type),
+    },
+    effects: { attempt: () => [] },
+    events,
+    happen(event, state) {
+      state.isCancelled ||= event.cancel;
+      state.isSuspended ||= event.cancel === false;
+      state.beforeStale = event.epoch < state.record.epoch ? state.record : null;
+    },
+    key: ({ context }) => [context.record, context.cancelling],
+    check(snapshot, { record, told, isCancelled, isSuspended, beforeStale }) {
+      const isResting = !['CREATE', 'ACTIVE'].includes(lifecycleOf(snapshot));
+      expect(snapshot.context.record).toEqual(record);
+      expect(told.filter((type) => type === 'RESTED')).toHaveLength(Number(isResting));
+      if (beforeStale) expect(record).toBe(beforeStale);
+      if (snapshot.matches('ACTIVE.merging')) expect(told).toEqual(['SUBMITTED']);
+      if (!isResting) return;
+      if (isCancelled) expect(record.status).toBe('cancelled');
+      if (!isSuspended) expect(lifecycleOf(snapshot)).toBe(leafState(record));
+      if (record.status === 'failed') expect(record.worker).toBe(2);
+    },
+  }));

@@ -1,0 +1,125 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { createActor, fromPromise } from 'xstate';
+
+import { mergeQueueMachine } from '#dist/machines/merge-queue.js';
+
+import { FAILURE } from '../support/records.js';
+import { testMachine } from './model.js';
+
+/** A commit is the list of the changes in it. `bad` ones fail alone, and `clash` ones in pairs. */
+const fails = (commit) => commit.includes('bad') || commit.split('clash').length > 2;
+const entryOf = (leafId) => ({ leafId, base: '', commit: leafId, files: [] });
+const tryAlone = ({ commit }) => (fails(commit) ? FAILURE : null);
+
+function tryBatch({ head, batch }, pickLead = () => null) {
+  const conflicts = batch.filter(({ leafId }) => leafId.startsWith('conflict'));
+  const merged = batch.filter((entry) => !conflicts.includes(entry));
+  const next = head + merged.map(({ leafId }) => `${leafId} `).join('');
+  const failure = fails(next) ? FAILURE : null;
+  return { head: next, merged, conflicts, failure, lead: failure && pickLead(merged) };
+}
+
+function expectFair(head, verdicts) {
+  expect(fails(head)).toBe(false);
+  expect(new Set(verdicts.map(({ leafId }) => leafId)).size).toBe(verdicts.length);
+  for (const { leafId, verdict } of verdicts) {
+    expect(head.split(' ').includes(leafId)).toBe(verdict.kind === 'merged');
+    expect(verdict.kind === 'rejected').toBe(leafId.startsWith('bad'));
+    if (leafId.startsWith('good')) expect(verdict.kind).toBe('merged');
+  }
+}
+
+const INPUT = { head: '', accepted: 0, rejected: 0, validates: true };
+const world =
+  (...ids) =>
+  () => ({ input: INPUT, ids, verdicts: [], head: '', sent: 0 });
+
+test('the merge queue gives each change one fair verdict, and its head always passes', () =>
+  testMachine({
+    machine: mergeQueueMachine,
+    worlds: [world('good1', 'bad2', 'conflict3', 'good4'), world('bad1', 'clash2', 'clash3')],
+    actions: {
+      journal: ({ data }, state) => (state.head = data.head),
+      tellPlan: (event, state) =>
+        event.type === 'JUDGED' ? state.verdicts.push(event) : (state.isBroken = true),
+    },
+    effects: {
+      tryBatch: ({ context }) => [
+        tryBatch(context),
+        tryBatch(context, (merged) => merged[0]),
+        tryBatch(context, (merged) => merged.at(-1)),
+        new Error('broken'),
+      ],
+      tryAlone: ({ context: { hunt } }) => [
+        tryAlone(hunt.lead ?? hunt.suspects[0]),
+        new Error('broken'),
+      ],
+    },
+    events: (_, { ids, sent }) =>
+      sent < ids.length
+        ? [{ type: 'ENQUEUE', entry: entryOf(ids[sent]) }]
+        : [{ type: 'MERGE_NEEDED', urgent: true }],
+    happen: (event, state) => (state.sent += Number(event.type === 'ENQUEUE')),
+    key: ({ context: { head, waiting, batch, hunt, urgent } }, { sent }) => [
+      head,
+      waiting,
+      batch,
+      hunt,
+      urgent,
+      sent,
+    ],
+    check(snapshot, { head, verdicts, sent, isBroken = false }) {
+      expect(snapshot.context.head).toBe(head);
+      expect(snapshot.matches('broken')).toBe(isBroken);
+      expectFair(head, verdicts);
+      if (snapshot.matches('empty')) expect(verdicts).toHaveLength(sent);
+    },
+  }));
+
+/** Feeds a real queue one change for each turn of the event loop, and counts its validation runs. */
+async function simulate(ids, pickLead) {
+  const verdicts = [];
+  let runs = 0;
+  const counted = (run) => fromPromise(async ({ input }) => (runs++, run(input, pickLead)));
+  const machine = mergeQueueMachine.provide({
+    actors: { tryBatch: counted(tryBatch), tryAlone: counted(tryAlone) },
+    actions: { journal() {}, tellPlan: (_, event) => verdicts.push(event) },
+  });
+  const queue = createActor(machine, {
+    input: INPUT,
+    clock: { setTimeout() {}, clearTimeout() {} },
+  }).start();
+  for (const event of [
+    ...ids.map((id) => ({ type: 'ENQUEUE', entry: entryOf(id) })),
+    { type: 'MERGE_NEEDED', urgent: true },
+  ]) {
+    queue.send(event);
+    await new Promise((resolve) => setImmediate(resolve));
+  }
+  expect(verdicts).toHaveLength(ids.length);
+  expectFair(queue.getSnapshot().context.head, verdicts);
+  return runs;
+}
+
+test('any mix of changes is judged fairly, whatever the outputs point to', () => {
+  const kinds = fc.array(fc.constantFrom('good', 'good', 'good', 'bad', 'clash', 'conflict'), {
+    maxLength: 60,
+    size: 'max',
+  });
+  const property = fc.asyncProperty(kinds, fc.nat(), async (list, pick) => {
+    await simulate(
+      list.map((kind, n) => kind + n),
+      (merged) => merged[pick % (merged.length + 1)] ?? null,
+    );
+  });
+  return fc.assert(property, { seed: 1, numRuns: 150 });
+});
+
+test('10 bad changes among 1,000 take under 100 runs, and under 40 when outputs name them', async () => {
+  const ids = Array.from({ length: 1000 }, (_, n) => (n % 97 === 50 ? 'bad' : 'good') + n);
+  expect(await simulate(ids)).toBeLessThan(100);
+  expect(await simulate(ids, (merged) => merged.find(({ commit }) => fails(commit)))).toBeLessThan(
+    40,
+  );
+});

@@ -1,0 +1,150 @@
+import { expect, test } from 'vitest';
+
+import { endings } from '#dist/domain/endings.js';
+import { reasons } from '#dist/domain/reasons.js';
+import { planMachine } from '#dist/machines/plan.js';
+
+import {
+  CHANGE,
+  configOf,
+  fact,
+  FAILURE,
+  fold,
+  leaf,
+  recordOf,
+  strategy,
+} from '../support/records.js';
+import { lifecycleOf, testMachine } from './model.js';
+
+const BROKEN = new Error('broken');
+const LANDING = { ref: 'refs/heads/main', from: 'base', to: 'result' };
+const STRATEGY = strategy([leaf('a')]);
+const FAILED = [
+  fact('ATTEMPT_FAILED', { failure: FAILURE, change: null }, 'a'),
+  fact('SUBPLAN_FAILED', {}, 'a'),
+];
+const MERGED = [
+  fact('CHANGE_SUBMITTED', { change: CHANGE }, 'a'),
+  fact('CHANGES_MERGED', { head: 'head', leaves: ['a'] }),
+];
+const RUN = { type: 'RUN', strategyOnly: false };
+const STOPS = [{ type: 'SUSPEND', reason: reasons.suspended('plan') }, { type: 'CANCEL' }];
+
+const world =
+  (config, ...facts) =>
+  () => {
+    const record = recordOf(config, ...facts);
+    return {
+      input: { id: 'plan', status: record.status, readRecord: () => record },
+      record,
+      children: 0,
+      runs: 0,
+      faults: [],
+    };
+  };
+
+function events(snapshot, { record, children, runs }) {
+  const rested = (status) => ({ type: 'RESTED', path: ['a'], record: { status } });
+  if (snapshot.matches('CREATE')) return [RUN, { ...RUN, strategyOnly: true }, ...STOPS];
+  if (!snapshot.matches('ACTIVE')) return runs === 0 ? [RUN, ...STOPS] : STOPS;
+  const always = [...STOPS, { type: 'RELEASE' }];
+  if (!snapshot.matches('ACTIVE.execute.running'))
+    return children ? [...always, rested('queued')] : always;
+  const { status } = record.tree.record('a');
+  const working = [
+    { type: 'SUBMITTED', path: ['a'] },
+    { type: 'JUDGED', leafId: 'a' },
+    rested('changed'),
+    rested('failed'),
+  ];
+  const idle = { failed: [{ type: 'REOPEN', leaves: ['a'] }], changed: [] }[status] ?? [
+    { type: 'LEAF_READY', leafId: 'a' },
+  ];
+  const broken = { type: 'QUEUE_BROKEN', reason: { code: 'system_failed' } };
+  return [...always, { type: 'MERGE_NEEDED' }, broken, ...(children ? working : idle)];
+}
+
+function happen(event, state) {
+  state.runs += Number(event.type === 'RUN');
+  state.isCancelled ||= event.type === 'CANCEL';
+  if (event.type === 'RESTED')
+    fold(state.record, ...({ changed: MERGED, failed: FAILED }[event.record.status] ?? []));
+  if (event.src === 'validateResult' && event.output === null) state.validated = state.record.head;
+}
+
+function journal(next, state) {
+  const { record, validated, children, faults, isCancelled } = state;
+  if (next.type === 'APPLY_INTENDED') {
+    if (validated !== record.head) faults.push('a head was applied that was not validated');
+    if (record.status.config.hold && record.merged.length > 0)
+      faults.push('a held plan was applied');
+    if (isCancelled) faults.push('a cancelled plan was applied');
+  }
+  if (/^PLAN_(SUSPENDED|ERRORED|TERMINATED)/.test(next.type) && children > 0)
+    faults.push('it rested with live children');
+  fold(record, next);
+}
+
+test('a plan stays true to its journal, and applies only a validated head that nobody held back', () =>
+  testMachine({
+    machine: planMachine,
+    worlds: [
+      world(configOf({}, true)),
+      world(
+        configOf({ execution: { fail_fast: false } }),
+        ...STRATEGY,
+        endings.errored(reasons.leafFailed('plan')),
+      ),
+      world(configOf(), ...STRATEGY, endings.suspended(reasons.suspended('plan'))),
+      world(configOf(), ...STRATEGY, fact('PLAN_ACTIVATED'), ...FAILED),
+      world(configOf(), endings.cancelled()),
+    ],
+    actions: {
+      journal,
+      spawnChild: (_, state) => (state.children += 1),
+      stopChild: (_, state) => (state.children -= 1),
+      tellChild() {},
+    },
+    effects: {
+      strategize: () => [STRATEGY, BROKEN],
+      findNewBase: () => [null, 'moved', BROKEN],
+      prepareExecution: () => [null, FAILURE, BROKEN],
+      scheduler: (_, { record, children }) => (children ? [] : [{ ...record.tree.tallyOf(null) }]),
+      mergeQueue: () => [],
+      validateResult: () => [null, FAILURE, BROKEN],
+      prepareApply: () => [
+        { kind: 'ready', landing: LANDING },
+        { kind: 'moved', base: 'moved' },
+        { kind: 'empty' },
+        BROKEN,
+      ],
+      land: () => [
+        { kind: 'landed', kept: [] },
+        { kind: 'missed' },
+        { kind: 'blocked', obstacle: 'work' },
+        BROKEN,
+      ],
+      settle: () => [undefined],
+    },
+    events,
+    happen,
+    key: ({ context: { status, ending, live, strategyOnly, wasErrored } }, { record, runs }) => [
+      [
+        status.next,
+        status.config.hold,
+        status.landing,
+        ending?.data.reason?.code,
+        ending?.data.outcome,
+      ],
+      [live, strategyOnly, wasErrored, runs, record.tree.record('a').status],
+    ],
+    check(snapshot, { record, faults, isCancelled }) {
+      const { state, outcome } = record.status;
+      expect(faults).toEqual([]);
+      expect(snapshot.context.status).toEqual(record.status);
+      if (['CREATE', 'ACTIVE'].includes(lifecycleOf(snapshot))) return;
+      expect(lifecycleOf(snapshot)).toBe(state);
+      expect(outcome === 'applied' || outcome === 'partial').toBe(record.resultCommit !== null);
+      if (isCancelled && !record.status.landing) expect(outcome).toBe('cancelled');
+    },
+  }));

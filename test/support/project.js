@@ -1,0 +1,204 @@
+import { execFileSync, spawn } from 'node:child_process';
+import * as fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+import { onTestFinished, vi } from 'vitest';
+
+import { createRuntime } from '#dist/index.js';
+import { isRunning } from '#dist/services/machine/processes.js';
+
+export const AGENTS = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+
+/** A worker that changes its file. */
+export const EDIT = 'echo edited >> {file}';
+/** Notes that a leaf's worker ran. `Project.ran` reads the notes. */
+export const NOTE = 'echo {file} >> "$SCRATCH/ran"';
+/** Blocks until the test calls `Project.open`. */
+export const GATE = 'until [ -e "$SCRATCH/gate" ]; do sleep 0.05; done';
+
+/** A folder that goes when the test ends. */
+export function scratchFolder() {
+  const folder = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'agents-test-')));
+  onTestFinished(() => fs.rmSync(folder, { recursive: true, force: true, maxRetries: 10 }));
+  return folder;
+}
+
+/** Files `f0.txt`, `f1.txt`, … that each hold their number. */
+export const numbered = (amount, folder = '') =>
+  Object.fromEntries(Array.from({ length: amount }, (_, n) => [`${folder}f${n}.txt`, `${n}\n`]));
+
+/** Waits for something that another process does. */
+export const until = (condition) => vi.waitUntil(condition, { timeout: 90_000, interval: 20 });
+
+export const leavesOf = (node) => (node.kind === 'leaf' ? [node] : node.children.flatMap(leavesOf));
+
+export async function collect(items) {
+  const all = [];
+  for await (const item of items) all.push(item);
+  return all;
+}
+
+/** A real repository with one commit, a home of its own, and the real command. */
+export class Project {
+  constructor(files = numbered(3), { init = [], name = 'repo' } = {}) {
+    this.scratch = scratchFolder();
+    this.root = join(this.scratch, name);
+    this.home = join(this.scratch, 'home');
+    this.env = {
+      PATH: process.env.PATH,
+      NODE_V8_COVERAGE: process.env.NODE_V8_COVERAGE,
+      HOME: this.scratch,
+      SCRATCH: this.scratch,
+      CLEVERAGENTS_HOME: this.home,
+      GIT_CONFIG_NOSYSTEM: '1',
+    };
+    fs.mkdirSync(this.root);
+    fs.writeFileSync(
+      join(this.scratch, '.gitconfig'),
+      '[user]\nname = Test\nemail = test@example.invalid\n',
+    );
+    this.git('init', '--quiet', '--initial-branch=main', ...init);
+    if (files) this.base = this.commit(files);
+  }
+
+  git(...args) {
+    const options = { cwd: this.root, env: this.env, encoding: 'utf8', stdio: 'pipe' };
+    return execFileSync('git', ['-c', 'core.quotePath=false', ...args], options).trimEnd();
+  }
+
+  path(path) {
+    return join(this.root, path);
+  }
+
+  write(files) {
+    for (const [path, content] of Object.entries(files)) {
+      fs.mkdirSync(dirname(this.path(path)), { recursive: true });
+      fs.writeFileSync(this.path(path), content);
+    }
+  }
+
+  read(path, encoding = 'utf8') {
+    return fs.readFileSync(this.path(path), encoding);
+  }
+
+  has(path) {
+    return fs.existsSync(this.path(path));
+  }
+
+  commit(files = {}) {
+    this.write(files);
+    this.git('add', '--all');
+    this.git('commit', '--quiet', '--allow-empty', '--message', 'by the user');
+    return this.head;
+  }
+
+  get head() {
+    return this.git('rev-parse', 'HEAD');
+  }
+
+  /** The paths that differ between the first commit and `ref`. */
+  changed(ref = 'HEAD') {
+    return this.git('diff', '-z', '--no-renames', '--name-only', this.base, ref)
+      .split('\0')
+      .slice(0, -1);
+  }
+
+  /** The lines that commands have added to a file in the scratch folder. */
+  notes(name) {
+    const path = join(this.scratch, name);
+    return fs.existsSync(path) ? fs.readFileSync(path, 'utf8').split('\n').slice(0, -1) : [];
+  }
+
+  get ran() {
+    return this.notes('ran').sort();
+  }
+
+  /** Of the process ids that commands noted in `pids`, those that still run. */
+  get survivors() {
+    return this.notes('pids').map(Number).filter(isRunning);
+  }
+
+  open(gate = 'gate') {
+    fs.writeFileSync(join(this.scratch, gate), '');
+  }
+
+  /** Starts a program. `done` resolves to its exit code and output. */
+  spawn(program, args, { cwd = this.root, env } = {}) {
+    const child = spawn(program, args, { cwd, env: { ...this.env, ...env } });
+    onTestFinished(() => child.kill('SIGKILL'));
+    const result = { stdout: '', stderr: '' };
+    for (const name of ['stdout', 'stderr']) {
+      child[name].setEncoding('utf8').on('data', (text) => (result[name] += text));
+    }
+    const done = new Promise((resolve) =>
+      child.on('close', (code) => resolve({ ...result, code })),
+    );
+    return { child, result, done };
+  }
+
+  /** A last argument that is an object holds options for `spawn`. */
+  start(...args) {
+    const options = typeof args.at(-1) === 'object' ? args.pop() : {};
+    return this.spawn(process.execPath, [AGENTS, ...args], options);
+  }
+
+  agents(...args) {
+    return this.start(...args).done;
+  }
+
+  /** Runs a command with `--format json`. Its exit code and standard error come with the result. */
+  async json(...args) {
+    const { code, stdout, stderr } = await this.agents('--format', 'json', ...args);
+    return Object.defineProperties(JSON.parse(stdout), {
+      code: { value: code },
+      stderr: { value: stderr },
+    });
+  }
+
+  /** `agents run` on the text files. */
+  run(command, ...args) {
+    return this.json('run', 'The goal', '--files', '**/*.txt', '--command', command, ...args);
+  }
+
+  /** The same, left running. It resolves once `running` workers have run NOTE. */
+  async running(running, command, ...args) {
+    const host = this.start(
+      '--format',
+      'json',
+      'run',
+      'The goal',
+      '--files',
+      '**/*.txt',
+      '--command',
+      command,
+      ...args,
+    );
+    await until(() => this.ran.length >= running);
+    const [{ id }] = await this.runtime.plans.list();
+    const done = host.done.then(({ code, stdout }) => ({ code, ...JSON.parse(stdout || '{}') }));
+    return { id, child: host.child, done };
+  }
+
+  /** The library, on the same repository and home. */
+  get runtime() {
+    return (this.ownRuntime ??= this.newRuntime());
+  }
+
+  newRuntime(options) {
+    const runtime = createRuntime({ cwd: this.root, env: this.env, ...options });
+    onTestFinished(() => runtime.close());
+    return runtime;
+  }
+
+  async leaves(id) {
+    return Object.fromEntries(
+      leavesOf(await this.runtime.plans.tree(id)).map((leaf) => [leaf.title, leaf]),
+    );
+  }
+
+  events(id) {
+    return collect(this.runtime.events.subscribe(id, { signal: AbortSignal.abort() }));
+  }
+}

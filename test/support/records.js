@@ -1,0 +1,36 @@
+import { foldPlan, newPlanRecord } from '#dist/domain/records/plan.js';
+import { resolvePlanConfig } from '#dist/domain/settings/plan-config.js';
+
+export const fact = (type, data = {}, subplan_id) => ({
+  type,
+  data,
+  ...(subplan_id && { subplan_id }),
+});
+
+export const FAILURE = { kind: 'worker', message: 'it failed', excerpt: '', log: null };
+export const CHANGE = { base: 'base', commit: 'change', files: [], writes: 1 };
+
+export const leaf = (id, more) => ({
+  ...{ kind: 'leaf', id, parent: null, title: id, files: [id] },
+  ...{ needs: [], weight: 1, risky: false, unbounded: false },
+  ...more,
+});
+
+export const configOf = (options = {}, hold = false) =>
+  resolvePlanConfig({ options, action: null, chosen_profile: null, hold }, [], null);
+
+export const created = (config = configOf()) =>
+  fact('PLAN_CREATED', { goal: 'goal', session_id: 's', repository: '/r', config, follows: null });
+
+export const strategy = (subplans) => [
+  fact('SUBPLANS_ADDED', { subplans }),
+  fact('STRATEGIZE_COMPLETE', { base: 'base', ref: 'refs/heads/main' }),
+];
+
+export function fold(record, ...facts) {
+  for (const next of facts) foldPlan(record, { seq: record.seq + 1, timeMs: 0, fact: next });
+  return record;
+}
+
+export const recordOf = (config, ...facts) =>
+  fold(newPlanRecord('plan', { seq: 1, timeMs: 0, fact: created(config) }), ...facts);
