@@ -16,15 +16,15 @@ export class Output {
 
   /** A list that may be too long to hold in memory. */
   async list<T>(items: AsyncIterable<T>, toText: (item: T, paint: Paint) => string): Promise<void> {
-    let separator = '';
-    if (this.isJson) await this.write('[');
+    // Nothing is written before the first item, since asking for that may fail.
+    let separator = '[';
     for await (const item of items) {
       await this.write(
         this.isJson ? `${separator}\n${JSON.stringify(item)}` : `${toText(item, this.paint)}\n`,
       );
       separator = ',';
     }
-    if (this.isJson) await this.write('\n]\n');
+    if (this.isJson) await this.write(separator === '[' ? '[]\n' : '\n]\n');
   }
 
   async write(data: string | Buffer): Promise<void> {

@@ -16,6 +16,8 @@ export interface Hunt {
   lead: QueueEntry | null;
   /** The leads of this hunt that passed alone. */
   falseLeads: number;
+  /** How many suspects there were before the last half failed. */
+  before: number | null;
 }
 
 /** Each false lead costs a run, so a hunt that has had this many only halves. */
@@ -35,10 +37,19 @@ export interface QueueHistory {
   wasNamed: boolean;
   /** The batches in a row that have passed. */
   streak: number;
+  /** The first so many waiting changes failed together, and the last culprit may not be why. */
+  doubtful: number;
 }
 
 /** The batch size that passes half of the time, which is where a run tells the most. */
-export function batchSize({ accepted, rejected, wasNamed, streak }: QueueHistory): number {
+export function batchSize({
+  accepted,
+  rejected,
+  wasNamed,
+  streak,
+  doubtful,
+}: QueueHistory): number {
+  if (doubtful > 0) return Math.ceil(doubtful / 2);
   const failureRate = (rejected + 1) / (accepted + rejected + PRIOR_CHANGES_PER_FAILURE);
   const size = Math.max(1, Math.round(Math.LN2 / -Math.log1p(-failureRate)));
   // Bad changes come in clusters, so a run of passes says more than the rate so far.

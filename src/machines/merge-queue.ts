@@ -94,6 +94,7 @@ export const mergeQueueMachine = setup({
         head,
         accepted: context.accepted + merged.length,
         streak: hunt ? 0 : context.streak + 1,
+        doubtful: Math.max(0, context.doubtful - context.batch.length),
         hunt: hunt && { ...hunt, suspects: without(hunt.suspects, context.batch) },
       });
       if (merged.length === 0) return;
@@ -104,10 +105,17 @@ export const mergeQueueMachine = setup({
     suspect: assign(({ context }, { merged, failure, lead }: Trial) => {
       const { hunt, batch, waiting, cleared } = context;
       const falseLeads = hunt?.falseLeads ?? 0;
+      const before = hunt?.suspects.length ?? null;
       const follows = lead && !cleared.includes(lead.commit) && falseLeads < MAX_FALSE_LEADS;
       return {
         streak: 0,
-        hunt: { suspects: merged, failure: must(failure), lead: follows ? lead : null, falseLeads },
+        hunt: {
+          suspects: merged,
+          failure: must(failure),
+          lead: follows ? lead : null,
+          falseLeads,
+          before,
+        },
         // Once the first half has failed, nothing is known about the second.
         waiting: [...without(hunt?.suspects ?? [], batch), ...waiting],
       };
@@ -124,6 +132,7 @@ export const mergeQueueMachine = setup({
       enqueue.assign({
         hunt: null,
         wasNamed,
+        doubtful: wasNamed ? Math.max(0, (hunt.before ?? context.doubtful) - 1) : 0,
         rejected: context.rejected + Number(!wasNamed),
         waiting: [...without(hunt.suspects, [culprit]), ...context.waiting],
       });
@@ -167,6 +176,7 @@ export const mergeQueueMachine = setup({
     hunt: null,
     wasNamed: false,
     streak: 0,
+    doubtful: 0,
     cleared: [],
     urgent: false,
     patienceMs: FIRST_PATIENCE_MS,

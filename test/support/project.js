@@ -8,6 +8,7 @@ import { onTestFinished, vi } from 'vitest';
 
 import { createRuntime } from '#dist/index.js';
 import { isRunning } from '#dist/services/machine/processes.js';
+import { Database } from '#dist/services/sqlite/database.js';
 
 export const AGENTS = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
@@ -190,6 +191,13 @@ export class Project {
     const runtime = createRuntime({ cwd: this.root, env: this.env, ...options });
     onTestFinished(() => runtime.close());
     return runtime;
+  }
+
+  /** What the passing of time does to the lease of a host that hangs. */
+  async expireLeases() {
+    const database = new Database(join(this.home, 'journal.db'));
+    await database.write((query) => query('UPDATE streams SET expires_ms = 0'));
+    await database.close();
   }
 
   async leaves(id) {

@@ -7,7 +7,8 @@ import type { Place } from '../shell/shell.js';
 import { capture } from './capture.js';
 import type { Supplies } from './dependencies.js';
 import { DependencyCopy, SCRATCH_NAMES } from './dependency-copy.js';
-import { lendGitFolder, type Origin } from './origin.js';
+import { LentGit } from './lent-git.js';
+import type { Origin } from './origin.js';
 import { Overlays } from './overlay.js';
 import type { Capture, CaptureOptions } from './workspace.js';
 
@@ -28,6 +29,8 @@ export class Checkout implements Place {
   readonly #files: Record<'index' | 'excludes', string>;
   readonly #dependencies: DependencyCopy;
   readonly #overlays: Overlays;
+  readonly #lentGit: LentGit;
+  #excludes = '';
   #isCaptured = false;
   #commit: string | undefined;
 
@@ -42,6 +45,7 @@ export class Checkout implements Place {
     this.#files = { index: join(folder, 'index'), excludes: join(folder, 'excludes') };
     this.#dependencies = new DependencyCopy(this.path, join(folder, 'stamp'), caches);
     this.#overlays = new Overlays(this.path, join(folder, 'layers'), origin.git.env);
+    this.#lentGit = new LentGit(join(this.path, '.git'), origin.borrowedFiles);
     this.git = origin.git
       .at(this.path, { GIT_DIR: origin.gitDir, GIT_WORK_TREE: this.path })
       .withIndex(this.#files.index, [`core.excludesFile=${this.#files.excludes}`]);
@@ -64,7 +68,7 @@ export class Checkout implements Place {
     this.#isCaptured = false;
     await this.#dependencies.provide(copied);
     await this.#overlays.provide(mounted, emptyCaches ? [] : [...caches, ...SCRATCH_NAMES]);
-    lendGitFolder(this.origin, this.path, commit, this.#files);
+    this.#lentGit.reset(commit, this.#files.index, this.#excludes);
     this.#commit = commit;
   }
 
@@ -81,7 +85,9 @@ export class Checkout implements Place {
 
   #ignore(paths: readonly string[]): void {
     const patterns = [this.origin.globalExcludes, ...paths.map(exactPattern)];
-    writeFileSync(this.#files.excludes, `${patterns.join('\n')}\n`);
+    const excludes = `${patterns.join('\n')}\n`;
+    if (excludes !== this.#excludes) writeFileSync(this.#files.excludes, excludes);
+    this.#excludes = excludes;
   }
 }
 

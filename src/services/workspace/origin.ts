@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, linkSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 
@@ -44,29 +44,9 @@ function borrowedConfig(commonDir: string, objectFormat: string): string {
   bare = false
   sparseCheckout = false
   fsmonitor = false
-  excludesFile = .git/excludes
 [gc]
   auto = 0
 ${isDefaultFormat ? '' : `[extensions]\n  objectFormat = ${objectFormat}\n`}`;
-}
-
-/**
- * Gives a checkout a `.git` of its own, so that its commands can use git and nothing that they do
- * with it reaches the user's repository. `links` are files that it shares until git replaces them.
- */
-export function lendGitFolder(
-  { borrowedFiles }: Origin,
-  checkout: string,
-  head: string,
-  links: Record<'index' | 'excludes', string>,
-): void {
-  const folder = join(checkout, '.git');
-  rmSync(folder, { recursive: true, force: true });
-  for (const path of ['objects/info', 'refs']) mkdirSync(join(folder, path), { recursive: true });
-  for (const [path, text] of Object.entries({ ...borrowedFiles, HEAD: `${head}\n` })) {
-    writeFileSync(join(folder, path), text);
-  }
-  for (const [path, target] of Object.entries(links)) linkSync(target, join(folder, path));
 }
 
 function readIfThere(path: string): string {

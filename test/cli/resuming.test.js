@@ -1,0 +1,164 @@
+import * as fs from 'node:fs';
+import { join } from 'node:path';
+
+import { describe, expect, test } from 'vitest';
+
+import { EDIT, GATE, NOTE, numbered, Project, until } from '../support/project.js';
+
+/** f0 and f1 finish, and the others wait for the gate. */
+const HALF = `${NOTE}; case {file} in f[01]*) ;; *) ${GATE};; esac; ${EDIT}`;
+const ONCE = ['f0.txt', 'f1.txt'];
+const TWICE = ['f2.txt', 'f2.txt', 'f3.txt', 'f3.txt'];
+
+async function halfDone(...args) {
+  const project = new Project(numbered(4));
+  const host = await project.running(4, HALF, ...args);
+  await until(async () => (await project.runtime.plans.show(host.id)).leaves.running === 2);
+  return { project, ...host };
+}
+
+describe('no finished leaf runs again', () => {
+  test.each([
+    ['SIGINT', { code: 130, state: 'SUSPENDED' }],
+    ['SIGTERM', { code: 130, state: 'SUSPENDED' }],
+    ['SIGKILL', { code: null }],
+  ])('after %s', async (signal, ending) => {
+    const { project, id, child, done } = await halfDone('--validate', 'true');
+    child.kill(signal);
+    expect(await done).toMatchObject(ending);
+    expect((await project.agents('plan', 'show', id)).stdout).toContain(`agents plan resume ${id}`);
+    expect(project.head).toBe(project.base);
+    project.open();
+    expect(await project.json('plan', 'resume', id)).toMatchObject({
+      code: 0,
+      files: { changed: 4 },
+    });
+    expect(project.ran).toEqual([...ONCE, ...TWICE]);
+  });
+
+  test('after a suspension from another process', async () => {
+    const { project, id, done } = await halfDone();
+    expect(await project.json('plan', 'suspend', id)).toMatchObject({
+      code: 0,
+      state: 'SUSPENDED',
+    });
+    expect(await done).toMatchObject({ code: 4, reason_code: 'suspended' });
+    project.open();
+    expect((await project.json('plan', 'resume', id)).code).toBe(0);
+    expect(project.ran).toEqual([...ONCE, ...TWICE]);
+    expect(await project.json('plan', 'resume', id)).toMatchObject({ code: 0, outcome: 'applied' });
+    expect(await project.json('plan', 'suspend', id)).toMatchObject({
+      code: 2,
+      error: { code: 'wrong_state' },
+    });
+    expect((await project.json('plan', 'cancel', id)).error.hint).toContain('agents plan undo');
+  });
+});
+
+test('one process hosts a plan at a time', async () => {
+  const { project, id, child, done } = await halfDone();
+  expect((await project.json('plan', 'execute', id)).error.message).toContain(
+    `already running, in process ${child.pid}`,
+  );
+  expect((await project.json('plan', 'resume', id, '--parallel', '2')).code).toBe(2);
+  expect(await project.json('plan', 'resume', id)).toMatchObject({
+    code: 0,
+    state: 'ACTIVE',
+    host_pid: child.pid,
+  });
+  expect((await project.agents('plan', 'show', id)).stdout).toContain(
+    `Running in process ${child.pid}`,
+  );
+  project.open();
+  expect((await done).code).toBe(0);
+  expect(project.ran).toHaveLength(4);
+});
+
+test.each([true, false])('cancel applies nothing (host alive: %s)', async (isAlive) => {
+  const { project, id, child, done } = await halfDone();
+  if (!isAlive) await (child.kill('SIGKILL'), done);
+  const cancelled = { state: 'TERMINATED', outcome: 'cancelled', files: { pending: 0 } };
+  expect(await project.json('plan', 'cancel', id)).toMatchObject({ code: 0, ...cancelled });
+  if (isAlive) expect(await done).toMatchObject({ code: 1, ...cancelled });
+  expect((await project.json('plan', 'cancel', id)).code).toBe(0);
+  expect((await project.json('plan', 'apply', id)).code).toBe(2);
+  expect(project.head).toBe(project.base);
+});
+
+test('--detach hosts the plan in the background, where --watch follows it', async () => {
+  const project = new Project();
+  const plan = await project.run(`${GATE}; ${EDIT}`, '--detach');
+  expect(plan).toMatchObject({ code: 0, state: 'ACTIVE', host_pid: expect.any(Number) });
+  const watch = project.start('plan', 'tree', plan.id, '--watch', '--format', 'json');
+  await until(() => watch.result.stdout.includes('\n'));
+  project.open();
+  const trees = (await watch.done).stdout
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  expect([trees[0].state, trees.at(-1).outcome]).toEqual(['ACTIVE', 'applied']);
+  expect(project.changed()).toHaveLength(3);
+  await until(async () => (await project.runtime.sessions.list()).length === 0);
+});
+
+describe('an Apply that is killed', () => {
+  /** A git that kills the host, once, just before or after the call that matches. */
+  function killer(project, pattern, when) {
+    const kill = `case "$*" in ${pattern}) mkdir "$SCRATCH/killed" 2>/dev/null && kill -9 $PPID && exit;; esac`;
+    const git = `PATH='${project.env.PATH}' git "$@" || exit`;
+    const script = when === 'before' ? [kill, git] : [git, kill];
+    fs.writeFileSync(join(project.scratch, 'git'), `#!/bin/sh\n${script.join('\n')}\nexit 0\n`, {
+      mode: 0o755,
+    });
+    return { env: { PATH: `${project.scratch}:${project.env.PATH}` } };
+  }
+
+  async function killedIn(pattern, when) {
+    const project = new Project();
+    const { id } = await project.run(EDIT, '--no-apply');
+    expect((await project.agents('plan', 'apply', id, killer(project, pattern, when))).code).toBe(
+      null,
+    );
+    return { project, id };
+  }
+
+  test.each([
+    ['before', '*update-ref*refs/heads/main*'],
+    ['after', '*update-ref*refs/heads/main*'],
+    ['after', 'checkout-index*'],
+    ['after', '"update-index -q --refresh"'],
+  ])('%s git %s is finished by resume', async (when, pattern) => {
+    const { project, id } = await killedIn(pattern, when);
+    expect(await project.json('plan', 'resume', id)).toMatchObject({
+      code: 0,
+      result_commit: project.head,
+    });
+    expect(project.git('rev-parse', 'HEAD~')).toBe(project.base);
+    expect(project.read('f2.txt')).toBe('2\nedited\n');
+    expect(project.git('status', '--porcelain')).toBe('');
+  });
+
+  test('keeps what the user has edited since, and says so', async () => {
+    const { project, id } = await killedIn('checkout-index*', 'after');
+    project.write({ 'f1.txt': 'mine' });
+    expect((await project.agents('plan', 'resume', id)).stdout).toMatch(
+      /You edited these during Apply.*f1\.txt/,
+    );
+    expect([project.read('f0.txt'), project.read('f1.txt')]).toEqual(['0\nedited\n', 'mine']);
+  });
+
+  test('can still be cancelled if the branch has not moved', async () => {
+    const { project, id } = await killedIn('*update-ref*refs/heads/main*', 'before');
+    expect(await project.json('plan', 'cancel', id)).toMatchObject({
+      code: 0,
+      outcome: 'cancelled',
+    });
+    expect(project.head).toBe(project.base);
+  });
+
+  test('is merged again if the user has committed since', async () => {
+    const { project, id } = await killedIn('*update-ref*refs/heads/main*', 'before');
+    const tip = project.commit({ 'other.md': '' });
+    expect(await project.json('plan', 'resume', id)).toMatchObject({ code: 0, base_commit: tip });
+  });
+});
