@@ -16,15 +16,15 @@ const place = { folder: join(scratch, name), home: join(scratch, 'home') };
 const LOOP = `for file; do
   ${spec.command.replace('{file}', '"$file"')}
   git diff --quiet -- "$file" && continue
-  if npm test; then git add -- "$file"; else git checkout -- "$file"; fi
+  if npm test; then git commit --no-verify --message "$file" -- "$file"; else git checkout -- "$file"; fi
 done`;
 
 const contenders = {
-  loop() {
+  loop(base) {
     const files = [...spec.unchanged, ...spec.passing, ...spec.failing].sort();
     spawnSync('sh', ['-c', LOOP, 'sh', ...files], { cwd: place.folder, stdio: 'ignore' });
     return () => {
-      const kept = git(place.folder, 'diff', '--cached', '--name-only').split('\n');
+      const kept = git(place.folder, 'diff', '--name-only', base, 'HEAD').split('\n');
       return isDeepStrictEqual(kept.sort(), spec.passing.toSorted()) ? [] : ['it kept other files'];
     };
   },
@@ -38,7 +38,7 @@ const contenders = {
 function seconds(contender, base) {
   git(place.folder, 'reset', '--quiet', '--hard', base);
   const startMs = performance.now();
-  const check = contenders[contender]();
+  const check = contenders[contender](base);
   const elapsed = (performance.now() - startMs) / 1000;
   const wrong = check();
   if (wrong.length > 0) throw new Error(`${contender} is wrong: ${wrong.join('; ')}`);

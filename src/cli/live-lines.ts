@@ -11,7 +11,10 @@ export async function liveLines(stream: NodeJS.WriteStream): Promise<LiveLines |
   const update = (await import('log-update')).createLogUpdate(stream, { showCursor: true });
   return {
     show: (text) => update(text),
-    keep: (text) => update.persist(text),
+    keep(text) {
+      update.clear();
+      stream.write(`${text}\n`);
+    },
     clear: () => update.clear(),
   };
 }

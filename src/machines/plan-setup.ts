@@ -93,13 +93,12 @@ export const planSetup = setup({
     }),
 
     endWith: assign((_, ending: Ending) => ({ ending })),
-    endAsTold: assign(({ context, event }) => ({
-      // A cancellation overrides a suspension, and not the other way round.
-      ending:
-        event.type === 'SUSPEND'
-          ? (context.ending ?? endings.suspended(event.reason))
-          : endings.cancelled(),
-    })),
+    endAsTold: assign(({ context: { ending }, event }) => {
+      // A cancellation overrides an ending that could be resumed. Nothing overrides an Apply.
+      if (ending?.type === 'PLAN_TERMINATED') return {};
+      if (event.type === 'SUSPEND') return { ending: ending ?? endings.suspended(event.reason) };
+      return { ending: endings.cancelled() };
+    }),
     endInError: assign((_, error: unknown) => ({ ending: endings.errored(reasonOf(error)) })),
     recordEnding: steps(({ context, enqueue }) => {
       const ending = must(context.ending);

@@ -136,7 +136,7 @@ test('a plan stays true to its journal, and applies only a validated head that n
         ending?.data.reason?.code,
         ending?.data.outcome,
       ],
-      [live, strategyOnly, wasErrored, runs, record.tree.record('a').status],
+      [live, strategyOnly, wasErrored, runs, record.tree.files],
     ],
     check(snapshot, { record, faults, isCancelled }) {
       const { state, outcome } = record.status;
@@ -145,6 +145,7 @@ test('a plan stays true to its journal, and applies only a validated head that n
       if (['CREATE', 'ACTIVE'].includes(lifecycleOf(snapshot))) return;
       expect(lifecycleOf(snapshot)).toBe(state);
       expect(outcome === 'applied' || outcome === 'partial').toBe(record.resultCommit !== null);
-      if (isCancelled && !record.status.landing) expect(outcome).toBe('cancelled');
+      if (isCancelled && !record.status.landing)
+        expect(['cancelled', 'unchanged']).toContain(outcome);
     },
   }));

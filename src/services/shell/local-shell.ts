@@ -13,13 +13,16 @@ export const localShell: Shell = {
     const timer =
       timeoutSeconds && setTimeout(() => timeout.abort(), timeoutSeconds * 1000).unref();
     const signal = AbortSignal.any([stop, timeout.signal]);
+    const { path, launcher } = place;
     const startMs = performance.now();
     const output = new BoundedOutput();
     let exitCode: number | null = 0;
     for (const { script, variables } of bindPaths(command, files)) {
       const env = { ...place.env, ...variables };
-      exitCode = await runInGroup(script, { place: { ...place, env }, signal, yields }, (data) =>
-        output.add(data),
+      exitCode = await runInGroup(
+        script,
+        { place: { path, launcher, env }, signal, yields },
+        (data) => output.add(data),
       );
       if (exitCode !== 0) break;
     }

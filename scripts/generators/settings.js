@@ -1,0 +1,31 @@
+import { keysOf } from '#dist/domain/settings/keys.js';
+import { actionSchema } from '#dist/domain/settings/schema.js';
+
+import { page, table } from './markdown.js';
+
+function row({ key, schema }) {
+  const type =
+    schema.enum?.map((value) => `\`"${value}"\``).join(', ') ??
+    (schema.type === 'array' ? 'list' : schema.type);
+  const range = schema.maximum < Number.MAX_SAFE_INTEGER ? ` up to ${schema.maximum}` : '';
+  const fallback = 'default' in schema ? `\`${JSON.stringify(schema.default)}\`` : '';
+  return [`\`${key.split('.').at(-1)}\``, type + range, fallback, schema.description];
+}
+
+export function settingsReference() {
+  const keys = keysOf(actionSchema);
+  const sections = keys
+    .filter(({ key }) => !key.includes('.'))
+    .flatMap(({ key: name, schema }) => [
+      schema.type === 'array' ? `## \`[[${name}]]\`` : `## \`[${name}]\``,
+      table(
+        ['key', 'type', 'default', 'meaning'],
+        keys.filter(({ key }) => key.startsWith(`${name}.`)).map(row),
+      ),
+    ]);
+  return page(
+    '# Settings',
+    'Where settings live, and which level wins, is in [Configuration](configuration.md).',
+    sections,
+  );
+}

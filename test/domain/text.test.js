@@ -1,0 +1,34 @@
+import { expect, test } from 'vitest';
+
+import { excerptOf, firstNamed } from '#dist/domain/output.js';
+import { matchGlobs } from '#dist/domain/scope.js';
+
+const lines = (amount, text) => Array.from({ length: amount }, (_, n) => `${text} ${n}\n`).join('');
+
+test('an excerpt starts at the first error that is no passing test, or else shows the end', () => {
+  const output = `${lines(30, '✓ throws an Error')}\u001b[31mTypeError: no\u001b[0m\n${lines(30, '  at')}`;
+  expect(excerptOf(output).split('\n').slice(1, 4)).toEqual([
+    '✓ throws an Error 29',
+    'TypeError: no',
+    '  at 0',
+  ]);
+  expect(excerptOf(lines(30, 'line'))).toMatch(/^line 18\n[^]*line 29$/);
+});
+
+test('a failure points to the first file that it names more often than a passing run does', () => {
+  const [a, b, c] = ['a.js', 'b.js', 'c.js'].map((path) => ({ files: [path] }));
+  expect(firstNamed([a, b, c], 'ran a.js; c.js:3 called by b.js', 'ran a.js')).toBe(c);
+  expect(firstNamed([a], 'ran a.js', 'ran a.js')).toBeUndefined();
+});
+
+test.each([
+  ['lib', 'lib/a/b.js', true],
+  ['./lib/', 'lib/.hidden', true],
+  ['.', 'a/b', true],
+  ['app/[id].js', 'app/[id].js', true],
+  ['lib/**/*.js', 'lib/a.js', true],
+  ['*.js', 'lib/a.js', false],
+  ['lib', 'library.js', false],
+])('the glob %s on %s: %s', (glob, path, matches) => {
+  expect(matchGlobs([glob])(path)).toBe(matches);
+});

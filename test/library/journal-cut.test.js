@@ -1,0 +1,123 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+
+import { expect, test } from 'vitest';
+
+import { foldPlan, newPlanRecord } from '#dist/domain/records/plan.js';
+import { reportOf } from '#dist/domain/views/report.js';
+import { NO_FENCE } from '#dist/services/journal/journal.js';
+import { SqliteJournal } from '#dist/services/journal/sqlite-journal.js';
+import { Database } from '#dist/services/sqlite/database.js';
+
+import { NOTE, Project } from '../support/project.js';
+
+/** A need, a group, an unchanged file, one for the second worker, one that fails, and one that waits for it. */
+const FILES = {
+  'lib/base.js': '',
+  'lib/user.js': "require('./base');\n",
+  'same.js': '',
+  'second.js': '',
+  'bad.js': '',
+  'waits.js': "require('./bad');\n",
+};
+const SETTINGS = {
+  scope: { include: ['**/*.js'], order: 'dependencies' },
+  workers: [
+    {
+      run: `${NOTE}; case {file} in same*) ;; second*) exit 1;; bad*) echo // BAD >> {file};; *) n=$(wc -l < lib/base.js); echo // $n >> {file};; esac`,
+    },
+    { run: '[ {file} = second.js ] && echo // second >> {file}' },
+  ],
+  validations: [
+    { run: '! grep BAD *.js' },
+    { run: 'test -s {file}', when: 'leaf' },
+    { run: 'true', when: 'final' },
+  ],
+  execution: { fail_fast: false },
+};
+
+async function withJournal(home, work) {
+  const database = new Database(join(home, 'journal.db'));
+  return work(new SqliteJournal(database)).finally(() => database.close());
+}
+
+/** Stores the first facts of a plan in a new home, as a host that died there would have left them. */
+function storeCut(home, id, entries, session) {
+  const record = newPlanRecord(id, entries[0]);
+  for (const entry of entries.slice(1)) foldPlan(record, entry);
+  return withJournal(home, async (journal) => {
+    await journal.append(session, 0, NO_FENCE);
+    await journal.append({ kind: 'plan', id, entries, summary: reportOf(record) }, 0, NO_FENCE);
+    return record;
+  });
+}
+
+const shapeOf = ({ id, state, outcome, files, children }) => ({
+  id,
+  state,
+  outcome,
+  files,
+  children: children.map(shapeOf),
+});
+
+test(
+  'a plan whose journal is cut after any fact resumes to the same tree, and repeats no finished leaf',
+  { timeout: 600_000 },
+  async () => {
+    const project = new Project(FILES);
+    const whole = await project.runtime.plans.run('Goal', { settings: SETTINGS });
+    const { id, session_id, result_commit } = whole;
+    const [finalFiles, finalTree] = [
+      project.git('rev-parse', 'HEAD^{tree}'),
+      shapeOf(await project.runtime.plans.tree(id)),
+    ];
+    expect(whole.files).toMatchObject({ changed: 3, unchanged: 1, failed: 1, pending: 1 });
+
+    const [entries, sessionEntries] = await withJournal(project.home, (journal) =>
+      Promise.all([journal.read('plan', id, 0), journal.read('session', session_id, 0)]),
+    );
+    const summary = { id: session_id, state: 'ACTIVE', implicit: true };
+    const session = {
+      kind: 'session',
+      id: session_id,
+      entries: sessionEntries.slice(0, 1),
+      summary,
+    };
+    const intended = entries.find(({ fact }) => fact.type === 'APPLY_INTENDED').seq;
+    // Between the intent and its completion, the branch may or may not have moved.
+    const cuts = entries.flatMap(({ seq }) => [
+      ...(seq <= intended ? [{ seq, tip: project.base }] : []),
+      ...(seq >= intended ? [{ seq, tip: result_commit }] : []),
+    ]);
+    expect(cuts.length).toBeGreaterThan(50);
+
+    for (const [index, { seq, tip }] of cuts.entries()) {
+      const [home, where] = [
+        join(project.scratch, `home-${index}`),
+        `cut after ${seq}, ${entries[seq - 1].fact.type}`,
+      ];
+      project.git('reset', '--quiet', '--hard', tip);
+      rmSync(join(project.scratch, 'ran'), { force: true });
+      const { tree } = await storeCut(home, id, entries.slice(0, seq), session);
+      const finished = tree
+        .leavesWhere((status) => !['queued', 'running'].includes(status))
+        .flatMap(({ files }) => files);
+
+      const runtime = project.newRuntime({ home });
+      expect(await runtime.plans.resume(id), where).toMatchObject({
+        outcome: 'partial',
+        files: whole.files,
+      });
+      expect(shapeOf(await runtime.plans.tree(id)), where).toEqual(finalTree);
+      expect(project.git('rev-parse', 'HEAD^{tree}', 'HEAD~'), where).toBe(
+        `${finalFiles}\n${project.base}`,
+      );
+      expect(project.git('status', '--porcelain'), where).toBe('');
+      expect(
+        project.ran.filter((file) => finished.includes(file)),
+        where,
+      ).toEqual([]);
+      await runtime.close();
+    }
+  },
+);
