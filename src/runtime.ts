@@ -70,7 +70,7 @@ export type Runtime = {
   [Group in keyof typeof operations]: Bound<(typeof operations)[Group]>;
 } & Bound<{ doctor: typeof doctor }> & {
     /** Closes the journal. Let the operations that are under way end first. */
-    close(): Promise<void>;
+    close: () => Promise<void>;
   };
 
 export function createRuntime(options: RuntimeOptions = {}): Runtime {

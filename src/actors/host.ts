@@ -20,7 +20,7 @@ export interface Watch {
   /** Aborting suspends the plan, as Ctrl-C does. */
   signal?: AbortSignal;
   /** Hears each batch of events once it is durable, with the plan as they leave it. */
-  observer?(events: PublicEvent[], report: PlanReport): void;
+  observer?: (events: PublicEvent[], report: PlanReport) => void;
 }
 
 /** The actors that live in this process. */

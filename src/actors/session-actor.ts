@@ -4,7 +4,6 @@ import {
   waitFor,
   type Actor,
   type ActorRefFrom,
-  type AnyActorRef,
   type PromiseActorLogic,
 } from 'xstate';
 
@@ -56,8 +55,8 @@ export class SessionActor {
   spawn(logic: typeof planMachine, input: PlanInput): PlanRef {
     this.#plans.set(input.id, { logic, input });
     this.#actor.send({ type: 'HOST_PLAN', planId: input.id });
-    const children: Record<string, AnyActorRef | undefined> = this.#actor.getSnapshot().children;
-    return must(children[input.id]);
+    const children: Record<string, unknown> = this.#actor.getSnapshot().children;
+    return must(children[input.id]) as PlanRef;
   }
 
   drop(planId: string): void {

@@ -17,7 +17,7 @@ export interface Definition<Args, Flags> {
   description: string;
   example: string;
   options?: Option[];
-  run(call: Call<Args, Flags>): Promise<void>;
+  run: (call: Call<Args, Flags>) => Promise<void>;
 }
 
 export function define<Args = [], Flags = object>(

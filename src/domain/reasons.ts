@@ -10,46 +10,46 @@ const reason = (code: ReasonCode, message: string, hint: string): Reason => ({
 
 /** Why a plan comes to rest, and what its user types next. `id` is the plan's. */
 export const reasons = {
-  strategyReady: (id: string) =>
+  strategyReady: (id: string): Reason =>
     reason('strategy_ready', 'The tree is built.', `Run it: agents plan execute ${id}`),
 
-  readyToApply: (id: string) =>
+  readyToApply: (id: string): Reason =>
     reason(
       'ready_to_apply',
       'The result is ready, and not applied.',
       `Review it: agents plan diff ${id}\nApply it: agents plan apply ${id}`,
     ),
 
-  pilotFinished: (id: string) =>
+  pilotFinished: (id: string): Reason =>
     reason(
       'pilot_finished',
       'The pilot is finished.',
       `Review it: agents plan diff ${id}\nRun the rest: agents plan resume ${id}`,
     ),
 
-  suspended: (id: string) =>
+  suspended: (id: string): Reason =>
     reason('suspended', 'Suspended on request.', `Go on: agents plan resume ${id}`),
 
-  sessionSuspended: (sessionId: string) =>
+  sessionSuspended: (sessionId: string): Reason =>
     reason(
       'session_suspended',
       'Suspended with its session.',
       `Go on: agents session resume ${sessionId}`,
     ),
 
-  interrupted: (id: string) =>
+  interrupted: (id: string): Reason =>
     reason('interrupted', 'Interrupted. Finished work is kept.', `Go on: agents plan resume ${id}`),
 
-  cancelled: () => reason('cancelled', 'Cancelled. Nothing was applied.', ''),
+  cancelled: (): Reason => reason('cancelled', 'Cancelled. Nothing was applied.', ''),
 
-  uncommittedWork: (id: string, obstacle: string) =>
+  uncommittedWork: (id: string, obstacle: string): Reason =>
     reason(
       'uncommitted_work',
       `Apply is waiting, because ${obstacle}.`,
       `Once that is out of the way: agents plan resume ${id}`,
     ),
 
-  baselineFailed: (id: string, failure: Failure) =>
+  baselineFailed: (id: string, failure: Failure): Reason =>
     reason(
       'baseline_failed',
       `The baseline is red: before any change, ${describeFailure(failure)}`,
@@ -57,7 +57,7 @@ export const reasons = {
         `Commit a fix, then: agents plan resume ${id}`,
     ),
 
-  leafFailed: (id: string) =>
+  leafFailed: (id: string): Reason =>
     reason(
       'leaf_failed',
       'A leaf failed, so the plan stopped. Nothing was applied.',
@@ -65,14 +65,14 @@ export const reasons = {
         `Or apply whatever passes: agents plan resume ${id} --keep-going`,
     ),
 
-  nothingPassed: (id: string, failedLeaves: number) =>
+  nothingPassed: (id: string, failedLeaves: number): Reason =>
     reason(
       'nothing_passed',
       `${count(failedLeaves, 'leaf', 'leaves')} failed and no change passed. Nothing was applied.`,
       `Try again, with --command for another worker: agents plan retry ${id}`,
     ),
 
-  finalFailed: (id: string, failure: Failure) =>
+  finalFailed: (id: string, failure: Failure): Reason =>
     reason(
       'final_failed',
       `Nothing was applied: on the whole result, ${describeFailure(failure)}`,

@@ -172,28 +172,28 @@ function toSupervise({ context, event }: Args): Downward | Extract<Upward, { typ
 
 /** The endings that the chart names. */
 export const planEndings = {
-  strategyReady: ({ context }: { context: PlanContext }) =>
+  strategyReady: ({ context }: { context: PlanContext }): Ending =>
     endings.suspended(reasons.strategyReady(context.id)),
-  readyToApply: ({ context }: { context: PlanContext }) =>
+  readyToApply: ({ context }: { context: PlanContext }): Ending =>
     endings.suspended(reasons.readyToApply(context.id)),
-  leafFailed: ({ context }: { context: PlanContext }) =>
+  leafFailed: ({ context }: { context: PlanContext }): Ending =>
     endings.errored(reasons.leafFailed(context.id)),
-  baselineFailed: ({ context, event }: Done<Failure | null>) =>
+  baselineFailed: ({ context, event }: Done<Failure | null>): Ending =>
     endings.errored(reasons.baselineFailed(context.id, must(event.output))),
-  finalFailed: ({ context, event }: Done<Failure | null>) =>
+  finalFailed: ({ context, event }: Done<Failure | null>): Ending =>
     endings.errored(reasons.finalFailed(context.id, must(event.output))),
-  noResult: ({ context, event }: Done<Tally>) =>
+  noResult: ({ context, event }: Done<Tally>): Ending =>
     must(endingAfterLeaves(context.id, context.status, event.output)),
-  blocked: ({ context, event: { output } }: Done<LandingResult>) => {
+  blocked: ({ context, event: { output } }: Done<LandingResult>): Ending => {
     const obstacle = must(output.kind === 'blocked' ? output.obstacle : null);
     return endings.suspended(reasons.uncommittedWork(context.id, obstacle));
   },
-  nothingToApply: ({ context }: { context: PlanContext }) => {
+  nothingToApply: ({ context }: { context: PlanContext }): Ending => {
     const { size } = context.readRecord().tree.failed;
     if (size === 0) return endings.finished('unchanged');
     return endings.errored(reasons.nothingPassed(context.id, size));
   },
-  applied: ({ context }: { context: PlanContext }) =>
+  applied: ({ context }: { context: PlanContext }): Ending =>
     endings.finished(context.readRecord().tree.failed.size > 0 ? 'partial' : 'applied'),
 };
 

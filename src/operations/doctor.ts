@@ -19,7 +19,7 @@ interface Check {
   name: string;
   severity: Exclude<Finding['status'], 'ok'>;
   /** Resolves to what it found, or rejects with a Problem. */
-  run(context: Context): Promise<string>;
+  run: (context: Context) => Promise<string>;
 }
 
 const CHECKS: Check[] = [

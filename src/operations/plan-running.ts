@@ -43,7 +43,7 @@ export interface ExecuteOptions extends ResumeOptions {
 interface Launch extends Omit<Amendment, 'settings'> {
   strategyOnly?: boolean;
   /** The failed leaves that get another turn. By default, those that the plan stopped for. */
-  retried?(record: PlanRecord): string[];
+  retried?: (record: PlanRecord) => string[];
   elsewhere: NonNullable<Errand<unknown>['elsewhere']>;
 }
 

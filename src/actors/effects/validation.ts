@@ -10,7 +10,7 @@ type Stage = FactOf<'VALIDATION_RAN'>['data']['stage'];
 
 export interface ValidationJob extends CommandJob {
   stage: Stage;
-  record(fact: PlanFact): void;
+  record: (fact: PlanFact) => void;
 }
 
 export interface Objection {

@@ -1,11 +1,9 @@
 import type { ImportGraph } from '../../domain/strategy/cycles.js';
 import type { SourceFile } from '../../domain/strategy/leaves.js';
+import type { Scanner } from './scanner.js';
 
 /** A larger file is generated or data, and is taken to import nothing. */
 const MAX_SCANNED_BYTES = 2 * 2 ** 20;
-
-/** The files that one file imports, each with the number of names that it takes from there. */
-export type Scanner = (path: string) => Promise<[imported: string, strength: number][]>;
 
 interface Language {
   files: RegExp;

@@ -4,7 +4,7 @@ import { dirname, join, relative } from 'node:path';
 import { parseSync, Visitor, type Argument, type ParseResult } from 'oxc-parser';
 import { ResolverFactory } from 'oxc-resolver';
 
-import type { Scanner } from './imports.js';
+import type { Scanner } from './scanner.js';
 
 /** An import of types alone, or one made at run time, is the easiest place to cut a cycle. */
 const WEAK = 0.25;
