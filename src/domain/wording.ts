@@ -15,3 +15,8 @@ export function shortCommit(commit: string): string {
 export function branchName(ref: string): string {
   return ref.replace(/^refs\/heads\//, '');
 }
+
+/** `text` as one word of a shell command. */
+export function singleQuote(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
+}

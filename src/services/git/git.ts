@@ -1,4 +1,5 @@
 import { runProgram, type ProgramOptions, type ProgramResult } from '../machine/program.js';
+import { ResidentShell } from '../machine/resident-shell.js';
 
 /** A recorded commit has to outlast a power cut, and the user's hooks are for their own commits. */
 const SETTINGS = [
@@ -34,13 +35,9 @@ export class Git {
     return runProgram('git', args, this.#complete(options));
   }
 
-  /**
-   * Runs a shell script of git commands, which stops at the first that fails. Node takes longer to
-   * start a process than git takes for a small job, so the steps that each leaf pays for share one.
-   */
-  async script(lines: string, args: readonly string[], options: GitOptions = {}): Promise<string> {
-    return (await runProgram('/bin/sh', ['-ec', lines, 'git', ...args], this.#complete(options)))
-      .text;
+  /** For the steps that every leaf pays for. Its git commands work as those of this object do. */
+  shell(env: NodeJS.ProcessEnv): ResidentShell {
+    return new ResidentShell(this.cwd, this.#complete({ env }).env);
   }
 
   async text(args: readonly string[], options?: GitOptions): Promise<string> {

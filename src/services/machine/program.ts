@@ -51,7 +51,7 @@ export function runProgram(
         return;
       }
       const cause = Buffer.concat(errors).toString().trim() || `it ended with ${code ?? signal}`;
-      reject(new Error(program === '/bin/sh' ? cause : `${program} failed: ${cause}`));
+      reject(new Error(`${program} failed: ${cause}`));
     });
   });
 }

@@ -1,6 +1,7 @@
 import { must } from '../../domain/collections.js';
 import { PLACEHOLDER, placeholdersIn } from '../../domain/placeholders.js';
 import { Problem } from '../../domain/problem.js';
+import { singleQuote } from '../../domain/wording.js';
 import { quotingsOf, type Quoting } from './syntax.js';
 
 /** Longer lists are split over several runs, as `xargs` does, to fit what a system allows. */
@@ -75,10 +76,6 @@ function splice(words: readonly string[], quoting: Quoting): string {
     'A path cannot be put safely into this here-document.',
     "Pass {file} as an argument, as in: python3 - {file} <<'END'",
   );
-}
-
-function singleQuote(word: string): string {
-  return `'${word.replaceAll("'", "'\\''")}'`;
 }
 
 function splitList(paths: readonly string[]): string[][] {

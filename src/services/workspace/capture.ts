@@ -4,10 +4,10 @@ import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 
 import { must } from '../../domain/collections.js';
-import { PRODUCT_ENV } from '../git/commits.js';
 import { indexInfo, parseDiffs, RAW_DIFF, type Delta } from '../git/deltas.js';
 import type { Git } from '../git/git.js';
 import { splitNul } from '../machine/program.js';
+import type { ResidentShell } from '../machine/resident-shell.js';
 import type { Capture, CaptureOptions } from './workspace.js';
 
 /** Prints how the index differs from the base and then, unless it does not, the commit of it. */
@@ -19,12 +19,11 @@ const COMMIT = `git diff-index --cached --exit-code ${RAW_DIFF.join(' ')} "$1" &
 
 /** Commits a checkout's files on `base`. `git` has an index that holds `base`. */
 export async function capture(
-  git: Git,
+  { git, shell }: { git: Git; shell: ResidentShell },
   base: string,
   { files, ref }: CaptureOptions,
 ): Promise<Capture | null> {
-  const run = (script: string): Promise<string> =>
-    git.script(script, [base, ref], { env: PRODUCT_ENV });
+  const run = (script: string): Promise<string> => shell.run(script, [base, ref]);
   let output = await run(`git add --all; ${COMMIT}`);
   const [staged = []] = parseDiffs(output);
   const phantoms = new Set<Delta>();

@@ -2,7 +2,9 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, delimiter, join } from 'node:path';
 
 import { must } from '../../domain/collections.js';
+import { PRODUCT_ENV } from '../git/commits.js';
 import type { Git } from '../git/git.js';
+import type { ResidentShell } from '../machine/resident-shell.js';
 import type { Place } from '../shell/shell.js';
 import { capture } from './capture.js';
 import type { Supplies } from './dependencies.js';
@@ -26,6 +28,7 @@ export class Checkout implements Place {
   readonly path: string;
   readonly env: NodeJS.ProcessEnv;
   readonly git: Git;
+  readonly shell: ResidentShell;
   readonly #files: Record<'index' | 'excludes', string>;
   readonly #dependencies: DependencyCopy;
   readonly #overlays: Overlays;
@@ -49,6 +52,7 @@ export class Checkout implements Place {
     this.git = origin.git
       .at(this.path, { GIT_DIR: origin.gitDir, GIT_WORK_TREE: this.path })
       .withIndex(this.#files.index, [`core.excludesFile=${this.#files.excludes}`]);
+    this.shell = this.git.shell(PRODUCT_ENV);
   }
 
   get launcher(): string[] {
@@ -64,7 +68,7 @@ export class Checkout implements Place {
     const kept = [...standing.map(exactPattern), ...caches].map(
       (pattern) => `--exclude=${pattern}`,
     );
-    await this.git.script(this.#isCaptured ? RESET : RESET_UNCAPTURED, [commit, ...kept]);
+    await this.shell.run(this.#isCaptured ? RESET : RESET_UNCAPTURED, [commit, ...kept]);
     this.#isCaptured = false;
     await this.#dependencies.provide(copied);
     await this.#overlays.provide(mounted, emptyCaches ? [] : [...caches, ...SCRATCH_NAMES]);
@@ -73,14 +77,14 @@ export class Checkout implements Place {
   }
 
   async capture(options: CaptureOptions): Promise<Capture | null> {
-    const result = await capture(this.git, must(this.#commit), options);
+    const result = await capture(this, must(this.#commit), options);
     this.#isCaptured = true;
     return result;
   }
 
-  /** Ends what keeps its overlays mounted. */
-  close(): Promise<void> {
-    return this.#overlays.close();
+  /** Ends the processes that it keeps. */
+  async close(): Promise<void> {
+    await Promise.all([this.shell.close(), this.#overlays.close()]);
   }
 
   #ignore(paths: readonly string[]): void {

@@ -63,7 +63,7 @@ export class Supplier {
     signal: AbortSignal,
   ): Promise<Dependency[]> {
     const place = await this.newCheckout();
-    await place.reset(commit, { copied: own, mounted: [] });
+    await place.reset(commit, { copied: own, mounted: [] }).finally(() => place.close());
     const job = { place, files: [], signal, timeoutSeconds: SETUP_TIMEOUT_SECONDS };
     const run = await this.parts.shell.run(setup, job);
     if (run.exitCode === 0) return untracked(place.git);

@@ -1,0 +1,58 @@
+import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import type { Readable } from 'node:stream';
+
+import { singleQuote } from '../../domain/wording.js';
+
+/**
+ * A shell that stays, and runs the product's own scripts one at a time. Node takes longer to start
+ * a process than git takes for a small job, and a shell does not. It ends when its input does,
+ * which that also does when the host is killed.
+ */
+export class ResidentShell {
+  readonly #marker = randomUUID();
+  #shell: ChildProcessWithoutNullStreams | undefined;
+
+  constructor(
+    private readonly cwd: string,
+    private readonly env: NodeJS.ProcessEnv,
+  ) {}
+
+  /** Stops at the first command that fails. Resolves to the output, without its last newline. */
+  async run(script: string, args: readonly string[]): Promise<string> {
+    const { stdin, stdout, stderr } = (this.#shell ??= this.#start());
+    const [cwd, ...words] = [this.cwd, ...args].map(singleQuote);
+    stdin.write(`(set -e -- ${words.join(' ')}; cd ${cwd}; ${script}\n) </dev/null
+      echo "${this.#marker}$?"; echo ${this.#marker} >&2\n`);
+    const [[output, code], [errors]] = await Promise.all([this.#read(stdout), this.#read(stderr)]);
+    if (code === '0') return output.replace(/\n$/, '');
+    throw new Error(errors.trim() || `a script in ${this.cwd} was killed`);
+  }
+
+  async close(): Promise<void> {
+    if (this.#shell?.stdin.end()) await once(this.#shell, 'close');
+  }
+
+  #start(): ChildProcessWithoutNullStreams {
+    const shell = spawn('/bin/sh', { cwd: '/', env: this.env, detached: true });
+    // Whatever goes wrong also ends the output, and `run` reports that.
+    for (const emitter of [shell, shell.stdin]) emitter.on('error', () => undefined);
+    for (const stream of [shell.stdout, shell.stderr]) stream.setEncoding('utf8');
+    return shell.on('close', () => (this.#shell = undefined));
+  }
+
+  /** What comes before the marker, and the rest of the marker's line. */
+  async #read(stream: Readable): Promise<[text: string, tail?: string]> {
+    const end = new RegExp(`${this.#marker}(\\d*)\\n$`);
+    const parts: string[] = [];
+    let last = '';
+    for await (const part of stream.iterator({ destroyOnReturn: false })) {
+      parts.push(part as string);
+      last = (last + (part as string)).slice(-2 * this.#marker.length);
+      const [ending, tail] = end.exec(last) ?? [];
+      if (ending) return [parts.join('').slice(0, -ending.length), tail];
+    }
+    return [parts.join('')];
+  }
+}
