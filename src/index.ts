@@ -13,7 +13,7 @@ export type { SubscribeOptions } from './operations/events.js';
 export type { PlanOptions } from './operations/plan-creation.js';
 export type { LogEntry, PlanView } from './operations/plan-reading.js';
 export type { RetryOptions } from './operations/plan-retrying.js';
-export type { ExecuteOptions, ResumeOptions } from './operations/plan-running.js';
+export type { ApplyOptions, ExecuteOptions, ResumeOptions } from './operations/plan-running.js';
 export type { SessionView } from './operations/sessions.js';
 export type { Action } from './services/config/config-files.js';
 export type { Resource } from './services/config/resources.js';

@@ -21,6 +21,7 @@ import * as sessions from './operations/sessions.js';
 import { SqliteBus } from './services/bus/sqlite-bus.js';
 import { ConfigFiles } from './services/config/config-files.js';
 import { Resources } from './services/config/resources.js';
+import { readTasks } from './services/config/task-list.js';
 import { Git } from './services/git/git.js';
 import { Repository } from './services/git/repository.js';
 import { scanImports } from './services/imports/imports.js';
@@ -90,6 +91,7 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
     machine,
     cores: shareCores(machine.cores),
     scanImports,
+    readTasks,
     openRepository: (folder) => Repository.open(folder, env),
     logger,
   };

@@ -3,13 +3,15 @@ import { fromPromise, sendParent, type PromiseActorLogic } from 'xstate';
 import { writeCheck } from '../domain/scope.js';
 import { attemptMachine, type AttemptContext } from '../machines/attempt.js';
 import { AttemptRun } from './effects/attempt-run.js';
+import { Groundwork } from './effects/groundwork.js';
 import type { Workshop } from './workshop.js';
 
 /** Attempts that run in this process. One logic serves them all, since providing one is costly. */
 export function attemptLogic(shop: Workshop): typeof attemptMachine {
   const checkWrites = writeCheck(shop.settings.scope);
+  const groundwork = new Groundwork(shop);
   const runs = new Map<string, AttemptRun>();
-  const keyOf = ({ leafId, epoch }: AttemptContext): string => `${leafId}-${epoch}`;
+  const keyOf = ({ leaf, epoch }: AttemptContext): string => `${leaf.id}-${epoch}`;
   const runOf = (input: AttemptContext): AttemptRun => {
     const run = runs.get(keyOf(input)) ?? new AttemptRun(shop, input, checkWrites);
     runs.set(keyOf(input), run);
@@ -26,10 +28,11 @@ export function attemptLogic(shop: Workshop): typeof attemptMachine {
   return attemptMachine.provide({
     actions: { tellLeaf: sendParent((_, event) => event) },
     actors: {
-      takeWorkspace: step((run, signal) => run.takeWorkspace(signal)),
+      takeWorkspace: step((run, signal) => run.takeWorkspace(signal, groundwork)),
+      probeGoal: step((run, signal) => run.probeGoal(signal)),
       runWorker: step((run, signal) => run.runWorker(signal)),
       captureChange: step((run) => run.captureChange()),
-      takeCore: step((run, signal) => run.takeCore(signal)),
+      prepareChecks: step((run, signal) => run.prepareChecks(signal)),
       runChecks: step((run, signal) => run.runChecks(signal)),
       release: fromPromise(({ input }) =>
         runOf(input)

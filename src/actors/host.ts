@@ -1,13 +1,14 @@
 import { waitFor } from 'xstate';
 
 import type { PlanCommand } from '../domain/commands.js';
-import { toEvent, type PlanEvent as PublicEvent } from '../domain/events.js';
+import { toEvent, type PlanEvent } from '../domain/events.js';
 import { newId } from '../domain/ids.js';
 import { reasons } from '../domain/reasons.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import type { SessionRecord } from '../domain/records/session.js';
 import type { PlanReport } from '../domain/views/report.js';
-import type { PlanEvent } from '../machines/plan-setup.js';
+import type { ToPlan } from '../machines/plan-setup.js';
+import { finishPiece } from './effects/pieces.js';
 import { byCommand, withPlan } from './lease.js';
 import { planLogic } from './plan-actor.js';
 import type { PlanWriter, WriterListener } from './plan-writer.js';
@@ -20,7 +21,7 @@ export interface Watch {
   /** Aborting suspends the plan, as Ctrl-C does. */
   signal?: AbortSignal;
   /** Hears each batch of events once it is durable, with the plan as they leave it. */
-  observer?: (events: PublicEvent[], report: PlanReport) => void;
+  observer?: (events: PlanEvent[], report: PlanReport) => void;
 }
 
 /** The actors that live in this process. */
@@ -64,7 +65,7 @@ export class Host {
   }
 
   /** Brings the plan to life with `first`, and resolves once it is at rest and cleaned up after. */
-  async drive(writer: PlanWriter, first: PlanEvent, watch: Watch = {}): Promise<void> {
+  async drive(writer: PlanWriter, first: ToPlan, watch: Watch = {}): Promise<void> {
     const { record } = writer;
     const shop = new Workshop(this.services, writer);
     const session = await this.sessionOf(writer);
@@ -97,10 +98,17 @@ export class Host {
       // The host has stopped when its lease is free.
       elsewhere: byCommand(this.services, id, () => ({ command, isDone: () => false })),
       here: async (writer) => {
+        await this.atRest(writer, finishPiece);
         if (writer.record.status.state !== 'TERMINATED') await this.drive(writer, command);
         return writer.record;
       },
     });
+  }
+
+  /** Runs an effect on a plan that has no actor, and leaves no workspace behind. */
+  async atRest<T>(writer: PlanWriter, work: (shop: Workshop) => Promise<T>): Promise<T> {
+    const shop = new Workshop(this.services, writer);
+    return work(shop).finally(() => shop.close());
   }
 
   /** Does what a host that died at the plan's very end left undone. */
@@ -139,7 +147,7 @@ export class Host {
   }
 }
 
-function tell(plan: PlanRef, event: PlanEvent): void {
+function tell(plan: PlanRef, event: ToPlan): void {
   if (plan.getSnapshot().status === 'active') plan.send(event);
 }
 

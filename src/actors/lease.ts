@@ -14,6 +14,8 @@ const MAX_WAIT_MS = 120_000;
 export interface Errand<T> {
   /** Whether `here` goes on to run the plan, and so will listen for commands. */
   hosting?: boolean;
+  /** The host may have to run validations before it answers, so there is no deadline. */
+  patient?: boolean;
   /** Does the errand under the lease. */
   here(writer: PlanWriter): Promise<T>;
   /** Asked again and again while another process hosts the plan. Undefined means "not yet". */
@@ -39,7 +41,7 @@ export async function withPlan<T>(
     }
     const result = lease.hosting ? await errand.elsewhere?.(lease) : undefined;
     if (result !== undefined) return result;
-    if (Date.now() > deadlineMs) {
+    if (Date.now() > deadlineMs && !errand.patient) {
       const message = `Process ${lease.pid} on ${lease.machine} holds plan ${id} and does not answer.`;
       throw new Problem('wrong_state', message, 'End that process and try again. No work is lost.');
     }

@@ -1,7 +1,7 @@
 import { fromPromise, sendParent } from 'xstate';
 
 import { mergeQueueMachine } from '../machines/merge-queue.js';
-import type { PlanContext, PlanEvent } from '../machines/plan-setup.js';
+import type { PlanContext, ToPlan } from '../machines/plan-setup.js';
 import { planMachine } from '../machines/plan.js';
 import { schedulerMachine } from '../machines/scheduler.js';
 import { attemptLogic } from './attempt-actor.js';
@@ -9,6 +9,9 @@ import { land, prepareApply } from './effects/apply.js';
 import { watchCapacity } from './effects/capacity.js';
 import { findNewBase, prepareExecution, validateResult } from './effects/execution.js';
 import { tryAlone, tryBatch } from './effects/merging.js';
+import { applyReady } from './effects/pieces.js';
+import { reconsider } from './effects/reconsidering.js';
+import { screen } from './effects/screening.js';
 import { strategize } from './effects/strategize.js';
 import { subplanStarter, supervision } from './subplan-actors.js';
 import type { Workshop } from './workshop.js';
@@ -21,7 +24,11 @@ export function planLogic(shop: Workshop): typeof planMachine {
     actions: { tellPlan: sendParent((_, event) => event) },
   });
   const mergeQueue = mergeQueueMachine.provide({
-    actors: { tryBatch: shop.effect(tryBatch), tryAlone: shop.effect(tryAlone) },
+    actors: {
+      screen: shop.effect(screen),
+      tryBatch: shop.effect(tryBatch),
+      tryAlone: shop.effect(tryAlone),
+    },
     actions: {
       tellPlan: sendParent((_, event) => event),
       journal: (_, fact) => writer.write(fact),
@@ -34,13 +41,15 @@ export function planLogic(shop: Workshop): typeof planMachine {
       prepareExecution: shop.effect(prepareExecution),
       scheduler,
       mergeQueue,
+      applyReady: shop.effect(applyReady),
+      reconsider: shop.effect(reconsider),
       validateResult: shop.effect(validateResult),
       prepareApply: shop.effect(prepareApply),
       land: shop.effect(land),
       settle: fromPromise(() => shop.settle()),
     },
     actions: {
-      ...supervision<PlanContext, PlanEvent>(subplanStarter(writer, attemptLogic(shop))),
+      ...supervision<PlanContext, ToPlan>(subplanStarter(writer, attemptLogic(shop))),
       journal: (_, fact) => writer.write(fact),
     },
   });

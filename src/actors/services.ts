@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 
 import type { Bus } from '../services/bus/bus.js';
+import type { readTasks } from '../services/config/task-list.js';
 import type { Repository } from '../services/git/repository.js';
 import type { scanImports } from '../services/imports/imports.js';
 import type { Journal } from '../services/journal/journal.js';
@@ -20,6 +21,7 @@ export interface Services {
   machine: Machine;
   cores: Cores;
   scanImports: typeof scanImports;
+  readTasks: typeof readTasks;
   openRepository(folder: string): Promise<Repository>;
   logger: Pick<Logger, 'debug' | 'info'> | undefined;
 }

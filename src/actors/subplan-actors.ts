@@ -8,6 +8,7 @@ import {
 } from 'xstate';
 
 import { must } from '../domain/collections.js';
+import { companionsOf, groundworkOf } from '../domain/entries.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import type { attemptMachine } from '../machines/attempt.js';
 import { steps } from '../machines/effects.js';
@@ -74,7 +75,14 @@ function groupInput({ tree }: PlanRecord, id: string): GroupInput {
   return { id, openLeaves: queued + running + submitted, failedLeaves: failed };
 }
 
-function leafInput({ tree, head, status }: PlanRecord, id: string): LeafInput {
-  const { settings } = status.config;
-  return { leaf: tree.leaf(id), record: tree.record(id), base: must(head), settings };
+function leafInput(plan: PlanRecord, id: string): LeafInput {
+  const record = plan.tree.record(id);
+  return {
+    leaf: plan.tree.leaf(id),
+    record,
+    base: must(plan.head),
+    groundwork: groundworkOf(plan, id),
+    awaitsGroup: record.status !== 'submitted' && companionsOf(plan, id).length > 1,
+    settings: plan.status.config.settings,
+  };
 }

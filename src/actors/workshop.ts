@@ -3,6 +3,7 @@ import { fromPromise, type PromiseActorLogic } from 'xstate';
 import { must } from '../domain/collections.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import type { Settings } from '../domain/settings/schema.js';
+import type { Leaf } from '../domain/work.js';
 import type { Repository } from '../services/git/repository.js';
 import type { Place } from '../services/shell/shell.js';
 import type { TakeOptions, Workspace, WorkspacePool } from '../services/workspace/workspace.js';
@@ -50,10 +51,20 @@ export class Workshop {
   }
 
   /** Where the plan's commands run, with what they may want to know in their environment. */
-  placeIn({ path, env, launcher }: Workspace, subplanId?: string): Place {
-    const { id, goal } = this.record;
-    const about = { CLEVERAGENTS_PLAN_ID: id, CLEVERAGENTS_GOAL: goal };
-    return { path, launcher, env: { ...env, ...about, CLEVERAGENTS_SUBPLAN_ID: subplanId } };
+  placeIn(
+    { path, env, launcher }: Workspace,
+    about: { leaf?: Leaf; group?: string | null } = {},
+  ): Place {
+    const { leaf, group = leaf?.group } = about;
+    const variables = {
+      CLEVERAGENTS_PLAN_ID: this.record.id,
+      CLEVERAGENTS_GOAL: this.record.goal,
+      CLEVERAGENTS_SUBPLAN_ID: leaf?.id,
+      CLEVERAGENTS_GROUP: group ?? undefined,
+      CLEVERAGENTS_TASK: leaf?.task?.id,
+      CLEVERAGENTS_PROMPT: leaf?.task?.prompt,
+    };
+    return { path, launcher, env: { ...env, ...variables } };
   }
 
   /** An effect for a machine. It starts once the facts before it are durable. */

@@ -10,7 +10,14 @@ import type { ExecuteOptions, PlanOptions } from '../index.js';
 export interface SettingFlags {
   files?: string[];
   exclude?: string[];
+  select?: string;
+  tasks?: string;
+  output?: string[];
   protect?: string[];
+  doneWhen?: string;
+  before?: string;
+  fixup?: string;
+  after?: string;
   command?: string[];
   check?: string[];
   validate?: string[];
@@ -18,6 +25,7 @@ export interface SettingFlags {
   parallel?: number;
   keepGoing?: true;
   branch?: string;
+  split?: true;
   set?: string[];
 }
 
@@ -30,6 +38,7 @@ export interface PlanFlags extends SettingFlags {
 
 export interface HostFlags {
   apply?: boolean;
+  ready?: true;
   pilot?: number;
   detach?: true;
 }
@@ -48,23 +57,33 @@ export function wholeNumber(least: number): (text: string) => number {
 }
 
 const branch = new Option('--branch <name>', 'apply to this branch, which is made if it is new');
+const split = new Option('--split', 'apply as a new branch for each top-level group');
 
 export const options = {
   branch,
+  split,
   scope: [
     repeatable('--files <glob>', 'the files to work on, from the top of the repository'),
     repeatable('--exclude <glob>', 'files to leave out'),
+    new Option('--select <cmd>', 'a command that prints the files to work on'),
+    new Option('--tasks <file>', 'a list of the leaves, in JSON Lines or TOML'),
+    repeatable('--output <pattern>', 'what each leaf may also write, such as {dir}/{stem}.ts'),
   ],
   /** These can also change once the tree is built. */
   work: [
     repeatable('--protect <glob>', 'paths that no worker may change'),
     repeatable('--command <cmd>', 'a worker, with {file} or {files} for its paths; tried in order'),
-    repeatable('--check <cmd>', 'a validation of each leaf by itself'),
+    new Option('--done-when <cmd>', "each leaf's goal: a file that meets it is skipped"),
+    new Option('--before <cmd>', 'a step that runs once, before any leaf'),
+    new Option('--fixup <cmd>', 'a step that runs on each batch, before it is validated'),
+    new Option('--after <cmd>', 'a step that runs once, when every leaf is done'),
+    repeatable('--check <cmd>', 'a validation of each leaf; with {files}, of many at once'),
     repeatable('--validate <cmd>', 'a validation of each batch that is merged'),
     repeatable('--final <cmd>', 'a validation of the whole result'),
     new Option('--parallel <n>', 'how many leaves run at once').argParser(wholeNumber(1)),
     new Option('--keep-going', 'go on after a leaf fails, and apply what passes'),
     branch,
+    split,
     repeatable('--set <key=value>', 'any setting of `agents config show`'),
   ],
   action: new Option('--action <name>', 'start from a stored action'),
@@ -93,10 +112,18 @@ export function settingsOf(flags: SettingFlags): Layer {
   const values = {
     'scope.include': flags.files,
     'scope.exclude': flags.exclude,
+    'scope.select': flags.select,
+    'scope.tasks': flags.tasks,
+    'scope.outputs': flags.output,
     'scope.protect': flags.protect,
+    'scope.done_when': flags.doneWhen,
+    'steps.before': flags.before,
+    'steps.fixup': flags.fixup,
+    'steps.after': flags.after,
     'execution.max_parallel_subplans': flags.parallel,
     'execution.fail_fast': flags.keepGoing && false,
     'apply.branch': flags.branch,
+    'apply.split': flags.split && 'group',
     workers: flags.command?.map((run) => ({ kind: 'command', run })),
     validations: validations.length > 0 ? validations : undefined,
   };

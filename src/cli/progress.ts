@@ -1,10 +1,10 @@
 import type { PlanReport } from '../domain/views/report.js';
-import { count, shortCommit } from '../domain/wording.js';
+import { count, listSome, shortCommit } from '../domain/wording.js';
 import type { PlanEvent } from '../index.js';
 import type { LiveLines } from './live-lines.js';
 import { factOf } from './text/events.js';
 import { oneLine, paintFor } from './text/paint.js';
-import { fileCounts } from './text/report.js';
+import { countsText, workOf } from './text/report.js';
 
 const REDRAW_MS = 100;
 /** Without a terminal each status is a line of its own, so they come less and less often. */
@@ -18,6 +18,7 @@ export class Progress {
   readonly #startMs = Date.now();
   readonly #reports = new Map<string, PlanReport>();
   readonly #titles = new Map<string | null, string>();
+  readonly #failed = new Set<string | null>();
   #timer: NodeJS.Timeout;
 
   constructor(private readonly live: LiveLines | null) {
@@ -29,8 +30,14 @@ export class Progress {
     for (const event of events) {
       const { type, data } = factOf(event);
       if (type === 'SUBPLAN_STARTED') this.#titles.set(event.subplan_id, data.title);
-      const line = lineFor(event, report, this.#titles.get(event.subplan_id) ?? 'a leaf');
+      const line = lineFor(
+        event,
+        report,
+        this.#titles.get(event.subplan_id) ?? 'a leaf',
+        this.#failed.has(event.subplan_id),
+      );
       if (line) this.say(line);
+      if (type === 'SUBPLAN_FAILED') this.#failed.add(event.subplan_id);
       if (type === 'SUBPLAN_COMPLETE') this.#titles.delete(event.subplan_id);
     }
   }
@@ -58,14 +65,19 @@ export class Progress {
 }
 
 function statusOf(report: PlanReport): string {
-  const { files, leaves } = report;
-  if (files.total === 0) return 'Reading the repository';
-  const done = files.total - files.pending;
-  const bar = '#'.repeat(Math.floor((BAR_CELLS * done) / files.total)).padEnd(BAR_CELLS, '.');
-  return `[${bar}] ${fileCounts(report)} (${leaves.running} running, ${leaves.unmerged} to merge)`;
+  const [work, { running, unmerged }] = [workOf(report), report.leaves];
+  if (work.total === 0) return 'Reading the repository';
+  const done = work.total - work.pending;
+  const bar = '#'.repeat(Math.floor((BAR_CELLS * done) / work.total)).padEnd(BAR_CELLS, '.');
+  return `[${bar}] ${countsText(work)} (${running} running, ${unmerged} to merge)`;
 }
 
-function lineFor(event: PlanEvent, report: PlanReport, title: string): string | undefined {
+function lineFor(
+  event: PlanEvent,
+  report: PlanReport,
+  title: string,
+  hasFailed: boolean,
+): string | undefined {
   const { type, data } = factOf(event);
   switch (type) {
     case 'PLAN_ACTIVATED':
@@ -73,11 +85,15 @@ function lineFor(event: PlanEvent, report: PlanReport, title: string): string | 
     case 'NOTICE':
       return data.message;
     case 'STRATEGIZE_COMPLETE':
-      return `${count(report.files.total, 'file')} in ${count(report.execution_metrics.subplans_total, 'subplan')}.`;
+      return `${workOf(report).amount} in ${count(report.execution_metrics.subplans_total, 'subplan')}.`;
     case 'EXECUTE_STARTED':
       return report.checked ? undefined : 'No validation is required, so nothing will be checked.';
     case 'BASELINE_PASSED':
-      return report.validations.length > 0 && report.checked ? 'The baseline passes.' : undefined;
+      return baselineLine(report, data.green);
+    case 'PIECE_APPLIED':
+      return `Applied what is ready, as commit ${shortCommit(data.commit)}.`;
+    case 'SUBPLAN_COMPLETE':
+      return hasFailed ? `Passed after all: ${data.title}` : undefined;
     case 'PLAN_REBASED':
       return `Merging and validating again, on commit ${shortCommit(data.base)}.`;
     case 'CHANGE_OUTDATED':
@@ -87,4 +103,11 @@ function lineFor(event: PlanEvent, report: PlanReport, title: string): string | 
     default:
       return undefined;
   }
+}
+
+function baselineLine({ validations, checked }: PlanReport, green: string[]): string | undefined {
+  if (green.length > 0) return `Expected to fail, and passes already: ${listSome(green)}.`;
+  if (validations.length === 0 || !checked) return undefined;
+  const isRed = validations.some(({ required, failures }) => required && failures > 0);
+  return isRed ? 'The baseline is as expected.' : 'The baseline passes.';
 }

@@ -1,16 +1,19 @@
 import TinyQueue from 'tinyqueue';
 
 import { must, pushTo } from './collections.js';
+import { companionsOf } from './entries.js';
+import { Gathering } from './gathering.js';
 import { isDone, isOpen, type LeafRecord } from './records/leaf.js';
 import type { PlanRecord } from './records/plan.js';
-import type { Tally } from './records/tree.js';
-import type { Leaf } from './work.js';
+import { ranksOf } from './ranking.js';
 
 export const MAX_UNMERGED_CHANGES = 1000;
 
 /** A leaf that is outdated this often runs with the plan to itself, and so cannot be again. */
 const REDOS_BEFORE_RUNNING_ALONE = 2;
 const RISK_LOCK = '/risky';
+/** The tier of the leaves whose entry is whole. */
+const CALLED = -1;
 
 interface Item {
   id: string;
@@ -22,19 +25,18 @@ interface Item {
   alone: boolean;
 }
 
-export type AgendaSource = Pick<PlanRecord, 'tree' | 'submittedAt' | 'pilotLeaves'>;
-
 /**
  * Which leaf starts next: readiness, locks and order. It is updated in place, because a copy at
  * each event would cost the square of the plan's size.
  */
 export class Agenda {
-  readonly #source: AgendaSource;
+  readonly #source: PlanRecord;
   readonly #pilot: Set<string> | null;
   readonly #dependents = new Map<string, string[]>();
-  readonly #chainWeights: Map<string, number>;
-  /** For each leaf that waits, how many of its needs are not done. */
-  readonly #unmet = new Map<string, number>();
+  readonly #ranks: Map<string, number>;
+  readonly #gathering: Gathering;
+  /** For each leaf that waits, the needs that it waits for. */
+  readonly #unmet = new Map<string, Set<string>>();
   readonly #ready = new TinyQueue<Item>([], (a, b) => a.tier - b.tier || a.rank - b.rank);
   readonly #locks = new Set<string>();
   /** Ready leaves, by the lock that they wait for. */
@@ -45,32 +47,38 @@ export class Agenda {
   readonly #awaited = new Set<string>();
   #isHeldAlone = false;
 
-  constructor(source: AgendaSource) {
+  constructor(source: PlanRecord) {
     const { tree, pilotLeaves } = source;
     this.#source = source;
     this.#pilot = pilotLeaves && new Set(pilotLeaves);
-    for (const { id, needs } of tree.leaves) {
-      for (const need of needs) pushTo(this.#dependents, need, id);
+    for (const { id } of tree.leaves) {
+      for (const need of tree.needsOf(id)) pushTo(this.#dependents, need, id);
     }
-    this.#chainWeights = chainWeights(tree.leaves, this.#dependents);
-    for (const { id } of tree.leavesWhere(isOpen)) this.add(id, tree.record(id));
+    const companions = (id: string): readonly string[] => companionsOf(source, id);
+    this.#ranks = ranksOf(tree, this.#dependents, companions);
+    this.#gathering = new Gathering(companions, (id) => isDone(tree.record(id).status));
+    for (const { id } of tree.leavesWhere(isOpen)) this.add(id);
   }
 
-  /** Takes on an open leaf. It starts once its needs are done. */
-  add(id: string, record: LeafRecord): void {
+  /** Takes on an open leaf. It starts once its needs are met. */
+  add(id: string): void {
     if (this.#pilot && !this.#pilot.has(id)) return;
     const { tree } = this.#source;
-    const unmet = tree.leaf(id).needs.filter((need) => !isDone(tree.record(need).status)).length;
-    if (unmet > 0) this.#unmet.set(id, unmet);
-    else this.#ready.push(this.#itemFor(id, record));
+    const unmet = tree
+      .needsOf(id)
+      .filter((need) => !isDone(tree.record(need).status) && !this.#gathering.holdsFor(id, need));
+    if (unmet.length > 0) this.#unmet.set(id, new Set(unmet));
+    else this.#makeReady([id]);
   }
 
   /** Starts as many leaves as `slots` and the locks allow, and returns them. */
   admit(slots: number): string[] {
     const admitted: string[] = [];
-    while (this.#running.size < slots && !this.#isFull && !this.#isHeldAlone) {
+    while (this.#running.size < slots && !this.#isHeldAlone) {
       const item = this.#ready.peek();
       if (!item || (item.alone && this.#inFlight.size > 0)) break;
+      // The rest of an entry has to follow, however many changes wait.
+      if (this.#isFull && item.tier !== CALLED) break;
       this.#ready.pop();
       if (!this.#takeLock(item)) continue;
       this.#isHeldAlone = item.alone;
@@ -81,20 +89,25 @@ export class Agenda {
     return admitted;
   }
 
-  /** The leaf gives back its slot, and keeps its lock. */
-  submitted(id: string): void {
+  /** The leaf gives back its slot, and keeps its lock. Returns the leaves of an entry that is now due. */
+  submitted(id: string): string[] | null {
     this.#running.delete(id);
     const { lock } = must(this.#inFlight.get(id));
-    if (lock !== null || this.#dependents.has(id)) this.#awaited.add(id);
+    const isNeeded = this.#dependents.get(id)?.some((dependent) => dependent !== 'after');
+    if (lock !== null || isNeeded) this.#awaited.add(id);
+    return this.#gathering.handedIn(id);
   }
 
-  /** The leaf has ended, or wants another turn. */
-  rested(id: string, record: LeafRecord): void {
+  /** The leaf has ended, waits for its companions, or wants another turn. */
+  rested(id: string): void {
+    const { status } = this.#source.tree.record(id);
     this.#releaseLock(must(this.#inFlight.get(id)));
     this.#isHeldAlone = false;
     for (const set of [this.#inFlight, this.#running, this.#awaited]) set.delete(id);
-    if (isOpen(record.status)) this.#ready.push(this.#itemFor(id, record));
-    if (isDone(record.status)) this.#meetNeed(id);
+    if (isOpen(status)) this.add(id);
+    if (!isDone(status)) return;
+    this.#call(this.#gathering.arrived(id, false));
+    this.#makeReady(this.#freedBy(id, () => true));
   }
 
   /** No leaf is running or waits for the merge queue. */
@@ -106,11 +119,6 @@ export class Agenda {
   needsMerge(slots: number): boolean {
     const { size } = this.#running;
     return size === 0 || (size < slots && (this.#awaited.size > 0 || this.#isFull));
-  }
-
-  /** Where all the plan's leaves stand. */
-  get tally(): Tally {
-    return { ...this.#source.tree.tallyOf(null) };
   }
 
   toJSON(): object {
@@ -126,36 +134,46 @@ export class Agenda {
     return this.#inFlight.size - this.#running.size >= MAX_UNMERGED_CHANGES;
   }
 
+  /** The list grows on the way, since a change that is held may free others that are. */
+  #makeReady(ids: string[]): void {
+    const gathering = this.#gathering;
+    for (const id of ids) {
+      const record = this.#source.tree.record(id);
+      if (record.status !== 'submitted' || !gathering.hasCompanions(id)) {
+        this.#ready.push(this.#itemFor(id, record));
+        continue;
+      }
+      this.#call(gathering.arrived(id, true));
+      for (const freed of this.#freedBy(id, (other) => gathering.holdsFor(other, id)))
+        ids.push(freed);
+    }
+  }
+
+  #call(ids: readonly string[]): void {
+    for (const id of ids) this.#ready.push({ id, tier: CALLED, rank: 0, lock: null, alone: false });
+  }
+
   #itemFor(id: string, { status, redos, contested }: LeafRecord): Item {
     if (status === 'submitted') {
-      return {
-        id,
-        tier: 0,
-        rank: must(this.#source.submittedAt.get(id)),
-        lock: null,
-        alone: false,
-      };
+      const rank = must(this.#source.submittedAt.get(id));
+      return { id, tier: 0, rank, lock: null, alone: false };
     }
     return {
       id,
       tier: 1 + Math.min(redos, REDOS_BEFORE_RUNNING_ALONE),
-      rank: -must(this.#chainWeights.get(id)),
+      rank: must(this.#ranks.get(id)),
       lock: this.#source.tree.leaf(id).risky ? RISK_LOCK : contested,
       alone: redos >= REDOS_BEFORE_RUNNING_ALONE,
     };
   }
 
-  #meetNeed(id: string): void {
-    for (const dependent of this.#dependents.get(id) ?? []) {
+  /** The dependents for which this was the last unmet need, of those for which it `counts`. */
+  #freedBy(need: string, counts: (dependent: string) => boolean): string[] {
+    return (this.#dependents.get(need) ?? []).filter((dependent) => {
       const unmet = this.#unmet.get(dependent);
-      if (unmet === undefined) continue;
-      if (unmet > 1) {
-        this.#unmet.set(dependent, unmet - 1);
-        continue;
-      }
-      this.#unmet.delete(dependent);
-      this.#ready.push(this.#itemFor(dependent, this.#source.tree.record(dependent)));
-    }
+      const isLast = counts(dependent) && unmet?.delete(need) && unmet.size === 0;
+      return isLast && this.#unmet.delete(dependent);
+    });
   }
 
   #takeLock(item: Item): boolean {
@@ -174,24 +192,4 @@ export class Agenda {
     const next = this.#parked.get(lock)?.shift();
     if (next) this.#ready.push(next);
   }
-}
-
-/** Each leaf's weight plus that of the heaviest chain of leaves that wait for it. */
-function chainWeights(
-  leaves: readonly Leaf[],
-  dependents: ReadonlyMap<string, string[]>,
-): Map<string, number> {
-  const byId = new Map(leaves.map((leaf) => [leaf.id, leaf]));
-  const unweighed = new Map(leaves.map(({ id }) => [id, dependents.get(id)?.length ?? 0]));
-  const weights = new Map(leaves.map(({ id, weight }) => [id, weight]));
-  const weighed = leaves.filter(({ id }) => !dependents.has(id));
-  for (const { id, needs } of weighed) {
-    for (const needId of needs) {
-      const need = must(byId.get(needId));
-      weights.set(needId, Math.max(must(weights.get(needId)), need.weight + must(weights.get(id))));
-      unweighed.set(needId, must(unweighed.get(needId)) - 1);
-      if (unweighed.get(needId) === 0) weighed.push(need);
-    }
-  }
-  return weights;
 }

@@ -1,9 +1,5 @@
-import type { Change, Failure } from './work.js';
-
-/** A change that waits for the merge queue. */
-export interface QueueEntry extends Change {
-  leafId: string;
-}
+import type { QueueEntry } from './entries.js';
+import type { Batch, Failure, Judgement, Verdict } from './work.js';
 
 /**
  * The search for one culprit. The head with all the suspects merged is always exactly the tree that
@@ -56,24 +52,48 @@ export function batchSize({
   return size * Math.max(wasNamed ? GROWTH_WHILE_NAMED : 1, 2 ** (streak - 1));
 }
 
-export function firstHalf(suspects: readonly QueueEntry[]): QueueEntry[] {
-  return suspects.slice(0, Math.floor(suspects.length / 2));
-}
-
 export function without(
   entries: readonly QueueEntry[],
-  removed: readonly { leafId: string }[],
+  removed: readonly QueueEntry[],
 ): QueueEntry[] {
-  const ids = new Set(removed.map(({ leafId }) => leafId));
-  return entries.filter(({ leafId }) => !ids.has(leafId));
+  const ids = new Set(removed.map(({ id }) => id));
+  return entries.filter(({ id }) => !ids.has(id));
 }
 
-/** What came of merging a batch onto the head and validating the result. */
-export interface Trial {
+export function judgeAll({ changes }: QueueEntry, verdict: Verdict): Judgement[] {
+  return changes.map(({ leafId }) => ({ leafId, verdict }));
+}
+
+/** Which entries go on, and what becomes of the others. */
+export interface Sifting {
+  passed: QueueEntry[];
+  returned: Judgement[];
+}
+
+/** An entry with a faulty change goes back whole, but only that change is made again. */
+export function sift(
+  entries: readonly QueueEntry[],
+  faults: ReadonlyMap<string, Verdict>,
+): Sifting {
+  const passed = entries.filter(({ changes }) => !changes.some(({ leafId }) => faults.has(leafId)));
+  const returned = without(entries, passed)
+    .flatMap(({ changes }) => changes)
+    .map(({ leafId }): Judgement => ({
+      leafId,
+      verdict: faults.get(leafId) ?? { kind: 'deferred' },
+    }));
+  return { passed, returned };
+}
+
+/** What came of merging a batch onto the head, fixing it up and validating the result. */
+export interface Trial extends Batch {
   head: string;
   merged: QueueEntry[];
-  conflicts: { leafId: string; path: string }[];
+  /** The verdicts on the entries that conflict. */
+  returned: Judgement[];
   failure: Failure | null;
-  /** The merged change that the failure's output points to. */
+  /** The merged entry that the failure points to. */
   lead: QueueEntry | null;
+  /** The validations that were expected to fail, and passed. */
+  green: string[];
 }

@@ -27,3 +27,12 @@ export function sum<T>(items: Iterable<T>, amountOf: (item: T) => number): numbe
   for (const item of items) total += amountOf(item);
   return total;
 }
+
+export function unique<T>(items: Iterable<T>): T[] {
+  return [...new Set(items)];
+}
+
+export function halves<T>(items: readonly T[]): [T[], T[]] {
+  const middle = Math.floor(items.length / 2);
+  return [items.slice(0, middle), items.slice(middle)];
+}

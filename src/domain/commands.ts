@@ -8,6 +8,7 @@ export const planCommandSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('CANCEL') }),
   /** Lifts `--no-apply`. */
   z.object({ type: z.literal('RELEASE') }),
+  z.object({ type: z.literal('APPLY_READY'), request: z.string() }),
   z.object({ type: z.literal('REOPEN'), leaves: z.array(z.string()) }),
   z.object({
     type: z.literal('PUBLISH'),

@@ -1,33 +1,49 @@
-import { must } from './collections.js';
+import { must, sum } from './collections.js';
 import type { PlanRecord } from './records/plan.js';
 import { validationName } from './settings/schema.js';
+import { isExpectedToFail } from './validations.js';
 import { count } from './wording.js';
-import type { Leaf } from './work.js';
 
 const message = ({ id }: PlanRecord, ...paragraphs: string[]): string =>
   [...paragraphs, `Agents-Plan: ${id}`].join('\n\n');
 
 const subject = ({ goal }: PlanRecord): string => must(goal.split('\n')[0]).trimEnd();
 
-function checkedBy({ status }: PlanRecord): string {
+function checkedBy({ status }: PlanRecord, isWhole: boolean): string {
   const names = status.config.settings.validations
-    .filter(({ required }) => required)
+    .filter((validation) => validation.required && (isWhole || !isExpectedToFail(validation)))
     .map(validationName);
   return names.length > 0 ? `Validated by: ${names.join('; ')}` : 'Not validated.';
 }
 
-/** What the commits on the user's branch say. */
+function done({ tree }: PlanRecord, leaves: readonly string[]): string {
+  const files = sum(leaves, (id) => tree.leaf(id).files.length);
+  return files > 0 ? `${count(files, 'file')} done` : `${count(leaves.length, 'change')} made`;
+}
+
+/** What the commits on the user's branches say. `leaves` are those that a commit holds. */
 export const commitMessages = {
-  plan(record: PlanRecord): string {
-    const { changed, failed, queued, submitted } = record.tree.files;
+  plan(record: PlanRecord, leaves: readonly string[]): string {
+    const { failed, queued, submitted } = record.tree.files;
     const left = failed + queued + submitted;
-    const summary = `${count(changed, 'file')} done${left > 0 ? `, ${left} left as they were` : ''}.`;
-    return message(record, record.goal, `${summary}\n${checkedBy(record)}`);
+    const summary = `${done(record, leaves)}${left > 0 ? `, ${left} left as they were` : ''}.`;
+    return message(record, record.goal, `${summary}\n${checkedBy(record, true)}`);
   },
 
-  leaf: (record: PlanRecord, { title }: Leaf): string =>
+  /** One of several: a branch of a split, or a piece that is applied early. */
+  part: (record: PlanRecord, title: string, leaves: readonly string[]): string =>
+    message(
+      record,
+      `${subject(record)}: ${title}`,
+      `${done(record, leaves)}.\n${checkedBy(record, false)}`,
+    ),
+
+  /** A single leaf, a fixup or a merge. */
+  step: (record: PlanRecord, title: string): string =>
     message(record, `${subject(record)}: ${title}`),
 
-  undo: (record: PlanRecord): string =>
-    message(record, `Revert "${subject(record)}"`, `This takes back ${must(record.resultCommit)}.`),
+  undo(record: PlanRecord): string {
+    const commits = record.applied.pieces.map(({ commit }) => commit).join(', ');
+    return message(record, `Revert "${subject(record)}"`, `This takes back ${commits}.`);
+  },
 };

@@ -1,8 +1,7 @@
 import type { FactOf } from './facts.js';
 import type { Reason } from './problem.js';
 import { reasons } from './reasons.js';
-import type { PlanStatus } from './records/status.js';
-import type { Tally } from './records/tree.js';
+import type { PlanRecord } from './records/plan.js';
 
 /** The fact with which a plan comes to rest, once its work has stopped. */
 export type Ending = FactOf<'PLAN_SUSPENDED' | 'PLAN_ERRORED' | 'PLAN_TERMINATED'>;
@@ -26,13 +25,28 @@ export function cancelsWork({ data: { reason } }: Ending): boolean {
 }
 
 /** How the plan ends when no leaf can run any more. Null when it has a result to judge. */
-export function endingAfterLeaves(id: string, status: PlanStatus, leaves: Tally): Ending | null {
+export function endingAfterLeaves({ id, status, tree }: PlanRecord): Ending | null {
+  const leaves = tree.tallyOf(null);
   if (leaves.failed > 0 && status.config.settings.execution.fail_fast) {
     return endings.errored(reasons.leafFailed(id));
   }
   if (status.pilot !== null) return endings.suspended(reasons.pilotFinished(id));
-  if (leaves.failed > 0 && leaves.changed === 0) {
+  // Groundwork with nothing on it is no result.
+  const hasResult = tree
+    .leavesWhere((leaf) => leaf === 'changed')
+    .some(({ step }) => step !== 'before');
+  if (leaves.failed > 0 && !hasResult) {
     return endings.errored(reasons.nothingPassed(id, leaves.failed));
   }
   return null;
+}
+
+/** How the plan ends once Apply has put on the branch whatever there was to put. */
+export function endingAfterApply({ id, tree, applied }: PlanRecord, hasLanded: boolean): Ending {
+  const { size } = tree.failed;
+  if (hasLanded || applied.pieces.length > 0)
+    return endings.finished(size > 0 ? 'partial' : 'applied');
+  return size > 0
+    ? endings.errored(reasons.nothingPassed(id, size))
+    : endings.finished('unchanged');
 }

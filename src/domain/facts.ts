@@ -2,7 +2,14 @@ import { z } from 'zod';
 
 import { reasonSchema } from './problem.js';
 import { planConfigSchema } from './settings/plan-config.js';
-import { changeSchema, failureSchema, landingSchema, subplanSchema } from './work.js';
+import {
+  batchSchema,
+  changeSchema,
+  failureSchema,
+  landingSchema,
+  stepSchema,
+  subplanSchema,
+} from './work.js';
 
 /** Raise it for a change that an earlier release would misread, and keep reading the old form. */
 export const FACT_VERSION = 1;
@@ -17,6 +24,9 @@ const run = {
   log: z.string().nullable(),
 };
 
+/** The validations that were expected to fail, and pass from here on. */
+const green = z.array(z.string());
+
 export const planOutcomeSchema = z.enum(['applied', 'partial', 'unchanged', 'cancelled']);
 export type PlanOutcome = z.infer<typeof planOutcomeSchema>;
 
@@ -26,8 +36,15 @@ export const planFactSchema = z.discriminatedUnion('type', [
     session_id: z.string(),
     repository: z.string().nullable(),
     config: planConfigSchema,
-    /** The plan whose left-over files this one takes up. */
-    follows: z.object({ plan_id: z.string(), files: z.array(z.string()) }).nullable(),
+    /** The plan whose left-over work this one takes up. */
+    follows: z
+      .object({
+        plan_id: z.string(),
+        files: z.array(z.string()),
+        tasks: z.array(z.string()),
+        steps: z.array(stepSchema),
+      })
+      .nullable(),
   }),
   fact('PLAN_CONFIGURED', { config: planConfigSchema }),
   fact('PLAN_LINKED', { session_id: z.string(), repository: z.string().nullable() }),
@@ -35,7 +52,10 @@ export const planFactSchema = z.discriminatedUnion('type', [
   fact('PLAN_SUSPENDED', { reason: reasonSchema }),
   fact('PLAN_ERRORED', { reason: reasonSchema }),
   fact('PLAN_TERMINATED', { outcome: planOutcomeSchema, reason: reasonSchema.nullable() }),
-  fact('PLAN_REBASED', { base: z.string() }),
+  /** What is not yet applied is merged and validated again. With `anew`, the tree is built again. */
+  fact('PLAN_REBASED', { base: z.string(), anew: z.boolean() }),
+  /** Open leaves start again from the first worker. */
+  fact('WORKERS_REPLACED', {}),
   fact('PLAN_PRUNED', {}),
   fact('NOTICE', { message: z.string() }),
 
@@ -44,14 +64,16 @@ export const planFactSchema = z.discriminatedUnion('type', [
   fact('STRATEGIZE_COMPLETE', { base: z.string(), ref: z.string() }),
 
   fact('EXECUTE_STARTED', {}),
-  fact('BASELINE_PASSED', {}),
+  fact('COMMANDS_CHECKED', {}),
+  fact('BASELINE_PASSED', { green }),
   fact('PILOT_REQUESTED', { size: z.int() }),
   fact('PILOT_CHOSEN', { leaves: z.array(z.string()) }),
-  fact('CHANGES_MERGED', { head: z.string(), leaves: z.array(z.string()) }),
+  fact('CHANGES_MERGED', { ...batchSchema.shape, head: z.string(), green }),
+  fact('FIXUP_RAN', run),
   fact('VALIDATION_RAN', {
     ...run,
     name: z.string(),
-    stage: z.enum(['baseline', 'leaf', 'merge', 'final']),
+    stage: z.enum(['baseline', 'goal', 'leaf', 'group', 'merge', 'final']),
     required: z.boolean(),
     /** 0 for the first run. */
     retry: z.int(),
@@ -59,6 +81,10 @@ export const planFactSchema = z.discriminatedUnion('type', [
   /** Every leaf that has not ended is cancelled. */
   fact('WORK_CANCELLED', {}),
   fact('SUBPLANS_REOPENED', { leaves: z.array(z.string()) }),
+  /** The rejected changes of these leaves have had their second chance. */
+  fact('CHANGES_RECONSIDERED', { leaves: z.array(z.string()) }),
+  /** A `final` validation failed, and its output points to these leaves. */
+  fact('RESULT_REJECTED', { leaves: z.array(z.string()) }),
   fact('EXECUTE_COMPLETE', {}),
 
   fact('SUBPLAN_STARTED', { title: z.string() }),
@@ -66,7 +92,7 @@ export const planFactSchema = z.discriminatedUnion('type', [
   fact('WORKER_RAN', { ...run, name: z.string() }),
   fact('ATTEMPT_FAILED', { failure: failureSchema, change: changeSchema.nullable() }),
   fact('CHANGE_SUBMITTED', { change: changeSchema }),
-  fact('CHANGE_REJECTED', { failure: failureSchema }),
+  fact('CHANGE_REJECTED', { failure: failureSchema, by: z.enum(['leaf', 'merge']) }),
   fact('CHANGE_OUTDATED', { why: z.string(), path: z.string().nullable() }),
   fact('SUBPLAN_SUSPENDED', {}),
   fact('SUBPLAN_CANCELLED', {}),
@@ -77,6 +103,19 @@ export const planFactSchema = z.discriminatedUnion('type', [
   fact('APPLY_INTENDED', { landing: landingSchema }),
   fact('APPLY_ABANDONED', {}),
   fact('APPLY_COMPLETE', { commit: z.string(), kept: z.array(z.string()) }),
+  /** The first so many `batches`, which end in the plan's `head`, are to land as commits on `base`. */
+  fact('PIECE_INTENDED', {
+    landing: landingSchema,
+    base: z.string(),
+    head: z.string(),
+    batches: z.int(),
+    /** The branch holds other work too, which the head lacks. */
+    strays: z.boolean(),
+  }),
+  fact('PIECE_ABANDONED', {}),
+  fact('PIECE_APPLIED', { commit: z.string(), kept: z.array(z.string()) }),
+  /** How a `plan apply --ready` ended. */
+  fact('PIECE_ANSWERED', { request: z.string(), refusal: reasonSchema.nullable() }),
   fact('UNDO_INTENDED', { landing: landingSchema }),
   fact('UNDO_COMPLETE', { commit: z.string() }),
   fact('FOLLOW_UP_CREATED', { plan_id: z.string() }),

@@ -1,5 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 
+import { must, pushTo } from './collections.js';
+
 const EXCERPT_LINES = 12;
 const EXCERPT_LINE_CHARS = 200;
 const LINES_BEFORE_CAUSE = 2;
@@ -24,19 +26,64 @@ export function excerptOf(output: string): string {
 }
 
 /**
- * The candidate that a failure's output points to: the first one whose file it names more often
- * than a passing run does. It is a guess, worth one validation run to check.
+ * The candidates that a failure's output points to, in the order that it names them: those with a
+ * path that it names more often than a passing run does. It is a guess, for a run to check.
  */
-export function firstNamed<Candidate extends { files: readonly string[] }>(
-  candidates: readonly Candidate[],
+export function namedIn<Candidate>(
   output: string,
   passingOutput: string,
-): Candidate | undefined {
-  const mentions = (text: string, path: string): number => text.split(path).length - 1;
-  const named = candidates.flatMap((candidate) =>
-    candidate.files
-      .filter((path) => mentions(output, path) > mentions(passingOutput, path))
-      .map((path) => ({ candidate, position: output.indexOf(path) })),
-  );
-  return named.sort((a, b) => a.position - b.position)[0]?.candidate;
+  candidates: readonly Candidate[],
+  pathsOf: (candidate: Candidate) => readonly string[],
+): Candidate[] {
+  const [failing, passing] = [new Mentions(output), new Mentions(passingOutput)];
+  const find = (namesOf: (path: string) => string[], how: 'ending' | 'whole'): Candidate[] =>
+    candidates
+      .flatMap((candidate) => {
+        const positions = pathsOf(candidate)
+          .flatMap(namesOf)
+          .filter((name) => failing[how](name).length > passing[how](name).length)
+          .map((name) => must(failing[how](name)[0]));
+        return positions.length > 0 ? [{ candidate, at: positions.reduce(earlier) }] : [];
+      })
+      .sort((a, b) => a.at - b.at)
+      .map(({ candidate }) => candidate);
+  const named = find((path) => [path], 'ending');
+  // A tool that runs in a folder of its own, as cargo does, names files from there.
+  return named.length > 0 ? named : find(tailsOf, 'whole');
+}
+
+const earlier = (a: number, b: number): number => Math.min(a, b);
+
+function tailsOf(path: string): string[] {
+  return Array.from(path.matchAll(/\//g), ({ index }) => path.slice(index + 1));
+}
+
+const PATH_CHARACTERS = /[\p{L}\p{N}_@+./-]+/gu;
+const MAX_PATH_CHARS = 1024;
+
+/** Where a text names paths. */
+class Mentions {
+  readonly #whole = new Map<string, number[]>();
+  readonly #endings = new Map<string, number[]>();
+
+  constructor(private readonly text: string) {
+    for (const { 0: word, index } of stripVTControlCharacters(text).matchAll(PATH_CHARACTERS)) {
+      if (word.length > MAX_PATH_CHARS) continue;
+      const path = word.replace(/^\.\/|\.$/g, '');
+      pushTo(this.#whole, path, index);
+      for (const ending of [path, ...tailsOf(path)]) pushTo(this.#endings, ending, index);
+    }
+  }
+
+  whole(path: string): number[] {
+    return this.#whole.get(path) ?? [];
+  }
+
+  /** Also as the end of a longer path. One with other characters, such as a space, is searched for. */
+  ending(path: string): number[] {
+    if (path.replace(PATH_CHARACTERS, '') === '') return this.#endings.get(path) ?? [];
+    const positions: number[] = [];
+    for (let at = -1; (at = this.text.indexOf(path, at + 1)) >= 0;) positions.push(at);
+    return positions;
+  }
 }

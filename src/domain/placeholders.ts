@@ -1,10 +1,62 @@
-/** `{file}` or `{files}` in a command. `${file}` is the shell's own, and `\{file}` is escaped. */
-export const PLACEHOLDER = /(?<![$\\])\{(files?)\}/g;
+import { must } from './collections.js';
+import type { Paths } from './work.js';
 
-export function placeholdersIn(command: string): Set<string> {
-  return new Set(Array.from(command.matchAll(PLACEHOLDER), ([, name]) => String(name)));
+/** A placeholder in a command. `${file}` is the shell's own, and `\{file}` is escaped. */
+export const PLACEHOLDER = /(?<![$\\])\{(files?|outputs?|original)\}/g;
+
+const SINGULAR = ['file', 'output', 'original'] as const;
+export type Placeholder = (typeof SINGULAR)[number] | 'files' | 'outputs';
+
+/** What each placeholder stands for in one run of a command. */
+export type Filling = Partial<Record<Placeholder, readonly string[]>>;
+
+/** Longer lists are split over several runs, as `xargs` does, to fit what a system allows. */
+const MAX_PATHS_PER_RUN = 1000;
+const MAX_PATH_BYTES_PER_RUN = 64 * 1024;
+
+export function placeholdersIn(command: string): Set<Placeholder> {
+  return new Set(Array.from(command.matchAll(PLACEHOLDER), ([, name]) => name as Placeholder));
 }
 
 export function usesPaths(command: string): boolean {
   return placeholdersIn(command).size > 0;
+}
+
+export function runsOncePerFile(command: string): boolean {
+  const used = placeholdersIn(command);
+  return SINGULAR.some((name) => used.has(name));
+}
+
+/** The runs that `command` needs. With placeholders and no path to fill them, there is none. */
+export function fillingsOf(command: string, { subjects, outputs }: Paths): Filling[] {
+  const used = placeholdersIn(command);
+  if (used.size === 0) return [{}];
+  const lists = { files: [...new Set(subjects.flatMap(({ file }) => file ?? []))], outputs };
+  const singular = SINGULAR.filter((name) => used.has(name));
+  if (singular.length > 0) {
+    const distinct = new Map<string, Filling>();
+    for (const subject of subjects) {
+      if (singular.some((name) => subject[name] === null)) continue;
+      const own = singular.map((name) => [name, [must(subject[name])]] as const);
+      distinct.set(JSON.stringify(own), { ...lists, ...Object.fromEntries(own) });
+    }
+    return [...distinct.values()];
+  }
+  if (used.size > 1) return lists.files.length + outputs.length > 0 ? [lists] : [];
+  const name = used.has('files') ? 'files' : 'outputs';
+  return splitList(lists[name]).map((paths) => ({ [name]: paths }));
+}
+
+function splitList(paths: readonly string[]): string[][] {
+  const lists: string[][] = [];
+  let bytes = Infinity;
+  for (const path of paths) {
+    if (bytes > MAX_PATH_BYTES_PER_RUN || lists.at(-1)?.length === MAX_PATHS_PER_RUN) {
+      lists.push([]);
+      bytes = 0;
+    }
+    must(lists.at(-1)).push(path);
+    bytes += Buffer.byteLength(path);
+  }
+  return lists;
 }

@@ -19,6 +19,8 @@ export const exitCodes = {
   suspended: 4,
   session_suspended: 4,
   uncommitted_work: 4,
+  branch_gone: 4,
+  checkout_unfinished: 4,
   interrupted: 130,
 } as const;
 

@@ -1,6 +1,6 @@
 import type { Reason, ReasonCode } from './problem.js';
 import { describeFailure, type Failure } from './work.js';
-import { count } from './wording.js';
+import { count, listSome } from './wording.js';
 
 const reason = (code: ReasonCode, message: string, hint: string): Reason => ({
   code,
@@ -40,7 +40,7 @@ export const reasons = {
   interrupted: (id: string): Reason =>
     reason('interrupted', 'Interrupted. Finished work is kept.', `Go on: agents plan resume ${id}`),
 
-  cancelled: (): Reason => reason('cancelled', 'Cancelled. Nothing was applied.', ''),
+  cancelled: (): Reason => reason('cancelled', 'Cancelled.', ''),
 
   uncommittedWork: (id: string, obstacle: string): Reason =>
     reason(
@@ -54,13 +54,14 @@ export const reasons = {
       'baseline_failed',
       `The baseline is red: before any change, ${describeFailure(failure)}`,
       'Workspaces hold the last commit and its dependency folders. For other untracked files, set workspace.dependencies.\n' +
+        'For a validation that cannot pass before the work, set baseline = "fail".\n' +
         `Commit a fix, then: agents plan resume ${id}`,
     ),
 
   leafFailed: (id: string): Reason =>
     reason(
       'leaf_failed',
-      'A leaf failed, so the plan stopped. Nothing was applied.',
+      'A leaf failed, so the plan stopped.',
       `Run the failed and cancelled leaves again: agents plan retry ${id}\n` +
         `Or apply whatever passes: agents plan resume ${id} --keep-going`,
     ),
@@ -68,14 +69,34 @@ export const reasons = {
   nothingPassed: (id: string, failedLeaves: number): Reason =>
     reason(
       'nothing_passed',
-      `${count(failedLeaves, 'leaf', 'leaves')} failed and no change passed. Nothing was applied.`,
+      `${count(failedLeaves, 'leaf', 'leaves')} failed and no change passed.`,
       `Try again, with --command for another worker: agents plan retry ${id}`,
     ),
 
-  finalFailed: (id: string, failure: Failure): Reason =>
+  /** `suspects` are the titles of the leaves that the output points to. */
+  finalFailed: (id: string, failure: Failure, suspects: readonly string[]): Reason =>
     reason(
       'final_failed',
-      `Nothing was applied: on the whole result, ${describeFailure(failure)}`,
-      `The work is kept: agents plan diff ${id}\nCommit a fix, then: agents plan resume ${id}`,
+      `On the whole result, ${describeFailure(failure)}\n` +
+        (suspects.length > 0
+          ? `The output points to: ${listSome(suspects)}.`
+          : 'The output names no file of a leaf.'),
+      `The work is kept: agents plan diff ${id}\n` +
+        `Redo a leaf: agents plan retry ${id} FILE --command '…'\n` +
+        `Or commit a fix, then: agents plan resume ${id}`,
+    ),
+
+  pieceFailed: (id: string, failure: Failure): Reason =>
+    reason(
+      'final_failed',
+      `What is ready was not applied: on the branch, ${describeFailure(failure)}`,
+      `The plan is as it was. Try again later: agents plan apply ${id} --ready`,
+    ),
+
+  pieceBlocked: (id: string, obstacle: string): Reason =>
+    reason(
+      'uncommitted_work',
+      `What is ready was not applied, because ${obstacle}.`,
+      `Once that is out of the way: agents plan apply ${id} --ready`,
     ),
 };

@@ -24,6 +24,25 @@ export function matchGlobs(globs: readonly string[]): PathTest {
   return (path) => literal.has(path) || matches(path);
 }
 
+/** The same, and also whatever lies in a folder that a glob matches. What is kept out is kept out whole. */
+export function matchTrees(globs: readonly string[]): PathTest {
+  return matchGlobs([...globs, ...globs.map((glob) => `${glob.replace(/\/+$/, '')}/**`)]);
+}
+
+/** Matches a leaf's outputs. They are made from file names, so only `*` is special in them. */
+export function matchOutputs(outputs: readonly string[]): PathTest {
+  const literal = new Set(outputs);
+  const globs = outputs
+    .filter((output) => output.includes('*') || output.endsWith('/'))
+    .map((output) => output.replace(/[\\?[\]{}()!+@|]/g, '\\$&').replace(/\/$/, '/**'));
+  const matches = picomatch(globs, { dot: true, flags: 's' });
+  return (path) => literal.has(path) || matches(path);
+}
+
+export function matchProtected(scope: Settings['scope']): PathTest {
+  return matchTrees([...scope.protect, ALWAYS_PROTECTED]);
+}
+
 /** A name that is not UTF-8 has lost bytes on its way here, and no longer names its file. */
 const isMisnamed: PathTest = (path) => path.includes('\uFFFD');
 
@@ -38,22 +57,23 @@ export function selectFiles<File extends { path: string }>(
   tracked: readonly File[],
   scope: Settings['scope'],
   commit: string,
+  among = `commit ${shortCommit(commit)}`,
 ): Selection<File> {
   const include = scope.include.length > 0 ? scope.include : ['**'];
   const isIncluded = matchGlobs(include);
-  const isLeftOut = matchGlobs([...scope.exclude, ...scope.protect, ALWAYS_PROTECTED]);
+  const isLeftOut = matchTrees([...scope.exclude, ...scope.protect, ALWAYS_PROTECTED]);
   const included = tracked.filter(({ path }) => isIncluded(path));
   const files = included.filter(({ path }) => !isLeftOut(path));
   const quoted = listSome(include.map((glob) => `"${glob}"`));
   if (included.length === 0) {
     throw new Problem(
       'bad_input',
-      `No file of commit ${shortCommit(commit)} matches ${quoted}.`,
+      `No file of ${among} matches ${quoted}.`,
       'Globs start at the top of the repository and match committed files only.',
     );
   }
   if (files.length === 0) {
-    const message = `Every file that matches ${quoted} is excluded or protected.`;
+    const message = `Every file of ${among} that matches ${quoted} is excluded or protected.`;
     throw new Problem('bad_input', message, 'Check --exclude and --protect.');
   }
   const misnamed = files.map(({ path }) => path).filter(isMisnamed);
@@ -69,30 +89,40 @@ export function selectFiles<File extends { path: string }>(
 }
 
 export type WriteCheck = (
-  leaf: Pick<Leaf, 'files' | 'unbounded'>,
+  leaf: Pick<Leaf, 'files' | 'products' | 'step' | 'unbounded'>,
   written: readonly string[],
 ) => Failure | null;
 
+/** Steps and `fixup` may write anywhere but in protected paths. `who` names the writer. */
+export function checkProtected(
+  isProtected: PathTest,
+  who: string,
+  written: readonly string[],
+): Failure | null {
+  const forbidden = written.filter(isProtected);
+  if (forbidden.length > 0) {
+    return plainFailure('scope', `${who} changed protected paths: ${listSome(forbidden)}`);
+  }
+  if (!written.some(isMisnamed)) return null;
+  const names = listSome(written.filter(isMisnamed));
+  return plainFailure('scope', `${who} wrote files whose names are not UTF-8: ${names}`);
+}
+
 /** Judges the paths that a change adds, alters or deletes against its leaf's write scope. */
 export function writeCheck(scope: Settings['scope']): WriteCheck {
-  const isProtected = matchGlobs([...scope.protect, ALWAYS_PROTECTED]);
-  const isExcluded = matchGlobs(scope.exclude);
+  const isProtected = matchProtected(scope);
+  const isExcluded = matchTrees(scope.exclude);
   const isShared = matchGlobs(scope.write);
   return (leaf, written) => {
-    const forbidden = written.filter(isProtected);
-    if (forbidden.length > 0) {
-      return plainFailure('scope', `the worker changed protected paths: ${listSome(forbidden)}`);
-    }
-    if (written.some(isMisnamed)) {
-      const names = listSome(written.filter(isMisnamed));
-      return plainFailure('scope', `the worker wrote files whose names are not UTF-8: ${names}`);
-    }
+    const failure = checkProtected(isProtected, leaf.step ? 'the step' : 'the worker', written);
+    if (failure || leaf.step) return failure;
     const own = new Set(leaf.files);
+    const isOutput = matchOutputs(leaf.products.flatMap(({ outputs }) => outputs));
     const mayWrite = (path: string): boolean =>
-      own.has(path) || isShared(path) || (leaf.unbounded && !isExcluded(path));
+      own.has(path) || isOutput(path) || isShared(path) || (leaf.unbounded && !isExcluded(path));
     const outside = written.filter((path) => !mayWrite(path));
     if (outside.length === 0) return null;
     const message = `the worker wrote outside the leaf's write scope: ${listSome(outside)}`;
-    return plainFailure('scope', `${message}. To allow that, add them to scope.write`);
+    return plainFailure('scope', `${message}. To allow that, use --output or scope.write`);
   };
 }

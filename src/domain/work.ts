@@ -4,10 +4,24 @@ const node = { id: z.string(), parent: z.string().nullable(), title: z.string() 
 
 const groupSchema = z.object({ ...node, kind: z.literal('group') });
 
+/** Paths that a leaf may create, and the input that they come from. One may hold `*` or end in `/`. */
+const productSchema = z.object({ input: z.string().nullable(), outputs: z.array(z.string()) });
+export type Product = z.infer<typeof productSchema>;
+
+export const stepSchema = z.enum(['before', 'after']);
+export type Step = z.infer<typeof stepSchema>;
+
 const leafSchema = z.object({
   ...node,
   kind: z.literal('leaf'),
   files: z.array(z.string()),
+  products: z.array(productSchema),
+  /** Its folder, or the group that its task names. A step has none. */
+  group: z.string().nullable(),
+  /** The entry of the task list that it stands for. */
+  task: z.object({ id: z.string(), prompt: z.string() }).nullable(),
+  /** A step is a leaf with no files, whose worker is the step's command. */
+  step: stepSchema.nullable(),
   /** The leaves that must be merged before this one starts. */
   needs: z.array(z.string()),
   /** The estimated work, in no particular unit. */
@@ -23,19 +37,37 @@ export const subplanSchema = z.discriminatedUnion('kind', [groupSchema, leafSche
 export type Subplan = z.infer<typeof subplanSchema>;
 export type Leaf = z.infer<typeof leafSchema>;
 
-/** An attempt's result: one commit on a base. */
-export const changeSchema = z.object({
+/** One file's part in a command: what `{original}`, `{file}` and `{output}` stand for. */
+const subjectSchema = z.object({
+  original: z.string().nullable(),
+  /** As it is called now. Null once it is deleted. */
+  file: z.string().nullable(),
+  output: z.string().nullable(),
+});
+export type Subject = z.infer<typeof subjectSchema>;
+
+const pathsSchema = z.object({ subjects: z.array(subjectSchema), outputs: z.array(z.string()) });
+export type Paths = z.infer<typeof pathsSchema>;
+
+/** An attempt's result: one commit on a base, and the leaf's paths as it leaves them. */
+export const changeSchema = pathsSchema.extend({
   base: z.string(),
   commit: z.string(),
-  /** The leaf's files as they are now called. Deleted ones are left out. */
-  files: z.array(z.string()),
   /** How many paths it adds, changes or deletes. */
   writes: z.int(),
 });
 export type Change = z.infer<typeof changeSchema>;
 
+export interface LeafChange extends Change {
+  leafId: string;
+}
+
+/** Changes that entered the head together: a commit for each, and one more if `fixup` changed anything. */
+export const batchSchema = z.object({ leaves: z.array(z.string()), fixed: z.boolean() });
+export type Batch = z.infer<typeof batchSchema>;
+
 export const failureSchema = z.object({
-  kind: z.enum(['worker', 'timeout', 'scope', 'validation', 'system']),
+  kind: z.enum(['worker', 'timeout', 'scope', 'goal', 'validation', 'system']),
   message: z.string(),
   /** The telling lines of the output. */
   excerpt: z.string(),
@@ -53,11 +85,21 @@ export function describeFailure({ message, excerpt }: Failure): string {
   return excerpt ? `${message}\n${excerpt}` : message;
 }
 
+const branchSchema = z.object({
+  name: z.string(),
+  commit: z.string(),
+  /** The branches that it is stacked on. */
+  on: z.array(z.string()),
+});
+export type Branch = z.infer<typeof branchSchema>;
+
 /** The intent to move a branch. `from` is null for a branch that does not exist yet. */
 export const landingSchema = z.object({
   ref: z.string(),
   from: z.string().nullable(),
   to: z.string(),
+  /** Under `apply.split`, the new branches. `ref` is the last of them. */
+  branches: z.array(branchSchema).optional(),
 });
 export type Landing = z.infer<typeof landingSchema>;
 
@@ -68,6 +110,14 @@ export type LandingResult =
 /** What the merge queue decides about a change. */
 export type Verdict =
   | { kind: 'merged' }
-  | { kind: 'rejected'; failure: Failure }
+  /** `by` tells a leaf validation's word on the change itself from one on it in its place. */
+  | { kind: 'rejected'; failure: Failure; by: 'leaf' | 'merge' }
+  /** It is kept, and waits for another change of its group that was sent back. */
+  | { kind: 'deferred' }
   /** Nothing is wrong with it alone, but it does not go with the head. `path` is what conflicts. */
   | { kind: 'outdated'; why: string; path: string | null };
+
+export interface Judgement {
+  leafId: string;
+  verdict: Verdict;
+}

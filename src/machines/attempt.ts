@@ -3,17 +3,19 @@ import { assign, setup } from 'xstate';
 import type { PlanFact } from '../domain/facts.js';
 import { messageOf } from '../domain/problem.js';
 import type { Validation, WorkerSettings } from '../domain/settings/schema.js';
-import { plainFailure, type Change, type Failure } from '../domain/work.js';
+import { plainFailure, type Change, type Failure, type Leaf } from '../domain/work.js';
 import { action, effect } from './effects.js';
 
 /** Plain data, so that an attempt can run in another process. */
 export interface AttemptInput {
-  leafId: string;
   epoch: number;
   base: string;
-  files: string[];
-  unbounded: boolean;
+  /** Unmerged changes of the leaf's group, which its workspace holds on top of `base`. */
+  groundwork: Change[];
+  leaf: Leaf;
   worker: WorkerSettings;
+  /** `scope.done_when`, as a validation. */
+  goal: Validation | null;
   checks: Validation[];
   timeoutSeconds: number;
 }
@@ -40,7 +42,7 @@ export interface AttemptContext extends AttemptInput {
 const changeOf = ({ result }: AttemptContext): Change | null =>
   result.kind === 'changed' ? result.change : null;
 
-/** One try of one worker at one leaf. Its clock runs only in `working` and `validating`. */
+/** One try of one worker at one leaf. Its clock runs only while a command does. */
 export const attemptMachine = setup({
   types: {
     input: {} as AttemptInput,
@@ -49,9 +51,12 @@ export const attemptMachine = setup({
   },
   actors: {
     takeWorkspace: effect<undefined, AttemptContext>(),
+    /** Asks whether the leaf's goal is met before any work. */
+    probeGoal: effect<{ isMet: boolean; durationMs: number }, AttemptContext>(),
     runWorker: effect<{ failure: Failure | null; durationMs: number }, AttemptContext>(),
     captureChange: effect<AttemptResult, AttemptContext>(),
-    takeCore: effect<undefined, AttemptContext>(),
+    /** Leaves only the change in the workspace, and waits for a core. */
+    prepareChecks: effect<undefined, AttemptContext>(),
     runChecks: effect<Failure | null, AttemptContext>(),
     /** Waits until the attempt's processes are dead, then frees what it holds. It never fails. */
     release: effect<PlanFact[], AttemptContext>(),
@@ -69,7 +74,10 @@ export const attemptMachine = setup({
   guards: {
     workerFailed: (_, failure: Failure | null) => failure !== null,
     needsChecks: ({ context }, result: AttemptResult) =>
-      result.kind === 'changed' && context.checks.length > 0,
+      (result.kind === 'changed' && context.checks.length > 0) ||
+      (result.kind !== 'failed' && context.goal !== null),
+    hasGoal: ({ context }) => context.goal !== null,
+    isMet: (_, isMet: boolean) => isMet,
   },
   delays: { timeLeft: ({ context }) => context.timeLeftMs },
 }).createMachine({
@@ -91,7 +99,26 @@ export const attemptMachine = setup({
           invoke: {
             src: 'takeWorkspace',
             input: ({ context }) => context,
-            onDone: 'working',
+            onDone: [{ guard: 'hasGoal', target: 'probing' }, { target: 'working' }],
+            onError: 'broken',
+          },
+        },
+        probing: {
+          after: { timeLeft: 'timedOut' },
+          invoke: {
+            src: 'probeGoal',
+            input: ({ context }) => context,
+            onDone: [
+              {
+                guard: { type: 'isMet', params: ({ event }) => event.output.isMet },
+                target: 'finished',
+                actions: { type: 'conclude', params: { kind: 'unchanged' } },
+              },
+              {
+                target: 'working',
+                actions: { type: 'spendTime', params: ({ event }) => event.output.durationMs },
+              },
+            ],
             onError: 'broken',
           },
         },
@@ -134,7 +161,7 @@ export const attemptMachine = setup({
         },
         awaitingCore: {
           invoke: {
-            src: 'takeCore',
+            src: 'prepareChecks',
             input: ({ context }) => context,
             onDone: 'validating',
             onError: 'broken',

@@ -4,7 +4,9 @@ import { must } from '../domain/collections.js';
 import type { PlanFact } from '../domain/facts.js';
 import { foldLeaf, type LeafRecord } from '../domain/records/leaf.js';
 import type { Settings } from '../domain/settings/schema.js';
-import { describeFailure, type Leaf, type Verdict } from '../domain/work.js';
+import { workersOf } from '../domain/steps.js';
+import { goalOf, validationsFor } from '../domain/validations.js';
+import { describeFailure, type Change, type Leaf } from '../domain/work.js';
 import { attemptMachine, type AttemptEnded, type AttemptInput } from './attempt.js';
 import { action, steps } from './effects.js';
 import type { Downward, Upward } from './supervision.js';
@@ -14,6 +16,9 @@ export interface LeafInput {
   record: LeafRecord;
   /** The plan's head when the leaf was admitted. */
   base: string;
+  groundwork: Change[];
+  /** Its group is not whole yet, so it rests with its change and is admitted again when it is. */
+  awaitsGroup: boolean;
   settings: Settings;
 }
 
@@ -34,9 +39,8 @@ export const leafMachine = setup({
         enqueue({ type: 'journal', params: { ...fact, subplan_id: context.leaf.id } });
       }
     }),
-    submit: steps(({ context: { leaf, record }, enqueue }) => {
-      const entry = { ...must(record.change), leafId: leaf.id };
-      enqueue({ type: 'tellParent', params: { type: 'SUBMITTED', path: [leaf.id], entry } });
+    submit: steps(({ context: { leaf }, enqueue }) => {
+      enqueue({ type: 'tellParent', params: { type: 'SUBMITTED', path: [leaf.id] } });
     }),
     rest: steps(({ context: { leaf, record }, enqueue }) => {
       enqueue({ type: 'tellParent', params: { type: 'RESTED', path: [leaf.id], record } });
@@ -48,8 +52,10 @@ export const leafMachine = setup({
     isStale: ({ context, event }) =>
       event.type === 'ATTEMPT_ENDED' && event.epoch !== context.record.epoch,
     hasChange: ({ context }) => context.record.status === 'submitted',
+    holdsChange: ({ context }) => context.record.status === 'submitted' && context.awaitsGroup,
     isUnchanged: ({ context }) => context.record.status === 'unchanged',
-    hasWorkerLeft: ({ context }) => context.record.worker < context.settings.workers.length,
+    hasWorkerLeft: ({ context: { leaf, record, settings } }) =>
+      record.worker < workersOf(leaf, settings).length,
     isMerged: ({ context }) => context.record.status === 'changed',
     isCancelling: ({ context }) => context.cancelling,
   },
@@ -64,6 +70,7 @@ export const leafMachine = setup({
       states: {
         deciding: {
           always: [
+            { guard: 'holdsChange', target: '#leaf.SUSPENDED' },
             { guard: 'hasChange', target: 'merging' },
             { guard: 'isUnchanged', target: '#leaf.TERMINATED' },
             {
@@ -113,6 +120,7 @@ export const leafMachine = setup({
         judged: {
           always: [
             { guard: 'isMerged', target: '#leaf.TERMINATED' },
+            { guard: 'hasChange', target: '#leaf.SUSPENDED' },
             // It gave its slot back, so another turn has to come from the scheduler.
             { guard: 'hasWorkerLeft', target: '#leaf.SUSPENDED' },
             { target: '#leaf.ERRORED' },
@@ -140,15 +148,15 @@ export const leafMachine = setup({
   },
 });
 
-function attemptInput({ leaf, record, base, settings }: LeafContext): AttemptInput {
+function attemptInput({ leaf, record, base, groundwork, settings }: LeafContext): AttemptInput {
   return {
-    leafId: leaf.id,
     epoch: record.epoch,
     base,
-    files: leaf.files,
-    unbounded: leaf.unbounded,
-    worker: must(settings.workers[record.worker]),
-    checks: settings.validations.filter(({ when }) => when === 'leaf'),
+    groundwork,
+    leaf,
+    worker: must(workersOf(leaf, settings)[record.worker]),
+    goal: leaf.step ? null : goalOf(settings),
+    checks: validationsFor.attempt(settings),
     timeoutSeconds: settings.execution.subplan_timeout_seconds,
   };
 }
@@ -185,17 +193,16 @@ function attemptStopped({ context, event }: Args): PlanFact[] {
 
 function verdictGiven({ context, event }: Args): PlanFact[] {
   assertEvent(event, 'VERDICT');
-  return [verdictFact(context.leaf, event.verdict)];
-}
-
-function verdictFact(leaf: Leaf, verdict: Verdict): PlanFact {
+  const { verdict } = event;
   switch (verdict.kind) {
     case 'merged':
-      return completed(leaf, 'completed');
+      return [completed(context.leaf, 'completed')];
     case 'rejected':
-      return { type: 'CHANGE_REJECTED', data: { failure: verdict.failure } };
+      return [{ type: 'CHANGE_REJECTED', data: { failure: verdict.failure, by: verdict.by } }];
     case 'outdated':
-      return { type: 'CHANGE_OUTDATED', data: { why: verdict.why, path: verdict.path } };
+      return [{ type: 'CHANGE_OUTDATED', data: { why: verdict.why, path: verdict.path } }];
+    case 'deferred':
+      return [];
   }
 }
 

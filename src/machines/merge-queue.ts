@@ -2,18 +2,19 @@ import { assertEvent, assign, setup } from 'xstate';
 
 import {
   batchSize,
-  firstHalf,
+  judgeAll,
   MAX_FALSE_LEADS,
   without,
   type Hunt,
-  type QueueEntry,
   type QueueHistory,
+  type Sifting,
   type Trial,
 } from '../domain/batching.js';
-import { must } from '../domain/collections.js';
+import { halves, must } from '../domain/collections.js';
+import type { QueueEntry } from '../domain/entries.js';
 import type { PlanFact } from '../domain/facts.js';
 import { reasonOf, type Reason } from '../domain/problem.js';
-import type { Failure, Verdict } from '../domain/work.js';
+import type { Failure, Judgement } from '../domain/work.js';
 import { action, effect, steps } from './effects.js';
 
 /**
@@ -28,15 +29,18 @@ export interface MergeQueueInput {
   head: string;
   accepted: number;
   rejected: number;
-  /** With no merge validation there is nothing to gain by waiting. */
+  /** Whether a batch costs a command's run. If not, there is nothing to gain by waiting. */
   validates: boolean;
+  /** Whether some leaf validation is left for the queue to run. */
+  screens: boolean;
 }
 
 export interface MergeQueueContext extends MergeQueueInput, QueueHistory {
+  unscreened: QueueEntry[];
   waiting: QueueEntry[];
   batch: QueueEntry[];
   hunt: Hunt | null;
-  /** The commits of changes that an output named, and that passed alone. */
+  /** The ids of entries that an output named, and that passed alone. */
   cleared: string[];
   urgent: boolean;
   patienceMs: number;
@@ -46,10 +50,7 @@ export type MergeQueueEvent =
   { type: 'ENQUEUE'; entry: QueueEntry } | { type: 'MERGE_NEEDED'; urgent: boolean };
 
 export type FromMergeQueue =
-  { type: 'JUDGED'; leafId: string; verdict: Verdict } | { type: 'QUEUE_BROKEN'; reason: Reason };
-
-const judged = (leafId: string, verdict: Verdict) =>
-  ({ type: 'tellPlan', params: { type: 'JUDGED', leafId, verdict } }) as const;
+  ({ type: 'JUDGED' } & Judgement) | { type: 'QUEUE_BROKEN'; reason: Reason };
 
 const onError = {
   target: 'broken',
@@ -67,8 +68,9 @@ export const mergeQueueMachine = setup({
     events: {} as MergeQueueEvent,
   },
   actors: {
+    screen: effect<Sifting, QueueEntry[]>(),
     tryBatch: effect<Trial, { head: string; batch: QueueEntry[] }>(),
-    /** Validates one change on its own base, which is known to pass. */
+    /** Validates one entry on its own base, which is known to pass. */
     tryAlone: effect<Failure | null, QueueEntry>(),
   },
   actions: {
@@ -76,8 +78,18 @@ export const mergeQueueMachine = setup({
     tellPlan: action<FromMergeQueue>(),
     enqueue: assign(({ context, event }) => {
       assertEvent(event, 'ENQUEUE');
-      return { waiting: [...context.waiting, event.entry] };
+      const list = context.screens ? 'unscreened' : 'waiting';
+      return { [list]: [...context[list], event.entry] };
     }),
+    judge: steps(({ enqueue }, judgements: Judgement[]) => {
+      for (const judgement of judgements) {
+        enqueue({ type: 'tellPlan', params: { type: 'JUDGED', ...judgement } });
+      }
+    }),
+    takeUnscreened: assign(({ context }) => ({ batch: context.unscreened, unscreened: [] })),
+    admit: assign(({ context }, passed: QueueEntry[]) => ({
+      waiting: [...context.waiting, ...passed],
+    })),
     noteUrgency: assign(({ event }) => ({ urgent: event.type === 'MERGE_NEEDED' && event.urgent })),
     growPatience: assign(({ context }) => ({
       patienceMs: Math.min(context.patienceMs * PATIENCE_GROWTH, MAX_PATIENCE_MS),
@@ -87,8 +99,8 @@ export const mergeQueueMachine = setup({
       const size = validates ? batchSize(context) : waiting.length;
       return { batch: waiting.slice(0, size), waiting: waiting.slice(size) };
     }),
-    takeHalf: assign(({ context }) => ({ batch: firstHalf(must(context.hunt).suspects) })),
-    accept: steps(({ context, enqueue }, { head, merged }: Trial) => {
+    takeHalf: assign(({ context }) => ({ batch: halves(must(context.hunt).suspects)[0] })),
+    accept: steps(({ context, enqueue }, { head, merged, leaves, fixed, green }: Trial) => {
       const { hunt } = context;
       enqueue.assign({
         head,
@@ -98,15 +110,16 @@ export const mergeQueueMachine = setup({
         hunt: hunt && { ...hunt, suspects: without(hunt.suspects, context.batch) },
       });
       if (merged.length === 0) return;
-      const leaves = merged.map(({ leafId }) => leafId);
-      enqueue({ type: 'journal', params: { type: 'CHANGES_MERGED', data: { head, leaves } } });
-      for (const leafId of leaves) enqueue(judged(leafId, { kind: 'merged' }));
+      const data = { head, leaves, fixed, green };
+      enqueue({ type: 'journal', params: { type: 'CHANGES_MERGED', data } });
+      const verdicts = merged.flatMap((entry) => judgeAll(entry, { kind: 'merged' }));
+      enqueue({ type: 'judge', params: verdicts });
     }),
     suspect: assign(({ context }, { merged, failure, lead }: Trial) => {
       const { hunt, batch, waiting, cleared } = context;
       const falseLeads = hunt?.falseLeads ?? 0;
       const before = hunt?.suspects.length ?? null;
-      const follows = lead && !cleared.includes(lead.commit) && falseLeads < MAX_FALSE_LEADS;
+      const follows = lead && !cleared.includes(lead.id) && falseLeads < MAX_FALSE_LEADS;
       return {
         streak: 0,
         hunt: {
@@ -120,11 +133,6 @@ export const mergeQueueMachine = setup({
         waiting: [...without(hunt?.suspects ?? [], batch), ...waiting],
       };
     }),
-    returnConflicts: steps(({ enqueue }, { conflicts }: Trial) => {
-      for (const { leafId, path } of conflicts) {
-        enqueue(judged(leafId, { kind: 'outdated', why: `it conflicts in ${path}`, path }));
-      }
-    }),
     reject: steps(({ context, enqueue }, failure: Failure | null) => {
       const hunt = must(context.hunt);
       const culprit = primeSuspect(hunt);
@@ -136,18 +144,20 @@ export const mergeQueueMachine = setup({
         rejected: context.rejected + Number(!wasNamed),
         waiting: [...without(hunt.suspects, [culprit]), ...context.waiting],
       });
-      enqueue(judged(culprit.leafId, { kind: 'rejected', failure: failure ?? hunt.failure }));
+      const verdict = { kind: 'rejected', failure: failure ?? hunt.failure, by: 'merge' } as const;
+      enqueue({ type: 'judge', params: judgeAll(culprit, verdict) });
     }),
     returnForRedo: steps(({ context, enqueue }) => {
       const hunt = must(context.hunt);
       const why = `it passes alone, but on top of the other changes ${hunt.failure.message}`;
       enqueue.assign({ hunt: null });
-      enqueue(judged(primeSuspect(hunt).leafId, { kind: 'outdated', why, path: null }));
+      const verdict = { kind: 'outdated', why, path: null } as const;
+      enqueue({ type: 'judge', params: judgeAll(primeSuspect(hunt), verdict) });
     }),
     dropLead: assign(({ context }) => {
       const hunt = must(context.hunt);
       return {
-        cleared: [...context.cleared, must(hunt.lead).commit],
+        cleared: [...context.cleared, must(hunt.lead).id],
         hunt: { ...hunt, lead: null, falseLeads: hunt.falseLeads + 1 },
       };
     }),
@@ -156,9 +166,14 @@ export const mergeQueueMachine = setup({
     }),
   },
   guards: {
+    hasEntries: ({ context }) => context.waiting.length + context.unscreened.length > 0,
     hasWaiting: ({ context }) => context.waiting.length > 0,
     isBatchDue: ({ context }) =>
-      context.urgent || !context.validates || context.waiting.length >= batchSize(context),
+      context.urgent ||
+      !context.validates ||
+      context.waiting.length + context.unscreened.length >= batchSize(context),
+    needsScreening: ({ context }) =>
+      context.unscreened.length > 0 && context.waiting.length < batchSize(context),
     failed: (_, failure: Failure | null) => failure !== null,
     isHuntOver: ({ context }) => context.hunt === null,
     failedOnItsOwnBase: ({ context: { hunt, head } }) =>
@@ -171,6 +186,7 @@ export const mergeQueueMachine = setup({
   id: 'mergeQueue',
   context: ({ input }) => ({
     ...input,
+    unscreened: [],
     waiting: [],
     batch: [],
     hunt: null,
@@ -184,10 +200,36 @@ export const mergeQueueMachine = setup({
   on: { ENQUEUE: { actions: 'enqueue' }, MERGE_NEEDED: { actions: 'noteUrgency' } },
   initial: 'empty',
   states: {
-    empty: { always: { guard: 'hasWaiting', target: 'filling' } },
+    empty: { always: { guard: 'hasEntries', target: 'filling' } },
     filling: {
-      always: { guard: 'isBatchDue', target: 'trying', actions: 'takeBatch' },
-      after: { patience: { target: 'trying', actions: ['growPatience', 'takeBatch'] } },
+      always: { guard: 'isBatchDue', target: 'due' },
+      after: { patience: { target: 'due', actions: 'growPatience' } },
+    },
+    due: {
+      always: [
+        { guard: 'needsScreening', target: 'screening', actions: 'takeUnscreened' },
+        { target: 'trying', actions: 'takeBatch' },
+      ],
+    },
+    screening: {
+      invoke: {
+        src: 'screen',
+        input: ({ context }) => context.batch,
+        onDone: {
+          target: 'screened',
+          actions: [
+            { type: 'admit', params: ({ event }) => event.output.passed },
+            { type: 'judge', params: ({ event }) => event.output.returned },
+          ],
+        },
+        onError,
+      },
+    },
+    screened: {
+      always: [
+        { guard: 'hasWaiting', target: 'trying', actions: 'takeBatch' },
+        { target: 'empty' },
+      ],
     },
     trying: {
       invoke: {
@@ -199,14 +241,14 @@ export const mergeQueueMachine = setup({
             target: 'narrowing',
             actions: [
               { type: 'suspect', params: ({ event }) => event.output },
-              { type: 'returnConflicts', params: ({ event }) => event.output },
+              { type: 'judge', params: ({ event }) => event.output.returned },
             ],
           },
           {
             target: 'narrowing',
             actions: [
               { type: 'accept', params: ({ event }) => event.output },
-              { type: 'returnConflicts', params: ({ event }) => event.output },
+              { type: 'judge', params: ({ event }) => event.output.returned },
             ],
           },
         ],

@@ -2,15 +2,20 @@ import { assertEvent, assign, sendTo, setup } from 'xstate';
 
 import { must } from '../domain/collections.js';
 import type { PlanCommand } from '../domain/commands.js';
-import { cancelsWork, endingAfterLeaves, endings, type Ending } from '../domain/endings.js';
+import {
+  cancelsWork,
+  endingAfterApply,
+  endingAfterLeaves,
+  endings,
+  type Ending,
+} from '../domain/endings.js';
+import { entryOf } from '../domain/entries.js';
 import type { PlanFact } from '../domain/facts.js';
 import { reasonOf } from '../domain/problem.js';
 import { reasons } from '../domain/reasons.js';
-import { NEW_LEAF } from '../domain/records/leaf.js';
 import type { LifecycleState } from '../domain/records/lifecycle.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import { foldStatus, type Phase, type PlanStatus } from '../domain/records/status.js';
-import type { Tally } from '../domain/records/tree.js';
 import type { Failure, Landing, LandingResult } from '../domain/work.js';
 import { action, effect, steps } from './effects.js';
 import { mergeQueueMachine, type FromMergeQueue } from './merge-queue.js';
@@ -35,11 +40,13 @@ export interface PlanContext extends PlanInput {
   strategyOnly: boolean;
   /** The user may have committed a fix for what made the plan ERRORED. */
   wasErrored: boolean;
+  /** The scheduler has no leaf left to run. */
+  isDrained: boolean;
   /** How the plan is about to come to rest. */
   ending: Ending | null;
 }
 
-export type PlanEvent =
+export type ToPlan =
   | { type: 'RUN'; strategyOnly: boolean }
   | Exclude<PlanCommand, { type: 'PUBLISH' }>
   | FromScheduler
@@ -49,11 +56,11 @@ export type PlanEvent =
 export type ApplyPreparation =
   { kind: 'ready'; landing: Landing } | { kind: 'moved'; base: string } | { kind: 'empty' };
 
-type Args = { context: PlanContext; event: PlanEvent };
+type Args = { context: PlanContext; event: ToPlan };
 
 /** The names that the plan's chart is written in. */
 export const planSetup = setup({
-  types: { input: {} as PlanInput, context: {} as PlanContext, events: {} as PlanEvent },
+  types: { input: {} as PlanInput, context: {} as PlanContext, events: {} as ToPlan },
   actors: {
     /** Yields the facts that build the tree. */
     strategize: effect<PlanFact[]>(),
@@ -63,6 +70,10 @@ export const planSetup = setup({
     prepareExecution: effect<Failure | null>(),
     scheduler: schedulerMachine,
     mergeQueue: mergeQueueMachine,
+    /** Applies what is merged so far, and answers the request. */
+    applyReady: effect<undefined, string>(),
+    /** Gives rejected changes their second chance. Yields whether any was merged. */
+    reconsider: effect<boolean>(),
     validateResult: effect<Failure | null>(),
     prepareApply: effect<ApplyPreparation>(),
     land: effect<LandingResult, { landing: Landing; finishOnly: boolean }>(),
@@ -87,10 +98,14 @@ export const planSetup = setup({
       const config = { ...context.status.config, hold: false };
       enqueue({ type: 'record', params: [{ type: 'PLAN_CONFIGURED', data: { config } }] });
     }),
-    rebase: steps(({ enqueue }, base: string | null) => {
+    rebase: steps(({ context, enqueue }, base: string | null) => {
       enqueue.assign({ wasErrored: false });
-      if (base) enqueue({ type: 'record', params: [{ type: 'PLAN_REBASED', data: { base } }] });
+      if (!base) return;
+      // While no leaf has started, the tree can follow the branch too.
+      const data = { base, anew: context.readRecord().startedOn.size === 0 };
+      enqueue({ type: 'record', params: [{ type: 'PLAN_REBASED', data }] });
     }),
+    noteDrained: assign((_, isDrained: boolean) => ({ isDrained })),
 
     endWith: assign((_, ending: Ending) => ({ ending })),
     endAsTold: assign(({ context: { ending }, event }) => {
@@ -116,21 +131,21 @@ export const planSetup = setup({
       const cancel = cancelsWork(must(context.ending));
       for (const step of supervise(context.live, { type: 'STOP', cancel }).steps) enqueue(step);
     }),
-    enqueueChange: sendTo('mergeQueue', ({ event }) => {
-      assertEvent(event, 'SUBMITTED');
-      return { type: 'ENQUEUE', entry: event.entry };
+    enqueueEntry: sendTo('mergeQueue', ({ context, event }) => {
+      assertEvent(event, 'ENTRY_READY');
+      return { type: 'ENQUEUE', entry: entryOf(context.readRecord(), event.leafIds) };
     }),
     tellMergeQueue: sendTo('mergeQueue', ({ event }) => event),
     tellScheduler: sendTo('scheduler', ({ event }) => {
       assertEvent(event, ['SUBMITTED', 'RESTED']);
-      return { ...event, leafId: event.path.at(-1) };
+      return { type: event.type, leafId: event.path.at(-1) };
     }),
     reopen: steps(({ context, event, enqueue }) => {
       assertEvent(event, 'REOPEN');
       const leaves = event.leaves.filter((id) => context.readRecord().tree.failed.has(id));
       enqueue({ type: 'record', params: [{ type: 'SUBPLANS_REOPENED', data: { leaves } }] });
       for (const leafId of leaves) {
-        enqueue.sendTo('scheduler', { type: 'REOPENED', leafId, record: NEW_LEAF });
+        enqueue.sendTo('scheduler', { type: 'REOPENED', leafId });
       }
     }),
   },
@@ -153,13 +168,16 @@ export const planSetup = setup({
     // A host that died between the failure and the stop leaves this behind.
     hasFailedFast: ({ context: { status, readRecord } }) =>
       status.config.settings.execution.fail_fast && readRecord().tree.failed.size > 0,
-    hasNoResult: ({ context }, leaves: Tally) =>
-      endingAfterLeaves(context.id, context.status, leaves) !== null,
+    isDrained: ({ context }) => context.isDrained,
+    isUnanswered: ({ context, event }) =>
+      event.type === 'APPLY_READY' && !context.readRecord().applied.answers.has(event.request),
+    mergedAny: (_, mergedAny: boolean) => mergedAny,
+    hasNoResult: ({ context }) => endingAfterLeaves(context.readRecord()) !== null,
   },
 });
 
 function hasChanges({ readRecord }: PlanContext): boolean {
-  return readRecord().merged.length > 0;
+  return readRecord().batches.length > 0;
 }
 
 function toSupervise({ context, event }: Args): Downward | Extract<Upward, { type: 'RESTED' }> {
@@ -180,21 +198,21 @@ export const planEndings = {
     endings.errored(reasons.leafFailed(context.id)),
   baselineFailed: ({ context, event }: Done<Failure | null>): Ending =>
     endings.errored(reasons.baselineFailed(context.id, must(event.output))),
-  finalFailed: ({ context, event }: Done<Failure | null>): Ending =>
-    endings.errored(reasons.finalFailed(context.id, must(event.output))),
-  noResult: ({ context, event }: Done<Tally>): Ending =>
-    must(endingAfterLeaves(context.id, context.status, event.output)),
+  finalFailed: ({ context, event }: Done<Failure | null>): Ending => {
+    const { id, suspects, tree } = context.readRecord();
+    const titles = suspects.map((leafId) => tree.leaf(leafId).title);
+    return endings.errored(reasons.finalFailed(id, must(event.output), titles));
+  },
+  noResult: ({ context }: { context: PlanContext }): Ending =>
+    must(endingAfterLeaves(context.readRecord())),
   blocked: ({ context, event: { output } }: Done<LandingResult>): Ending => {
     const obstacle = must(output.kind === 'blocked' ? output.obstacle : null);
     return endings.suspended(reasons.uncommittedWork(context.id, obstacle));
   },
-  nothingToApply: ({ context }: { context: PlanContext }): Ending => {
-    const { size } = context.readRecord().tree.failed;
-    if (size === 0) return endings.finished('unchanged');
-    return endings.errored(reasons.nothingPassed(context.id, size));
-  },
+  nothingToApply: ({ context }: { context: PlanContext }): Ending =>
+    endingAfterApply(context.readRecord(), false),
   applied: ({ context }: { context: PlanContext }): Ending =>
-    endings.finished(context.readRecord().tree.failed.size > 0 ? 'partial' : 'applied'),
+    endingAfterApply(context.readRecord(), true),
 };
 
 export interface Done<Output> {

@@ -1,7 +1,10 @@
+import { assertEvent, not } from 'xstate';
+
 import { Agenda } from '../domain/agenda.js';
 import { must } from '../domain/collections.js';
 import { endings } from '../domain/endings.js';
 import type { FactOf, PlanFact } from '../domain/facts.js';
+import { validationsFor } from '../domain/validations.js';
 import type { LandingResult } from '../domain/work.js';
 import type { MergeQueueInput } from './merge-queue.js';
 import {
@@ -47,6 +50,7 @@ export const planMachine = planSetup.createMachine({
     live: {},
     strategyOnly: false,
     wasErrored: false,
+    isDrained: false,
     ending: null,
   }),
   initial: 'CREATE',
@@ -135,25 +139,39 @@ export const planMachine = planSetup.createMachine({
               },
             },
             running: {
+              entry: { type: 'noteDrained', params: false },
               invoke: [
                 { id: 'mergeQueue', src: 'mergeQueue', input: mergeQueueInput },
                 {
                   id: 'scheduler',
                   src: 'scheduler',
                   input: ({ context }) => ({ agenda: new Agenda(context.readRecord()) }),
-                  onDone: [
-                    {
-                      guard: { type: 'hasNoResult', params: ({ event }) => event.output },
-                      target: STOPPING,
-                      actions: { type: 'endWith', params: planEndings.noResult },
-                    },
-                    { target: 'final' },
-                  ],
+                  onDone: { actions: { type: 'noteDrained', params: true } },
                 },
               ],
+              initial: 'merging',
+              states: {
+                merging: {
+                  always: { guard: 'isDrained', target: '#plan.ACTIVE.execute.reconsidering' },
+                  on: { APPLY_READY: { guard: 'isUnanswered', target: 'applyingReady' } },
+                },
+                // The leaves and the queue go on meanwhile.
+                applyingReady: {
+                  invoke: {
+                    src: 'applyReady',
+                    input: ({ event }) => {
+                      assertEvent(event, 'APPLY_READY');
+                      return event.request;
+                    },
+                    onDone: 'merging',
+                    onError,
+                  },
+                },
+              },
               on: {
                 LEAF_READY: { actions: 'supervise' },
-                SUBMITTED: { actions: ['enqueueChange', 'tellScheduler'] },
+                SUBMITTED: { actions: 'tellScheduler' },
+                ENTRY_READY: { actions: 'enqueueEntry' },
                 MERGE_NEEDED: { actions: 'tellMergeQueue' },
                 JUDGED: { actions: 'supervise' },
                 RESTED: [
@@ -164,7 +182,7 @@ export const planMachine = planSetup.createMachine({
                   },
                   { actions: ['supervise', 'tellScheduler'] },
                 ],
-                REOPEN: { actions: 'reopen' },
+                REOPEN: { guard: not('isDrained'), actions: 'reopen' },
                 QUEUE_BROKEN: {
                   target: STOPPING,
                   actions: {
@@ -172,6 +190,25 @@ export const planMachine = planSetup.createMachine({
                     params: ({ event }) => endings.errored(event.reason),
                   },
                 },
+              },
+            },
+            reconsidering: {
+              invoke: {
+                src: 'reconsider',
+                onDone: [
+                  // Leaves that waited for those changes can now run.
+                  {
+                    guard: { type: 'mergedAny', params: ({ event }) => event.output },
+                    target: 'running',
+                  },
+                  {
+                    guard: 'hasNoResult',
+                    target: STOPPING,
+                    actions: { type: 'endWith', params: planEndings.noResult },
+                  },
+                  { target: 'final' },
+                ],
+                onError,
               },
             },
             final: {
@@ -274,14 +311,23 @@ export const planMachine = planSetup.createMachine({
 });
 
 function mergeQueueInput({ context }: { context: PlanContext }): MergeQueueInput {
-  const { head, metrics } = context.readRecord();
-  const validates = context.status.config.settings.validations.some(({ when }) => when === 'merge');
-  return { head: must(head), accepted: metrics.accepted, rejected: metrics.rejected, validates };
+  const { head, metrics, rebasedAt } = context.readRecord();
+  const { settings } = context.status.config;
+  const { screening, group, merge } = validationsFor;
+  const commands = [...screening(settings), ...group(settings), ...merge(settings)];
+  return {
+    head: must(head),
+    accepted: metrics.accepted,
+    rejected: metrics.rejected,
+    validates: commands.length > 0 || settings.steps.fixup !== undefined,
+    screens: screening(settings).length > 0 || rebasedAt > 0,
+  };
 }
 
 /** A branch that has moved sends the plan back to Execute, to merge and validate on its tip. */
 function applyPrepared({ event: { output } }: Done<ApplyPreparation>): PlanFact[] {
-  if (output.kind === 'moved') return [{ type: 'PLAN_REBASED', data: { base: output.base } }];
+  if (output.kind === 'moved')
+    return [{ type: 'PLAN_REBASED', data: { base: output.base, anew: false } }];
   const landing = must(output.kind === 'ready' ? output.landing : null);
   return [{ type: 'APPLY_INTENDED', data: { landing } }];
 }

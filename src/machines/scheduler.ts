@@ -1,18 +1,18 @@
 import { assertEvent, assign, enqueueActions, setup } from 'xstate';
 
 import type { Agenda } from '../domain/agenda.js';
-import type { LeafRecord } from '../domain/records/leaf.js';
-import type { Tally } from '../domain/records/tree.js';
 import { action, source } from './effects.js';
 
 export type SchedulerEvent =
   | { type: 'CAPACITY'; slots: number }
   | { type: 'SUBMITTED'; leafId: string }
-  | { type: 'RESTED'; leafId: string; record: LeafRecord }
-  | { type: 'REOPENED'; leafId: string; record: LeafRecord };
+  | { type: 'RESTED'; leafId: string }
+  | { type: 'REOPENED'; leafId: string };
 
 export type FromScheduler =
   | { type: 'LEAF_READY'; leafId: string }
+  /** The changes of these leaves enter the merge queue as one. */
+  | { type: 'ENTRY_READY'; leafIds: string[] }
   /** Whether the merge queue should take what it has, rather than wait for a full batch. */
   | { type: 'MERGE_NEEDED'; urgent: boolean };
 
@@ -22,7 +22,6 @@ export const schedulerMachine = setup({
     input: {} as { agenda: Agenda },
     context: {} as { agenda: Agenda; slots: number },
     events: {} as SchedulerEvent,
-    output: {} as Tally,
   },
   actors: {
     /** Sends CAPACITY at once, and again as free memory and disk change. */
@@ -35,10 +34,11 @@ export const schedulerMachine = setup({
       return { slots: event.slots };
     }),
     // The agenda is changed while the transition is computed, so the guards that follow see it.
-    updateAgenda: enqueueActions(({ context: { agenda }, event }) => {
-      if (event.type === 'SUBMITTED') agenda.submitted(event.leafId);
-      if (event.type === 'RESTED') agenda.rested(event.leafId, event.record);
-      if (event.type === 'REOPENED') agenda.add(event.leafId, event.record);
+    updateAgenda: enqueueActions(({ context: { agenda }, event, enqueue }) => {
+      if (event.type === 'RESTED') agenda.rested(event.leafId);
+      if (event.type === 'REOPENED') agenda.add(event.leafId);
+      const leafIds = event.type === 'SUBMITTED' && agenda.submitted(event.leafId);
+      if (leafIds) enqueue({ type: 'tellPlan', params: { type: 'ENTRY_READY', leafIds } });
     }),
     admitLeaves: enqueueActions(({ context: { agenda, slots }, enqueue }) => {
       for (const leafId of agenda.admit(slots)) {
@@ -54,7 +54,6 @@ export const schedulerMachine = setup({
 }).createMachine({
   id: 'scheduler',
   context: ({ input }) => ({ ...input, slots: 0 }),
-  output: ({ context }) => context.agenda.tally,
   invoke: { src: 'watchCapacity' },
   initial: 'measuring',
   states: {

@@ -1,4 +1,3 @@
-import type { QueueEntry } from '../domain/batching.js';
 import { must } from '../domain/collections.js';
 import type { LeafRecord } from '../domain/records/leaf.js';
 import type { Verdict } from '../domain/work.js';
@@ -12,8 +11,7 @@ export type Downward =
 
 /** What travels from a leaf to the plan. `path` runs from the sender to the leaf. */
 export type Upward =
-  | { type: 'SUBMITTED'; path: string[]; entry: QueueEntry }
-  | { type: 'RESTED'; path: string[]; record: LeafRecord };
+  { type: 'SUBMITTED'; path: string[] } | { type: 'RESTED'; path: string[]; record: LeafRecord };
 
 /**
  * For each live child, how many leaves were admitted under it and have not rested. The parent

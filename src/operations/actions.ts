@@ -1,7 +1,7 @@
 import type { Layer } from '../domain/settings/schema.js';
 import type { Action } from '../services/config/config-files.js';
-import { currentConfigFiles, type Context } from './context.js';
-import { checkProfile, checkSettings } from './plan-configuring.js';
+import { currentConfigFiles, currentRepository, type Context } from './context.js';
+import { checkProfile, checkSettings, placeTasks } from './plan-configuring.js';
 
 export interface ActionOptions {
   description?: string;
@@ -15,7 +15,8 @@ export async function create(
   { description, profile, settings }: ActionOptions = {},
 ): Promise<Action> {
   const header = { description, profile: checkProfile(profile) ?? undefined };
-  return (await currentConfigFiles(context)).createAction(name, header, checkSettings(settings));
+  const layer = placeTasks(context, await currentRepository(context), checkSettings(settings));
+  return (await currentConfigFiles(context)).createAction(name, header, layer);
 }
 
 export async function list(context: Context): Promise<Action[]> {

@@ -37,6 +37,11 @@ export function findSubplan({ id, tree }: PlanRecord, name: string): string {
 
 function byPath(tree: Tree, name: string): string | undefined {
   const path = name.replace(/^\.\//, '');
-  const leaf = tree.leaves.find(({ files }) => files.includes(path));
-  return (leaf ?? [...tree.subplans.values()].find(({ title }) => title === path))?.id;
+  const isTitled = ({ title }: { title: string }): boolean =>
+    title === path || title === `${path}/`;
+  const found =
+    [...tree.subplans.values()].find(isTitled) ??
+    tree.leaves.find(({ files }) => files.includes(path)) ??
+    tree.leaves.find(({ products }) => products.some(({ outputs }) => outputs.includes(path)));
+  return found?.id;
 }

@@ -1,10 +1,12 @@
+import { relative, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 
 import type { PlanWriter } from '../actors/plan-writer.js';
 import { must } from '../domain/collections.js';
 import { Problem } from '../domain/problem.js';
 import type { PlanRecord } from '../domain/records/plan.js';
-import { checkLayer } from '../domain/settings/layers.js';
+import { layerOf, valueAt } from '../domain/settings/keys.js';
+import { checkLayer, mergeLayers } from '../domain/settings/layers.js';
 import {
   amendOptions,
   resolvePlanConfig,
@@ -26,6 +28,15 @@ export function checkSettings(settings: Layer = {}): Layer {
   return JSON.parse(JSON.stringify(settings)) as Layer;
 }
 
+/** A caller names the task list from its own folder, and settings name it from the repository's top. */
+export function placeTasks({ cwd }: Context, repository: string | null, settings: Layer): Layer {
+  const given = valueAt(settings, 'scope.tasks');
+  if (typeof given !== 'string') return settings;
+  const path = resolve(cwd, given);
+  const inside = repository !== null && path.startsWith(`${repository}/`);
+  return mergeLayers(settings, layerOf('scope.tasks', inside ? relative(repository, path) : path));
+}
+
 export function checkProfile(name: string | undefined): 'auto' | null {
   if (name === undefined) return null;
   const { data } = profileName.safeParse(name);
@@ -42,22 +53,28 @@ export function requireWorker({ settings }: PlanConfig): void {
   );
 }
 
-/** The plan's config with the amendment, over the config files as they are now. */
+/**
+ * The plan's config with the amendment, over the config files as they are now. While the checkout
+ * shows another branch, its files are not the plan's, and would drop or change its validations.
+ */
 export async function amendedConfig(
   context: Context,
-  { repository, status: { config } }: PlanRecord,
+  { repository, origin, status: { config } }: PlanRecord,
   sessionProfile: string | null,
   { settings, hold = config.hold, refreshAction }: Amendment,
 ): Promise<PlanConfig> {
   const files = context.configFiles(must(repository));
+  const shown = await (await context.services.openRepository(must(repository))).currentRef();
+  const isOwn = origin === null || origin.ref === shown;
   let { action } = config;
-  if (refreshAction && action && files.actionNames().includes(action.name)) {
+  if (isOwn && refreshAction && action && files.actionNames().includes(action.name)) {
     const { name, profile = null, settings: layer } = await files.action(action.name);
     action = { name, profile, layer };
   }
-  const options = settings ? amendOptions(config.options, checkSettings(settings)) : config.options;
+  const change = settings && placeTasks(context, repository, checkSettings(settings));
+  const options = change ? amendOptions(config.options, change) : config.options;
   const choices = { chosen_profile: config.chosen_profile, options, action, hold };
-  return resolvePlanConfig(choices, await files.levels(), sessionProfile);
+  return resolvePlanConfig(choices, isOwn ? await files.levels() : config.levels, sessionProfile);
 }
 
 export function checkAmendable({ id, origin }: PlanRecord, { settings = {} }: Amendment): void {
@@ -72,11 +89,17 @@ export function configure(writer: PlanWriter, config: PlanConfig): void {
   // An Apply that was cut short is finished as it was meant.
   if (status.landing || isDeepStrictEqual(config, status.config)) return;
   writer.write({ type: 'PLAN_CONFIGURED', data: { config } });
-  if (
-    origin &&
-    !isDeepStrictEqual(config.settings.validations, status.config.settings.validations)
-  ) {
-    // What is merged has not passed these validations, so it goes through the queue again.
-    writer.write({ type: 'PLAN_REBASED', data: { base: origin.base } });
-  }
+  if (!origin) return;
+  const differs = (key: string): boolean =>
+    !isDeepStrictEqual(valueAt(config.settings, key), valueAt(status.config.settings, key));
+  if (differs('workers')) writer.write({ type: 'WORKERS_REPLACED', data: {} });
+  // What is merged has not met these rules, so it goes through the queue again.
+  if (['validations', 'scope.protect', 'steps'].some(differs)) rebuildHead(writer);
+}
+
+export function rebuildHead(writer: PlanWriter): void {
+  writer.write({
+    type: 'PLAN_REBASED',
+    data: { base: must(writer.record.origin).base, anew: false },
+  });
 }

@@ -1,12 +1,13 @@
-import { findScope, strategize } from '../actors/effects/strategize.js';
+import { findScope } from '../actors/effects/scoping.js';
+import { strategize } from '../actors/effects/strategize.js';
 import { withPlan } from '../actors/lease.js';
 import { PlanWriter } from '../actors/plan-writer.js';
-import { Workshop } from '../actors/workshop.js';
 import type { Entry, FactOf, PlanFact } from '../domain/facts.js';
 import { newId } from '../domain/ids.js';
 import { Problem } from '../domain/problem.js';
 import { foldPlan, newPlanRecord, type PlanRecord } from '../domain/records/plan.js';
 import type { SessionRecord } from '../domain/records/session.js';
+import { checkCoherent } from '../domain/settings/coherence.js';
 import { resolvePlanConfig, type PlanChoices } from '../domain/settings/plan-config.js';
 import type { Layer } from '../domain/settings/schema.js';
 import { reportOf } from '../domain/views/report.js';
@@ -14,7 +15,7 @@ import { treeOf, type TreeNode } from '../domain/views/tree.js';
 import { NO_FENCE } from '../services/journal/journal.js';
 import { currentConfigFiles, currentRepository, type Context } from './context.js';
 import { findPlan } from './lookup.js';
-import { checkProfile, checkSettings, requireWorker } from './plan-configuring.js';
+import { checkProfile, checkSettings, placeTasks, requireWorker } from './plan-configuring.js';
 import { show, type PlanView } from './plan-reading.js';
 import { openSession, requireActive, sessionToJoin } from './session-lookup.js';
 
@@ -55,7 +56,7 @@ export async function draft(context: Context, goal: string, options: PlanOptions
       ? await currentRepository(context)
       : (await context.resources.get(options.resource)).path;
   const choices: PlanChoices = {
-    options: checkSettings(options.settings),
+    options: placeTasks(context, repository, checkSettings(options.settings)),
     action:
       options.action === undefined ? null : await loadAction(context, repository, options.action),
     chosen_profile: checkProfile(options.profile),
@@ -85,7 +86,8 @@ async function loadAction(
 /** Refuses a plan that could not run, so that a slip of the hand leaves none behind. */
 export async function checkRunnable(context: Context, { start, session }: Draft): Promise<void> {
   const repository = await context.services.openRepository(start.repository ?? context.cwd);
-  await findScope(repository, unsaved(start));
+  checkCoherent(start.config.settings);
+  await findScope(context.services, repository, unsaved(start));
   requireWorker(start.config);
   if (session) requireActive(session);
 }
@@ -113,8 +115,11 @@ export async function dryRun(
   const { start } = await draft(context, goal, options);
   const { root } = await services.openRepository(start.repository ?? context.cwd);
   const record = unsaved({ ...start, repository: root });
-  const shop = new Workshop(services, new PlanWriter(services.journal, record, NO_FENCE));
-  const facts = await strategize(shop, new AbortController().signal).finally(() => shop.close());
+  checkCoherent(start.config.settings);
+  const writer = new PlanWriter(services.journal, record, NO_FENCE);
+  const facts = await context.host.atRest(writer, (shop) =>
+    strategize(shop, new AbortController().signal),
+  );
   for (const fact of facts) foldPlan(record, { seq: record.seq + 1, timeMs: Date.now(), fact });
   return treeOf(record);
 }

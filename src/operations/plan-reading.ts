@@ -66,15 +66,21 @@ export async function* watchTree(
 /** What is merged so far, as a patch. For a failed leaf, it is the change that was turned down. */
 export async function diff(context: Context, id: string, subplan?: string): Promise<Buffer> {
   const record = await recordOf(context, id);
-  const { origin, head, tree } = record;
+  const { origin, floor, head, tree } = record;
   const leaves = subplan === undefined ? null : tree.leavesUnder(findSubplan(record, subplan));
   if (!origin) return Buffer.alloc(0);
   const repository = await context.services.openRepository(must(record.repository));
-  if (!leaves && record.resultCommit) return repository.patch(origin.base, record.resultCommit);
-  if (record.pruned) {
+  const { pieces, resultCommit } = record.applied;
+  const isOnBranch = !leaves && resultCommit !== null && pieces.length > 0;
+  if (record.pruned && !isOnBranch) {
     throw new Problem('wrong_state', `Plan ${record.id} was pruned, and its changes are gone.`, '');
   }
-  if (!leaves) return repository.patch(origin.base, must(head));
+  if (!leaves) {
+    const ranges = isOnBranch ? pieces : [...pieces, { base: must(floor), commit: must(head) }];
+    return Buffer.concat(
+      await Promise.all(ranges.map(({ base, commit }) => repository.patch(base, commit))),
+    );
+  }
 
   const patches: Buffer[] = [];
   for (const leaf of leaves) {
@@ -112,8 +118,8 @@ export async function* logs(
 
 /** A failed batch is only a step of the search. The output that counts is that of the rejection. */
 function logOf({ type, data }: PlanFact): string | null {
-  if (type === 'WORKER_RAN') return data.log;
+  if (type === 'WORKER_RAN' || type === 'FIXUP_RAN') return data.log;
   if (type === 'CHANGE_REJECTED') return data.failure.log;
   if (type !== 'VALIDATION_RAN' || data.exit_code === 0) return null;
-  return data.stage === 'merge' && data.required ? null : data.log;
+  return ['group', 'merge'].includes(data.stage) && data.required ? null : data.log;
 }

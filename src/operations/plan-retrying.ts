@@ -1,16 +1,15 @@
-import { byCommand, withPlan } from '../actors/lease.js';
-import { readPlan } from '../actors/plan-writer.js';
-import { readSession } from '../actors/session-writer.js';
+import { byCommand } from '../actors/lease.js';
+import { unique } from '../domain/collections.js';
 import { Problem } from '../domain/problem.js';
-import { isDone, type LeafStatus } from '../domain/records/leaf.js';
-import type { PlanRecord } from '../domain/records/plan.js';
+import { isDone } from '../domain/records/leaf.js';
+import { unapplied, type PlanRecord } from '../domain/records/plan.js';
+import type { PlanConfig } from '../domain/settings/plan-config.js';
 import type { Leaf } from '../domain/work.js';
 import type { Context } from './context.js';
 import { findSubplan } from './lookup.js';
-import { amendedConfig } from './plan-configuring.js';
-import { checkRunnable, store } from './plan-creation.js';
+import { followUp } from './plan-following.js';
 import { recordOf, type PlanView } from './plan-reading.js';
-import { execute, launch, type ResumeOptions } from './plan-running.js';
+import { execute, launch, resume, type ResumeOptions } from './plan-running.js';
 
 export interface RetryOptions extends ResumeOptions {
   /** Ids or files. Without any, all that failed. */
@@ -24,99 +23,95 @@ export async function retry(
   options: RetryOptions = {},
 ): Promise<PlanView> {
   const record = await recordOf(context, id);
-  if (record.status.state === 'TERMINATED') return followUp(context, record, options);
+  if (record.status.state === 'TERMINATED') return retryEnded(context, record, options);
+  if (record.status.landing) {
+    const finished = await resume(context, record.id, {
+      signal: options.signal,
+      observer: options.observer,
+    });
+    return finished.outcome === 'partial' ? retry(context, record.id, options) : finished;
+  }
 
-  const retried = (now: PlanRecord): string[] =>
-    chosenLeaves(now, options, (status) => status === 'failed' || status === 'cancelled')
-      .map((leaf) => leaf.id)
-      .filter((leafId) => now.tree.failed.has(leafId));
   const elsewhere = byCommand(context.services, record.id, (now) => {
-    const epochs = new Map(retried(now).map((leafId) => [leafId, now.tree.record(leafId).epoch]));
+    const failed = toRetry(now, options).filter((leafId) => now.tree.failed.has(leafId));
+    const epochs = new Map(failed.map((leafId) => [leafId, now.tree.record(leafId).epoch]));
     const isReopened = ([leafId, epoch]: [string, number]): boolean =>
       !now.tree.failed.has(leafId) || now.tree.record(leafId).epoch > epoch;
     return {
-      command: { type: 'REOPEN', leaves: [...epochs.keys()] },
+      command: { type: 'REOPEN', leaves: failed },
       isDone: () => [...epochs].every(isReopened),
     };
   });
+  const retried = (now: PlanRecord, config: PlanConfig): string[] =>
+    checkAllFailed(now, config, toRetry(now, options));
   return launch(context, record.id, options, { refreshAction: true, retried, elsewhere });
+}
+
+/** After a failed `final` validation, a leaf that is named is redone even if it passed. */
+function toRetry(record: PlanRecord, { subplans = [] }: RetryOptions): string[] {
+  const { tree, status } = record;
+  const redoes = status.reason?.code === 'final_failed' && subplans.length > 0;
+  const merged = new Set(redoes ? unapplied(record) : []);
+  const canRetry = ({ id }: Leaf): boolean => {
+    const leaf = tree.record(id);
+    const isOver = leaf.status === 'failed' || leaf.status === 'cancelled';
+    return isOver || merged.has(id) || (redoes && leaf.status === 'unchanged');
+  };
+  return chosenLeaves(record, subplans, canRetry)
+    .map(({ id }) => id)
+    .filter((id) => tree.record(id).status !== 'cancelled');
+}
+
+function checkAllFailed(
+  { id, tree }: PlanRecord,
+  { settings }: PlanConfig,
+  chosen: string[],
+): string[] {
+  const retried = new Set(chosen);
+  if (!settings.execution.fail_fast || [...tree.failed].every((leafId) => retried.has(leafId)))
+    return chosen;
+  throw new Problem(
+    'wrong_state',
+    'Other leaves have failed too, and would stop the plan again at once.',
+    `Add --keep-going, or retry them all: agents plan retry ${id}`,
+  );
 }
 
 function chosenLeaves(
   record: PlanRecord,
-  { subplans = [] }: RetryOptions,
-  canRetry: (status: LeafStatus) => boolean,
+  subplans: readonly string[],
+  canRetry: (leaf: Leaf) => boolean,
 ): Leaf[] {
   const { id, tree } = record;
-  if (subplans.length === 0) return tree.leavesWhere(canRetry);
+  if (subplans.length === 0) return tree.leaves.filter(canRetry);
   const chosen = subplans.flatMap((name) => {
-    const under = tree.leavesUnder(findSubplan(record, name));
-    const leaves = under.filter((leaf) => canRetry(tree.record(leaf.id).status));
+    const leaves = tree.leavesUnder(findSubplan(record, name)).filter(canRetry);
     if (leaves.length > 0) return leaves;
     const hint = `See which have: agents plan show ${id}`;
     throw new Problem('wrong_state', `Nothing in ${name} has failed.`, hint);
   });
-  return [...new Set(chosen)];
+  return unique(chosen);
 }
 
-async function followUp(
+async function retryEnded(
   context: Context,
   record: PlanRecord,
   options: RetryOptions,
 ): Promise<PlanView> {
-  const { id, status, undo } = record;
-  if (status.outcome !== 'partial' || undo?.complete) {
-    const past = undo?.complete ? 'was taken back' : `has ended as ${status.outcome}`;
+  const { id, status, tree, applied } = record;
+  if (status.outcome !== 'partial' || applied.undo?.complete) {
+    const past = applied.undo?.complete ? 'was taken back' : `has ended as ${status.outcome}`;
     const hint = 'Start a new plan with `agents run`.';
     throw new Problem('wrong_state', `Plan ${id} ${past}, so it has nothing to retry.`, hint);
   }
-  const left = chosenLeaves(record, options, (leaf) => !isDone(leaf)).flatMap(({ files }) => files);
-  const next = await withPlan(context.services, id, {
-    here: async (writer) => {
-      // A file that a follow-up has taken is retried there, so no worker gets it twice.
-      const takers = await followUpsByFile(context, id);
-      const files = left.filter((path) => !takers.has(path));
-      if (files.length === 0) return { takers: left.flatMap((path) => takers.get(path) ?? []) };
-      const planId = await createFollowUp(context, record, files, options);
-      writer.write({ type: 'FOLLOW_UP_CREATED', data: { plan_id: planId } });
-      return { planId };
-    },
-  });
-  if (next.planId !== undefined)
-    return execute(context, next.planId, { ...options, settings: undefined });
-  const unfinished = next.takers.find(
-    ({ status }) => status.outcome === null || status.outcome === 'partial',
+  const isLeft = (leaf: Leaf): boolean => !isDone(tree.record(leaf.id).status);
+  const next = await followUp(
+    context,
+    record,
+    chosenLeaves(record, options.subplans ?? [], isLeft),
+    options,
   );
-  if (unfinished) return retry(context, unfinished.id, { ...options, subplans: [] });
-  const message = `Follow-up plans have done what plan ${id} left.`;
-  throw new Problem('wrong_state', message, 'List them: agents plan list');
-}
-
-async function followUpsByFile(
-  { services }: Context,
-  id: string,
-): Promise<Map<string, PlanRecord>> {
-  const takers = new Map<string, PlanRecord>();
-  for (const plan of await services.journal.summaries('plan')) {
-    if (plan.follows !== id || plan.outcome === 'cancelled' || plan.undo_commit) continue;
-    const record = await readPlan(services.journal, plan.id);
-    for (const path of record.follows?.files ?? []) takers.set(path, record);
-  }
-  return takers;
-}
-
-async function createFollowUp(
-  context: Context,
-  record: PlanRecord,
-  files: string[],
-  { settings, apply }: RetryOptions,
-): Promise<string> {
-  const { id, goal, repository, sessionId } = record;
-  const own = await readSession(context.services.journal, sessionId);
-  const amendment = { settings, hold: apply === false, refreshAction: true };
-  const config = await amendedConfig(context, record, own.profile, amendment);
-  const start = { goal, repository, config, follows: { plan_id: id, files } };
-  const draft = { start, session: own.state === 'TERMINATED' ? undefined : own };
-  await checkRunnable(context, draft);
-  return store(context, draft);
+  return next.isNew
+    ? execute(context, next.id, { ...options, settings: undefined })
+    : retry(context, next.id, { ...options, subplans: [] });
 }

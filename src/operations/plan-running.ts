@@ -1,11 +1,12 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-
+import { finishPiece } from '../actors/effects/pieces.js';
 import type { Watch } from '../actors/host.js';
 import { byCommand, withPlan, type Errand } from '../actors/lease.js';
 import type { PlanWriter } from '../actors/plan-writer.js';
 import { Problem } from '../domain/problem.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import type { SessionRecord } from '../domain/records/session.js';
+import { checkCoherent } from '../domain/settings/coherence.js';
+import type { PlanConfig } from '../domain/settings/plan-config.js';
 import type { Layer } from '../domain/settings/schema.js';
 import type { Holder } from '../services/journal/journal.js';
 import type { Context } from './context.js';
@@ -15,14 +16,15 @@ import {
   amendedConfig,
   checkAmendable,
   configure,
+  rebuildHead,
   requireWorker,
   type Amendment,
 } from './plan-configuring.js';
 import { checkRunnable, draft, store, type PlanOptions } from './plan-creation.js';
+import { handOver } from './plan-detaching.js';
+import { applyReady } from './plan-pieces.js';
 import { show, type PlanView } from './plan-reading.js';
 import { openSession, requireActive } from './session-lookup.js';
-
-const DETACH_POLL_MS = 40;
 
 export interface ResumeOptions extends Watch {
   /** Changes to the plan's settings, in the shape of `config.toml`. */
@@ -39,11 +41,16 @@ export interface ExecuteOptions extends ResumeOptions {
   pilot?: number;
 }
 
+export interface ApplyOptions extends Omit<ResumeOptions, 'apply'> {
+  /** Apply only what is merged so far, and leave the plan as it is. */
+  ready?: boolean;
+}
+
 /** How one command differs from the others that host a plan. */
 interface Launch extends Omit<Amendment, 'settings'> {
   strategyOnly?: boolean;
-  /** The failed leaves that get another turn. By default, those that the plan stopped for. */
-  retried?: (record: PlanRecord) => string[];
+  /** The leaves that get another turn. By default, those that the plan stopped for. */
+  retried?: (record: PlanRecord, config: PlanConfig) => string[];
   elsewhere: NonNullable<Errand<unknown>['elsewhere']>;
 }
 
@@ -85,12 +92,17 @@ export function resume(
 export async function apply(
   context: Context,
   id: string,
-  options: Omit<ResumeOptions, 'apply'> = {},
+  options: ApplyOptions = {},
 ): Promise<PlanView> {
   const plan = await findPlan(context, id);
   if (plan.outcome === 'cancelled') {
     const hint = `Its merged work can still be read: agents plan diff ${plan.id}`;
     throw new Problem('wrong_state', `Plan ${plan.id} was cancelled, and cannot be applied.`, hint);
+  }
+  if (options.ready) {
+    if (!amends(options) && !options.detach) return applyReady(context, plan.id, options);
+    const hint = 'Pieces go to the branch that the plan was given. Leave the other options out.';
+    throw new Problem('bad_input', '--ready takes no other option.', hint);
   }
   const elsewhere = byCommand(context.services, plan.id, (record) => ({
     command: { type: 'RELEASE' },
@@ -108,24 +120,28 @@ export async function launch(
 ): Promise<PlanView> {
   const { id } = await findPlan(context, prefix);
   checkPilot(options.pilot);
-  const amends = Object.keys(options.settings ?? {}).length > 0 || options.apply === false;
-  let isReadyToDetach = false;
+  let detachAt: number | undefined;
   await withPlan<unknown>(context.services, id, {
     hosting: true,
-    elsewhere: amends ? refuseWhileHosted(id) : how.elsewhere,
+    elsewhere: amends(options) ? refuseWhileHosted(id) : how.elsewhere,
     here: async (writer) => {
       const { record } = writer;
       if (record.status.state === 'TERMINATED') return context.host.tidyUp(writer);
+      await context.host.atRest(writer, finishPiece);
       await prepare(context, writer, options, how);
       // Strategize stays in the foreground, where its errors are seen.
       const strategyOnly = Boolean(how.strategyOnly ?? options.detach);
       const isDriven = !(strategyOnly && record.origin);
       if (isDriven) await context.host.drive(writer, { type: 'RUN', strategyOnly }, options);
-      isReadyToDetach = !isDriven || record.status.reason?.code === 'strategy_ready';
+      if (!isDriven || record.status.reason?.code === 'strategy_ready') detachAt = record.seq;
     },
   });
-  if (options.detach && isReadyToDetach) await handOver(context, id);
+  if (options.detach && detachAt) await handOver(context, id, detachAt);
   return show(context, id);
+}
+
+function amends({ settings = {}, apply }: ResumeOptions): boolean {
+  return Object.keys(settings).length > 0 || apply === false;
 }
 
 /** Everything is checked before the first fact is written. */
@@ -154,14 +170,17 @@ async function prepare(
     amendment,
   );
   if (!strategyOnly) requireWorker(config);
-  const failed = retried?.(record);
+  checkCoherent(config.settings);
+  const failed = retried?.(record, config);
 
-  await link(context, writer, session.id, repository);
+  await relink(context, writer, session.id, repository);
   configure(writer, config);
   if (options.pilot) writer.write({ type: 'PILOT_REQUESTED', data: { size: options.pilot } });
-  if (strategyOnly) return;
+  // An Apply that was cut short is finished as it was meant.
+  if (strategyOnly || record.status.landing) return;
   const cancelled = record.tree.leavesWhere((status) => status === 'cancelled').map(({ id }) => id);
   const leaves = [...(failed ?? stoppedFor(record)), ...cancelled];
+  if (leaves.some((id) => record.tree.record(id).status === 'changed')) rebuildHead(writer);
   if (leaves.length > 0) writer.write({ type: 'SUBPLANS_REOPENED', data: { leaves } });
 }
 
@@ -169,7 +188,7 @@ async function prepare(
 function stoppedFor({ status, tree }: PlanRecord): string[] {
   const isStuck =
     status.config.settings.execution.fail_fast || status.reason?.code === 'nothing_passed';
-  return status.state === 'ERRORED' && isStuck ? [...tree.failed] : [];
+  return status.state === 'ERRORED' && isStuck && !status.isReopened ? [...tree.failed] : [];
 }
 
 async function chooseSession(
@@ -184,7 +203,7 @@ async function chooseSession(
   return session;
 }
 
-async function link(
+async function relink(
   context: Context,
   writer: PlanWriter,
   sessionId: string,
@@ -195,12 +214,6 @@ async function link(
   writer.write({ type: 'PLAN_LINKED', data: { session_id: sessionId, repository } });
   await writer.flushed();
   await context.host.endIfSpent(before);
-}
-
-async function handOver(context: Context, id: string): Promise<void> {
-  const child = context.resumeInBackground(id);
-  while (!child.hasEnded() && (await show(context, id)).host_pid === null)
-    await sleep(DETACH_POLL_MS);
 }
 
 function refuseWhileHosted(id: string): (host: Holder) => Promise<never> {

@@ -17,8 +17,8 @@ export async function suspend(context: Context, prefix: string): Promise<PlanVie
 
 export async function cancel(context: Context, prefix: string): Promise<PlanView> {
   const { id } = await findPlan(context, prefix);
-  const { resultCommit } = await context.host.stopPlan(id, { type: 'CANCEL' });
-  if (!resultCommit) return show(context, id);
+  const { applied } = await context.host.stopPlan(id, { type: 'CANCEL' });
+  if (!applied.resultCommit) return show(context, id);
   const hint = `Take it back: agents plan undo ${id}`;
   throw new Problem('wrong_state', `Plan ${id} is already applied.`, hint);
 }
@@ -31,8 +31,8 @@ export async function prune(context: Context): Promise<string[]> {
     if (state !== 'TERMINATED') continue;
     await withPlan(services, id, {
       here: async (writer) => {
-        const { repository, pruned: isPruned, undo } = writer.record;
-        if (isPruned || undo?.complete === false) return;
+        const { repository, pruned: isPruned, applied } = writer.record;
+        if (isPruned || applied.undo?.complete === false) return;
         await services.workspaces.sweep(id, writer.fence);
         if (repository) await (await findRepository(context, repository))?.dropRefs(id);
         await services.journal.dropBodies(id);

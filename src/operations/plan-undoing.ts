@@ -4,7 +4,7 @@ import { must } from '../domain/collections.js';
 import { commitMessages } from '../domain/commit-messages.js';
 import { Problem } from '../domain/problem.js';
 import type { PlanRecord } from '../domain/records/plan.js';
-import { branchName, listSome } from '../domain/wording.js';
+import { branchName, listSome, singleQuote } from '../domain/wording.js';
 import type { Landing } from '../domain/work.js';
 import type { Repository } from '../services/git/repository.js';
 import type { Context } from './context.js';
@@ -13,10 +13,28 @@ import { show, type PlanView } from './plan-reading.js';
 
 /** Takes an applied plan back with a new commit. What was committed since is kept. */
 export async function undo(context: Context, prefix: string): Promise<PlanView> {
-  const { id, result_commit, repository: root } = await findPlan(context, prefix);
-  if (!result_commit) {
+  const {
+    id,
+    outcome,
+    applied_commits,
+    branches,
+    repository: root,
+  } = await findPlan(context, prefix);
+  if (branches.length > 0) {
+    const hint = `To drop them: git branch -D ${branches.map(({ name }) => singleQuote(name)).join(' ')}`;
+    throw new Problem(
+      'wrong_state',
+      `Plan ${id} made new branches, and moved none of yours.`,
+      hint,
+    );
+  }
+  if (applied_commits.length === 0) {
     const hint = `To drop its work: agents plan cancel ${id}`;
     throw new Problem('wrong_state', `Plan ${id} has applied nothing.`, hint);
+  }
+  if (outcome === null) {
+    const message = `Plan ${id} has not ended, and the rest of its work builds on what it applied.`;
+    throw new Problem('wrong_state', message, `First: agents plan cancel ${id}`);
   }
   const repository = await context.services.openRepository(must(root));
   await withPlan(context.services, id, { here: (writer) => takeBack(repository, writer) });
@@ -25,8 +43,9 @@ export async function undo(context: Context, prefix: string): Promise<PlanView> 
 
 async function takeBack(repository: Repository, writer: PlanWriter): Promise<void> {
   const { record } = writer;
+  const { applied } = record;
   // An intent from an earlier call is only finished. If it never moved the branch, it is made anew.
-  for (let finishOnly = true; !record.undo?.complete; finishOnly = false) {
+  for (let finishOnly = true; !applied.undo?.complete; finishOnly = false) {
     if (!finishOnly) {
       writer.write({
         type: 'UNDO_INTENDED',
@@ -34,8 +53,8 @@ async function takeBack(repository: Repository, writer: PlanWriter): Promise<voi
       });
       await writer.flushed();
     }
-    if (!record.undo) continue;
-    const { landing } = record.undo;
+    if (!applied.undo) continue;
+    const { landing } = applied.undo;
     const result = await repository.land(landing, { planId: record.id, finishOnly });
     if (result.kind === 'landed')
       writer.write({ type: 'UNDO_COMPLETE', data: { commit: landing.to } });
@@ -47,25 +66,30 @@ async function takeBack(repository: Repository, writer: PlanWriter): Promise<voi
 }
 
 async function reversal(repository: Repository, record: PlanRecord): Promise<Landing> {
-  const { ref, to: after } = must(record.status.landing);
+  const { pieces } = record.applied;
+  const { ref } = must(pieces.at(-1));
   const tip = await repository.tip(ref);
-  if (!tip || !(await repository.isAncestor(after, tip))) {
-    const message = `${branchName(ref)} no longer holds the plan's commit ${after}.`;
-    throw new Problem(
-      'wrong_state',
-      message,
-      'If it was rebased, use git revert on the new commit.',
-    );
+  let like = tip;
+  for (const { base: before, commit: after } of pieces.toReversed()) {
+    if (!tip || !(await repository.isAncestor(after, tip))) {
+      const message = `${branchName(ref)} no longer holds the plan's commit ${after}.`;
+      throw new Problem(
+        'wrong_state',
+        message,
+        'If it was rebased, use git revert on the new commit.',
+      );
+    }
+    const reverted = await repository.revert(must(like), { before, after });
+    if ('conflicts' in reverted) {
+      const ranges = pieces.toReversed().map(({ base, commit }) => `git revert ${base}..${commit}`);
+      throw new Problem(
+        'conflict',
+        `Later commits changed the same lines, in ${listSome(reverted.conflicts)}. Nothing was undone.`,
+        `Resolve that by hand: ${ranges.join(' && ')}`,
+      );
+    }
+    like = reverted.commit;
   }
-  const before = must(record.origin).base;
-  const reverted = await repository.revert(tip, { before, after });
-  if ('conflicts' in reverted) {
-    throw new Problem(
-      'conflict',
-      `Later commits changed the same lines, in ${listSome(reverted.conflicts)}. Nothing was undone.`,
-      `Resolve that by hand: git revert ${before}..${after}`,
-    );
-  }
-  const draft = { like: reverted.commit, message: commitMessages.undo(record) };
-  return { ref, from: tip, to: await repository.commitAsUser(record.id, tip, [draft]) };
+  const draft = { like: must(like), message: commitMessages.undo(record) };
+  return { ref, from: tip, to: await repository.commitAsUser(record.id, must(tip), [draft]) };
 }

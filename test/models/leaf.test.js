@@ -7,11 +7,13 @@ import { CHANGE, configOf, FAILURE, leaf } from '../support/records.js';
 import { lifecycleOf, testMachine } from './model.js';
 
 const { settings } = configOf({ workers: [{ run: 'first' }, { run: 'second' }] });
-const world = (record) => () => ({
-  input: { leaf: leaf('a'), record, base: 'base', settings },
-  record,
-  told: [],
-});
+const world =
+  (record, awaitsGroup = false) =>
+  () => ({
+    input: { leaf: leaf('a'), record, base: 'base', groundwork: [], awaitsGroup, settings },
+    record,
+    told: [],
+  });
 
 const STOPS = [true, false].map((cancel) => ({ type: 'STOP', cancel }));
 const RESULTS = [
@@ -21,7 +23,8 @@ const RESULTS = [
 ];
 const VERDICTS = [
   { kind: 'merged' },
-  { kind: 'rejected', failure: FAILURE },
+  { kind: 'rejected', failure: FAILURE, by: 'merge' },
+  { kind: 'deferred' },
   { kind: 'outdated', why: 'why', path: null },
 ];
 
@@ -46,6 +49,7 @@ test('a leaf stays true to its journal, drops stale results, and keeps nothing o
     machine: leafMachine,
     worlds: [
       world(NEW_LEAF),
+      world(NEW_LEAF, true),
       world({ ...NEW_LEAF, started: true, epoch: 4, status: 'submitted', change: CHANGE }),
     ],
     actions: {
@@ -60,15 +64,18 @@ test('a leaf stays true to its journal, drops stale results, and keeps nothing o
       state.beforeStale = event.epoch < state.record.epoch ? state.record : null;
     },
     key: ({ context }) => [context.record, context.cancelling],
-    check(snapshot, { record, told, isCancelled, isSuspended, beforeStale }) {
+    check(snapshot, { input, record, told, isCancelled, isSuspended, beforeStale }) {
       const isResting = !['CREATE', 'ACTIVE'].includes(lifecycleOf(snapshot));
       expect(snapshot.context.record).toEqual(record);
       expect(told.filter((type) => type === 'RESTED')).toHaveLength(Number(isResting));
       if (beforeStale) expect(record).toBe(beforeStale);
       if (snapshot.matches('ACTIVE.merging')) expect(told).toEqual(['SUBMITTED']);
+      if (input.awaitsGroup) expect(told).not.toContain('SUBMITTED');
       if (!isResting) return;
       if (isCancelled) expect(record.status).toBe('cancelled');
-      if (!isSuspended) expect(lifecycleOf(snapshot)).toBe(leafState(record));
+      // A change that waits for its group keeps the leaf ACTIVE on record, while its actor rests.
+      if (record.status === 'submitted') expect(lifecycleOf(snapshot)).toBe('SUSPENDED');
+      else if (!isSuspended) expect(lifecycleOf(snapshot)).toBe(leafState(record));
       if (record.status === 'failed') expect(record.worker).toBe(2);
     },
   }));

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { createActor, fromPromise } from 'xstate';
 
+import { sift } from '#dist/domain/batching.js';
 import { mergeQueueMachine } from '#dist/machines/merge-queue.js';
 
 import { FAILURE } from '../support/records.js';
@@ -9,15 +10,22 @@ import { testMachine } from './model.js';
 
 /** A commit is the list of the changes in it. `bad` ones fail alone, and `clash` ones in pairs. */
 const fails = (commit) => commit.includes('bad') || commit.split('clash').length > 2;
-const entryOf = (leafId) => ({ leafId, base: '', commit: leafId, files: [] });
-const tryAlone = ({ commit }) => (fails(commit) ? FAILURE : null);
+const entryOf = (id) => ({ id, base: '', changes: [{ leafId: id }] });
+const tryAlone = ({ id }) => (fails(id) ? FAILURE : null);
+
+/** Turns back the entries whose ids start with `prefix`. */
+function turnBack(entries, prefix, verdict) {
+  const faulty = entries.filter(({ id }) => id.startsWith(prefix));
+  return sift(entries, new Map(faulty.map(({ id }) => [id, verdict])));
+}
+
+const screen = (entries) => turnBack(entries, 'ugly', { kind: 'rejected' });
 
 function tryBatch({ head, batch }, pickLead = () => null) {
-  const conflicts = batch.filter(({ leafId }) => leafId.startsWith('conflict'));
-  const merged = batch.filter((entry) => !conflicts.includes(entry));
-  const next = head + merged.map(({ leafId }) => `${leafId} `).join('');
+  const { passed: merged, returned } = turnBack(batch, 'conflict', { kind: 'outdated' });
+  const next = head + merged.map(({ id }) => `${id} `).join('');
   const failure = fails(next) ? FAILURE : null;
-  return { head: next, merged, conflicts, failure, lead: failure && pickLead(merged) };
+  return { head: next, merged, returned, failure, lead: failure && pickLead(merged) };
 }
 
 function expectFair(head, verdicts) {
@@ -25,26 +33,37 @@ function expectFair(head, verdicts) {
   expect(new Set(verdicts.map(({ leafId }) => leafId)).size).toBe(verdicts.length);
   for (const { leafId, verdict } of verdicts) {
     expect(head.split(' ').includes(leafId)).toBe(verdict.kind === 'merged');
-    expect(verdict.kind === 'rejected').toBe(leafId.startsWith('bad'));
+    expect(verdict.kind === 'rejected').toBe(/^(bad|ugly)/.test(leafId));
     if (leafId.startsWith('good')) expect(verdict.kind).toBe('merged');
   }
 }
 
-const INPUT = { head: '', accepted: 0, rejected: 0, validates: true };
+const INPUT = { head: '', accepted: 0, rejected: 0, validates: true, screens: false };
 const world =
   (...ids) =>
-  () => ({ input: INPUT, ids, verdicts: [], head: '', sent: 0 });
+  () => ({
+    input: { ...INPUT, screens: ids.includes('ugly1') },
+    ids,
+    verdicts: [],
+    head: '',
+    sent: 0,
+  });
 
 test('the merge queue gives each change one fair verdict, and its head always passes', () =>
   testMachine({
     machine: mergeQueueMachine,
-    worlds: [world('good1', 'bad2', 'conflict3', 'good4'), world('bad1', 'clash2', 'clash3')],
+    worlds: [
+      world('good1', 'bad2', 'conflict3', 'good4'),
+      world('bad1', 'clash2', 'clash3'),
+      world('ugly1', 'good2'),
+    ],
     actions: {
       journal: ({ data }, state) => (state.head = data.head),
       tellPlan: (event, state) =>
         event.type === 'JUDGED' ? state.verdicts.push(event) : (state.isBroken = true),
     },
     effects: {
+      screen: ({ context }) => [screen(context.batch), new Error('broken')],
       tryBatch: ({ context }) => [
         tryBatch(context),
         tryBatch(context, (merged) => merged[0]),
@@ -61,8 +80,9 @@ test('the merge queue gives each change one fair verdict, and its head always pa
         ? [{ type: 'ENQUEUE', entry: entryOf(ids[sent]) }]
         : [{ type: 'MERGE_NEEDED', urgent: true }],
     happen: (event, state) => (state.sent += Number(event.type === 'ENQUEUE')),
-    key: ({ context: { head, waiting, batch, hunt, urgent } }, { sent }) => [
+    key: ({ context: { head, unscreened, waiting, batch, hunt, urgent } }, { sent }) => [
       head,
+      unscreened,
       waiting,
       batch,
       hunt,
@@ -119,7 +139,5 @@ test('any mix of changes is judged fairly, whatever the outputs point to', () =>
 test('10 bad changes among 1,000 take under 100 runs, and under 40 when outputs name them', async () => {
   const ids = Array.from({ length: 1000 }, (_, n) => (n % 97 === 50 ? 'bad' : 'good') + n);
   expect(await simulate(ids)).toBeLessThan(100);
-  expect(await simulate(ids, (merged) => merged.find(({ commit }) => fails(commit)))).toBeLessThan(
-    40,
-  );
+  expect(await simulate(ids, (merged) => merged.find(({ id }) => fails(id)))).toBeLessThan(40);
 });

@@ -11,6 +11,7 @@ import {
   FAILURE,
   fold,
   leaf,
+  merged,
   recordOf,
   strategy,
 } from '../support/records.js';
@@ -23,10 +24,11 @@ const FAILED = [
   fact('ATTEMPT_FAILED', { failure: FAILURE, change: null }, 'a'),
   fact('SUBPLAN_FAILED', {}, 'a'),
 ];
-const MERGED = [
+const SUBMITTED = [
+  fact('ATTEMPT_STARTED', { epoch: 1, worker: 0, base: 'base' }, 'a'),
   fact('CHANGE_SUBMITTED', { change: CHANGE }, 'a'),
-  fact('CHANGES_MERGED', { head: 'head', leaves: ['a'] }),
 ];
+const MERGED = [...SUBMITTED, merged('head', 'a')];
 const RUN = { type: 'RUN', strategyOnly: false };
 const STOPS = [{ type: 'SUSPEND', reason: reasons.suspended('plan') }, { type: 'CANCEL' }];
 
@@ -50,9 +52,11 @@ function events(snapshot, { record, children, runs }) {
   const always = [...STOPS, { type: 'RELEASE' }];
   if (!snapshot.matches('ACTIVE.execute.running'))
     return children ? [...always, rested('queued')] : always;
+  if (snapshot.context.isDrained) return always;
   const { status } = record.tree.record('a');
   const working = [
     { type: 'SUBMITTED', path: ['a'] },
+    { type: 'ENTRY_READY', leafIds: ['a'] },
     { type: 'JUDGED', leafId: 'a' },
     rested('changed'),
     rested('failed'),
@@ -61,12 +65,14 @@ function events(snapshot, { record, children, runs }) {
     { type: 'LEAF_READY', leafId: 'a' },
   ];
   const broken = { type: 'QUEUE_BROKEN', reason: { code: 'system_failed' } };
-  return [...always, { type: 'MERGE_NEEDED' }, broken, ...(children ? working : idle)];
+  const ready = { type: 'APPLY_READY', request: 'request' };
+  return [...always, ready, { type: 'MERGE_NEEDED' }, broken, ...(children ? working : idle)];
 }
 
 function happen(event, state) {
   state.runs += Number(event.type === 'RUN');
   state.isCancelled ||= event.type === 'CANCEL';
+  if (event.type === 'ENTRY_READY') fold(state.record, ...SUBMITTED);
   if (event.type === 'RESTED')
     fold(state.record, ...({ changed: MERGED, failed: FAILED }[event.record.status] ?? []));
   if (event.src === 'validateResult' && event.output === null) state.validated = state.record.head;
@@ -76,7 +82,7 @@ function journal(next, state) {
   const { record, validated, children, faults, isCancelled } = state;
   if (next.type === 'APPLY_INTENDED') {
     if (validated !== record.head) faults.push('a head was applied that was not validated');
-    if (record.status.config.hold && record.merged.length > 0)
+    if (record.status.config.hold && record.batches.length > 0)
       faults.push('a held plan was applied');
     if (isCancelled) faults.push('a cancelled plan was applied');
   }
@@ -109,8 +115,10 @@ test('a plan stays true to its journal, and applies only a validated head that n
       strategize: () => [STRATEGY, BROKEN],
       findNewBase: () => [null, 'moved', BROKEN],
       prepareExecution: () => [null, FAILURE, BROKEN],
-      scheduler: (_, { record, children }) => (children ? [] : [{ ...record.tree.tallyOf(null) }]),
+      scheduler: ({ context }, { children }) => (children || context.isDrained ? [] : [undefined]),
       mergeQueue: () => [],
+      applyReady: () => [undefined, BROKEN],
+      reconsider: () => [true, false, BROKEN],
       validateResult: () => [null, FAILURE, BROKEN],
       prepareApply: () => [
         { kind: 'ready', landing: LANDING },
@@ -128,7 +136,10 @@ test('a plan stays true to its journal, and applies only a validated head that n
     },
     events,
     happen,
-    key: ({ context: { status, ending, live, strategyOnly, wasErrored } }, { record, runs }) => [
+    key: (
+      { context: { status, ending, live, strategyOnly, wasErrored, isDrained } },
+      { record, runs },
+    ) => [
       [
         status.next,
         status.config.hold,
@@ -136,7 +147,7 @@ test('a plan stays true to its journal, and applies only a validated head that n
         ending?.data.reason?.code,
         ending?.data.outcome,
       ],
-      [live, strategyOnly, wasErrored, runs, record.tree.files],
+      [live, strategyOnly, wasErrored, isDrained, runs, record.tree.files],
     ],
     check(snapshot, { record, faults, isCancelled }) {
       const { state, outcome } = record.status;
@@ -144,7 +155,9 @@ test('a plan stays true to its journal, and applies only a validated head that n
       expect(snapshot.context.status).toEqual(record.status);
       if (['CREATE', 'ACTIVE'].includes(lifecycleOf(snapshot))) return;
       expect(lifecycleOf(snapshot)).toBe(state);
-      expect(outcome === 'applied' || outcome === 'partial').toBe(record.resultCommit !== null);
+      expect(outcome === 'applied' || outcome === 'partial').toBe(
+        record.applied.resultCommit !== null,
+      );
       if (isCancelled && !record.status.landing)
         expect(['cancelled', 'unchanged']).toContain(outcome);
     },

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 
 import { Agenda } from '#dist/domain/agenda.js';
-import { NEW_LEAF } from '#dist/domain/records/leaf.js';
 import { schedulerMachine } from '#dist/machines/scheduler.js';
 
 import { configOf, leaf, recordOf, strategy } from '../support/records.js';
@@ -19,7 +18,7 @@ function world() {
 }
 
 function events(_, { all }) {
-  const rested = (leafId, status) => ({ type: 'RESTED', leafId, record: { ...NEW_LEAF, status } });
+  const rested = (leafId, status) => ({ type: 'RESTED', leafId, status });
   return [
     ...[1, 2].map((slots) => ({ type: 'CAPACITY', slots })),
     ...all('running').flatMap((leafId) => [
@@ -27,7 +26,7 @@ function events(_, { all }) {
       rested(leafId, 'failed'),
     ]),
     ...all('submitted').flatMap((leafId) => [rested(leafId, 'changed'), rested(leafId, 'queued')]),
-    ...all('failed').map((leafId) => ({ type: 'REOPENED', leafId, record: NEW_LEAF })),
+    ...all('failed').map((leafId) => ({ type: 'REOPENED', leafId, status: 'queued' })),
   ];
 }
 
@@ -38,6 +37,7 @@ test('the scheduler keeps to slots, needs and locks, and leaves no slot idle', (
     actions: {
       tellPlan(event, state) {
         if (event.type === 'MERGE_NEEDED') return (state.isUrgent = event.urgent);
+        if (event.type === 'ENTRY_READY') return expect(event.leafIds).toHaveLength(1);
         state.started.push(event.leafId);
         return state.set(event.leafId, 'running');
       },
@@ -47,7 +47,7 @@ test('the scheduler keeps to slots, needs and locks, and leaves no slot idle', (
     happen(event, state) {
       state.started = [];
       if (event.type === 'CAPACITY') state.slots = event.slots;
-      else state.set(event.leafId, event.record?.status ?? 'submitted');
+      else state.set(event.leafId, event.status ?? 'submitted');
     },
     key: (_, { status, slots }) => [slots, ...['a', 'b', 'c'].map(status)],
     check(snapshot, { all, status, slots, started, isUrgent }) {

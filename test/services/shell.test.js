@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 
 import { BoundedOutput, KEPT_BYTES_AT_EACH_END } from '#dist/services/shell/bounded-output.js';
+import { pathsBefore } from '#dist/domain/paths.js';
 import { localShell } from '#dist/services/shell/local-shell.js';
 import { firstProgram } from '#dist/services/shell/syntax.js';
 
@@ -11,8 +12,13 @@ import { scratchFolder } from '../support/project.js';
 
 async function run(command, files, path = scratchFolder()) {
   const place = { path, env: { PATH: process.env.PATH }, launcher: [] };
-  return (await localShell.run(command, { place, files, signal: new AbortController().signal }))
-    .output;
+  return (
+    await localShell.run(command, {
+      place,
+      paths: pathsBefore({ files, products: [] }),
+      signal: new AbortController().signal,
+    })
+  ).output;
 }
 
 const name = fc

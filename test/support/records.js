@@ -8,10 +8,11 @@ export const fact = (type, data = {}, subplan_id) => ({
 });
 
 export const FAILURE = { kind: 'worker', message: 'it failed', excerpt: '', log: null };
-export const CHANGE = { base: 'base', commit: 'change', files: [], writes: 1 };
+export const CHANGE = { base: 'base', commit: 'change', subjects: [], outputs: [], writes: 1 };
 
 export const leaf = (id, more) => ({
   ...{ kind: 'leaf', id, parent: null, title: id, files: [id] },
+  ...{ products: [], group: '.', task: null, step: null },
   ...{ needs: [], weight: 1, risky: false, unbounded: false },
   ...more,
 });
@@ -34,3 +35,6 @@ export function fold(record, ...facts) {
 
 export const recordOf = (config, ...facts) =>
   fold(newPlanRecord('plan', { seq: 1, timeMs: 0, fact: created(config) }), ...facts);
+
+export const merged = (head, ...leaves) =>
+  fact('CHANGES_MERGED', { head, leaves, fixed: false, green: [] });

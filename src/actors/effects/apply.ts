@@ -1,35 +1,62 @@
 import { must } from '../../domain/collections.js';
 import { commitMessages } from '../../domain/commit-messages.js';
-import { targetRef } from '../../domain/records/plan.js';
+import { Problem } from '../../domain/problem.js';
+import { targetRef, unapplied } from '../../domain/records/plan.js';
+import { branchName } from '../../domain/wording.js';
 import type { Landing, LandingResult } from '../../domain/work.js';
 import type { ApplyPreparation } from '../../machines/plan-setup.js';
-import type { CommitDraft } from '../../services/git/commits.js';
 import type { Workshop } from '../workshop.js';
+import { draftsOf, type Stack } from './rebuilding.js';
+import { splitIntoBranches } from './splitting.js';
 
-export async function prepareApply(shop: Workshop): Promise<ApplyPreparation> {
-  const { record } = shop;
+export async function prepareApply(shop: Workshop, signal: AbortSignal): Promise<ApplyPreparation> {
+  const { record, settings } = shop;
   const repository = await shop.repository();
-  const [{ base }, head, ref] = [must(record.origin), must(record.head), targetRef(record)];
-  if ((await repository.changedPaths(base, head)).length === 0) return { kind: 'empty' };
-  const from = await repository.tip(ref);
-  if (from !== null && from !== base) return { kind: 'moved', base: from };
+  const stack = await unappliedStack(shop);
+  if (!stack) return { kind: 'empty' };
+  const { base } = must(record.origin);
+  const { ref, from } = await findTarget(shop);
+  if ((from ?? base) !== base || record.applied.strays)
+    return { kind: 'moved', base: from ?? base };
 
-  const drafts =
-    shop.settings.apply.commits === 'leaf'
-      ? await leafCommits(shop, base, head)
-      : [{ like: head, message: commitMessages.plan(record) }];
+  if (settings.apply.split === 'group') {
+    const branches = await splitIntoBranches(shop, signal, stack);
+    const { name, commit } = must(branches.at(-1));
+    return {
+      kind: 'ready',
+      landing: { ref: `refs/heads/${name}`, from: null, to: commit, branches },
+    };
+  }
+  const drafts = await draftsOf(shop, stack, commitMessages.plan(record, unapplied(stack)));
   const to = await repository.commitAsUser(record.id, base, drafts);
   return { kind: 'ready', landing: { ref, from, to } };
 }
 
-/** The head has a commit for each merged leaf. One whose change was there already is left out. */
-async function leafCommits(shop: Workshop, base: string, head: string): Promise<CommitDraft[]> {
-  const { record } = shop;
-  const steps = await (await shop.repository()).commitsBetween(base, head);
-  return steps.flatMap(({ commit, isEmpty }, index) => {
-    const leaf = record.tree.leaf(must(record.merged[index]));
-    return isEmpty ? [] : [{ like: commit, message: commitMessages.leaf(record, leaf) }];
-  });
+/** What is merged and on no branch at this moment, unless that changes nothing. */
+export async function unappliedStack(shop: Workshop): Promise<Stack | null> {
+  const { floor, head, batches } = shop.record;
+  if (batches.length === 0) return null;
+  const stack = { floor: must(floor), head: must(head), batches: [...batches] };
+  const changed = await (await shop.repository()).changedPaths(stack.floor, stack.head);
+  return changed.length > 0 ? stack : null;
+}
+
+/** The ref to apply to, and its tip. Only a branch that the user named may be new. */
+export async function findTarget(shop: Workshop): Promise<Omit<Landing, 'to'>> {
+  const { record, settings } = shop;
+  const repository = await shop.repository();
+  const ref = targetRef(record);
+  const isLeft = ref === 'HEAD' && (await repository.currentRef()) !== ref;
+  const from = isLeft ? null : await repository.tip(ref);
+  const { branch, split } = settings.apply;
+  if (from !== null || branch !== undefined || split === 'group') return { ref, from };
+  throw new Problem(
+    'branch_gone',
+    isLeft
+      ? 'The plan started on a detached HEAD, and the checkout has since moved to a branch.'
+      : `The plan's branch, ${branchName(ref)}, no longer exists.`,
+    `Name the branch to apply to: agents plan apply ${record.id} --branch NAME`,
+  );
 }
 
 export async function land(

@@ -1,19 +1,31 @@
 import { must } from '../../domain/collections.js';
 import type { PlanFact } from '../../domain/facts.js';
+import { pathsAfter, pathsBefore, UNTOUCHED } from '../../domain/paths.js';
+import { fillingsOf, runsOncePerFile } from '../../domain/placeholders.js';
 import { changeRef } from '../../domain/refs.js';
 import type { WriteCheck } from '../../domain/scope.js';
-import type { Change, Failure } from '../../domain/work.js';
+import {
+  plainFailure,
+  type Change,
+  type Failure,
+  type Paths,
+  type Subject,
+} from '../../domain/work.js';
 import type { AttemptInput, AttemptResult } from '../../machines/attempt.js';
-import type { CommandJob } from '../../services/shell/shell.js';
 import type { Workspace } from '../../services/workspace/workspace.js';
 import type { Workshop } from '../workshop.js';
-import { failureOf, validate } from './validation.js';
+import { pathsFor } from './command-paths.js';
+import type { Groundwork } from './groundwork.js';
+import { failureOf, validate, type Hearing } from './validation.js';
 
 /** The effects of one attempt, and what it holds between them. */
 export class AttemptRun {
   readonly #steps: Promise<unknown>[] = [];
   readonly #facts: PlanFact[] = [];
   #workspace: Workspace | undefined;
+  #base: string;
+  /** What the worker is given: the leaf's paths, without those that already meet the goal. */
+  #paths: Paths;
   #change: Change | undefined;
   #freeCore: (() => void) | undefined;
 
@@ -21,7 +33,10 @@ export class AttemptRun {
     private readonly shop: Workshop,
     private readonly input: AttemptInput,
     private readonly checkWrites: WriteCheck,
-  ) {}
+  ) {
+    this.#base = input.base;
+    this.#paths = pathsBefore(input.leaf);
+  }
 
   /** Runs a step so that `release` can wait for it. */
   step<T>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
@@ -30,21 +45,47 @@ export class AttemptRun {
     return result;
   }
 
-  async takeWorkspace(signal: AbortSignal): Promise<undefined> {
+  async takeWorkspace(signal: AbortSignal, groundwork: Groundwork): Promise<undefined> {
     await this.shop.writer.flushed();
     signal.throwIfAborted();
-    this.#workspace = await (await this.shop.pool()).take(this.input.base, { signal });
+    this.#base = await groundwork.baseOf(this.input);
+    this.#workspace = await (await this.shop.pool()).take(this.#base, { signal });
+  }
+
+  async probeGoal(signal: AbortSignal): Promise<{ isMet: boolean; durationMs: number }> {
+    const startMs = performance.now();
+    const goal = must(this.input.goal);
+    const { subjects, outputs } = pathsAfter(this.input.leaf, UNTOUCHED);
+    const probes = runsOncePerFile(goal.run) ? subjects.map((one) => [one]) : [subjects];
+    const unmet: Subject[][] = [];
+    for (const probe of probes) {
+      const paths = { subjects: probe, outputs, base: this.#base };
+      const canRun = fillingsOf(goal.run, paths).length > 0;
+      const hearing: Hearing = { stage: 'goal', validations: [goal], changes: [paths] };
+      if (!canRun || (await this.#hear(hearing, signal))) unmet.push(probe);
+    }
+    const isMet = probes.length > 0 && unmet.length === 0;
+    this.#paths = { ...this.#paths, subjects: unmet.flat() };
+    // What the probe wrote is no work of the leaf's.
+    if (!isMet) await must(this.#workspace).reset(this.#base, signal);
+    return { isMet, durationMs: Math.round(performance.now() - startMs) };
   }
 
   async runWorker(signal: AbortSignal): Promise<{ failure: Failure | null; durationMs: number }> {
     const { services, writer } = this.shop;
-    const worker = services.worker(this.input.worker);
-    const run = await worker.run(this.#job(this.input.files, signal));
+    const [{ leaf, worker: settings }, workspace] = [this.input, must(this.#workspace)];
+    const paths = await pathsFor(settings.run, workspace, [{ ...this.#paths, base: this.#base }]);
+    if (fillingsOf(settings.run, paths).length === 0) {
+      const message = `the leaf has no path for a placeholder of \`${settings.run}\``;
+      return { durationMs: 0, failure: plainFailure('worker', message) };
+    }
+    const worker = services.worker(settings);
+    const run = await worker.run({ place: this.shop.placeIn(workspace, { leaf }), paths, signal });
     const { exitCode, durationMs } = run;
     const log = writer.keepLog(run.output);
     const data = { name: worker.name, exit_code: exitCode, duration_ms: durationMs, log };
     this.#facts.push({ type: 'WORKER_RAN', data });
-    const message = `the worker failed with exit code ${exitCode}`;
+    const message = `the ${leaf.step ? 'step' : 'worker'} failed with exit code ${exitCode}`;
     return {
       durationMs,
       failure: exitCode === 0 ? null : failureOf(this.shop, 'worker', message, run),
@@ -52,29 +93,42 @@ export class AttemptRun {
   }
 
   async captureChange(): Promise<AttemptResult> {
-    const { leafId, epoch, base } = this.input;
-    const ref = changeRef(this.shop.record.id, leafId, epoch);
-    const capture = await must(this.#workspace).capture({ files: this.input.files, ref });
+    const { leaf, epoch } = this.input;
+    const capture = await must(this.#workspace).capture(
+      changeRef(this.shop.record.id, leaf.id, epoch),
+    );
     if (!capture) return { kind: 'unchanged' };
-    const { commit, files, written } = capture;
-    const change = (this.#change = { base, commit, files, writes: written.length });
-    const failure = this.checkWrites(this.input, written);
+    const { commit, written } = capture;
+    const change = {
+      base: this.#base,
+      commit,
+      writes: written.length,
+      ...pathsAfter(leaf, capture),
+    };
+    this.#change = change;
+    const failure = this.checkWrites(leaf, written);
     return failure ? { kind: 'failed', failure, change } : { kind: 'changed', change };
   }
 
   /** The checks judge the change, and not what else the worker left in its workspace. */
-  async takeCore(signal: AbortSignal): Promise<undefined> {
-    await must(this.#workspace).reset(must(this.#change).commit, signal);
+  async prepareChecks(signal: AbortSignal): Promise<undefined> {
+    await must(this.#workspace).reset(this.#change?.commit ?? this.#base, signal);
     this.#freeCore = await this.shop.services.cores.take(signal);
   }
 
   async runChecks(signal: AbortSignal): Promise<Failure | null> {
-    const objection = await validate(this.shop, this.input.checks, {
-      ...this.#job(must(this.#change).files, signal),
-      stage: 'leaf',
-      record: (fact) => this.#facts.push(fact),
-    });
-    return objection?.failure ?? null;
+    const { goal, checks, leaf } = this.input;
+    const change = this.#change;
+    const changes = [change ?? { ...pathsAfter(leaf, UNTOUCHED), base: this.#base }];
+    const missed =
+      goal && (await this.#hear({ stage: 'goal', validations: [goal], changes }, signal));
+    if (missed) {
+      const cause = change
+        ? 'the goal is not met'
+        : 'the worker changed nothing, and the goal is not met';
+      return { ...missed, kind: 'goal', message: `${cause}: ${missed.message}` };
+    }
+    return change ? this.#hear({ stage: 'leaf', validations: checks, changes }, signal) : null;
   }
 
   async release(): Promise<PlanFact[]> {
@@ -84,7 +138,10 @@ export class AttemptRun {
     return this.#facts;
   }
 
-  #job(files: readonly string[], signal: AbortSignal): CommandJob {
-    return { place: this.shop.placeIn(must(this.#workspace), this.input.leafId), files, signal };
+  async #hear(hearing: Hearing, signal: AbortSignal): Promise<Failure | null> {
+    const record = (fact: PlanFact): void => void this.#facts.push(fact);
+    const sitting = { workspace: must(this.#workspace), signal, record };
+    const about = { leaf: this.input.leaf };
+    return (await validate(this.shop, [{ ...hearing, about }], sitting)).objection?.failure ?? null;
   }
 }

@@ -1,17 +1,25 @@
 import { must } from '../../domain/collections.js';
-import { usesPaths } from '../../domain/placeholders.js';
-import { isOpen } from '../../domain/records/leaf.js';
+import { changesOf } from '../../domain/entries.js';
+import { pathsBefore } from '../../domain/paths.js';
 import { targetRef } from '../../domain/records/plan.js';
-import { choosePilot } from '../../domain/strategy/pilot.js';
+import { validationName } from '../../domain/settings/schema.js';
+import { missingSteps } from '../../domain/steps.js';
+import { stepLeaf } from '../../domain/strategy/decompose.js';
+import { pilotOf } from '../../domain/strategy/pilot.js';
+import { isExpectedToFail, validationsFor } from '../../domain/validations.js';
 import type { Failure } from '../../domain/work.js';
 import type { Workspace } from '../../services/workspace/workspace.js';
 import type { Workshop } from '../workshop.js';
-import { objectionToSetup, validateCommit, type Objection } from './validation.js';
+import { blamed, objectionToSetup, validateCommit, type Findings } from './validation.js';
 
 export async function findNewBase(shop: Workshop): Promise<string | null> {
   const repository = await shop.repository();
   const { ref, base } = must(shop.record.origin);
-  const tip = (await repository.tip(targetRef(shop.record))) ?? (await repository.tip(ref));
+  // A plan that started on no branch has none to follow.
+  const isLeft = ref === 'HEAD' && (await repository.currentRef()) !== ref;
+  const tipOf = (name: string): Promise<string | null> | null =>
+    isLeft && name === ref ? null : repository.tip(name);
+  const tip = (await tipOf(targetRef(shop.record))) ?? (await tipOf(ref));
   return tip === base ? null : tip;
 }
 
@@ -21,46 +29,52 @@ export async function prepareExecution(
 ): Promise<Failure | null> {
   const { record, writer } = shop;
   const { base } = must(record.origin);
+  const subplans = missingSteps(record).map(stepLeaf);
+  if (subplans.length > 0) writer.write({ type: 'SUBPLANS_ADDED', data: { subplans } });
   await (await shop.repository()).keep(record.id, 'base', base);
-  const objection = await checkCommands(shop, base, signal).then(
-    () => (record.status.baselinePassed ? null : runBaseline(shop, base, signal)),
-    (error: unknown) => objectionToSetup(shop, error, signal),
+  const { objection, green } = await checkCommands(shop, base, signal).then(
+    () => runBaseline(shop, base, signal),
+    (error: unknown) => ({ objection: objectionToSetup(shop, error, signal), green: [] }),
   );
   if (objection) return objection.failure;
   signal.throwIfAborted();
-  if (!record.status.baselinePassed) writer.write({ type: 'BASELINE_PASSED', data: {} });
+  if (!record.status.baselinePassed) writer.write({ type: 'BASELINE_PASSED', data: { green } });
   if (record.status.pilot !== null && record.pilotLeaves === null) {
-    const leaves = choosePilot(record.tree.leavesWhere(isOpen), record.status.pilot);
-    writer.write({ type: 'PILOT_CHOSEN', data: { leaves } });
+    writer.write({ type: 'PILOT_CHOSEN', data: { leaves: pilotOf(record, record.status.pilot) } });
   }
   return null;
 }
 
 /** One clear error, in place of the same failure in every leaf. */
-function checkCommands(shop: Workshop, base: string, signal: AbortSignal): Promise<void> {
-  const { services, settings } = shop;
-  return shop.inWorkspace(base, { signal }, async (workspace) => {
-    for (const worker of settings.workers) await services.worker(worker).check(workspace);
-    for (const { run, required } of settings.validations) {
-      if (required) await services.shell.check(run, workspace);
+async function checkCommands(shop: Workshop, base: string, signal: AbortSignal): Promise<void> {
+  const { services, settings, writer } = shop;
+  const { before, fixup, after } = settings.steps;
+  const hasBefore = before !== undefined;
+  await shop.inWorkspace(base, { signal }, async (workspace) => {
+    const check = async (command: string | undefined, mayBeMade: boolean): Promise<void> => {
+      if (command !== undefined) await services.shell.check(command, workspace, mayBeMade);
+    };
+    await check(before, false);
+    for (const worker of settings.workers)
+      await services.worker(worker).check(workspace, hasBefore);
+    for (const command of [settings.scope.done_when, fixup]) await check(command, hasBefore);
+    await check(after, true);
+    for (const { run, required, baseline } of settings.validations) {
+      if (required) await check(run, hasBefore || baseline !== 'pass');
     }
   });
+  writer.write({ type: 'COMMANDS_CHECKED', data: {} });
 }
 
-/** A validation that takes paths judges changed files, and there are none yet. */
-async function runBaseline(
-  shop: Workshop,
-  base: string,
-  signal: AbortSignal,
-): Promise<Objection | null> {
-  const validations = shop.settings.validations.filter(({ run }) => !usesPaths(run));
-  if (validations.length === 0) return null;
-  const baseline = validateCommit(shop, base, validations, {
-    stage: 'baseline',
-    files: [],
-    signal,
-  });
-  await Promise.allSettled([baseline, warmPool(shop, base, signal, baseline)]);
+async function runBaseline(shop: Workshop, base: string, signal: AbortSignal): Promise<Findings> {
+  const validations = shop.record.status.baselinePassed
+    ? []
+    : validationsFor.baseline(shop.settings);
+  const baseline = validateCommit(shop, signal, base, [
+    { stage: 'baseline', validations, changes: [], tolerates: isExpectedToFail },
+  ]);
+  if (validations.length > 0)
+    await Promise.allSettled([baseline, warmPool(shop, base, signal, baseline)]);
   return baseline;
 }
 
@@ -84,11 +98,29 @@ async function warmPool(
   }
 }
 
+/** Runs the `final` validations, and those of the merge queue that have yet to pass. */
 export async function validateResult(shop: Workshop, signal: AbortSignal): Promise<Failure | null> {
-  const { merged, tree, head } = shop.record;
-  if (merged.length === 0) return null;
-  const validations = shop.settings.validations.filter(({ when }) => when === 'final');
-  const files = merged.flatMap((id) => must(tree.record(id).change).files);
-  const job = { stage: 'final' as const, files, signal };
-  return (await validateCommit(shop, must(head), validations, job))?.failure ?? null;
+  const { record, settings, writer } = shop;
+  const ids = record.tree.leavesWhere((status) => status === 'changed').map(({ id }) => id);
+  const validations = [
+    ...validationsFor.merge(settings).filter(isExpectedToFail),
+    ...validationsFor.final(settings),
+  ]
+    .filter(
+      (validation) =>
+        validation.when === 'final' || !record.greenSince.has(validationName(validation)),
+    )
+    // With no change, only what was expected to fail has anything new to say.
+    .filter((validation) => ids.length > 0 || isExpectedToFail(validation));
+  const changes = changesOf(record, ids);
+  const hearing = { stage: 'final' as const, validations, changes };
+  const { objection } = await validateCommit(shop, signal, must(record.head), [hearing]);
+  if (!objection) return null;
+  const candidates = record.tree.leaves.map((leaf) => ({
+    ...(record.tree.record(leaf.id).change ?? pathsBefore(leaf)),
+    leafId: leaf.id,
+  }));
+  const leaves = (await blamed(shop, candidates, objection)).map(({ leafId }) => leafId);
+  writer.write({ type: 'RESULT_REJECTED', data: { leaves } });
+  return objection.failure;
 }

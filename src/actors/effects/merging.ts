@@ -1,25 +1,27 @@
-import type { QueueEntry, Trial } from '../../domain/batching.js';
-import { firstNamed } from '../../domain/output.js';
-import type { Failure } from '../../domain/work.js';
+import { sift, type Trial } from '../../domain/batching.js';
+import { must } from '../../domain/collections.js';
+import type { QueueEntry } from '../../domain/entries.js';
+import { validationName, type Validation } from '../../domain/settings/schema.js';
+import { isExpectedToFail, validationsFor } from '../../domain/validations.js';
+import type { Failure, Judgement, Verdict } from '../../domain/work.js';
 import type { Workshop } from '../workshop.js';
-import { validateCommit, type Objection } from './validation.js';
+import { fixUp } from './fixup.js';
+import { blamed, validateCommit, type Hearing, type Objection } from './validation.js';
 
-export async function tryBatch(
+type Rules = Pick<Hearing, 'validations' | 'tolerates'>;
+
+/** A validation that was expected to fail judges nothing until it has passed once, and all from then on. */
+export function tryBatch(
   shop: Workshop,
   signal: AbortSignal,
-  input: { head: string; batch: QueueEntry[] },
+  { head, batch }: { head: string; batch: QueueEntry[] },
 ): Promise<Trial> {
-  const repository = await shop.repository();
-  const composition = await repository.compose(shop.record.id, input.head, input.batch);
-  const { head, merged } = composition;
-  const objection = merged.length > 0 ? await judge(shop, signal, head, merged) : null;
-  return {
-    head,
-    merged,
-    conflicts: composition.conflicts.map(({ entry, path }) => ({ leafId: entry.leafId, path })),
-    failure: objection?.failure ?? null,
-    lead: objection && (await findLead(shop, merged, objection)),
-  };
+  const { greenSince } = shop.record;
+  return trial(shop, signal, { onto: head, name: 'head' }, batch, {
+    validations: validationsFor.merge(shop.settings),
+    tolerates: (validation) =>
+      isExpectedToFail(validation) && !greenSince.has(validationName(validation)),
+  });
 }
 
 export async function tryAlone(
@@ -27,26 +29,103 @@ export async function tryAlone(
   signal: AbortSignal,
   entry: QueueEntry,
 ): Promise<Failure | null> {
-  return (await judge(shop, signal, entry.commit, [entry]))?.failure ?? null;
+  const validations: Validation[] = [];
+  for (const validation of validationsFor.merge(shop.settings)) {
+    if (await passesOn(shop, entry.base, validation)) validations.push(validation);
+  }
+  const where = { onto: entry.base, name: 'alone' };
+  return (await trial(shop, signal, where, [entry], { validations })).failure;
 }
 
-function judge(
+async function passesOn(shop: Workshop, head: string, validation: Validation): Promise<boolean> {
+  if (!isExpectedToFail(validation)) return true;
+  const since = shop.record.greenSince.get(validationName(validation));
+  return since !== undefined && (await shop.repository()).isAncestor(since, head);
+}
+
+/** One hearing for each entry, on the files of that entry. A step belongs to no group. */
+export function groupHearings(
+  { record, settings }: Workshop,
+  entries: readonly QueueEntry[],
+): Hearing[] {
+  const validations = validationsFor.group(settings);
+  return entries.flatMap(({ changes }) => {
+    const { group, step } = record.tree.leaf(must(changes[0]).leafId);
+    return step ? [] : [{ stage: 'group' as const, validations, changes, about: { group } }];
+  });
+}
+
+async function trial(
   shop: Workshop,
   signal: AbortSignal,
-  commit: string,
-  entries: readonly QueueEntry[],
-): Promise<Objection | null> {
-  const validations = shop.settings.validations.filter(({ when }) => when === 'merge');
-  const files = entries.flatMap((entry) => entry.files);
-  return validateCommit(shop, commit, validations, { stage: 'merge', files, signal });
+  where: { onto: string; name: string },
+  batch: readonly QueueEntry[],
+  rules: Rules,
+): Promise<Trial> {
+  const { head: composed, merged, returned, changes } = await composeEntries(shop, where, batch);
+  const leaves = changes.map(({ leafId }) => leafId);
+  const result = {
+    head: composed,
+    merged,
+    returned,
+    leaves,
+    fixed: false,
+    failure: null,
+    lead: null,
+    green: [],
+  };
+  if (merged.length === 0) return result;
+
+  const fixed = await fixUp(shop, signal, { ...where, merged: composed, changes });
+  const hearings = [...groupHearings(shop, merged), { stage: 'merge' as const, changes, ...rules }];
+  const { objection, green } = fixed.objection
+    ? { objection: fixed.objection, green: [] }
+    : await validateCommit(shop, signal, fixed.head, hearings);
+  if (!objection) return { ...result, head: fixed.head, fixed: fixed.head !== composed, green };
+  return { ...result, failure: objection.failure, lead: await findLead(shop, merged, objection) };
+}
+
+/** Merges the entries whose changes all go in without a conflict. */
+async function composeEntries(
+  shop: Workshop,
+  { onto, name }: { onto: string; name: string },
+  batch: readonly QueueEntry[],
+): Promise<Pick<Trial, 'head' | 'merged' | 'returned'> & Pick<QueueEntry, 'changes'>> {
+  const repository = await shop.repository();
+  const returned: Judgement[] = [];
+  for (let entries = batch; ;) {
+    const all = entries.flatMap(({ changes }) => changes);
+    const {
+      head,
+      merged: changes,
+      conflicts,
+    } = await repository.compose(shop.record.id, onto, all, name);
+    const faults = conflicts.map(({ entry, path }): [string, Verdict] => [
+      entry.leafId,
+      { kind: 'outdated', why: `it conflicts in ${path}`, path },
+    ]);
+    const sifting = sift(entries, new Map(faults));
+    returned.push(...sifting.returned);
+    // Otherwise the head holds a part of an entry.
+    if (sifting.returned.length === conflicts.length)
+      return { head, merged: sifting.passed, returned, changes };
+    entries = sifting.passed;
+  }
 }
 
 async function findLead(
-  { record, services }: Workshop,
+  shop: Workshop,
   merged: readonly QueueEntry[],
-  { name, output }: Objection,
+  objection: Objection,
 ): Promise<QueueEntry | null> {
-  const log = record.baselineLogs.get(name);
-  const passingOutput = log ? await services.journal.readBody(record.id, log) : null;
-  return firstNamed(merged, output, passingOutput ?? '') ?? null;
+  const [named] = await blamed(
+    shop,
+    merged.flatMap(({ changes }) => changes),
+    objection,
+  );
+  return (
+    merged.find(({ changes }) => named && changes.includes(named)) ??
+    merged.find(({ changes }) => changes === objection.hearing?.changes) ??
+    null
+  );
 }

@@ -1,16 +1,22 @@
 import type { FactOf, PlanFact } from '../../domain/facts.js';
-import { excerptOf } from '../../domain/output.js';
+import { excerptOf, namedIn } from '../../domain/output.js';
+import { namesOf } from '../../domain/paths.js';
+import { fillingsOf } from '../../domain/placeholders.js';
 import { validationName, type Validation } from '../../domain/settings/schema.js';
-import type { Failure } from '../../domain/work.js';
+import type { Failure, Leaf, Paths } from '../../domain/work.js';
 import type { CommandJob, CommandRun } from '../../services/shell/shell.js';
-import { SetupFailed } from '../../services/workspace/workspace.js';
+import { SetupFailed, type Workspace } from '../../services/workspace/workspace.js';
 import type { Workshop } from '../workshop.js';
+import { pathsFor, type BasedPaths } from './command-paths.js';
 
-type Stage = FactOf<'VALIDATION_RAN'>['data']['stage'];
-
-export interface ValidationJob extends CommandJob {
-  stage: Stage;
-  record: (fact: PlanFact) => void;
+/** Validations, and what they are to judge. */
+export interface Hearing {
+  stage: FactOf<'VALIDATION_RAN'>['data']['stage'];
+  validations: readonly Validation[];
+  changes: readonly BasedPaths[];
+  about?: { leaf?: Leaf; group?: string | null };
+  /** Validations whose failure is expected, and so objects to nothing. */
+  tolerates?: (validation: Validation) => boolean;
 }
 
 export interface Objection {
@@ -18,45 +24,62 @@ export interface Objection {
   name: string;
   output: string;
   failure: Failure;
+  hearing?: Hearing;
+}
+
+export interface Findings {
+  objection: Objection | null;
+  /** The tolerated validations that passed. */
+  green: string[];
+}
+
+interface Sitting {
+  workspace: Workspace;
+  signal: AbortSignal;
+  record: (fact: PlanFact) => void;
 }
 
 /** Runs validations until a required one fails. The others come last, since they decide nothing. */
 export async function validate(
   shop: Workshop,
-  validations: readonly Validation[],
-  job: ValidationJob,
-): Promise<Objection | null> {
-  for (const validation of validations.toSorted((a, b) => +b.required - +a.required)) {
-    const run = await runWithRetries(shop, validation, job);
-    if (run.exitCode === 0 || !validation.required) continue;
-    const name = validationName(validation);
-    const verdict =
-      run.exitCode === null
-        ? `timed out after ${validation.timeout_seconds} s`
-        : `failed with exit code ${run.exitCode}`;
-    const failure = failureOf(shop, 'validation', `\`${name}\` ${verdict}`, run);
-    return { name, output: run.output, failure };
+  hearings: readonly Hearing[],
+  { workspace, signal, record }: Sitting,
+): Promise<Findings> {
+  const green: string[] = [];
+  for (const hearing of hearings) {
+    const { stage, changes, about, tolerates } = hearing;
+    for (const validation of hearing.validations.toSorted((a, b) => +b.required - +a.required)) {
+      const paths = await pathsFor(validation.run, workspace, changes);
+      if (fillingsOf(validation.run, paths).length === 0) continue;
+      const job = { place: shop.placeIn(workspace, about), paths, signal };
+      const run = await runWithRetries(shop, validation, job, { stage, record });
+      if (tolerates?.(validation)) {
+        if (run.exitCode === 0) green.push(validationName(validation));
+      } else if (run.exitCode !== 0 && validation.required) {
+        return { objection: { ...objectionOf(shop, validation, run), hearing }, green };
+      }
+    }
   }
-  return null;
+  return { objection: null, green };
 }
 
 /** Validates a commit in a workspace of its own, once a core is free. */
 export async function validateCommit(
   shop: Workshop,
+  signal: AbortSignal,
   commit: string,
-  validations: readonly Validation[],
-  job: Pick<ValidationJob, 'stage' | 'files' | 'signal'>,
-): Promise<Objection | null> {
-  if (validations.length === 0) return null;
-  const { signal, stage } = job;
+  hearings: readonly Hearing[],
+): Promise<Findings> {
+  const due = hearings.filter(({ validations }) => validations.length > 0);
+  if (due.length === 0) return { objection: null, green: [] };
   const record = (fact: PlanFact): void => shop.writer.write(fact);
+  const emptyCaches = due.some(({ stage }) => stage === 'final');
   return shop
-    .inWorkspace(commit, { signal, emptyCaches: stage === 'final' }, async (workspace) => {
+    .inWorkspace(commit, { signal, emptyCaches }, async (workspace) => {
       const freeCore = await shop.services.cores.take(signal);
-      const place = shop.placeIn(workspace);
-      return validate(shop, validations, { ...job, place, record }).finally(freeCore);
+      return validate(shop, due, { workspace, signal, record }).finally(freeCore);
     })
-    .catch((error: unknown) => objectionToSetup(shop, error, signal));
+    .catch((error: unknown) => ({ objection: objectionToSetup(shop, error, signal), green: [] }));
 }
 
 /** A change to a manifest can break the set-up, and is then judged like any other bad change. */
@@ -75,10 +98,34 @@ export function failureOf(
   return { kind, message, excerpt: excerptOf(output), log: writer.keepLog(output) };
 }
 
+/** The changes that an objection's output points to, the likeliest first. */
+export async function blamed<Change extends Paths>(
+  { record, services }: Workshop,
+  changes: readonly Change[],
+  { name, output }: Objection,
+): Promise<Change[]> {
+  const log = record.baselineLogs.get(name);
+  const passingOutput = log ? await services.journal.readBody(record.id, log) : null;
+  return namedIn(output, passingOutput ?? '', changes, namesOf);
+}
+
+export function endOf({ exitCode }: CommandRun, timeoutSeconds: number): string {
+  return exitCode === null
+    ? `timed out after ${timeoutSeconds} s`
+    : `failed with exit code ${exitCode}`;
+}
+
+function objectionOf(shop: Workshop, validation: Validation, run: CommandRun): Objection {
+  const name = validationName(validation);
+  const message = `\`${name}\` ${endOf(run, validation.timeout_seconds)}`;
+  return { name, output: run.output, failure: failureOf(shop, 'validation', message, run) };
+}
+
 async function runWithRetries(
   { services, writer }: Workshop,
   validation: Validation,
-  { stage, record, ...job }: ValidationJob,
+  job: CommandJob,
+  { stage, record }: Pick<Hearing, 'stage'> & Pick<Sitting, 'record'>,
 ): Promise<CommandRun> {
   const name = validationName(validation);
   const { required, timeout_seconds: timeoutSeconds } = validation;
@@ -86,7 +133,8 @@ async function runWithRetries(
     const run = await services.shell.run(validation.run, { ...job, timeoutSeconds });
     const { exitCode: exit_code, durationMs: duration_ms } = run;
     // Thousands of passes say nothing that is worth storing.
-    const log = stage === 'leaf' && exit_code === 0 ? null : writer.keepLog(run.output);
+    const isRoutine = (stage === 'leaf' || stage === 'goal') && exit_code === 0;
+    const log = isRoutine ? null : writer.keepLog(run.output);
     const data = { name, stage, required, retry, exit_code, duration_ms, log };
     record({ type: 'VALIDATION_RAN', data });
     job.signal.throwIfAborted();

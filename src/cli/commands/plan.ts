@@ -1,8 +1,9 @@
 import { Option, type Command } from 'commander';
 
 import { count } from '../../domain/wording.js';
+import type { PlanView, Watch } from '../../index.js';
 import { define, group } from '../define.js';
-import { hostPlan } from '../hosting.js';
+import { hostPlan, watching } from '../hosting.js';
 import { options, optionsOf, planOptions, type HostFlags, type PlanFlags } from '../options.js';
 import { reportText } from '../text/report.js';
 import { addReadingCommands } from './plan-reading.js';
@@ -50,7 +51,7 @@ function addHostingCommands(plan: Command): void {
   });
 
   const host = (
-    name: 'execute' | 'resume' | 'retry' | 'apply',
+    name: 'execute' | 'resume' | 'retry',
     { usage = `${name} <id>`, ...text }: { usage?: string; description: string; example: string },
     accepted: Option[],
   ): void =>
@@ -87,14 +88,25 @@ function addHostingCommands(plan: Command): void {
     },
     [...work, noApply, detach],
   );
-  host(
-    'apply',
-    {
-      description: 'Apply a plan that was held by --no-apply',
-      example: 'agents plan apply 3f2a --branch review',
+
+  define<[string], Flags>(plan, {
+    usage: 'apply <id>',
+    description: 'Apply a plan that was held by --no-apply, or with --ready, a part of any plan',
+    example: 'agents plan apply 3f2a --branch review',
+    options: [
+      new Option('--ready', 'apply what is merged and validated so far; the plan goes on'),
+      options.branch,
+      options.split,
+      detach,
+    ],
+    async run({ runtime, output, args: [id], flags }) {
+      const { ready } = flags;
+      const apply = (watch: Watch): Promise<PlanView> =>
+        runtime.plans.apply(id, { ...optionsOf(flags), ...watch, ready });
+      if (ready) output.result(await watching(apply), reportText);
+      else await hostPlan(output, apply);
     },
-    [options.branch, detach],
-  );
+  });
 }
 
 function addStoppingCommands(plan: Command): void {

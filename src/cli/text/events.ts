@@ -25,10 +25,11 @@ function detailOf({ type, data }: PlanFact): string | undefined {
     case 'PLAN_TERMINATED':
     case 'SUBPLAN_COMPLETE':
       return data.outcome;
+    case 'FIXUP_RAN':
     case 'WORKER_RAN':
     case 'VALIDATION_RAN': {
       const end = data.exit_code === null ? 'stopped' : `exit ${data.exit_code}`;
-      return `${'stage' in data ? `${data.stage}: ` : ''}${data.name} (${end}, ${data.duration_ms} ms)`;
+      return `${'stage' in data ? `${data.stage}: ` : ''}${'name' in data ? data.name : 'fixup'} (${end}, ${data.duration_ms} ms)`;
     }
     case 'ATTEMPT_FAILED':
     case 'CHANGE_REJECTED':
@@ -38,6 +39,7 @@ function detailOf({ type, data }: PlanFact): string | undefined {
     case 'CHANGES_MERGED':
       return count(data.leaves.length, 'change');
     case 'APPLY_COMPLETE':
+    case 'PIECE_APPLIED':
     case 'UNDO_COMPLETE':
       return shortCommit(data.commit);
     default:

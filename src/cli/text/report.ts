@@ -1,4 +1,4 @@
-import type { PlanReport } from '../../domain/views/report.js';
+import type { Counts, PlanReport } from '../../domain/views/report.js';
 import { count, listSome, shortCommit } from '../../domain/wording.js';
 import type { PlanView } from '../../index.js';
 import { indent, oneLine, printable, type Colour, type Paint } from './paint.js';
@@ -32,18 +32,29 @@ export function planTable(plans: readonly PlanView[]): string {
   return table(['PLAN', 'STATE', 'STATUS', 'CHANGED', 'CREATED (UTC)', 'GOAL'], rows, 'No plans.');
 }
 
-export function fileCounts({ files }: PlanReport): string {
+/** What the plan's progress is counted in. Tasks that only create files have none to count. */
+export function workOf({ files, leaves }: PlanReport): Counts & { amount: string } {
+  const byFile = files.total > 0 && (files.failed > 0 || leaves.failed === 0);
+  return byFile
+    ? { ...files, amount: count(files.total, 'file') }
+    : { ...leaves, amount: count(leaves.total, 'leaf', 'leaves') };
+}
+
+export function countsText(counts: Counts): string {
   const columns = ['changed', 'unchanged', 'failed', 'cancelled', 'pending'] as const;
-  const used = columns.filter((column) => files[column] > 0);
-  return used.map((column) => `${files[column]} ${column}`).join(', ');
+  const used = columns.filter((column) => counts[column] > 0);
+  return used.map((column) => `${counts[column]} ${column}`).join(', ');
 }
 
 function headlineOf(plan: PlanView): [Colour, string] {
-  const { state, outcome, branch, result_commit, undo_commit, host_pid, reason } = plan;
+  const { state, outcome, branch, result_commit, undo_commit, host_pid, reason, branches } = plan;
   if (undo_commit)
     return ['yellow', `Taken back on ${branch}, by commit ${shortCommit(undo_commit)}.`];
   if (result_commit) {
-    const where = `to ${branch}, as commit ${shortCommit(result_commit)}.`;
+    const where =
+      branches.length > 0
+        ? `as ${count(branches.length, 'new branch', 'new branches')}. ${branch} is as it was.`
+        : `to ${branch}, as ${commitsText(plan)}.`;
     return outcome === 'partial'
       ? ['yellow', `Partly applied ${where}`]
       : ['green', `Applied ${where}`];
@@ -56,14 +67,30 @@ function headlineOf(plan: PlanView): [Colour, string] {
     : ['yellow', 'Stopped short. Finished work is kept.'];
 }
 
+function commitsText({ applied_commits: commits }: PlanView): string {
+  return `${commits.length === 1 ? 'commit' : 'commits'} ${listSome(commits.map(shortCommit))}`;
+}
+
+function appliedLines(plan: PlanView): string[] {
+  const { state, outcome, branch, branches, applied_commits, result_commit, reason_code } = plan;
+  if (result_commit || plan.undo_commit) {
+    return branches.map(
+      ({ name, on }) => `  ${name}${on.length > 0 ? `, on ${on.join(' and ')}` : ''}`,
+    );
+  }
+  if (applied_commits.length > 0) return [`Applied so far: ${commitsText(plan)} on ${branch}.`];
+  const hasFailed = state === 'ERRORED' && reason_code !== 'checkout_unfinished';
+  return hasFailed || outcome === 'cancelled' ? ['Nothing was applied.'] : [];
+}
+
 function detailLines(plan: PlanView): string[] {
-  const { files, validations, kept_files, execution_metrics: metrics } = plan;
-  if (files.total === 0) return [];
-  const lines = [
-    `${count(files.total, 'file')}: ${fileCounts(plan)}. ${metrics.wall_time_seconds} s.`,
-  ];
-  if (files.pending > 0 && files.failed > 0 && plan.state !== 'ACTIVE') {
-    lines.push(`What the pending files wait for: agents plan tree ${plan.id}`);
+  const { leaves, validations, kept_files, execution_metrics: metrics } = plan;
+  const work = workOf(plan);
+  const lines = appliedLines(plan);
+  if (work.total === 0) return lines;
+  lines.push(`${work.amount}: ${countsText(work)}. ${metrics.wall_time_seconds} s.`);
+  if (leaves.pending > 0 && leaves.failed > 0 && plan.state !== 'ACTIVE') {
+    lines.push(`What the pending leaves wait for: agents plan tree ${plan.id}`);
   }
   for (const { name, required, runs, failures, flaky } of validations) {
     const notes = [
@@ -78,7 +105,7 @@ function detailLines(plan: PlanView): string[] {
   if (!plan.checked) lines.push('Nothing was checked: the plan has no required validation.');
   if (kept_files.length > 0) {
     lines.push(
-      `You edited these during Apply, so your copies lack the change: ${listSome(kept_files)}`,
+      `You edited or committed these during Apply, so they lack the change: ${listSome(kept_files)}`,
     );
   }
   return lines;

@@ -1,4 +1,4 @@
-import { count } from '../../domain/wording.js';
+import { count, listSome } from '../../domain/wording.js';
 import type { TreeNode } from '../../index.js';
 import { oneLine, type Colour, type Paint } from './paint.js';
 
@@ -24,10 +24,11 @@ export function treeText(root: TreeNode, paint: Paint): string {
 }
 
 function nodeText(node: TreeNode, paint: Paint): string {
-  const { id, title, state, outcome, error, needs = [], risky } = node;
+  const { id, title, state, outcome, error, outputs = [], needs = [], risky } = node;
   const isWaiting = state === 'CREATE';
   return [
     oneLine(title),
+    outputs.length > 0 && `→ ${oneLine(listSome(outputs, 3))}`,
     paint('dim', id),
     !isWaiting && paint(COLOURS[state], outcome ?? state),
     isWaiting && needs.length > 0 && paint('dim', `after ${count(needs.length, 'leaf', 'leaves')}`),

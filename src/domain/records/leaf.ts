@@ -25,6 +25,10 @@ export interface LeafRecord {
   contested: string | null;
   change: Change | null;
   failure: Failure | null;
+  /** Its last change that the merge queue turned down, which may yet pass beside others. */
+  rejected: Change | null;
+  /** That change has had its second chance. */
+  reconsidered: boolean;
 }
 
 export const NEW_LEAF: LeafRecord = {
@@ -36,6 +40,8 @@ export const NEW_LEAF: LeafRecord = {
   contested: null,
   change: null,
   failure: null,
+  rejected: null,
+  reconsidered: false,
 };
 
 /** The one reducer for a leaf: the plan's record and the leaf's machine both fold with it. */
@@ -46,8 +52,17 @@ export function foldLeaf(leaf: LeafRecord, { type, data }: PlanFact): LeafRecord
     case 'ATTEMPT_STARTED':
       return { ...leaf, status: 'running', epoch: data.epoch };
     case 'ATTEMPT_FAILED':
-    case 'CHANGE_REJECTED':
       return { ...leaf, ...data, status: 'queued', worker: leaf.worker + 1 };
+    case 'CHANGE_REJECTED': {
+      const rejected = data.by === 'merge' ? leaf.change : leaf.rejected;
+      return {
+        ...leaf,
+        failure: data.failure,
+        rejected,
+        status: 'queued',
+        worker: leaf.worker + 1,
+      };
+    }
     case 'CHANGE_SUBMITTED':
       return { ...leaf, status: 'submitted', change: data.change, failure: null };
     case 'CHANGE_OUTDATED':
@@ -65,6 +80,12 @@ export function foldLeaf(leaf: LeafRecord, { type, data }: PlanFact): LeafRecord
     default:
       return leaf;
   }
+}
+
+/** A leaf whose change is in the head. If it had failed, that is the change that was turned down. */
+export function merged(leaf: LeafRecord): LeafRecord {
+  const change = leaf.status === 'failed' ? leaf.rejected : leaf.change;
+  return { ...leaf, status: 'changed', change, failure: null, rejected: null };
 }
 
 /** Work on it is still to come. */

@@ -34,9 +34,9 @@ export function newMetrics(): Metrics {
 }
 
 export function countFact(metrics: Metrics, { type, data }: PlanFact): void {
-  if (type === 'ATTEMPT_STARTED') metrics.workerRuns += 1;
+  if (type === 'WORKER_RAN') metrics.workerRuns += 1;
   if (type === 'CHANGES_MERGED') metrics.accepted += data.leaves.length;
-  if (type === 'CHANGE_REJECTED') metrics.rejected += 1;
+  if (type === 'CHANGE_REJECTED' && data.by === 'merge') metrics.rejected += 1;
   if (type === 'VALIDATION_RAN') countValidation(metrics, data);
   if (type === 'CHANGE_SUBMITTED' || type === 'ATTEMPT_FAILED') {
     metrics.fileWrites += data.change?.writes ?? 0;

@@ -1,7 +1,8 @@
 import { must } from '../collections.js';
 import type { Entry, FactOf, PlanFact } from '../facts.js';
-import type { Landing } from '../work.js';
-import { foldLeaf, isOpen, NEW_LEAF, type LeafRecord, type LeafStatus } from './leaf.js';
+import type { Batch } from '../work.js';
+import { foldApplied, newApplied, type Applied } from './applied.js';
+import { foldLeaf, isOpen, merged, NEW_LEAF, type LeafRecord, type LeafStatus } from './leaf.js';
 import { countFact, newMetrics, type Metrics } from './metrics.js';
 import { foldStatus, newStatus, type PlanStatus } from './status.js';
 import { Tree } from './tree.js';
@@ -15,25 +16,33 @@ export interface PlanRecord {
   follows: FactOf<'PLAN_CREATED'>['data']['follows'];
   followUpId: string | null;
   createdMs: number;
-  updatedMs: number;
+  /** When a host was last known to be at work. */
+  hostedMs: number;
   seq: number;
   status: PlanStatus;
   tree: Tree;
   metrics: Metrics;
-  /** The branch that it started from, and the commit that its head is built on. */
+  /** The branch that it started from, and the commit that Apply expects to find there. */
   origin: { ref: string; base: string } | null;
   head: string | null;
-  /** The leaves whose changes are in the head, in order. */
-  merged: string[];
+  /** The commit that `batches` are built on: the base, or the head when a piece was last applied. */
+  floor: string | null;
+  /** What is merged and not yet applied, in order. */
+  batches: Batch[];
+  /** The head on which each validation that was expected to fail first passed, by its name. */
+  greenSince: Map<string, string>;
+  /** When each leaf's last attempt started, and on which head. */
+  startedOn: Map<string, { seq: number; head: string }>;
   /** When each leaf last submitted a change. A change may build on those before it. */
   submittedAt: Map<string, number>;
+  /** A change from before this fact was judged on another base, or under other rules. */
+  rebasedAt: number;
   pilotLeaves: string[] | null;
-  /** What each validation printed before any change, by its name. */
+  /** What each validation printed when it passed before any change, by its name. */
   baselineLogs: Map<string, string | null>;
-  resultCommit: string | null;
-  /** Files that the user edited during Apply, which therefore lack the plan's change. */
-  kept: string[];
-  undo: { landing: Landing; complete: boolean } | null;
+  /** The leaves that the output of a failed `final` validation points to. */
+  suspects: string[];
+  applied: Applied;
   publishedIds: Set<string>;
   pruned: boolean;
 }
@@ -48,45 +57,54 @@ export function newPlanRecord(id: string, { seq, timeMs, fact }: Entry<PlanFact>
     follows: data.follows,
     followUpId: null,
     createdMs: timeMs,
-    updatedMs: timeMs,
+    hostedMs: timeMs,
     seq,
     status: newStatus(data.config),
     tree: new Tree(),
     metrics: newMetrics(),
     origin: null,
     head: null,
-    merged: [],
+    floor: null,
+    batches: [],
+    greenSince: new Map(),
+    startedOn: new Map(),
     submittedAt: new Map(),
+    rebasedAt: 0,
     pilotLeaves: null,
     baselineLogs: new Map(),
-    resultCommit: null,
-    kept: [],
-    undo: null,
+    suspects: [],
+    applied: newApplied(),
     publishedIds: new Set(),
     pruned: false,
   };
 }
 
 /** Facts that a process may add long after the plan's host has crashed. */
-const OUTSIDE_FACTS = /^(PLAN_(?!REBASED)|EVENT_|PILOT_REQUESTED|WORK_CANCELLED|SUBPLANS_REOPENED)/;
+const OUTSIDE_FACTS = new Set<PlanFact['type']>([
+  ...(['PLAN_CONFIGURED', 'PLAN_LINKED', 'PLAN_ACTIVATED', 'PLAN_REBASED'] as const),
+  ...(['PLAN_SUSPENDED', 'PLAN_ERRORED', 'PLAN_TERMINATED', 'EVENT_PUBLISHED'] as const),
+  ...(['PILOT_REQUESTED', 'WORKERS_REPLACED', 'WORK_CANCELLED', 'SUBPLANS_REOPENED'] as const),
+  ...(['PIECE_INTENDED', 'PIECE_ABANDONED', 'PIECE_APPLIED', 'PIECE_ANSWERED'] as const),
+]);
 
 export function foldPlan(record: PlanRecord, { seq, timeMs, fact }: Entry<PlanFact>): void {
   const { metrics } = record;
-  if (record.status.state === 'ACTIVE' && !OUTSIDE_FACTS.test(fact.type)) {
-    metrics.activeMs += Math.max(0, timeMs - record.updatedMs);
-  }
+  const isByHost = record.status.state === 'ACTIVE' && !OUTSIDE_FACTS.has(fact.type);
+  if (isByHost) metrics.activeMs += Math.max(0, timeMs - record.hostedMs);
+  if (isByHost || fact.type === 'PLAN_ACTIVATED') record.hostedMs = timeMs;
   record.seq = seq;
-  record.updatedMs = timeMs;
   record.status = foldStatus(record.status, fact);
   if (fact.subplan_id) record.tree.update(fact.subplan_id, (leaf) => foldLeaf(leaf, fact));
-  foldWork(record, fact);
+  foldLeaves(record, fact);
+  foldHead(record, fact);
+  foldApplied(record, fact);
   foldHistory(record, fact);
   countFact(metrics, fact);
   metrics.peakParallel = Math.max(metrics.peakParallel, record.tree.tallyOf(null).running);
 }
 
-/** Facts about the tree and the head. */
-function foldWork(record: PlanRecord, { type, data, subplan_id }: PlanFact): void {
+/** Facts about the tree. */
+function foldLeaves(record: PlanRecord, { type, data, subplan_id }: PlanFact): void {
   const { tree } = record;
   const move = (from: (status: LeafStatus) => boolean, status: LeafStatus): void => {
     for (const { id } of tree.leavesWhere(from)) tree.update(id, (leaf) => ({ ...leaf, status }));
@@ -94,13 +112,10 @@ function foldWork(record: PlanRecord, { type, data, subplan_id }: PlanFact): voi
   switch (type) {
     case 'STRATEGIZE_STARTED':
       record.tree = new Tree();
+      record.pilotLeaves = null;
       break;
     case 'SUBPLANS_ADDED':
       for (const subplan of data.subplans) tree.add(subplan);
-      break;
-    case 'STRATEGIZE_COMPLETE':
-      record.origin = data;
-      record.head = data.base;
       break;
     case 'PLAN_ACTIVATED':
     case 'PLAN_SUSPENDED':
@@ -117,18 +132,22 @@ function foldWork(record: PlanRecord, { type, data, subplan_id }: PlanFact): voi
     case 'CHANGE_SUBMITTED':
       record.submittedAt.set(must(subplan_id), record.seq);
       break;
+    case 'ATTEMPT_STARTED':
+      record.startedOn.set(must(subplan_id), { seq: record.seq, head: data.base });
+      break;
     case 'CHANGES_MERGED':
-      record.head = data.head;
-      for (const id of data.leaves) {
-        record.merged.push(id);
-        tree.update(id, (leaf) => ({ ...leaf, status: 'changed' }));
-      }
+      for (const id of data.leaves) tree.update(id, merged);
+      break;
+    case 'CHANGES_RECONSIDERED':
+      for (const id of data.leaves) tree.update(id, (leaf) => ({ ...leaf, reconsidered: true }));
+      break;
+    case 'WORKERS_REPLACED':
+      for (const { id } of tree.leavesWhere(isOpen))
+        tree.update(id, (leaf) => ({ ...leaf, worker: 0 }));
       break;
     case 'PLAN_REBASED':
-      record.origin = { ...must(record.origin), base: data.base };
-      record.head = data.base;
-      record.merged = [];
-      move((status) => status === 'changed', 'submitted');
+      record.rebasedAt = record.seq;
+      for (const id of unapplied(record)) tree.update(id, resubmitted);
       break;
     case 'WORK_CANCELLED':
       move(isOpen, 'cancelled');
@@ -137,6 +156,36 @@ function foldWork(record: PlanRecord, { type, data, subplan_id }: PlanFact): voi
       for (const id of data.leaves) tree.update(id, reopened);
       break;
   }
+}
+
+function resubmitted(leaf: LeafRecord): LeafRecord {
+  return { ...leaf, status: 'submitted' };
+}
+
+/** Facts about the head. */
+function foldHead(record: PlanRecord, { type, data }: PlanFact): void {
+  switch (type) {
+    case 'STRATEGIZE_COMPLETE':
+    case 'PLAN_REBASED':
+      record.origin = { ...must('ref' in data ? data : record.origin), base: data.base };
+      record.head = record.floor = data.base;
+      record.batches = [];
+      record.greenSince = new Map();
+      break;
+    case 'CHANGES_MERGED':
+      record.head = data.head;
+      record.batches.push({ leaves: data.leaves, fixed: data.fixed });
+      for (const name of data.green) record.greenSince.set(name, data.head);
+      break;
+    case 'BASELINE_PASSED':
+      for (const name of data.green) record.greenSince.set(name, must(record.head));
+      break;
+  }
+}
+
+/** The leaves whose changes are in the head and on no branch, in order. */
+export function unapplied({ batches }: { batches: readonly Batch[] }): string[] {
+  return batches.flatMap(({ leaves }) => leaves);
 }
 
 /** A fresh leaf in the old one's place. The epoch goes on, to fence out the old one's results. */
@@ -152,17 +201,15 @@ function foldHistory(record: PlanRecord, { type, data }: PlanFact): void {
       record.repository = data.repository;
       break;
     case 'VALIDATION_RAN':
-      if (data.stage === 'baseline') record.baselineLogs.set(data.name, data.log);
+      if (data.stage === 'baseline' && data.exit_code === 0) {
+        record.baselineLogs.set(data.name, data.log);
+      }
       break;
-    case 'APPLY_COMPLETE':
-      record.resultCommit = data.commit;
-      record.kept = data.kept;
+    case 'RESULT_REJECTED':
+      record.suspects = data.leaves;
       break;
-    case 'UNDO_INTENDED':
-      record.undo = { landing: data.landing, complete: false };
-      break;
-    case 'UNDO_COMPLETE':
-      record.undo = { ...must(record.undo), complete: true };
+    case 'PLAN_ACTIVATED':
+      record.suspects = [];
       break;
     case 'FOLLOW_UP_CREATED':
       record.followUpId = data.plan_id;
@@ -178,6 +225,8 @@ function foldHistory(record: PlanRecord, { type, data }: PlanFact): void {
 
 /** The ref that the plan applies to. Only a plan past Strategize has one. */
 export function targetRef({ status, origin }: PlanRecord): string {
-  const { branch } = status.config.settings.apply;
-  return branch === undefined ? must(origin, 'origin').ref : `refs/heads/${branch}`;
+  const { branch, split } = status.config.settings.apply;
+  return branch === undefined || split === 'group'
+    ? must(origin, 'origin').ref
+    : `refs/heads/${branch}`;
 }

@@ -17,6 +17,8 @@ export interface PlanStatus {
   reason: Reason | null;
   config: PlanConfig;
   baselinePassed: boolean;
+  /** The leaves to retry have been chosen since it came to rest. */
+  isReopened: boolean;
   /** The size of the pilot that is asked for or under way. */
   pilot: number | null;
   /** The branch move that Apply has set out to make, or has made. */
@@ -32,6 +34,7 @@ export function newStatus(config: PlanConfig): PlanStatus {
     reason: null,
     config,
     baselinePassed: false,
+    isReopened: false,
     pilot: null,
     landing: null,
   };
@@ -43,22 +46,23 @@ export function foldStatus(status: PlanStatus, { type, data }: PlanFact): PlanSt
     case 'PLAN_CONFIGURED':
       return { ...status, config: data.config };
     case 'PLAN_ACTIVATED':
-      return { ...status, state: 'ACTIVE', reason: null };
+      return { ...status, state: 'ACTIVE', reason: null, isReopened: false };
     case 'PLAN_SUSPENDED': {
       const pilot = data.reason.code === 'pilot_finished' ? null : status.pilot;
       return { ...status, state: 'SUSPENDED', reason: data.reason, pilot };
     }
     case 'PLAN_ERRORED':
-      return { ...status, state: 'ERRORED', reason: data.reason };
+      return { ...status, state: 'ERRORED', reason: data.reason, isReopened: false };
     case 'PLAN_TERMINATED':
       return { ...status, ...data, state: 'TERMINATED' };
     case 'PLAN_REBASED':
-      return { ...status, next: 'execute', baselinePassed: false };
+      return { ...status, next: data.anew ? 'strategize' : 'execute', baselinePassed: false };
     case 'STRATEGIZE_STARTED':
       return { ...status, phase: 'strategize' };
     case 'STRATEGIZE_COMPLETE':
-    case 'SUBPLANS_REOPENED':
       return { ...status, next: 'execute' };
+    case 'SUBPLANS_REOPENED':
+      return { ...status, next: 'execute', isReopened: true };
     case 'EXECUTE_STARTED':
       return { ...status, phase: 'execute' };
     case 'BASELINE_PASSED':

@@ -1,4 +1,5 @@
 import { must, pushTo } from '../collections.js';
+import { entriesOf } from '../strategy/entries.js';
 import type { Leaf, Subplan } from '../work.js';
 import { NEW_LEAF, type LeafRecord, type LeafStatus } from './leaf.js';
 
@@ -25,7 +26,10 @@ export class Tree {
   readonly #children = new Map<string | null, Subplan[]>();
   readonly #tallies = new Map<string | null, Tally>([[null, emptyTally()]]);
 
+  #entries: Map<string, string[]> | undefined;
+
   add(subplan: Subplan): void {
+    this.#entries = undefined;
     this.subplans.set(subplan.id, subplan);
     pushTo(this.#children, subplan.parent, subplan);
     if (subplan.kind === 'group') {
@@ -56,6 +60,18 @@ export class Tree {
 
   record(id: string): LeafRecord {
     return must(this.#records.get(id), `leaf ${id}`);
+  }
+
+  /** The leaves that must be done before this one starts, steps included. */
+  needsOf(id: string): readonly string[] {
+    const { step, needs } = this.leaf(id);
+    if (step === 'after') return this.leaves.map((leaf) => leaf.id).filter((other) => other !== id);
+    return step === null && this.subplans.has('before') ? ['before', ...needs] : needs;
+  }
+
+  /** The leaves that a group validation judges with this one. They all get the same list. */
+  entryOf(id: string): readonly string[] {
+    return must((this.#entries ??= entriesOf(this.leaves)).get(id), `leaf ${id}`);
   }
 
   /** The children of a group, or with null, of the plan. */

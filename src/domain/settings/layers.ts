@@ -25,6 +25,7 @@ export function checkLayer<Schema extends z.ZodType>(
   layer: Layer,
   schema: Schema,
   origin: string,
+  hint = 'Correct the value. `agents config show` lists the settings.',
 ): z.infer<Schema> {
   const result = schema.safeParse(layer);
   if (result.success) return result.data;
@@ -35,15 +36,15 @@ export function checkLayer<Schema extends z.ZodType>(
   const path = issue.path.filter((part) => typeof part === 'string');
   if (issue.code === 'unrecognized_keys') {
     const key = [...path, issue.keys[0]].join('.');
-    const hint = `The nearest valid key is "${nearestKey(key, schema)}".`;
-    throw new Problem('bad_input', `Unknown key "${key}" in ${origin}.`, hint);
+    const nearest = `The nearest valid key is "${nearestKey(key, schema)}".`;
+    throw new Problem('bad_input', `Unknown key "${key}" in ${origin}.`, nearest);
   }
   const entry = issue.path.find((part) => typeof part === 'number');
   const where = entry === undefined ? origin : `${origin} (entry ${entry + 1})`;
   throw new Problem(
     'bad_input',
     `Bad value for "${path.join('.')}" in ${where}: ${issue.message}.`,
-    'Correct the value. `agents config show` lists the settings.',
+    hint,
   );
 }
 

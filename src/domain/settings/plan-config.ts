@@ -19,6 +19,8 @@ const planChoicesSchema = z.object({
 export type PlanChoices = z.infer<typeof planChoicesSchema>;
 
 export const planConfigSchema = planChoicesSchema.extend({
+  /** The config files, as they were last read. */
+  levels: z.array(z.object({ source: z.string(), layer: layerSchema })),
   settings: settingsSchema,
   profile: z.object({ name: z.string(), source: z.enum(['plan', 'action', 'session', 'global']) }),
 });
@@ -43,13 +45,16 @@ export function resolvePlanConfig(
       name: settings.automation.default_profile,
       source: 'global',
     };
-  return { ...choices, settings, profile };
+  return { ...choices, levels: [...fileLevels], settings, profile };
 }
 
 /** Settings that Strategize builds the tree from, and that do nothing after it. */
 const TREE_KEYS = [
   'scope.include',
   'scope.exclude',
+  'scope.select',
+  'scope.tasks',
+  'scope.outputs',
   'scope.order',
   'scope.files_per_leaf',
   'scope.max_cycle_files',

@@ -13,7 +13,9 @@ export const profileName = z.enum(['auto'], 'must be "auto", the only profile th
 
 export const workerSchema = z.strictObject({
   kind: z.literal('command').default('command').describe('What does the work.'),
-  run: text.describe('The shell command. `{file}` and `{files}` stand for the leaf’s paths.'),
+  run: text.describe(
+    'The shell command. Placeholders such as `{file}` stand for the leaf’s paths.',
+  ),
 });
 export type WorkerSettings = z.infer<typeof workerSchema>;
 
@@ -21,9 +23,17 @@ export const validationSchema = z.strictObject({
   name: text.optional().describe('What reports call it. Without one, the command itself.'),
   run: text.describe('The shell command. It passes when it exits 0.'),
   when: z
-    .enum(['leaf', 'merge', 'final'])
+    .enum(['leaf', 'group', 'merge', 'final'])
     .default('merge')
-    .describe('What it judges: each change alone, each batch on the head, or the whole result.'),
+    .describe('What it judges: a change, a group’s changes, a batch, or the whole result.'),
+  baseline: z
+    .enum(['pass', 'fail', 'skip'])
+    .default('pass')
+    .describe('Before the work it must pass, is expected to fail, or is not run.'),
+  batch: z
+    .boolean()
+    .default(true)
+    .describe('A `leaf` validation with `{files}` or `{outputs}` judges many leaves in one run.'),
   required: z.boolean().default(true).describe('When false, a failure is reported only.'),
   retries: z.int().min(0).max(10).default(0).describe('Extra runs after a failure.'),
   timeout_seconds: seconds.default(3600).describe('A run that takes longer has failed.'),
@@ -55,6 +65,12 @@ export const settingsSchema = z.strictObject({
     include: globs.default([]).describe('The files to work on. Empty means all of them.'),
     exclude: globs.default([]).describe('Files to leave out. Adds up across levels.'),
     protect: globs.default([]).describe('Paths that no worker may change. Adds up across levels.'),
+    select: text.optional().describe('A command that prints the files to work on, one on a line.'),
+    tasks: text.optional().describe('A file that lists the leaves, in JSON Lines or TOML.'),
+    outputs: globs
+      .default([])
+      .describe('What each leaf may write besides its own files, such as `{dir}/{stem}.ts`.'),
+    done_when: text.optional().describe('A command that exits 0 once a leaf’s goal is met.'),
     write: globs.default([]).describe('Paths that any leaf may write, besides its own files.'),
     order: z
       .enum(['none', 'dependencies'])
@@ -67,6 +83,11 @@ export const settingsSchema = z.strictObject({
       .max(1000)
       .default(8)
       .describe('An import cycle up to this size is one leaf. A larger one is cut.'),
+  }),
+  steps: table({
+    before: text.optional().describe('A command that runs once, before any leaf.'),
+    fixup: text.optional().describe('A command that runs on each batch, before it is validated.'),
+    after: text.optional().describe('A command that runs once, when every leaf is done.'),
   }),
   workspace: table({
     setup: text
@@ -86,6 +107,10 @@ export const settingsSchema = z.strictObject({
   apply: table({
     branch: text.optional().describe('The branch to apply to. Without one, the current branch.'),
     commits: z.enum(['plan', 'leaf']).default('plan').describe('One commit in all, or one a leaf.'),
+    split: z
+      .enum(['none', 'group'])
+      .default('none')
+      .describe('With `group`, a new branch for each top-level group.'),
   }),
   workers: z.array(workerSchema).default([]),
   validations: z.array(validationSchema).default([]),

@@ -1,55 +1,74 @@
-import { must, sum } from '../collections.js';
+import { must, sum, unique } from '../collections.js';
 import { subplanId } from '../ids.js';
 import { usesPaths } from '../placeholders.js';
 import type { Settings } from '../settings/schema.js';
-import type { Subplan } from '../work.js';
+import type { Leaf, Step, Subplan } from '../work.js';
 import type { ImportGraph } from './cycles.js';
 import { groupByFolder, type TreeDraft } from './groups.js';
-import { draftLeaves, type SourceFile } from './leaves.js';
+import { draftLeaves, FIXED_COST_BYTES, type LeafDraft, type SourceFile } from './leaves.js';
 
-/** A plan's tree, with each parent before its children. `graph` covers these files only. */
+/** The tree for these files, with each parent before its children. `graph` covers them only. */
 export function decompose(
   files: readonly SourceFile[],
   graph: ImportGraph,
   settings: Settings,
 ): Subplan[] {
   if (isOneJob(settings)) return [wholeRepository(files)];
+  return arrange(draftLeaves(files, graph, settings.scope), settings);
+}
 
+/** Gives the drafts their ids and their groups. */
+export function arrange(leaves: readonly LeafDraft[], { execution }: Settings): Subplan[] {
   const placed: { id: string; parent: string | null; node: TreeDraft }[] = [];
   const owners = new Map<string, string>();
   const place = (node: TreeDraft, parent: string | null): void => {
     const id = subplanId(placed.length);
     placed.push({ id, parent, node });
-    if ('leaf' in node) for (const path of node.leaf.files) owners.set(path, id);
+    if ('leaf' in node) for (const key of node.leaf.keys) owners.set(key, id);
     else for (const child of node.children) place(child, id);
   };
-  const leaves = draftLeaves(files, graph, settings.scope);
-  for (const node of groupByFolder(leaves, settings.execution.max_children)) place(node, null);
+  for (const node of groupByFolder(leaves, execution.max_children)) place(node, null);
 
   return placed.map(({ id, parent, node }) => {
-    const { title, weight } = node;
-    if (!('leaf' in node)) return { kind: 'group', id, parent, title };
-    const { files, risky, neededFiles } = node.leaf;
-    const needs = [...new Set(neededFiles.map((path) => must(owners.get(path))))];
-    return { kind: 'leaf', id, parent, title, files, needs, weight, risky, unbounded: false };
+    if (!('leaf' in node)) return { kind: 'group', id, parent, title: node.title };
+    const { folder, isNamed, keys, needs, ...own } = node.leaf;
+    const needed = unique(needs.map((key) => must(owners.get(key))));
+    return { ...LOOSE_LEAF, ...own, id, parent, group: folder, needs: needed };
   });
+}
+
+const LOOSE_LEAF: Omit<Leaf, 'id' | 'title'> = {
+  kind: 'leaf',
+  parent: null,
+  files: [],
+  products: [],
+  group: null,
+  task: null,
+  step: null,
+  needs: [],
+  weight: FIXED_COST_BYTES,
+  risky: false,
+  unbounded: false,
+};
+
+/** A step's id is its name. */
+export function stepLeaf(step: Step): Leaf {
+  return { ...LOOSE_LEAF, id: step, title: `the ${step} step`, step };
 }
 
 /** With no files named and no command that takes any, there is nothing to split by. */
 function isOneJob({ scope, workers }: Settings): boolean {
-  return scope.include.length === 0 && !workers.some(({ run }) => usesPaths(run));
+  const namesFiles = scope.include.length + scope.outputs.length > 0 || scope.select !== undefined;
+  return !namesFiles && !workers.some(({ run }) => usesPaths(run));
 }
 
-function wholeRepository(files: readonly SourceFile[]): Subplan {
+function wholeRepository(files: readonly SourceFile[]): Leaf {
   return {
-    kind: 'leaf',
+    ...LOOSE_LEAF,
     id: subplanId(0),
-    parent: null,
     title: 'the whole repository',
     files: files.map(({ path }) => path),
-    needs: [],
     weight: sum(files, ({ bytes }) => bytes),
-    risky: false,
     unbounded: true,
   };
 }

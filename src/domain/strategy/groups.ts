@@ -17,15 +17,15 @@ export function groupByFolder(
 
   const children = [...groupBy(leaves, nextFolder)].flatMap(([name, members]) =>
     name === folder
-      ? members.map((leaf) => ({ title: leafTitle(leaf.files), weight: leaf.weight, leaf }))
-      : [group(`${name}/`, groupByFolder(members, maxChildren, name))],
+      ? members.map((leaf) => ({ title: leaf.title, weight: leaf.weight, leaf }))
+      : [group(titleOf(name, members), groupByFolder(members, maxChildren, name))],
   );
   children.sort((a, b) => (a.title < b.title ? -1 : 1));
-  return narrow(children, maxChildren, `${folder}/`);
+  return narrow(children, maxChildren, titleOf(folder, leaves));
 }
 
-function leafTitle(files: readonly string[]): string {
-  return files.length === 1 ? must(files[0]) : `${must(files[0])} and ${files.length - 1} more`;
+function titleOf(folder: string, leaves: readonly LeafDraft[]): string {
+  return leaves.every(({ isNamed }) => isNamed) ? folder : `${folder}/`;
 }
 
 function group(title: string, children: TreeDraft[]): TreeDraft {

@@ -1,6 +1,9 @@
 import { posix } from 'node:path';
 
 import { must, sum } from '../collections.js';
+import { companionsOf } from '../entries.js';
+import { isOpen } from '../records/leaf.js';
+import type { PlanRecord } from '../records/plan.js';
 import type { Leaf } from '../work.js';
 
 /**
@@ -26,8 +29,24 @@ export function choosePilot(open: readonly Leaf[], size: number): string[] {
   return chosen;
 }
 
-function traitsOf({ files, weight }: Leaf): string[] {
-  const { dir, ext } = posix.parse(must(files[0]));
+/** The leaves of a pilot: the picks, and every open leaf without which they could not be merged. */
+export function pilotOf(record: PlanRecord, size: number): string[] {
+  const { tree } = record;
+  const open = tree.leavesWhere(isOpen).filter(({ step }) => step === null);
+  const chosen = new Set(choosePilot(open, size));
+  const entries = new Set<readonly string[]>();
+  // A Set's iterator also visits the items that are added on the way.
+  for (const id of chosen) {
+    const companions = companionsOf(record, id);
+    for (const other of entries.has(companions) ? [] : companions) chosen.add(other);
+    for (const need of tree.needsOf(id)) chosen.add(need);
+    entries.add(companions);
+  }
+  return [...chosen];
+}
+
+function traitsOf({ files, title, weight }: Leaf): string[] {
+  const { dir, ext } = posix.parse(files[0] ?? title);
   return [
     `top ${must(dir.split('/')[0])}`,
     `folder ${dir}`,

@@ -5,8 +5,9 @@ import type { LifecycleState } from '../records/lifecycle.js';
 import type { ValidationSummary } from '../records/metrics.js';
 import { targetRef, type PlanRecord } from '../records/plan.js';
 import type { Phase } from '../records/status.js';
-import { totalOf } from '../records/tree.js';
+import { totalOf, type Tally } from '../records/tree.js';
 import { branchName } from '../wording.js';
+import type { Branch } from '../work.js';
 
 /** The report is rewritten with every batch of facts, so its size is bounded. The tree has all. */
 const MAX_REPORTED_FAILURES = 25;
@@ -17,6 +18,11 @@ export interface FailureReport {
   error: string;
   output: string;
 }
+
+export type Counts = Record<
+  'total' | 'changed' | 'unchanged' | 'failed' | 'cancelled' | 'pending',
+  number
+>;
 
 /** What `plan show` prints. */
 export interface PlanReport {
@@ -38,8 +44,14 @@ export interface PlanReport {
   undo_commit: string | null;
   follows: string | null;
   follow_up: string | null;
-  files: Record<'total' | 'changed' | 'unchanged' | 'failed' | 'cancelled' | 'pending', number>;
-  leaves: { running: number; unmerged: number; failed: number };
+  /** The last commit of each Apply so far. */
+  applied_commits: string[];
+  /** The new branches of `apply.split`. */
+  branches: Branch[];
+  files: Counts;
+  leaves: Counts & { running: number; unmerged: number };
+  /** The leaves that the output of a failed `final` validation points to. */
+  suspects: { subplan_id: string; title: string }[];
   failures: FailureReport[];
   kept_files: string[];
   /** False when no required validation judges the work. */
@@ -62,9 +74,9 @@ export interface PlanReport {
 }
 
 export function reportOf(record: PlanRecord): PlanReport {
-  const { status, tree, metrics } = record;
-  const { changed, unchanged, failed, cancelled, queued, running, submitted } = tree.files;
-  const pending = queued + running + submitted;
+  const { status, tree, metrics, applied } = record;
+  const { scope, validations: wanted } = status.config.settings;
+  const leaves = tree.tallyOf(null);
   const validations = [...metrics.validations.values()];
   return {
     id: record.id,
@@ -80,20 +92,21 @@ export function reportOf(record: PlanRecord): PlanReport {
     reason_code: status.reason?.code ?? null,
     next_step: nextStep(record),
     profile: status.config.profile,
-    base_commit: record.origin?.base ?? null,
-    result_commit: record.resultCommit,
-    undo_commit: record.undo?.complete ? record.undo.landing.to : null,
+    base_commit: applied.pieces[0]?.base ?? record.origin?.base ?? null,
+    result_commit: applied.resultCommit,
+    undo_commit: applied.undo?.complete ? applied.undo.landing.to : null,
     follows: record.follows?.plan_id ?? null,
     follow_up: record.followUpId,
-    files: { total: totalOf(tree.files), changed, unchanged, failed, cancelled, pending },
-    leaves: {
-      running: tree.tallyOf(null).running,
-      unmerged: tree.tallyOf(null).submitted,
-      failed: tree.failed.size,
-    },
+    applied_commits: applied.pieces.map(({ commit }) => commit),
+    branches: applied.branches,
+    files: countsOf(tree.files),
+    leaves: { ...countsOf(leaves), running: leaves.running, unmerged: leaves.submitted },
+    suspects: record.suspects
+      .slice(0, MAX_REPORTED_FAILURES)
+      .map((id) => ({ subplan_id: id, title: tree.leaf(id).title })),
     failures: firstFailures(record),
-    kept_files: record.kept,
-    checked: status.config.settings.validations.some(({ required }) => required),
+    kept_files: applied.kept,
+    checked: scope.done_when !== undefined || wanted.some(({ required }) => required),
     validations,
     execution_metrics: {
       subplans_total: tree.subplans.size,
@@ -113,6 +126,12 @@ export function reportOf(record: PlanRecord): PlanReport {
   };
 }
 
+function countsOf(tally: Tally): Counts {
+  const { changed, unchanged, failed, cancelled, queued, running, submitted } = tally;
+  const pending = queued + running + submitted;
+  return { total: totalOf(tally), changed, unchanged, failed, cancelled, pending };
+}
+
 function firstFailures({ tree }: PlanRecord): FailureReport[] {
   const failures: FailureReport[] = [];
   for (const id of tree.failed) {
@@ -123,26 +142,29 @@ function firstFailures({ tree }: PlanRecord): FailureReport[] {
   return failures;
 }
 
-function nextStep({ id, status, followUpId, undo }: PlanRecord): string | null {
+function nextStep({ id, status, followUpId, applied }: PlanRecord): string | null {
+  const { undo, pieces, branches } = applied;
   if (status.reason?.code === 'bad_input' || status.reason?.code === 'system_failed') {
     return `${status.reason.hint}\nThen go on, with new options if need be: agents plan resume ${id}`;
   }
-  if (status.reason) return status.reason.hint || null;
+  if (status.reason && status.outcome === null) return status.reason.hint;
   if (status.state === 'CREATE') return `Run it: agents plan execute ${id}`;
   if (undo) return undo.complete ? null : `Finish taking it back: agents plan undo ${id}`;
   if (followUpId) return `See the follow-up plan: agents plan show ${followUpId}`;
-  const takeBack = `Take it back: agents plan undo ${id}`;
-  if (status.outcome === 'partial') {
-    return `Try the rest again, with --command for another worker: agents plan retry ${id}\n${takeBack}`;
-  }
-  return status.outcome === 'applied' ? takeBack : null;
+  const lines = [
+    status.outcome === 'partial' &&
+      `Try the rest again, with --command for another worker: agents plan retry ${id}`,
+    branches.length > 0 && 'Review the branches, and merge them in that order.',
+    status.outcome !== null && pieces.length > 0 && `Take it back: agents plan undo ${id}`,
+  ];
+  return lines.filter(Boolean).join('\n') || null;
 }
 
 const EXIT_PARTIAL = 3;
 
 /** The exit code of a command that ran the plan until it came to rest. */
-export function exitCodeOf({ reason_code, outcome, files }: PlanReport): number {
-  const isWhole = files.changed + files.unchanged === files.total;
+export function exitCodeOf({ reason_code, outcome, leaves }: PlanReport): number {
+  const isWhole = leaves.changed + leaves.unchanged === leaves.total;
   if (outcome === 'partial' || (reason_code === 'ready_to_apply' && !isWhole)) return EXIT_PARTIAL;
   return reason_code === null ? 0 : exitCodes[reason_code];
 }

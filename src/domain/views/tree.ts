@@ -1,8 +1,9 @@
-import { pushTo } from '../collections.js';
+import { pushTo, unique } from '../collections.js';
+import { companionsOf } from '../entries.js';
 import { leafState, type LeafStatus } from '../records/leaf.js';
 import type { LifecycleState } from '../records/lifecycle.js';
 import type { PlanRecord } from '../records/plan.js';
-import { totalOf, type Tally, type Tree } from '../records/tree.js';
+import { totalOf, type Tally } from '../records/tree.js';
 import { describeFailure, type Leaf, type Subplan } from '../work.js';
 
 /** What `plan tree` prints. */
@@ -15,6 +16,7 @@ export interface TreeNode {
   /** Why it failed or, for a leaf that never started, which failed leaf it waits for. */
   error: string | null;
   files?: string[];
+  outputs?: string[];
   needs?: string[];
   risky?: boolean;
   children: TreeNode[];
@@ -26,27 +28,30 @@ const OUTCOMES: Partial<Record<LeafStatus, string>> = {
   cancelled: 'cancelled',
 };
 
-export function treeOf({ id, goal, status, tree }: PlanRecord): TreeNode {
+export function treeOf(record: PlanRecord): TreeNode {
+  const { id, goal, status } = record;
   const error = status.state === 'ERRORED' ? (status.reason?.message ?? null) : null;
-  const children = nodesOf(tree, status.state === 'ACTIVE');
+  const children = nodesOf(record);
   const { state, outcome } = status;
   return { id, kind: 'plan', title: goal, state, outcome, error, children };
 }
 
 /** The plan's children. Nothing under a plan is ACTIVE unless the plan is. */
-export function nodesOf(tree: Tree, isPlanActive: boolean): TreeNode[] {
-  const blockers = blockersOf(tree);
+function nodesOf(plan: PlanRecord): TreeNode[] {
+  const { tree, status } = plan;
+  const blockers = blockersOf(plan);
   const shown = (state: LifecycleState): LifecycleState =>
-    state === 'ACTIVE' && !isPlanActive ? 'SUSPENDED' : state;
+    state === 'ACTIVE' && status.state !== 'ACTIVE' ? 'SUSPENDED' : state;
 
-  const leafNode = ({ id, kind, title, files, needs, risky }: Leaf): TreeNode => {
+  const leafNode = ({ id, kind, title, files, products, needs, risky }: Leaf): TreeNode => {
     const record = tree.record(id);
     const blocker = blockers.get(id);
     const waiting = blocker ? `waits for ${blocker.title}, which failed` : null;
     const error =
       record.status === 'failed' && record.failure ? describeFailure(record.failure) : waiting;
     const [state, outcome] = [shown(leafState(record)), OUTCOMES[record.status] ?? null];
-    return { id, kind, title, state, outcome, error, files, needs, risky, children: [] };
+    const outputs = unique(products.flatMap((product) => product.outputs));
+    return { id, kind, title, state, outcome, error, files, outputs, needs, risky, children: [] };
   };
 
   const node = (subplan: Subplan): TreeNode => {
@@ -81,16 +86,25 @@ function groupOutcome({ cancelled, changed }: Tally): string {
   return changed > 0 ? 'completed' : 'unchanged';
 }
 
-/** For each queued leaf that cannot start, the failed leaf that it needs, directly or not. */
-function blockersOf(tree: Tree): Map<string, Leaf> {
+/** For each leaf that cannot go on, the failed leaf that it or its group needs, directly or not. */
+function blockersOf(plan: PlanRecord): Map<string, Leaf> {
+  const { tree } = plan;
+  const isWaiting = (id: string): boolean =>
+    ['queued', 'submitted'].includes(tree.record(id).status);
   const dependents = new Map<string, string[]>();
-  for (const { id, needs } of tree.leavesWhere((s) => s === 'queued' || s === 'submitted')) {
-    for (const need of needs) pushTo(dependents, need, id);
+  for (const { id } of tree.leaves.filter((leaf) => isWaiting(leaf.id))) {
+    for (const need of tree.needsOf(id)) pushTo(dependents, need, id);
   }
   const blockers = new Map([...tree.failed].map((id) => [id, tree.leaf(id)]));
+  const entries = new Set<readonly string[]>();
   // A Map's iterator also visits the entries that are added on the way.
   for (const [id, blocker] of blockers) {
-    for (const dependent of dependents.get(id) ?? []) blockers.set(dependent, blocker);
+    const companions = companionsOf(plan, id);
+    const held = entries.has(companions) ? [] : companions.filter(isWaiting);
+    entries.add(companions);
+    for (const other of [...held, ...(dependents.get(id) ?? [])]) {
+      if (!blockers.has(other)) blockers.set(other, blocker);
+    }
   }
   return blockers;
 }

@@ -3,18 +3,16 @@ import { dirname } from 'node:path';
 
 import { messageOf, Problem } from '../../domain/problem.js';
 
-const MAX_FILE_BYTES = 2 ** 20;
-
-/** A file of settings, or null if there is none. */
-export async function readText(path: string): Promise<string | null> {
+/** A file that a user wrote, or null if there is none. */
+export async function readText(path: string, maxMib = 1): Promise<string | null> {
   try {
     const stats = await stat(path);
     if (!stats.isFile()) throw new Error('it is not a regular file');
-    if (stats.size > MAX_FILE_BYTES) throw new Error('it is over the limit of 1 MiB');
+    if (stats.size > maxMib * 2 ** 20) throw new Error(`it is over the limit of ${maxMib} MiB`);
     return new TextDecoder('utf-8', { fatal: true }).decode(await readFile(path));
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === 'ENOENT') return null;
-    const hint = 'It has to be a readable text file, saved as UTF-8, of up to 1 MiB.';
+    const hint = `It has to be a readable text file, saved as UTF-8, of up to ${maxMib} MiB.`;
     throw new Problem('bad_input', `Cannot read ${path}: ${messageOf(error)}.`, hint);
   }
 }

@@ -21,7 +21,7 @@ export async function editToml(path: string, edit: (layer: Layer) => Layer): Pro
   await writeText(path, patch(text, layer, { inlineTableStart: 2 }));
 }
 
-function parseToml(text: string, path: string): Layer {
+export function parseToml(text: string, path: string): Layer {
   try {
     // Its tables have no prototype, and a layer is plain JSON.
     return JSON.parse(JSON.stringify(parse(text))) as Layer;

@@ -20,6 +20,8 @@ export interface CommitDraft {
   /** A commit that has the tree wanted. */
   like: string;
   message: string;
+  /** Further parents. */
+  merges?: readonly string[];
 }
 
 /** Makes a chain of commits on `parent`, as the user, and returns its tip. */
@@ -31,8 +33,9 @@ export async function userCommits(
   const env = (await hasIdentity(git)) ? {} : PRODUCT_ENV;
   const signs = (await git.find(['config', '--type=bool', 'commit.gpgSign'])) === 'true';
   let tip = parent;
-  for (const { like, message } of drafts) {
-    const args = ['commit-tree', `${like}^{tree}`, '-p', tip, ...(signs ? ['-S'] : [])];
+  for (const { like, message, merges = [] } of drafts) {
+    const parents = [tip, ...merges].flatMap((commit) => ['-p', commit]);
+    const args = ['commit-tree', `${like}^{tree}`, ...parents, ...(signs ? ['-S'] : [])];
     tip = await git.text(args, { env, input: `${message}\n` });
   }
   return tip;

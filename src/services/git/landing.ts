@@ -2,11 +2,11 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { must } from '../../domain/collections.js';
-import { messageOf } from '../../domain/problem.js';
-import { listSome } from '../../domain/wording.js';
+import { messageOf, Problem } from '../../domain/problem.js';
+import { branchName, listSome } from '../../domain/wording.js';
 import type { Landing, LandingResult } from '../../domain/work.js';
 import { splitNul } from '../machine/program.js';
-import { diffAll } from './deltas.js';
+import { diffAll, isSameVersion, type Delta } from './deltas.js';
 import type { Git } from './git.js';
 import { currentRef, isAncestor, tipOf } from './refs.js';
 import { UserCheckout } from './user-checkout.js';
@@ -34,17 +34,16 @@ export async function land(
   { planId, finishOnly }: LandingOptions,
 ): Promise<LandingResult> {
   const tip = await tipOf(git, ref);
-  if (tip !== from && tip !== to) {
-    const hasLanded = tip !== null && (await isAncestor(git, to, tip));
-    return hasLanded ? { kind: 'landed', kept: [] } : { kind: 'missed' };
-  }
-  if (tip === from && finishOnly) return { kind: 'missed' };
+  const hasMoved = tip !== null && tip !== from && (await isAncestor(git, to, tip));
+  if (!hasMoved && (tip !== from || finishOnly)) return { kind: 'missed' };
 
-  const place = from === null ? null : await placeOf(git, ref);
-  const deltas = place ? must((await diffAll(git, [[must(from), to]]))[0]) : [];
-  const checkout = place && new UserCheckout(place.git, place.gitDir, deltas, planId);
-  if (tip === from) {
-    const obstacle = checkout && (await findObstacle(checkout, place));
+  const holder = from === null ? null : await holderOf(git, ref);
+  const { deltas, lost } = holder
+    ? await deltasToShow(git, must(from), to, hasMoved ? tip : to)
+    : { deltas: [], lost: [] };
+  const checkout = holder && new UserCheckout(holder.git, holder.gitDir, deltas, planId);
+  if (!hasMoved) {
+    const obstacle = checkout && (await findObstacle(checkout, holder));
     if (obstacle) return { kind: 'blocked', obstacle };
     try {
       await git.run(['update-ref', '-m', `agents: plan ${planId}`, ref, to, from ?? '']);
@@ -53,17 +52,47 @@ export async function land(
       return { kind: 'blocked', obstacle: must(messageOf(error).split('\n')[0]) };
     }
   }
-  return { kind: 'landed', kept: checkout && !place.isRebasing ? await checkout.update() : [] };
+  try {
+    const kept = checkout && !holder.isRebasing ? await checkout.update() : [];
+    return { kind: 'landed', kept: [...lost, ...kept] };
+  } catch (error) {
+    throw new Problem(
+      'checkout_unfinished',
+      `${branchName(ref)} has the new commit, but your files do not yet: ${messageOf(error)}`,
+      `Commit nothing yet. Once that is put right, repeat the command, or: agents plan resume ${planId}`,
+    );
+  }
+}
+
+/**
+ * What the checkout has to follow. A commit that the user made after a kill may have changed some of
+ * those paths again, or have taken them back, since the index was still the old one. They are `lost`.
+ */
+async function deltasToShow(
+  git: Git,
+  from: string,
+  to: string,
+  tip: string,
+): Promise<{ deltas: Delta[]; lost: string[] }> {
+  const [landed = []] = await diffAll(git, [[from, to]]);
+  const [later = []] = tip === to ? [] : await diffAll(git, [[to, tip]]);
+  const now = new Map(later.map(({ path, after }) => [path, after]));
+  const isBack = ({ path, before }: Delta): boolean =>
+    now.has(path) && isSameVersion(now.get(path) ?? null, before);
+  return {
+    deltas: landed.filter(({ path }) => !now.has(path)),
+    lost: landed.filter(isBack).map(({ path }) => path),
+  };
 }
 
 /** A checkout that has the branch in hand. */
-interface Place {
+interface Holder {
   git: Git;
   gitDir: string;
   isRebasing: boolean;
 }
 
-async function placeOf(git: Git, ref: string): Promise<Place | null> {
+async function holderOf(git: Git, ref: string): Promise<Holder | null> {
   const listing = splitNul(await git.text(['worktree', 'list', '--porcelain', '-z']));
   const listed = listing.flatMap((line) => /^worktree (.*)/s.exec(line)?.[1] ?? []);
   // The list names bare repositories too, and for a submodule the folder of its metadata.
@@ -87,7 +116,7 @@ function rebasedRef(gitDir: string): string | undefined {
 
 async function findObstacle(
   checkout: UserCheckout,
-  { git, gitDir, isRebasing }: Place,
+  { git, gitDir, isRebasing }: Holder,
 ): Promise<string | null> {
   const marked = Object.entries(OPERATIONS).find(([marker]) => existsSync(join(gitDir, marker)));
   const operation = isRebasing ? 'a rebase' : marked?.[1];

@@ -4,7 +4,7 @@ import { privateCommit, PRODUCT_IDENTITY } from './commits.js';
 import { diffAll, foldersOf, type Delta } from './deltas.js';
 import type { Git } from './git.js';
 
-interface Mergeable {
+export interface Mergeable {
   base: string;
   commit: string;
 }

@@ -4,12 +4,13 @@ import { must } from '../../domain/collections.js';
 import { messageOf, Problem } from '../../domain/problem.js';
 import { planRefs } from '../../domain/refs.js';
 import type { SourceFile } from '../../domain/strategy/leaves.js';
-import type { Change, Landing, LandingResult } from '../../domain/work.js';
+import type { Landing, LandingResult } from '../../domain/work.js';
 import { splitNul } from '../machine/program.js';
+import { createBranches } from './branches.js';
 import { hasIdentity, privateCommit, userCommits, type CommitDraft } from './commits.js';
 import { Git } from './git.js';
 import { land, type LandingOptions } from './landing.js';
-import { compose, mergeOnto, type Composition } from './merging.js';
+import { compose, mergeOnto, type Composition, type Mergeable } from './merging.js';
 import { currentRef, isAncestor, tipOf } from './refs.js';
 
 export interface TrackedFile extends SourceFile {
@@ -55,6 +56,16 @@ export class Repository {
 
   tip(ref: string): Promise<string | null> {
     return tipOf(this.git, ref);
+  }
+
+  currentRef(): Promise<string> {
+    return currentRef(this.git);
+  }
+
+  /** The names of the local branches. */
+  async branches(): Promise<string[]> {
+    const list = ['for-each-ref', '--format=%(refname:strip=2)', 'refs/heads'];
+    return (await this.git.text(list)).split('\n');
   }
 
   isAncestor(commit: string, of: string): Promise<boolean> {
@@ -108,12 +119,14 @@ export class Repository {
     }));
   }
 
-  compose<Entry extends Change>(
+  /** `name` is the plan's ref that keeps the result alive. */
+  compose<Entry extends Mergeable>(
     planId: string,
     head: string,
     entries: readonly Entry[],
+    name = 'head',
   ): Promise<Composition<Entry>> {
-    return compose(this.git, { head, ref: `${planRefs(planId)}/head` }, entries);
+    return compose(this.git, { head, ref: `${planRefs(planId)}/${name}` }, entries);
   }
 
   /** `tip` without what was done between `before` and `after`. */
@@ -137,7 +150,9 @@ export class Repository {
   }
 
   land(landing: Landing, options: LandingOptions): Promise<LandingResult> {
-    return land(this.git, landing, options);
+    return landing.branches
+      ? createBranches(this.git, landing.branches, options)
+      : land(this.git, landing, options);
   }
 
   async keep(planId: string, name: string, commit: string): Promise<void> {

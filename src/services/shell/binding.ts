@@ -1,12 +1,9 @@
 import { must } from '../../domain/collections.js';
-import { PLACEHOLDER, placeholdersIn } from '../../domain/placeholders.js';
+import { fillingsOf, PLACEHOLDER, usesPaths, type Placeholder } from '../../domain/placeholders.js';
 import { Problem } from '../../domain/problem.js';
 import { singleQuote } from '../../domain/wording.js';
+import type { Paths } from '../../domain/work.js';
 import { quotingsOf, type Quoting } from './syntax.js';
-
-/** Longer lists are split over several runs, as `xargs` does, to fit what a system allows. */
-const MAX_PATHS_PER_RUN = 1000;
-const MAX_PATH_BYTES_PER_RUN = 64 * 1024;
 
 export interface Invocation {
   script: string;
@@ -22,17 +19,10 @@ const BREAKS: Partial<Record<Quoting, [string, string]>> = {
   ansi: ["'", "$'"],
 };
 
-/** The runs that `command` needs for `files`. With a placeholder and no file, there is none. */
-export function bindPaths(command: string, files: readonly string[]): Invocation[] {
-  const used = placeholdersIn(command);
-  if (used.size === 0) return [{ script: command, variables: {} }];
-  const quotings = placeholderQuotings(command);
-  const paths = files.map((path) => (path.startsWith('-') ? `./${path}` : path));
-  const runs = used.has('file')
-    ? paths.map((file) => ({ file: [file], files: paths }))
-    : splitList(paths).map((files) => ({ file: [], files }));
-
-  return runs.map((run) => {
+/** The runs that `command` needs for `paths`. */
+export function bindPaths(command: string, paths: Paths): Invocation[] {
+  const quotings = usesPaths(command) ? placeholderQuotings(command) : [];
+  return fillingsOf(command, paths).map((filling) => {
     const variables: Record<string, string> = {};
     let [placeholders, names] = [0, 0];
     const refer = (value: string): string => {
@@ -40,12 +30,12 @@ export function bindPaths(command: string, files: readonly string[]): Invocation
       variables[name] = value;
       return `\${${name}}`;
     };
-    const script = command.replace(PLACEHOLDER, (_, name: keyof typeof run) => {
+    const script = command.replace(PLACEHOLDER, (_, name: Placeholder) => {
       const [outer, ...inner] = must(quotings[placeholders++]);
       // A shell inside gets its script as text, so for that one the paths are quoted.
       const values = inner.reduceRight(
         (words, quoting) => [splice(words.map(singleQuote), quoting)],
-        run[name],
+        must(filling[name]).map((path) => (path.startsWith('-') ? `./${path}` : path)),
       );
       const references = values.map(refer);
       if (outer === 'heredoc') return references.join(' ');
@@ -76,18 +66,4 @@ function splice(words: readonly string[], quoting: Quoting): string {
     'A path cannot be put safely into this here-document.',
     "Pass {file} as an argument, as in: python3 - {file} <<'END'",
   );
-}
-
-function splitList(paths: readonly string[]): string[][] {
-  const lists: string[][] = [];
-  let bytes = Infinity;
-  for (const path of paths) {
-    if (bytes > MAX_PATH_BYTES_PER_RUN || lists.at(-1)?.length === MAX_PATHS_PER_RUN) {
-      lists.push([]);
-      bytes = 0;
-    }
-    must(lists.at(-1)).push(path);
-    bytes += Buffer.byteLength(path);
-  }
-  return lists;
 }

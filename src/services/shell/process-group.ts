@@ -22,7 +22,7 @@ const WRAPPER = `trap '' TERM
 /** Runs a script in a process group that ends with it. Resolves to null if `signal` stopped it. */
 export function runInGroup(
   script: string,
-  { place: { path, env, launcher }, signal, yields }: Omit<CommandJob, 'files'>,
+  { place: { path, env, launcher }, signal, yields }: Omit<CommandJob, 'paths'>,
   onOutput: (data: Buffer) => void,
 ): Promise<number | null> {
   if (signal.aborted) return Promise.resolve(null);

@@ -1,3 +1,5 @@
+import type { Paths } from '../../domain/work.js';
+
 /** Where a command runs. */
 export interface Place {
   path: string;
@@ -8,8 +10,8 @@ export interface Place {
 
 export interface CommandJob {
   place: Place;
-  /** What `{file}` and `{files}` stand for. */
-  files: readonly string[];
+  /** What the placeholders stand for. */
+  paths: Paths;
   signal: AbortSignal;
   timeoutSeconds?: number;
   /** It gives way to other work when the cores are busy. */
@@ -28,6 +30,11 @@ export interface CommandRun {
 export interface Shell {
   /** Resolves once the command, and every process that it started, has ended. */
   run(command: string, job: CommandJob): Promise<CommandRun>;
-  /** Rejects with a Problem if the command cannot even start. Nothing of it is run. */
-  check(command: string, place: Place): Promise<void>;
+  /** For a command that answers on standard output. `output` then has standard error alone. */
+  ask(command: string, job: Omit<CommandJob, 'paths'>): Promise<CommandRun & { answer: string }>;
+  /**
+   * Rejects with a Problem if the command cannot even start. Nothing of it is run. With
+   * `mayBeMade`, a program that is named by its path need not exist yet.
+   */
+  check(command: string, place: Place, mayBeMade?: boolean): Promise<void>;
 }

@@ -41,9 +41,14 @@ function nestedScript({ name, args }: Command): string | undefined {
   const words = [name, ...args].flatMap((word) => (word?.type === 'Word' ? [word.value] : []));
   if (words[0] === 'eval') return words.slice(1).join(' ');
   const shell = words.findIndex((word) => /^(a|ba|da|k|z)?sh$/.test(posix.basename(word)));
-  const flag = words.findIndex((word, index) => index > shell && /^-[a-z]*c[a-z]*$/.test(word));
-  if (shell < 0 || flag < 0) return undefined;
-  return words.slice(flag + 1).find((word) => !word.startsWith('-'));
+  if (shell < 0) return undefined;
+  // Options end at the first operand. After a script's name, they are that script's.
+  const rest = words.slice(shell + 1);
+  const isOption = (word: string, at: number): boolean =>
+    /^[-+]/.test(word) || /^[-+][a-z]*o$/i.test(rest[at - 1] ?? '');
+  const operand = rest.findIndex((word, at) => !isOption(word, at));
+  const takesScript = rest.slice(0, operand).some((word) => /^-[a-z]*c[a-z]*$/.test(word));
+  return takesScript ? rest[operand] : undefined;
 }
 
 /** The program that a script is sure to start with, if its text alone tells. */

@@ -6,7 +6,7 @@ export interface Worker {
   /** What reports call it. */
   name: string;
   /** Rejects with a Problem if it cannot work at all, before any leaf starts. */
-  check(place: Place): Promise<void>;
+  check(place: Place, mayBeMade: boolean): Promise<void>;
   run(job: CommandJob): Promise<CommandRun>;
 }
 
@@ -15,7 +15,7 @@ export type WorkerFactory = (settings: WorkerSettings) => Worker;
 export function commandWorkers(shell: Shell): WorkerFactory {
   return ({ run: command }) => ({
     name: command,
-    check: (place) => shell.check(command, place),
+    check: (place, mayBeMade) => shell.check(command, place, mayBeMade),
     // The merge queue runs one step at a time. Behind many workers, it would end long after them.
     run: (job) => shell.run(command, { ...job, yields: true }),
   });

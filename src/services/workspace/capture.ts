@@ -8,7 +8,7 @@ import { indexInfo, parseDiffs, RAW_DIFF, type Delta } from '../git/deltas.js';
 import type { Git } from '../git/git.js';
 import { splitNul } from '../machine/program.js';
 import type { ResidentShell } from '../machine/resident-shell.js';
-import type { Capture, CaptureOptions } from './workspace.js';
+import type { Capture } from './workspace.js';
 
 /** Prints how the index differs from the base and then, unless it does not, the commit of it. */
 const COMMIT = `git diff-index --cached --exit-code ${RAW_DIFF.join(' ')} "$1" && exit
@@ -21,7 +21,7 @@ const COMMIT = `git diff-index --cached --exit-code ${RAW_DIFF.join(' ')} "$1" &
 export async function capture(
   { git, shell }: { git: Git; shell: ResidentShell },
   base: string,
-  { files, ref }: CaptureOptions,
+  ref: string,
 ): Promise<Capture | null> {
   const run = (script: string): Promise<string> => shell.run(script, [base, ref]);
   let output = await run(`git add --all; ${COMMIT}`);
@@ -38,12 +38,8 @@ export async function capture(
   const commit = output.slice(output.lastIndexOf('\0') + 1);
 
   const deleted = new Set(deltas.filter(({ after }) => !after).map(({ path }) => path));
-  const renames = deleted.size > 0 ? await findRenames(git, base, commit) : null;
-  return {
-    commit,
-    written: deltas.map(({ path }) => path),
-    files: files.flatMap((path) => (deleted.has(path) ? (renames?.get(path) ?? []) : path)),
-  };
+  const renames = deleted.size > 0 ? await findRenames(git, base, commit) : new Map<never, never>();
+  return { commit, written: deltas.map(({ path }) => path), deleted, renames };
 }
 
 /**

@@ -30,7 +30,7 @@ export class CheckoutPool implements WorkspacePool {
   }
 
   async take(commit: string, options: TakeOptions): Promise<Workspace> {
-    const supplies = await this.#supplier.at(commit, options);
+    const supplies = await this.#supplier.at(options.suppliedAs ?? commit, options);
     const checkout = await this.#checkoutAt(commit, supplies, options.emptyCaches);
     return {
       path: checkout.path,
@@ -38,7 +38,8 @@ export class CheckoutPool implements WorkspacePool {
       get launcher() {
         return checkout.launcher;
       },
-      capture: (what) => checkout.capture(what),
+      capture: (ref) => checkout.capture(ref),
+      lendFiles: (from, paths) => checkout.lendFiles(from, paths),
       reset: async (to, signal) => checkout.reset(to, await this.#supplier.at(to, { signal })),
       release: () => void this.#free.push(checkout),
     };

@@ -4,6 +4,7 @@ import { basename, delimiter, join } from 'node:path';
 import { must } from '../../domain/collections.js';
 import { PRODUCT_ENV } from '../git/commits.js';
 import type { Git } from '../git/git.js';
+import { joinNul } from '../machine/program.js';
 import type { ResidentShell } from '../machine/resident-shell.js';
 import type { Place } from '../shell/shell.js';
 import { capture } from './capture.js';
@@ -12,7 +13,7 @@ import { DependencyCopy, SCRATCH_NAMES } from './dependency-copy.js';
 import { LentGit } from './lent-git.js';
 import type { Origin } from './origin.js';
 import { Overlays } from './overlay.js';
-import type { Capture, CaptureOptions } from './workspace.js';
+import type { Capture } from './workspace.js';
 
 const RESET = `git read-tree --reset -u "$1"; shift; git clean -ffdxq "$@"`;
 /** What is named like a cache and is not ignored would be taken for the next user's work. */
@@ -76,10 +77,21 @@ export class Checkout implements Place {
     this.#commit = commit;
   }
 
-  async capture(options: CaptureOptions): Promise<Capture | null> {
-    const result = await capture(this, must(this.#commit), options);
+  async capture(ref: string): Promise<Capture | null> {
+    const result = await capture(this, must(this.#commit), ref);
     this.#isCaptured = true;
     return result;
+  }
+
+  async lendFiles(commit: string, paths: readonly string[]): Promise<string> {
+    const folder = join(this.folder, 'originals');
+    mkdirSync(folder, { recursive: true });
+    const git = this.git
+      .at(folder, { GIT_WORK_TREE: folder, GIT_LITERAL_PATHSPECS: '1' })
+      .withIndex(join(this.folder, 'no-index'));
+    const fromInput = ['--pathspec-from-file=-', '--pathspec-file-nul'];
+    await git.run(['restore', `--source=${commit}`, ...fromInput], { input: joinNul(paths) });
+    return folder;
   }
 
   /** Ends the processes that it keeps. */

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 
+import { NO_PATHS } from '../../domain/paths.js';
 import type { Settings } from '../../domain/settings/schema.js';
 import { declaresDependencies } from '../../domain/strategy/risk.js';
 import type { Repository } from '../git/repository.js';
@@ -64,7 +65,7 @@ export class Supplier {
   ): Promise<Dependency[]> {
     const place = await this.newCheckout();
     await place.reset(commit, { copied: own, mounted: [] }).finally(() => place.close());
-    const job = { place, files: [], signal, timeoutSeconds: SETUP_TIMEOUT_SECONDS };
+    const job = { place, paths: NO_PATHS, signal, timeoutSeconds: SETUP_TIMEOUT_SECONDS };
     const run = await this.parts.shell.run(setup, job);
     if (run.exitCode === 0) return untracked(place.git);
     await remove(place.folder);

@@ -1,28 +1,20 @@
 import { excerptOf } from '../../domain/output.js';
+import type { Footprint } from '../../domain/paths.js';
 import type { Settings } from '../../domain/settings/schema.js';
 import type { Repository } from '../git/repository.js';
 import type { CommandRun, Place } from '../shell/shell.js';
 
-export interface CaptureOptions {
-  /** The files to follow through renames. */
-  files: readonly string[];
-  /** The ref that keeps the commit alive. */
-  ref: string;
-}
-
-export interface Capture {
+export interface Capture extends Footprint {
   /** One commit on the commit that the workspace was at. */
   commit: string;
-  /** The paths that it adds, changes or deletes. */
-  written: string[];
-  /** The files asked about, as they are now called. */
-  files: string[];
 }
 
 /** A private copy of one commit, with the dependencies that its commands need. */
 export interface Workspace extends Place {
-  /** Commits what has changed. Writes to ignored paths and to dependencies are dropped. */
-  capture(options: CaptureOptions): Promise<Capture | null>;
+  /** Commits what has changed, under `ref`. Writes to ignored paths and to dependencies are dropped. */
+  capture(ref: string): Promise<Capture | null>;
+  /** Writes files of another commit into a folder beside it, and resolves to that folder. */
+  lendFiles(commit: string, paths: readonly string[]): Promise<string>;
   /** Makes it hold exactly `commit`. */
   reset(commit: string, signal: AbortSignal): Promise<void>;
   /** Hands it to the next user. Its processes must be dead. */
@@ -32,6 +24,8 @@ export interface Workspace extends Place {
 export interface TakeOptions {
   signal: AbortSignal;
   emptyCaches?: boolean;
+  /** The commit whose dependencies it gets, where its own lock files may be out of date. */
+  suppliedAs?: string;
   /** This process will read it, and no command will run in it: not even `workspace.setup`. */
   forReading?: boolean;
 }

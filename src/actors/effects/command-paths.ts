@@ -1,0 +1,34 @@
+import { posix } from 'node:path';
+
+import { groupBy, unique } from '../../domain/collections.js';
+import { joinPaths } from '../../domain/paths.js';
+import { placeholdersIn } from '../../domain/placeholders.js';
+import type { Paths } from '../../domain/work.js';
+import type { Workspace } from '../../services/workspace/workspace.js';
+
+/** Paths, and the commit that holds their originals. */
+export interface BasedPaths extends Paths {
+  base: string;
+}
+
+/** The paths for a command. If it asks for `{original}`, those files are put beside the workspace. */
+export async function pathsFor(
+  command: string,
+  workspace: Workspace,
+  list: readonly BasedPaths[],
+): Promise<Paths> {
+  if (!placeholdersIn(command).has('original')) return joinPaths(list);
+  let folder = '';
+  for (const [base, members] of groupBy(list, (paths) => paths.base)) {
+    const originals = unique(joinPaths(members).subjects.flatMap(({ original }) => original ?? []));
+    if (originals.length > 0) folder = await workspace.lendFiles(base, originals);
+  }
+  const { subjects, outputs } = joinPaths(list);
+  return {
+    outputs,
+    subjects: subjects.map(({ original, ...rest }) => ({
+      ...rest,
+      original: original && posix.join(folder, original),
+    })),
+  };
+}

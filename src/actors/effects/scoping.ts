@@ -1,0 +1,77 @@
+import { resolve } from 'node:path';
+
+import { excerptOf } from '../../domain/output.js';
+import { Problem } from '../../domain/problem.js';
+import type { PlanRecord } from '../../domain/records/plan.js';
+import { selectFiles, type Selection } from '../../domain/scope.js';
+import type { LeafDraft, SourceFile } from '../../domain/strategy/leaves.js';
+import { listedFiles } from '../../domain/strategy/listing.js';
+import { draftTasks } from '../../domain/strategy/tasks.js';
+import { listSome } from '../../domain/wording.js';
+import type { Repository } from '../../services/git/repository.js';
+import type { Services } from '../services.js';
+import type { Workshop } from '../workshop.js';
+import { endOf } from './validation.js';
+
+/** The commit that a plan starts from, and its work: the tasks of a list, or else the files in scope. */
+export interface Scope extends Selection<SourceFile> {
+  ref: string;
+  base: string;
+  tracked: SourceFile[];
+  tasks: LeafDraft[] | null;
+}
+
+/** All that can be known of the work without running a command. */
+export async function findScope(
+  services: Services,
+  repository: Repository,
+  { status, follows }: Pick<PlanRecord, 'status' | 'follows'>,
+): Promise<Scope> {
+  const { settings } = status.config;
+  const { scope, apply } = settings;
+  const { ref, base } = await repository.startingPoint(
+    apply.split === 'none' ? apply.branch : undefined,
+  );
+  const tracked = await repository.files(base);
+  const nothing = { ref, base, tracked, tasks: null, files: [], idleGlobs: [] };
+  if (scope.tasks !== undefined) {
+    const entries = await services.readTasks(resolve(repository.root, scope.tasks));
+    const only = follows ? new Set(follows.tasks) : undefined;
+    return { ...nothing, tasks: draftTasks(entries, tracked, settings, only) };
+  }
+  if (!follows) return { ...nothing, ...selectFiles(tracked, scope, base) };
+  if (follows.files.length === 0) return nothing;
+  const left = new Set(follows.files);
+  const candidates = tracked.filter(({ path }) => left.has(path));
+  return { ...nothing, files: selectFiles(candidates, scope, base).files };
+}
+
+/** The exit codes with which grep, linters and `xargs` say that they found something, or nothing. */
+const ANSWERING_CODES: (number | null)[] = [0, 1, 123];
+
+export function runSelect(
+  shop: Workshop,
+  signal: AbortSignal,
+  { base, tracked }: Scope,
+  command: string,
+): Promise<{ files: SourceFile[]; notices: string[] }> {
+  const { shell } = shop.services;
+  const timeoutSeconds = shop.settings.execution.subplan_timeout_seconds;
+  return shop.inWorkspace(base, { signal }, async (workspace) => {
+    await shell.check(command, workspace);
+    const run = await shell.ask(command, {
+      place: shop.placeIn(workspace),
+      signal,
+      timeoutSeconds,
+    });
+    signal.throwIfAborted();
+    const onlyComplained = run.exitCode !== 0 && run.answer === '' && run.output !== '';
+    if (onlyComplained || !ANSWERING_CODES.includes(run.exitCode)) {
+      const message = `The --select command ${endOf(run, timeoutSeconds)}.\n${excerptOf(run.output)}`;
+      throw new Problem('bad_input', message.trimEnd(), 'Try it at the top of the repository.');
+    }
+    const { files, strangers } = listedFiles(run.answer, workspace.path, tracked);
+    const notice = `--select printed these, which are no committed files: ${listSome(strangers, 5)}.`;
+    return { files, notices: strangers.length > 0 ? [notice] : [] };
+  });
+}

@@ -1,0 +1,84 @@
+import { sift, type Sifting } from '../../domain/batching.js';
+import { halves, must } from '../../domain/collections.js';
+import { companionsOf, isStale, type QueueEntry } from '../../domain/entries.js';
+import { checkProtected, matchProtected } from '../../domain/scope.js';
+import { validationsFor } from '../../domain/validations.js';
+import type { LeafChange, Verdict } from '../../domain/work.js';
+import type { Workshop } from '../workshop.js';
+import { blamed, validateCommit, type Objection } from './validation.js';
+
+/**
+ * Runs the leaf validations that judge many changes at once, and splits a failing set until each
+ * culprit is alone. A stale change faces all that a new one would.
+ */
+export async function screen(
+  shop: Workshop,
+  signal: AbortSignal,
+  entries: QueueEntry[],
+): Promise<Sifting> {
+  const faults = new Map<string, Verdict>();
+  const search = async (changes: readonly LeafChange[], stale: boolean): Promise<void> => {
+    if (changes.length === 0) return;
+    const { objection, heard, unheard } = await hear(shop, signal, changes, stale);
+    for (const change of unheard) await search([change], stale);
+    if (!objection) return;
+    const [first, second] = heard;
+    if (first && changes.length === 1) {
+      faults.set(first.leafId, { kind: 'rejected', failure: objection.failure, by: 'leaf' });
+      return;
+    }
+    const named = new Set(second ? await blamed(shop, heard, objection) : []);
+    const others = heard.filter((change) => !named.has(change));
+    const parts = named.size > 0 && others.length > 0 ? [[...named], others] : halves(heard);
+    for (const part of parts) await search(part, stale);
+  };
+
+  const all = entries.flatMap(({ changes }) => changes);
+  for (const stale of [false, true]) {
+    await search(
+      all.filter(({ leafId }) => isStale(shop.record, leafId) === stale),
+      stale,
+    );
+  }
+  return sift(entries, faults);
+}
+
+/** `unheard` are the changes that conflict with the others or with the head. */
+async function hear(
+  shop: Workshop,
+  signal: AbortSignal,
+  changes: readonly LeafChange[],
+  stale: boolean,
+): Promise<{ objection: Objection | null; heard: readonly LeafChange[]; unheard: LeafChange[] }> {
+  const { record, settings } = shop;
+  const validations = (stale ? validationsFor.leaf : validationsFor.screening)(settings);
+  const checksWrites = stale && settings.scope.protect.length > 0;
+  if (validations.length === 0 && !checksWrites)
+    return { objection: null, heard: changes, unheard: [] };
+
+  const repository = await shop.repository();
+  const [first, head] = [must(changes[0]), must(record.head)];
+  // One that builds on its group has only its own commit to stand on.
+  const standsAlone =
+    changes.length === 1 && (!stale || companionsOf(record, first.leafId).length > 1);
+  const composition = standsAlone
+    ? null
+    : await repository.compose(record.id, head, changes, 'screened');
+  const isOnHead = composition !== null && (composition.merged.length > 0 || changes.length > 1);
+  const { base, commit } = isOnHead ? { base: head, commit: composition.head } : first;
+  const heard = isOnHead ? composition.merged : changes;
+  const unheard = isOnHead ? composition.conflicts.map(({ entry }) => entry) : [];
+  if (heard.length === 0) return { objection: null, heard, unheard };
+
+  const written = checksWrites ? await repository.changedPaths(base, commit) : [];
+  const failure = checkProtected(matchProtected(settings.scope), 'the worker', written);
+  if (failure)
+    return {
+      objection: { name: 'scope.protect', output: failure.message, failure },
+      heard,
+      unheard,
+    };
+  const about = changes.length === 1 ? { leaf: record.tree.leaf(first.leafId) } : {};
+  const hearing = { stage: 'leaf' as const, validations, changes: heard, about };
+  return { ...(await validateCommit(shop, signal, commit, [hearing])), heard, unheard };
+}

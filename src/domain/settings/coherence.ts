@@ -1,0 +1,33 @@
+import { placeholdersIn, usesPaths } from '../placeholders.js';
+import { Problem } from '../problem.js';
+import type { Settings } from './schema.js';
+
+/** Refuses settings that are each valid, and make no sense together. */
+export function checkCoherent({ scope, steps, workers, validations }: Settings): void {
+  if (scope.tasks !== undefined && (scope.include.length > 0 || scope.select !== undefined)) {
+    const hint = 'Leave out --files and --select, or leave out --tasks.';
+    throw new Problem(
+      'bad_input',
+      'A task list says what the work is, and so do other options.',
+      hint,
+    );
+  }
+  const once = { before: steps.before, after: steps.after, select: scope.select };
+  for (const [name, command] of Object.entries(once)) {
+    if (command === undefined || !usesPaths(command)) continue;
+    const message = `The ${name} command runs once and belongs to no leaf, so it takes no placeholder.`;
+    throw new Problem('bad_input', message, 'For a literal one, write \\{file}.');
+  }
+  if (scope.outputs.length > 0 || scope.tasks !== undefined) return;
+  const commands = [
+    scope.done_when,
+    steps.fixup,
+    ...[...workers, ...validations].map(({ run }) => run),
+  ];
+  for (const command of commands) {
+    const used = placeholdersIn(command ?? '');
+    if (!used.has('output') && !used.has('outputs')) continue;
+    const hint = "Say what the outputs are, as in --output '{dir}/{stem}.ts'";
+    throw new Problem('bad_input', `\`${command}\` names an output, and the plan has none.`, hint);
+  }
+}

@@ -1,0 +1,40 @@
+import { runsOncePerFile, usesPaths } from './placeholders.js';
+import { validationSchema, type Settings, type Validation } from './settings/schema.js';
+
+const at = (settings: Settings, ...stages: Validation['when'][]): Validation[] =>
+  settings.validations.filter(({ when }) => stages.includes(when));
+
+const isBatched = ({ batch, run }: Validation): boolean =>
+  batch && usesPaths(run) && !runsOncePerFile(run);
+
+export const isExpectedToFail = ({ baseline }: Validation): boolean => baseline === 'fail';
+
+/** Which of a plan's validations run when. */
+export const validationsFor = {
+  /** One that takes paths judges changed files, and there are none yet. */
+  baseline: ({ validations }: Settings): Validation[] =>
+    validations.filter(({ run, baseline }) => baseline !== 'skip' && !usesPaths(run)),
+
+  attempt: (settings: Settings): Validation[] =>
+    at(settings, 'leaf').filter((validation) => !isBatched(validation)),
+
+  /** Leaf validations that the merge queue runs, for many leaves at once. */
+  screening: (settings: Settings): Validation[] => at(settings, 'leaf').filter(isBatched),
+
+  leaf: (settings: Settings): Validation[] => at(settings, 'leaf'),
+
+  group: (settings: Settings): Validation[] => at(settings, 'group'),
+
+  merge: (settings: Settings): Validation[] => at(settings, 'merge'),
+
+  final: (settings: Settings): Validation[] => at(settings, 'final'),
+
+  /** For a part of the result that is applied by itself, and that need not be complete. */
+  part: (settings: Settings, ...stages: ('merge' | 'final')[]): Validation[] =>
+    at(settings, ...stages).filter((validation) => !isExpectedToFail(validation)),
+};
+
+/** A leaf's goal is run as a validation is. */
+export function goalOf({ scope: { done_when: run } }: Settings): Validation | null {
+  return run === undefined ? null : validationSchema.parse({ run, when: 'leaf' });
+}

@@ -1,0 +1,128 @@
+import { withPlan } from '../actors/lease.js';
+import { readPlan } from '../actors/plan-writer.js';
+import { readSession } from '../actors/session-writer.js';
+import { must } from '../domain/collections.js';
+import { Problem } from '../domain/problem.js';
+import { isDone } from '../domain/records/leaf.js';
+import { targetRef, type PlanRecord } from '../domain/records/plan.js';
+import { layerOf } from '../domain/settings/keys.js';
+import { mergeLayers } from '../domain/settings/layers.js';
+import type { Layer } from '../domain/settings/schema.js';
+import { branchName } from '../domain/wording.js';
+import type { Leaf, Step } from '../domain/work.js';
+import type { Context } from './context.js';
+import { amendedConfig } from './plan-configuring.js';
+import { checkRunnable, store } from './plan-creation.js';
+import type { ResumeOptions } from './plan-running.js';
+
+type Follows = NonNullable<PlanRecord['follows']>;
+
+/**
+ * The plan that takes up these leaves of a partly applied one. A leaf that a follow-up has taken is
+ * retried there, so no worker gets it twice.
+ */
+export function followUp(
+  context: Context,
+  record: PlanRecord,
+  chosen: readonly Leaf[],
+  options: ResumeOptions,
+): Promise<{ id: string; isNew: boolean }> {
+  return withPlan(context.services, record.id, {
+    here: async (writer) => {
+      const earlier = await followUpsOf(context, record.id);
+      const taken = earlier.map(({ follows }) => takes(must(follows)));
+      const isTaken = (leaf: Leaf): boolean => taken.some((has) => has(leaf));
+      const leaves = chosen.filter((leaf) => !isTaken(leaf));
+      const unfinished = earlier.filter(
+        ({ status }) => status.outcome === null || status.outcome === 'partial',
+      );
+      const steps = stepsLeft(record, new Set(leaves), isTaken, unfinished.length === 0);
+      const work = leaves.filter(({ step }) => step === null);
+      if (work.length > 0 || (leaves.length > 0 && steps.includes('after'))) {
+        const files = work.flatMap((leaf) => (leaf.task ? [] : leaf.files));
+        const tasks = work.flatMap(({ task }) => task?.id ?? []);
+        const id = await createFollowUp(
+          context,
+          record,
+          { plan_id: record.id, files, tasks, steps },
+          options,
+        );
+        writer.write({ type: 'FOLLOW_UP_CREATED', data: { plan_id: id } });
+        return { id, isNew: true };
+      }
+      const taker =
+        unfinished.find(({ follows }) => chosen.some(takes(must(follows)))) ?? unfinished[0];
+      if (taker) return { id: taker.id, isNew: false };
+      const message =
+        leaves.length > 0
+          ? `The after step of plan ${record.id} waits for the other leaves that are left.`
+          : `Follow-up plans have done what plan ${record.id} left.`;
+      throw new Problem('wrong_state', message, 'List the plans: agents plan list');
+    },
+  });
+}
+
+function takes(follows: Follows): (leaf: Leaf) => boolean {
+  const [files, tasks] = [new Set(follows.files), new Set(follows.tasks)];
+  return ({ step, task, files: own }) => {
+    if (step) return follows.steps.includes(step);
+    return task ? tasks.has(task.id) : own.some((path) => files.has(path));
+  };
+}
+
+/** `before` is on the branch, unless the plan was split. `after` goes with the last of the work. */
+function stepsLeft(
+  { tree, applied, follows }: PlanRecord,
+  leaves: ReadonlySet<Leaf>,
+  isTaken: (leaf: Leaf) => boolean,
+  areOthersDone: boolean,
+): Step[] {
+  const isLast = tree
+    .leavesWhere((status) => !isDone(status))
+    .every((leaf) => leaf.step !== null || leaves.has(leaf) || isTaken(leaf));
+  const owesAfter = follows?.steps.includes('after') ?? true;
+  return [
+    ...(applied.branches.length > 0 ? (['before'] as const) : []),
+    ...(isLast && areOthersDone && owesAfter ? (['after'] as const) : []),
+  ];
+}
+
+async function followUpsOf({ services: { journal } }: Context, id: string): Promise<PlanRecord[]> {
+  const plans = (await journal.summaries('plan')).filter(
+    ({ follows, outcome, undo_commit }) =>
+      follows === id && outcome !== 'cancelled' && !undo_commit,
+  );
+  return Promise.all(plans.map((plan) => readPlan(journal, plan.id)));
+}
+
+async function createFollowUp(
+  context: Context,
+  record: PlanRecord,
+  follows: Follows,
+  { settings = {}, apply }: ResumeOptions,
+): Promise<string> {
+  const { goal, repository, sessionId } = record;
+  const own = await readSession(context.services.journal, sessionId);
+  const config = await amendedConfig(context, record, own.profile, {
+    settings: mergeLayers(await sameBranch(context, record), settings),
+    hold: apply === false,
+    refreshAction: true,
+  });
+  const draft = {
+    start: { goal, repository, config, follows },
+    session: own.state === 'TERMINATED' ? undefined : own,
+  };
+  await checkRunnable(context, draft);
+  return store(context, draft);
+}
+
+/** The rest belongs with the first part, whichever branch is checked out now. */
+async function sameBranch({ services }: Context, record: PlanRecord): Promise<Layer> {
+  const repository = await services.openRepository(must(record.repository));
+  const ref = targetRef(record);
+  const isThere = ref !== 'HEAD' && (await repository.tip(ref)) !== null;
+  const isElsewhere = isThere && ref !== (await repository.currentRef());
+  return isElsewhere && record.applied.branches.length === 0
+    ? layerOf('apply.branch', branchName(ref))
+    : {};
+}
