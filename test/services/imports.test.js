@@ -12,7 +12,8 @@ async function importsOf(entry, source, others = {}, prepare) {
   project.write(files);
   prepare?.(project);
   const inScope = Object.keys(files).map((path) => ({ path, bytes: 0 }));
-  const graph = await scanImports(project.root, inScope, new AbortController().signal);
+  const origin = { root: project.root, checkout: project.root, tracked: Object.keys(files) };
+  const graph = await scanImports(origin, inScope, new AbortController().signal);
   return Object.fromEntries(graph.get(entry));
 }
 

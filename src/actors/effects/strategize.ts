@@ -63,8 +63,12 @@ async function decomposeFiles(
   const { settings, services } = shop;
   if (files.length === 0) return [];
   if (settings.scope.order === 'none') return decompose(files, new Map(), settings);
+  const known = {
+    checkout: (await shop.repository()).root,
+    tracked: tracked.map(({ path }) => path),
+  };
   const graph = await shop.inWorkspace(base, { signal, forReading: true }, ({ path }) =>
-    services.scanImports(path, files, signal),
+    services.scanImports({ ...known, root: path }, files, signal),
   );
   return decompose(files, graph, settings);
 }

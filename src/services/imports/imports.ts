@@ -1,39 +1,37 @@
 import type { ImportGraph } from '../../domain/strategy/cycles.js';
 import type { SourceFile } from '../../domain/strategy/leaves.js';
-import type { Scanner } from './scanner.js';
+import type { Language } from './scanner.js';
+import { MAX_SCANNED_BYTES, Sources, type Origin } from './sources.js';
 
-/** A larger file is generated or data, and is taken to import nothing. */
-const MAX_SCANNED_BYTES = 2 * 2 ** 20;
-
-interface Language {
-  files: RegExp;
-  /** Parsers are heavy, so each is loaded by the first file that needs it. */
-  load(root: string): Promise<Scanner>;
-}
-
-const LANGUAGES: Language[] = [
-  {
-    files: /\.[cm]?[jt]sx?$/,
-    load: async (root) => (await import('./javascript.js')).scanner(root),
-  },
+/** Parsers are heavy, so each is loaded only when a file in scope needs it. */
+const LANGUAGES: [files: RegExp, load: () => Promise<Language>][] = [
+  [/\.[cm]?[jt]sx?$/, () => import('./javascript.js')],
+  [/\.py[iw]?$/, () => import('./python/python.js')],
+  [/\.rs$/, () => import('./rust/rust.js')],
+  [/\.go$/, () => import('./go/go.js')],
+  [/\.java$/, () => import('./java/java.js')],
+  [/\.([ch](pp|xx|\+\+)?|cc|hh|cuh?|in[cl]|[it]pp|tcc)$/i, () => import('./c/c.js')],
 ];
 
-/** How `files`, which lie in the checkout `root`, import each other. */
+/** How `files` import each other. Those of other languages are not in the graph. */
 export async function scanImports(
-  root: string,
+  origin: Origin,
   files: readonly SourceFile[],
   signal: AbortSignal,
 ): Promise<ImportGraph> {
+  const sources = new Sources(origin, signal);
   const inScope = new Set(files.map(({ path }) => path));
+  const readable = files.filter(({ bytes }) => bytes <= MAX_SCANNED_BYTES).map(({ path }) => path);
   const graph = new Map<string, Map<string, number>>();
-  for (const language of LANGUAGES) {
-    let scan: Scanner | undefined;
-    for (const { path, bytes } of files) {
-      signal.throwIfAborted();
-      if (!language.files.test(path) || bytes > MAX_SCANNED_BYTES) continue;
-      scan ??= await language.load(root);
+  for (const [pattern, load] of LANGUAGES) {
+    const paths = readable.filter((path) => pattern.test(path));
+    if (paths.length === 0) continue;
+    const scan = await (await load()).scanner(sources, paths);
+    for (const path of paths) {
+      await sources.pause();
       const imports = new Map<string, number>();
-      for (const [imported, strength] of await scan(path)) {
+      for (const [named, strength] of await scan(path)) {
+        const imported = sources.behindLinks(named);
         if (imported === path || !inScope.has(imported)) continue;
         imports.set(imported, (imports.get(imported) ?? 0) + strength);
       }

@@ -1,13 +1,10 @@
-import { lstat, readFile } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 
 import { parseSync, Visitor, type Argument, type ParseResult } from 'oxc-parser';
 import { ResolverFactory } from 'oxc-resolver';
 
-import type { Scanner } from './scanner.js';
-
-/** An import of types alone, or one made at run time, is the easiest place to cut a cycle. */
-const WEAK = 0.25;
+import { WEAK, type Scanner } from './scanner.js';
+import type { Sources } from './sources.js';
 
 const RESOLUTION = {
   extensions: ['.ts', '.tsx', '.js', '.jsx', '.mts', '.cts', '.mjs', '.cjs', '.d.ts', '.json'],
@@ -23,14 +20,14 @@ const RESOLUTION = {
 type Request = [specifier: string, strength: number];
 
 /** Reads JavaScript and TypeScript: ES modules, `import()` and `require()`. */
-export function scanner(root: string): Scanner {
+export function scanner(sources: Sources): Scanner {
+  const { root } = sources;
   const withTsconfig = new ResolverFactory({ ...RESOLUTION, tsconfig: 'auto' });
   // A tsconfig that cannot be loaded fails every request, also those that do not need it.
   const plain = new ResolverFactory(RESOLUTION);
-  return async (path) => {
+  return (path) => {
     const file = join(root, path);
-    if (!(await lstat(file)).isFile()) return [];
-    const source = await readFile(file, 'utf8');
+    const source = sources.read(path);
     const lang = /\.[cm]?js$/.test(path) ? 'jsx' : undefined;
     const parsed = parseSync(path, source, { lang, sourceType: 'unambiguous' });
     const requests = [...declarations(parsed), ...(hasCalls(parsed, source) ? calls(parsed) : [])];

@@ -1,2 +1,15 @@
-/** The files that one file imports, each with the number of names that it takes from there. */
-export type Scanner = (path: string) => Promise<[imported: string, strength: number][]>;
+import type { Sources } from './sources.js';
+
+/** An import of types alone, or one made at run time, is the easiest place to cut a cycle. */
+export const WEAK = 0.25;
+
+/** A file that is imported, with the number of names that are taken from there. */
+export type Edge = [imported: string, strength: number];
+
+/** The files that one file imports. */
+export type Scanner = (path: string) => Edge[] | Promise<Edge[]>;
+
+/** A language's module. Its scanner is made once, and is then asked about each of `paths`. */
+export interface Language {
+  scanner(sources: Sources, paths: readonly string[]): Scanner | Promise<Scanner>;
+}
