@@ -203,7 +203,8 @@ export const attemptMachine = setup({
         },
       },
     },
-    ended: { type: 'final' },
+    // Not final: its leaf stops it on that last word, and may be gone before it could hear another.
+    ended: {},
   },
 });
 

@@ -34,6 +34,24 @@ describe('--no-apply', () => {
   });
 });
 
+test('a checkout that cannot be written after the branch has moved is said so, and finished later', async () => {
+  const project = new Project({ ...numbered(1), '.gitattributes': '*.txt filter=picky\n' });
+  const { id } = await project.run(EDIT, '--no-apply');
+  const filter = { smudge: 'false', clean: 'cat', required: 'true' };
+  for (const [key, value] of Object.entries(filter))
+    project.git('config', `filter.picky.${key}`, value);
+  expect(await project.json('plan', 'apply', id)).toMatchObject({
+    code: 4,
+    reason_code: 'checkout_unfinished',
+  });
+  project.git('config', 'filter.picky.smudge', 'cat');
+  expect((await project.json('plan', 'resume', id)).code).toBe(0);
+  expect([project.read('f0.txt'), project.git('status', '--porcelain')]).toEqual([
+    '0\nedited\n',
+    '',
+  ]);
+});
+
 describe('the target', () => {
   test('--branch makes or extends a branch, and leaves the checkout alone', async () => {
     const project = new Project();

@@ -104,7 +104,8 @@ test('--detach hosts the plan in the background, where --watch follows it', asyn
 describe('an Apply that is killed', () => {
   /** A git that kills the host, once, just before or after the call that matches. */
   function killer(project, pattern, when) {
-    const kill = `case "$*" in ${pattern}) mkdir "$SCRATCH/killed" 2>/dev/null && kill -9 $PPID && exit;; esac`;
+    // A call on a private index is told from one on the user's own by a word in front.
+    const kill = `case "\${GIT_INDEX_FILE:+private }$*" in ${pattern}) mkdir "$SCRATCH/killed" 2>/dev/null && kill -9 $PPID && exit;; esac`;
     const git = `PATH='${project.env.PATH}' git "$@" || exit`;
     const script = when === 'before' ? [kill, git] : [git, kill];
     fs.writeFileSync(join(project.scratch, 'git'), `#!/bin/sh\n${script.join('\n')}\nexit 0\n`, {
@@ -113,20 +114,21 @@ describe('an Apply that is killed', () => {
     return { env: { PATH: `${project.scratch}:${project.env.PATH}` } };
   }
 
-  async function killedIn(pattern, when) {
+  async function killedIn(pattern, when, { apply = [], worker = EDIT } = {}) {
     const project = new Project();
-    const { id } = await project.run(EDIT, '--no-apply');
-    expect((await project.agents('plan', 'apply', id, killer(project, pattern, when))).code).toBe(
-      null,
-    );
+    const { id } = await project.run(worker, '--no-apply', '--keep-going');
+    expect(
+      (await project.agents('plan', 'apply', id, ...apply, killer(project, pattern, when))).code,
+    ).toBe(null);
     return { project, id };
   }
 
   test.each([
     ['before', '*update-ref*refs/heads/main*'],
     ['after', '*update-ref*refs/heads/main*'],
-    ['after', 'checkout-index*'],
-    ['after', '"update-index -q --refresh"'],
+    ['after', '*checkout-index*'],
+    ['before', '"update-index -z --index-info"'],
+    ['before', '"update-index -q --refresh"'],
   ])('%s git %s is finished by resume', async (when, pattern) => {
     const { project, id } = await killedIn(pattern, when);
     expect(await project.json('plan', 'resume', id)).toMatchObject({
@@ -139,12 +141,58 @@ describe('an Apply that is killed', () => {
   });
 
   test('keeps what the user has edited since, and says so', async () => {
-    const { project, id } = await killedIn('checkout-index*', 'after');
+    const { project, id } = await killedIn('*checkout-index*', 'after');
     project.write({ 'f1.txt': 'mine' });
     expect((await project.agents('plan', 'resume', id)).stdout).toMatch(
-      /You edited these during Apply.*f1\.txt/,
+      /You edited or committed these during Apply.*f1\.txt/,
     );
     expect([project.read('f0.txt'), project.read('f1.txt')]).toEqual(['0\nedited\n', 'mine']);
+  });
+
+  test.each([
+    ['before', 0],
+    ['after', 1],
+  ])('%s the branch moved to a piece is settled by whatever comes next', async (when, pieces) => {
+    const { project, id } = await killedIn('*update-ref*refs/heads/main*', when, {
+      apply: ['--ready'],
+    });
+    expect((await project.json('plan', 'cancel', id)).applied_commits).toHaveLength(pieces);
+    expect([project.changed().length, project.git('status', '--porcelain')]).toEqual([
+      3 * pieces,
+      '',
+    ]);
+  });
+
+  test.each(['before', 'after'])(
+    '%s it made the branches of a split makes them once',
+    async (when) => {
+      const { project, id } = await killedIn('*update-ref*--stdin', when, { apply: ['--split'] });
+      expect((await project.json('plan', 'resume', id)).code).toBe(0);
+      expect(project.git('branch', '--format=%(refname:short)')).toBe(`agents/${id}-other\nmain`);
+    },
+  );
+
+  test('is finished by retry, which then takes up what failed', async () => {
+    const worker = `[ {file} != f1.txt ] && ${EDIT}`;
+    const { project, id } = await killedIn('*update-ref*refs/heads/main*', 'after', { worker });
+    expect(await project.json('plan', 'retry', id, '--command', EDIT)).toMatchObject({
+      code: 0,
+      follows: id,
+    });
+    expect(project.changed()).toHaveLength(3);
+  });
+
+  test('brings the checkout along under a later commit, and names what that commit took back', async () => {
+    const { project, id } = await killedIn('*update-ref*refs/heads/main*', 'after');
+    project.git('commit', '--message', 'by the user', 'f1.txt');
+    expect(await project.json('plan', 'resume', id)).toMatchObject({
+      code: 0,
+      kept_files: ['f1.txt'],
+    });
+    expect([project.read('f0.txt'), project.git('status', '--porcelain')]).toEqual([
+      '0\nedited\n',
+      '',
+    ]);
   });
 
   test('can still be cancelled if the branch has not moved', async () => {

@@ -207,7 +207,7 @@ describe('the tree', () => {
       error: 'waits for c.js, which failed',
     });
     expect((await project.agents('plan', 'show', plan.id)).stdout).toContain(
-      'What the pending files wait for',
+      'What the pending leaves wait for',
     );
   });
 });
@@ -318,6 +318,15 @@ describe('fail-fast', () => {
       files: { changed: 6 },
     });
     expect(project.read('stubborn.txt')).not.toContain('late');
+  });
+
+  test('merges no change that was being validated when the plan stopped', async () => {
+    const project = new Project(numbered(2));
+    const worker = `[ {file} = f0.txt ] || { ${GATE}; exit 1; }; ${EDIT}`;
+    const validation = `grep -q edited f0.txt || exit 0; trap 'exit 0' TERM; touch "$SCRATCH/gate"; sleep 300 & wait`;
+    const plan = await project.run(worker, '--validate', validation);
+    expect(plan).toMatchObject({ code: 1, files: { changed: 0, failed: 1, cancelled: 1 } });
+    expect((await project.agents('plan', 'diff', plan.id)).stdout).toBe('');
   });
 
   test('can be turned off afterwards, to apply what passes', async () => {

@@ -2,7 +2,6 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 
 import { Agenda } from '#dist/domain/agenda.js';
-import { NEW_LEAF } from '#dist/domain/records/leaf.js';
 import { decompose } from '#dist/domain/strategy/decompose.js';
 import { choosePilot } from '#dist/domain/strategy/pilot.js';
 
@@ -22,7 +21,8 @@ function runOrder(record) {
   const agenda = new Agenda(record);
   const order = agenda.admit(Infinity);
   for (const id of order) {
-    agenda.rested(id, { ...NEW_LEAF, status: 'changed' });
+    record.tree.update(id, (old) => ({ ...old, status: 'changed' }));
+    agenda.rested(id);
     order.push(...agenda.admit(Infinity));
   }
   return order.map((id) => record.tree.leaf(id));
@@ -109,11 +109,14 @@ test('a leaf that many wait for starts before a larger one that nobody needs', (
 });
 
 test('a leaf that keeps being outdated runs with the plan to itself', () => {
-  const agenda = new Agenda(recordOf(configOf(), ...strategy([leaf('a'), leaf('b')])));
+  const record = recordOf(configOf(), ...strategy([leaf('a'), leaf('b')]));
+  const agenda = new Agenda(record);
   agenda.admit(2);
-  agenda.rested('a', { ...NEW_LEAF, redos: 2 });
+  record.tree.update('a', (old) => ({ ...old, redos: 2 }));
+  agenda.rested('a');
   expect(agenda.admit(2)).toEqual([]);
-  agenda.rested('b', { ...NEW_LEAF, status: 'changed' });
+  record.tree.update('b', (old) => ({ ...old, status: 'changed' }));
+  agenda.rested('b');
   expect(agenda.admit(2)).toEqual(['a']);
   expect(JSON.stringify(agenda)).toBe('{"ready":0,"waiting":0,"running":["a"],"unmerged":0}');
 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 
-import { excerptOf, firstNamed } from '#dist/domain/output.js';
+import { excerptOf, namedIn } from '#dist/domain/output.js';
 import { matchGlobs } from '#dist/domain/scope.js';
 
 const lines = (amount, text) => Array.from({ length: amount }, (_, n) => `${text} ${n}\n`).join('');
@@ -15,11 +15,21 @@ test('an excerpt starts at the first error that is no passing test, or else show
   expect(excerptOf(lines(30, 'line'))).toMatch(/^line 18\n[^]*line 29$/);
 });
 
-test('a failure points to the first file that it names more often than a passing run does', () => {
-  const [a, b, c] = ['a.js', 'b.js', 'c.js'].map((path) => ({ files: [path] }));
-  expect(firstNamed([a, b, c], 'ran a.js; c.js:3 called by b.js', 'ran a.js')).toBe(c);
-  expect(firstNamed([a], 'ran a.js', 'ran a.js')).toBeUndefined();
-});
+test.each([
+  ['ran a.js; /tmp/src/c.js:3 called by ./b.js.', 'ran a.js', ['src/c.js', 'b.js']],
+  ['ran a.js', 'ran a.js', []],
+  ['data.js and b.json', '', []],
+  ['error in c.js', '', ['src/c.js']],
+  ['error in lib/c.js', '', []],
+  ['at x y.js, x y.js', 'x y.js', ['x y.js']],
+])(
+  'the failure "%s" points to the files that it names more often than "%s"',
+  (output, passing, named) => {
+    expect(
+      namedIn(output, passing, ['a.js', 'b.js', 'src/c.js', 'x y.js'], (path) => [path]),
+    ).toEqual(named);
+  },
+);
 
 test.each([
   ['lib', 'lib/a/b.js', true],

@@ -12,7 +12,7 @@ import { Database } from '#dist/services/sqlite/database.js';
 import { NOTE, Project } from '../support/project.js';
 
 /** A need, a group, an unchanged file, one for the second worker, one that fails, and one that waits for it. */
-const FILES = {
+const MIGRATION = {
   'lib/base.js': '',
   'lib/user.js': "require('./base');\n",
   'same.js': '',
@@ -20,7 +20,7 @@ const FILES = {
   'bad.js': '',
   'waits.js': "require('./bad');\n",
 };
-const SETTINGS = {
+const MIGRATING = {
   scope: { include: ['**/*.js'], order: 'dependencies' },
   workers: [
     {
@@ -32,6 +32,38 @@ const SETTINGS = {
     { run: '! grep BAD *.js' },
     { run: 'test -s {file}', when: 'leaf' },
     { run: 'true', when: 'final' },
+  ],
+  execution: { fail_fast: false },
+};
+
+/** Steps, a fixup, a goal, a group whose leaves need each other, and one that passes only in the end. */
+const PORT = {
+  'a/base.js': '',
+  'a/user.js': "require('./base');\n",
+  'b/early.js': '// long '.repeat(999),
+  'b/done.js': '// ported\n',
+};
+const PORTING = {
+  scope: {
+    include: ['**/*.js'],
+    order: 'dependencies',
+    outputs: ['{dir}/{stem}.ts'],
+    done_when: 'grep -q ported {file}',
+  },
+  steps: {
+    before: 'touch manifest',
+    fixup: 'git ls-files "*.ts" > manifest',
+    after: 'cp manifest last',
+  },
+  workers: [
+    {
+      run: `${NOTE}; { cat {file}; ls a/*.ts | grep -c base; echo // ported; } > "$SCRATCH/$$"; [ {file} != b/early.js ] || echo ported > "$SCRATCH/$$"; mv "$SCRATCH/$$" {output}; rm {file}`,
+    },
+  ],
+  validations: [
+    { run: 'ls {files}', when: 'leaf' },
+    { run: '[ ! -e a/base.ts -o -e a/user.ts ]', when: 'group' },
+    { run: 'test -e manifest && [ ! -e b/early.ts -o -e a/user.ts ]', baseline: 'fail' },
   ],
   execution: { fail_fast: false },
 };
@@ -60,18 +92,27 @@ const shapeOf = ({ id, state, outcome, files, children }) => ({
   children: children.map(shapeOf),
 });
 
-test(
-  'a plan whose journal is cut after any fact resumes to the same tree, and repeats no finished leaf',
+test.each([
+  [
+    'migration',
+    MIGRATION,
+    MIGRATING,
+    'partial',
+    { changed: 3, unchanged: 1, failed: 1, pending: 1 },
+  ],
+  ['port', PORT, PORTING, 'applied', { changed: 3, unchanged: 1 }],
+])(
+  'a %s whose journal is cut after any fact resumes to the same tree, and repeats no finished leaf',
   { timeout: 600_000 },
-  async () => {
-    const project = new Project(FILES);
-    const whole = await project.runtime.plans.run('Goal', { settings: SETTINGS });
+  async (_, files, settings, outcome, counts) => {
+    const project = new Project(files);
+    const whole = await project.runtime.plans.run('Goal', { settings });
     const { id, session_id, result_commit } = whole;
     const [finalFiles, finalTree] = [
       project.git('rev-parse', 'HEAD^{tree}'),
       shapeOf(await project.runtime.plans.tree(id)),
     ];
-    expect(whole.files).toMatchObject({ changed: 3, unchanged: 1, failed: 1, pending: 1 });
+    expect(whole.files).toMatchObject(counts);
 
     const [entries, sessionEntries] = await withJournal(project.home, (journal) =>
       Promise.all([journal.read('plan', id, 0), journal.read('session', session_id, 0)]),
@@ -105,7 +146,7 @@ test(
 
       const runtime = project.newRuntime({ home });
       expect(await runtime.plans.resume(id), where).toMatchObject({
-        outcome: 'partial',
+        outcome,
         files: whole.files,
       });
       expect(shapeOf(await runtime.plans.tree(id)), where).toEqual(finalTree);

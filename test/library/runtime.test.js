@@ -1,11 +1,13 @@
 import { join } from 'node:path';
 
+import { foldPlan } from '#dist/domain/records/plan.js';
 import { expect, test } from 'vitest';
 
 import { exitCodeOf, Problem } from '#dist/index.js';
 import { Database } from '#dist/services/sqlite/database.js';
 
 import { EDIT, GATE, NOTE, numbered, Project, until } from '../support/project.js';
+import { configOf, fact, recordOf } from '../support/records.js';
 
 const ROOMY = { cores: 2, freeMemoryBytes: () => 2 ** 40, freeDiskBytes: async () => 2 ** 40 };
 const settingsFor = (run, more) => ({ workers: [{ run }], ...more });
@@ -107,4 +109,18 @@ test('when the journal fails, the work stops, and the plan resumes from what was
   await database.close();
   project.open('fixed');
   expect(await plans.resume(id)).toMatchObject({ outcome: 'applied' });
+});
+
+test("a user's event takes nothing from a plan's time, and the wait for a resume adds nothing", () => {
+  const record = recordOf(configOf());
+  const facts = {
+    0: 'PLAN_ACTIVATED',
+    900: 'EVENT_PUBLISHED',
+    1000: 'NOTICE',
+    9000: 'PLAN_ACTIVATED',
+    9500: 'NOTICE',
+  };
+  for (const [timeMs, type] of Object.entries(facts))
+    foldPlan(record, { seq: 0, timeMs: +timeMs, fact: fact(type) });
+  expect(record.metrics.activeMs).toBe(1500);
 });
