@@ -12,10 +12,9 @@ const spec = loadCase(name);
 const scratch = mkdtempSync(join(tmpdir(), 'agents-bench-'));
 const place = { folder: join(scratch, name), home: join(scratch, 'home') };
 
-/** Changes one file, tests, and keeps or reverts. A file that stays the same is not tested. */
+/** Changes one file, tests, and keeps or reverts. */
 const LOOP = `for file; do
   ${spec.command.replace('{file}', '"$file"')}
-  git diff --quiet -- "$file" && continue
   if npm test; then git commit --no-verify --message "$file" -- "$file"; else git checkout -- "$file"; fi
 done`;
 

@@ -10,13 +10,20 @@ const CAUSE = /(Error|Exception)\b|\berror\b|\bFAIL|\bfail(ed|ing)\b|\bnot ok\b|
 /** Runners list passing tests by name, and a name may hold any word. */
 const SUCCESS = /[✓✔]|^\s*ok\b|\bok$/;
 
+const isCause = (line: string): boolean => CAUSE.test(line) && !SUCCESS.test(line);
+
+/** The line of an excerpt that states its error, if one does. */
+export function causeOf(excerpt: string): string | undefined {
+  return excerpt.split('\n').find(isCause);
+}
+
 /** The few lines of a failed command's output that say why: its first error, or else its end. */
 export function excerptOf(output: string): string {
   const lines = stripVTControlCharacters(output)
     .split(/[\r\n]+/)
     .map((line) => line.slice(0, EXCERPT_LINE_CHARS).trimEnd())
     .filter((line) => line !== '');
-  const cause = lines.findIndex((line) => CAUSE.test(line) && !SUCCESS.test(line));
+  const cause = lines.findIndex(isCause);
   const lastStart = lines.length - EXCERPT_LINES;
   const start = Math.max(
     0,

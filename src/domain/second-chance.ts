@@ -1,5 +1,7 @@
 import { without, type Trial } from './batching.js';
+import { groupBy } from './collections.js';
 import { companionsOf, entriesAmong, isStale, type QueueEntry } from './entries.js';
+import { causeOf } from './output.js';
 import { isDone } from './records/leaf.js';
 import type { PlanRecord } from './records/plan.js';
 
@@ -25,14 +27,16 @@ export function rejectedEntries(record: PlanRecord): QueueEntry[] {
 /**
  * Looks for entries that pass on the final head. It yields each set to try, and is told how that
  * went; a set that passes is merged at once. It asks for at most twice as many runs as there are
- * entries, and a few more.
+ * entries, and a few more. `excerptOf` gives what an entry was turned down with.
  */
 export function* secondChances(
   entries: readonly QueueEntry[],
+  excerptOf: (entry: QueueEntry) => string,
 ): Generator<QueueEntry[], void, Pick<Trial, 'merged' | 'failure' | 'lead'>> {
   let left = [...entries];
   const setAside: QueueEntry[] = [];
-  // All together, and then without each one that the output blames.
+  const byCause = groupBy(entries, (entry) => causeOf(excerptOf(entry)));
+  // All together, and then without those that the output blames.
   for (let isLed = true; isLed && left.length > 0;) {
     const { merged, failure, lead } = yield left;
     if (!failure) {
@@ -41,8 +45,13 @@ export function* secondChances(
       return;
     }
     if (merged.length === 1) return;
-    isLed = lead !== null;
-    if (lead) setAside.push(lead);
+    // An error that some were turned down for is still theirs. One that all were says nothing.
+    const cause = causeOf(failure.excerpt);
+    const alike = new Set(cause !== undefined && byCause.size > 1 ? byCause.get(cause) : []);
+    const blamed = merged.filter((entry) => alike.has(entry));
+    if (blamed.length === 0 && lead) blamed.push(lead);
+    isLed = blamed.length > 0;
+    setAside.push(...blamed);
     left = without(merged, setAside);
   }
 

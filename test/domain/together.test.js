@@ -111,14 +111,22 @@ test('a group larger than the cap on unmerged changes still enters the queue', (
   expect(entries.filter(Boolean).map(({ length }) => length)).toEqual([1100]);
 });
 
+/** What follows a colon in an id is the error that the entry fails with. */
+const errorOf = (id) => (id.includes(':') ? `Error: ${id.split(':')[1]}` : '');
+
 test.each([
   ['all at once', 'pair1 pair2 late', true, 'pair1 pair2 late', 1],
   ['without those that are named', 'bad1 pair1 bad2 pair2', true, 'pair1 pair2', 5],
   ['singly, with nothing named', 'bad1 late bad2', false, 'late', 4],
   ['leaving each out, with nothing named', 'pair1 bad1 pair2', false, 'pair1 pair2', 6],
+  ['without all that share an error', 'bad1:x pair1 bad2:y bad3:x pair2', false, 'pair1 pair2', 6],
+  ['never, in a run for each error', 'bad1:x bad2:y bad3:x bad4:x', true, '', 2],
   ['never, if all are bad', 'bad1 bad2 bad3', true, '', 3],
 ])('rejected changes pass %s', (_, ids, names, passing, runs) => {
-  const search = secondChances(ids.split(' ').map((id) => ({ id })));
+  const search = secondChances(
+    ids.split(' ').map((id) => ({ id })),
+    ({ id }) => errorOf(id),
+  );
   const [head, tried] = [[], []];
   for (let next = search.next(); !next.done;) {
     const merged = next.value;
@@ -126,7 +134,11 @@ test.each([
     const fails = bad || merged.filter(({ id }) => id.startsWith('pair')).length === 1;
     tried.push(merged);
     if (!fails) head.push(...merged.map(({ id }) => id));
-    next = search.next({ merged, failure: fails ? FAILURE : null, lead: (names && bad) || null });
+    next = search.next({
+      merged,
+      failure: fails ? { excerpt: errorOf(bad?.id ?? '') } : null,
+      lead: (names && bad) || null,
+    });
   }
   expect([head.join(' '), tried.length]).toEqual([passing, runs]);
 });

@@ -9,7 +9,10 @@ export async function reconsider(shop: Workshop, signal: AbortSignal): Promise<b
   const entries = rejectedEntries(record);
   if (entries.length === 0) return false;
   const before = record.head;
-  const search = secondChances(entries);
+  const search = secondChances(
+    entries,
+    ({ changes }) => must(record.tree.record(must(changes[0]).leafId).failure).excerpt,
+  );
   for (let next = search.next(); !next.done;) {
     const trial = await tryBatch(shop, signal, { head: must(record.head), batch: next.value });
     signal.throwIfAborted();
