@@ -39,6 +39,11 @@ export function prepare(spec, folder) {
   run('npm', 'install', '--prefix', '.', '--include=dev', '--ignore-scripts', ...quietly);
 
   writeFileSync(join(folder, '.gitignore'), '/node_modules\n');
+  startRepository(folder, `${spec.package} as published`);
+}
+
+/** Makes `folder` a git repository, with all that is in it as the first commit. */
+export function startRepository(folder, message) {
   git(folder, 'init', '--quiet', '--initial-branch=main');
   const settings = {
     'user.name': 'demo',
@@ -46,8 +51,12 @@ export function prepare(spec, folder) {
     'commit.gpgSign': 'false',
   };
   for (const [key, value] of Object.entries(settings)) git(folder, 'config', key, value);
+  commitAll(folder, message);
+}
+
+export function commitAll(folder, message) {
   git(folder, 'add', '--all');
-  git(folder, 'commit', '--quiet', '--no-verify', '--message', `${spec.package} as published`);
+  git(folder, 'commit', '--quiet', '--no-verify', '--message', message);
 }
 
 export function planArguments({ include, command }) {
@@ -104,3 +113,11 @@ export function differences(spec, place, exitCode) {
         `${what}: expected ${known.join(' ')}, and found ${found.join(' ')}`,
     );
 }
+
+export const quote = (word) =>
+  /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+
+export const howToLookAround = ({ folder, home }) => `To look around:
+  cd ${quote(folder)}
+  export CLEVERAGENTS_HOME=${quote(home)}
+  alias agents=${quote(AGENTS)}`;

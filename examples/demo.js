@@ -3,13 +3,20 @@ import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
-import { AGENTS, agents, differences, loadCase, planArguments, prepare } from './case.js';
+import {
+  agents,
+  differences,
+  howToLookAround,
+  loadCase,
+  planArguments,
+  prepare,
+  quote,
+} from './case.js';
 
 const name = process.argv[2] ?? 'sql';
 const spec = loadCase(name);
 const scratch = mkdtempSync(join(tmpdir(), 'agents-demo-'));
 const place = { folder: join(scratch, name), home: join(scratch, 'home') };
-const quote = (word) => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 console.log(`Fetching ${spec.package} into ${place.folder}`);
 prepare(spec, place.folder);
@@ -25,7 +32,4 @@ if (wrong.length > 0) {
 }
 console.log(`
 That is the known answer: ${spec.passing.length} files applied, ${spec.failing.length} turned down, and exit code ${status}.
-To look around:
-  cd ${quote(place.folder)}
-  export CLEVERAGENTS_HOME=${quote(place.home)}
-  alias agents=${quote(AGENTS)}`);
+${howToLookAround(place)}`);
