@@ -6,6 +6,7 @@ import { planMachine } from '../machines/plan.js';
 import { schedulerMachine } from '../machines/scheduler.js';
 import { attemptLogic } from './attempt-actor.js';
 import { land, prepareApply } from './effects/apply.js';
+import { traceImports } from './effects/blame.js';
 import { watchCapacity } from './effects/capacity.js';
 import { findNewBase, prepareExecution, validateResult } from './effects/execution.js';
 import { tryAlone, tryBatch } from './effects/merging.js';
@@ -27,6 +28,7 @@ export function planLogic(shop: Workshop): typeof planMachine {
     actors: {
       screen: shop.effect(screen),
       tryBatch: shop.effect(tryBatch),
+      traceImports: shop.effect(traceImports),
       tryAlone: shop.effect(tryAlone),
     },
     actions: {

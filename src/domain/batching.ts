@@ -8,8 +8,12 @@ import type { Batch, Failure, Judgement, Verdict } from './work.js';
 export interface Hunt {
   suspects: QueueEntry[];
   failure: Failure;
-  /** The suspect that the output names, to be tried alone before halving. */
+  /** The commit that gave `failure`. */
+  commit: string;
+  /** The suspect that the output points to, to be tried alone before halving. */
   lead: QueueEntry | null;
+  /** The imports of the files that the output names have been asked for a lead. */
+  isTraced: boolean;
   /** The leads of this hunt that passed alone. */
   falseLeads: number;
   /** How many suspects there were before the last half failed. */

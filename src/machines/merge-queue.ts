@@ -70,6 +70,7 @@ export const mergeQueueMachine = setup({
   actors: {
     screen: effect<Sifting, QueueEntry[]>(),
     tryBatch: effect<Trial, { head: string; batch: QueueEntry[] }>(),
+    traceImports: effect<QueueEntry | null, Hunt>(),
     /** Validates one entry on its own base, which is known to pass. */
     tryAlone: effect<Failure | null, QueueEntry>(),
   },
@@ -115,19 +116,18 @@ export const mergeQueueMachine = setup({
       const verdicts = merged.flatMap((entry) => judgeAll(entry, { kind: 'merged' }));
       enqueue({ type: 'judge', params: verdicts });
     }),
-    suspect: assign(({ context }, { merged, failure, lead }: Trial) => {
-      const { hunt, batch, waiting, cleared } = context;
-      const falseLeads = hunt?.falseLeads ?? 0;
-      const before = hunt?.suspects.length ?? null;
-      const follows = lead && !cleared.includes(lead.id) && falseLeads < MAX_FALSE_LEADS;
+    suspect: assign(({ context }, { head, merged, failure, lead }: Trial) => {
+      const { hunt, batch, waiting } = context;
       return {
         streak: 0,
         hunt: {
           suspects: merged,
           failure: must(failure),
-          lead: follows ? lead : null,
-          falseLeads,
-          before,
+          commit: head,
+          lead: worthTrying(context, lead),
+          isTraced: hunt?.isTraced ?? false,
+          falseLeads: hunt?.falseLeads ?? 0,
+          before: hunt?.suspects.length ?? null,
         },
         // Once the first half has failed, nothing is known about the second.
         waiting: [...without(hunt?.suspects ?? [], batch), ...waiting],
@@ -154,6 +154,9 @@ export const mergeQueueMachine = setup({
       const verdict = { kind: 'outdated', why, path: null } as const;
       enqueue({ type: 'judge', params: judgeAll(primeSuspect(hunt), verdict) });
     }),
+    takeLead: assign(({ context }, lead: QueueEntry | null) => ({
+      hunt: { ...must(context.hunt), lead: worthTrying(context, lead), isTraced: true },
+    })),
     dropLead: assign(({ context }) => {
       const hunt = must(context.hunt);
       return {
@@ -171,6 +174,8 @@ export const mergeQueueMachine = setup({
     isBatchDue: ({ context }) =>
       context.urgent ||
       !context.validates ||
+      // An output shows one culprit at a time, and the next is best found while workers still run.
+      (context.wasNamed && context.streak === 0 && context.waiting.length > 0) ||
       context.waiting.length + context.unscreened.length >= batchSize(context),
     needsScreening: ({ context }) =>
       context.unscreened.length > 0 && context.waiting.length < batchSize(context),
@@ -180,6 +185,8 @@ export const mergeQueueMachine = setup({
       hunt?.suspects.length === 1 && primeSuspect(hunt).base === head,
     hasOneSuspect: ({ context }) => context.hunt?.suspects.length === 1,
     hasLead: ({ context }) => Boolean(context.hunt?.lead),
+    isWorthTracing: ({ context: { hunt } }) =>
+      hunt !== null && !hunt.isTraced && hunt.suspects.length > 2,
   },
   delays: { patience: ({ context }) => context.patienceMs },
 }).createMachine({
@@ -261,8 +268,20 @@ export const mergeQueueMachine = setup({
         { guard: 'failedOnItsOwnBase', target: 'empty', actions: { type: 'reject', params: null } },
         { guard: 'hasOneSuspect', target: 'isolating' },
         { guard: 'hasLead', target: 'isolating' },
+        { guard: 'isWorthTracing', target: 'tracing' },
         { target: 'trying', actions: 'takeHalf' },
       ],
+    },
+    tracing: {
+      invoke: {
+        src: 'traceImports',
+        input: ({ context }) => must(context.hunt),
+        onDone: {
+          target: 'narrowing',
+          actions: { type: 'takeLead', params: ({ event }) => event.output },
+        },
+        onError,
+      },
     },
     isolating: {
       invoke: {
@@ -283,6 +302,14 @@ export const mergeQueueMachine = setup({
     broken: { type: 'final' },
   },
 });
+
+function worthTrying(
+  { hunt, cleared }: MergeQueueContext,
+  lead: QueueEntry | null,
+): QueueEntry | null {
+  const hasPatience = (hunt?.falseLeads ?? 0) < MAX_FALSE_LEADS;
+  return lead && hasPatience && !cleared.includes(lead.id) ? lead : null;
+}
 
 function primeSuspect({ lead, suspects }: Hunt): QueueEntry {
   return lead ?? must(suspects[0]);

@@ -70,6 +70,7 @@ test('the merge queue gives each change one fair verdict, and its head always pa
         tryBatch(context, (merged) => merged.at(-1)),
         new Error('broken'),
       ],
+      traceImports: ({ context: { hunt } }) => [null, hunt.suspects[1], new Error('broken')],
       tryAlone: ({ context: { hunt } }) => [
         tryAlone(hunt.lead ?? hunt.suspects[0]),
         new Error('broken'),
@@ -103,7 +104,13 @@ async function simulate(ids, pickLead) {
   let runs = 0;
   const counted = (run) => fromPromise(async ({ input }) => (runs++, run(input, pickLead)));
   const machine = mergeQueueMachine.provide({
-    actors: { tryBatch: counted(tryBatch), tryAlone: counted(tryAlone) },
+    actors: {
+      tryBatch: counted(tryBatch),
+      tryAlone: counted(tryAlone),
+      traceImports: fromPromise(
+        async ({ input }) => pickLead?.(input.suspects.toReversed()) ?? null,
+      ),
+    },
     actions: { journal() {}, tellPlan: (_, event) => verdicts.push(event) },
   });
   const queue = createActor(machine, {

@@ -10,7 +10,8 @@ import { isExpectedToFail, validationsFor } from '../../domain/validations.js';
 import type { Failure } from '../../domain/work.js';
 import type { Workspace } from '../../services/workspace/workspace.js';
 import type { Workshop } from '../workshop.js';
-import { blamed, objectionToSetup, validateCommit, type Findings } from './validation.js';
+import { blamed } from './blame.js';
+import { objectionToSetup, validateCommit, type Findings } from './validation.js';
 
 export async function findNewBase(shop: Workshop): Promise<string | null> {
   const repository = await shop.repository();

@@ -5,8 +5,9 @@ import { validationName, type Validation } from '../../domain/settings/schema.js
 import { isExpectedToFail, validationsFor } from '../../domain/validations.js';
 import type { Failure, Judgement, Verdict } from '../../domain/work.js';
 import type { Workshop } from '../workshop.js';
+import { blamed } from './blame.js';
 import { fixUp } from './fixup.js';
-import { blamed, validateCommit, type Hearing, type Objection } from './validation.js';
+import { validateCommit, type Hearing, type Objection } from './validation.js';
 
 type Rules = Pick<Hearing, 'validations' | 'tolerates'>;
 
@@ -82,7 +83,8 @@ async function trial(
     ? { objection: fixed.objection, green: [] }
     : await validateCommit(shop, signal, fixed.head, hearings);
   if (!objection) return { ...result, head: fixed.head, fixed: fixed.head !== composed, green };
-  return { ...result, failure: objection.failure, lead: await findLead(shop, merged, objection) };
+  const lead = await findLead(shop, merged, objection);
+  return { ...result, head: fixed.head, failure: objection.failure, lead };
 }
 
 /** Merges the entries whose changes all go in without a conflict. */

@@ -5,7 +5,8 @@ import { checkProtected, matchProtected } from '../../domain/scope.js';
 import { validationsFor } from '../../domain/validations.js';
 import type { LeafChange, Verdict } from '../../domain/work.js';
 import type { Workshop } from '../workshop.js';
-import { blamed, validateCommit, type Objection } from './validation.js';
+import { blamed } from './blame.js';
+import { validateCommit, type Objection } from './validation.js';
 
 /**
  * Runs the leaf validations that judge many changes at once, and splits a failing set until each

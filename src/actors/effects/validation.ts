@@ -1,9 +1,8 @@
 import type { FactOf, PlanFact } from '../../domain/facts.js';
-import { excerptOf, namedIn } from '../../domain/output.js';
-import { namesOf } from '../../domain/paths.js';
+import { excerptOf } from '../../domain/output.js';
 import { fillingsOf } from '../../domain/placeholders.js';
 import { validationName, type Validation } from '../../domain/settings/schema.js';
-import type { Failure, Leaf, Paths } from '../../domain/work.js';
+import type { Failure, Leaf } from '../../domain/work.js';
 import type { CommandJob, CommandRun } from '../../services/shell/shell.js';
 import { SetupFailed, type Workspace } from '../../services/workspace/workspace.js';
 import type { Workshop } from '../workshop.js';
@@ -96,17 +95,6 @@ export function failureOf(
   { output }: CommandRun,
 ): Failure {
   return { kind, message, excerpt: excerptOf(output), log: writer.keepLog(output) };
-}
-
-/** The changes that an objection's output points to, the likeliest first. */
-export async function blamed<Change extends Paths>(
-  { record, services }: Workshop,
-  changes: readonly Change[],
-  { name, output }: Objection,
-): Promise<Change[]> {
-  const log = record.baselineLogs.get(name);
-  const passingOutput = log ? await services.journal.readBody(record.id, log) : null;
-  return namedIn(output, passingOutput ?? '', changes, namesOf);
 }
 
 export function endOf({ exitCode }: CommandRun, timeoutSeconds: number): string {

@@ -1,0 +1,58 @@
+import type { Hunt } from '../../domain/batching.js';
+import { must } from '../../domain/collections.js';
+import type { QueueEntry } from '../../domain/entries.js';
+import { namedIn } from '../../domain/output.js';
+import { namesOf } from '../../domain/paths.js';
+import { importsOf } from '../../domain/strategy/cycles.js';
+import type { Paths } from '../../domain/work.js';
+import type { Workshop } from '../workshop.js';
+import type { Objection } from './validation.js';
+
+/** Further down, an output names the callers of callers. */
+const MAX_TRACED_FILES = 3;
+/** A file that imports more of the suspects gives a guess that is no better than halving. */
+const MAX_IMPORTED_SUSPECTS = 3;
+
+/** The changes that an objection's output points to, the likeliest first. */
+export async function blamed<Change extends Paths>(
+  shop: Workshop,
+  changes: readonly Change[],
+  { name, output }: Objection,
+): Promise<Change[]> {
+  return namedIn(output, await read(shop, shop.record.baselineLogs.get(name)), changes, namesOf);
+}
+
+/** A broken module often shows in its test or its caller, so this finds the suspect that one imports. */
+export async function traceImports(
+  shop: Workshop,
+  signal: AbortSignal,
+  { commit, suspects, failure }: Hunt,
+): Promise<QueueEntry | null> {
+  const repository = await shop.repository();
+  const tracked = await repository.files(commit);
+  const passing = [...shop.record.baselineLogs.values()].map((log) => read(shop, log));
+  const [output, ...passingOutputs] = await Promise.all([read(shop, failure.log), ...passing]);
+  const named = namedIn(output, passingOutputs.join('\n'), tracked, ({ path }) => [path])
+    .slice(0, MAX_TRACED_FILES)
+    .map(({ path }) => path);
+  if (named.length === 0) return null;
+
+  const owners = new Map(
+    suspects.flatMap((entry) => entry.changes.flatMap(namesOf).map((path) => [path, entry])),
+  );
+  const files = tracked.filter(({ path }) => owners.has(path) || named.includes(path));
+  const known = { checkout: repository.root, tracked: tracked.map(({ path }) => path) };
+  // The set-up of `commit` itself may be what failed.
+  const options = { signal, suppliedAs: must(shop.record.head) };
+  const graph = await shop.inWorkspace(commit, options, ({ path }) =>
+    shop.services.scanImports({ ...known, root: path }, files, signal),
+  );
+  const imported = named
+    .map((path) => [...importsOf(graph, path).keys()].flatMap((one) => owners.get(one) ?? []))
+    .find(({ length }) => length > 0 && length <= MAX_IMPORTED_SUSPECTS);
+  return imported?.[0] ?? null;
+}
+
+async function read({ record, services }: Workshop, log?: string | null): Promise<string> {
+  return (log && (await services.journal.readBody(record.id, log))) ?? '';
+}
