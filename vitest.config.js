@@ -3,7 +3,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.js'],
-    globalSetup: ['test/support/compilers.js'],
+    globalSetup: ['test/support/programs.js'],
     setupFiles: ['test/support/coverage.js'],
     testTimeout: 120_000,
     hookTimeout: 120_000,

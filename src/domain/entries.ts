@@ -13,7 +13,7 @@ export interface QueueEntry {
 
 /** The leaves whose changes enter the queue with this leaf's, itself included. */
 export function companionsOf({ tree, status }: PlanRecord, id: string): readonly string[] {
-  return validationsFor.group(status.config.settings).length > 0 ? tree.entryOf(id) : [id];
+  return validationsFor.group(status.config.settings).length > 0 ? tree.companionsOf(id) : [id];
 }
 
 /** The leaves' changes, in an order in which each may build on those before it. */
@@ -28,14 +28,15 @@ export function changesOf({ tree, submittedAt }: PlanRecord, ids: readonly strin
 }
 
 /** Whether the leaf's change was judged before the base or the rules last changed. */
-export function isStale({ submittedAt, rebasedAt }: PlanRecord, id: string): boolean {
-  return must(submittedAt.get(id)) < rebasedAt;
+export function isStale(record: PlanRecord, id: string): boolean {
+  const { tree, rejectedOn, submittedAt, rebasedAt } = record;
+  return must(tree.failed.has(id) ? rejectedOn.get(id)?.seq : submittedAt.get(id)) < rebasedAt;
 }
 
 export function entryOf(record: PlanRecord, ids: readonly string[]): QueueEntry {
   const changes = changesOf(record, ids);
   const { head } = ids
-    .map((id) => must(record.startedOn.get(id)))
+    .map((id) => must((record.tree.failed.has(id) ? record.rejectedOn : record.startedOn).get(id)))
     .reduce((newest, start) => (start.seq > newest.seq ? start : newest));
   const { leafId, commit } = must(changes.at(-1));
   const base = ids.some((id) => isStale(record, id)) ? must(record.head) : head;

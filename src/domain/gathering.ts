@@ -1,6 +1,6 @@
 import { must } from './collections.js';
 
-interface Entry {
+interface Progress {
   /** The leaves that are neither done nor hold a change that is ready. */
   missing: Set<string>;
   held: Set<string>;
@@ -14,7 +14,7 @@ interface Entry {
  * has no actor meanwhile, so a large group costs no more than a small one until it is whole.
  */
 export class Gathering {
-  readonly #entries = new Map<readonly string[], Entry>();
+  readonly #progress = new Map<readonly string[], Progress>();
 
   constructor(
     private readonly companionsOf: (id: string) => readonly string[],
@@ -27,13 +27,13 @@ export class Gathering {
 
   /** Whether `need` holds a change that the leaf may build on before it is merged. */
   holdsFor(id: string, need: string): boolean {
-    return this.hasCompanions(id) && this.#entryOf(id).held.has(need);
+    return this.hasCompanions(id) && this.#progressOf(id).held.has(need);
   }
 
   /** The leaf is done, or holds a change. Returns the leaves to call, if that makes their entry whole. */
   arrived(id: string, hasChange: boolean): string[] {
     if (!this.hasCompanions(id)) return [];
-    const entry = this.#entryOf(id);
+    const entry = this.#progressOf(id);
     entry.missing.delete(id);
     if (hasChange) entry.held.add(id);
     if (entry.missing.size > 0) return [];
@@ -45,16 +45,16 @@ export class Gathering {
   /** Returns the entry's leaves once the last of them has handed in. */
   handedIn(id: string): string[] | null {
     if (!this.hasCompanions(id)) return [id];
-    const { handedIn, called } = this.#entryOf(id);
+    const { handedIn, called } = this.#progressOf(id);
     return handedIn.push(id) === called ? handedIn : null;
   }
 
-  #entryOf(id: string): Entry {
+  #progressOf(id: string): Progress {
     const members = this.companionsOf(id);
-    if (!this.#entries.has(members)) {
+    if (!this.#progress.has(members)) {
       const missing = new Set(members.filter((member) => !this.isDone(member)));
-      this.#entries.set(members, { missing, held: new Set(), called: 0, handedIn: [] });
+      this.#progress.set(members, { missing, held: new Set(), called: 0, handedIn: [] });
     }
-    return must(this.#entries.get(members));
+    return must(this.#progress.get(members));
   }
 }

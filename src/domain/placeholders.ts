@@ -27,6 +27,16 @@ export function runsOncePerFile(command: string): boolean {
   return SINGULAR.some((name) => used.has(name));
 }
 
+/** Whether `command` is about outputs, and would be skipped for some file that has none. */
+export function lacksOutput(command: string, { subjects, outputs }: Paths): boolean {
+  const used = placeholdersIn(command);
+  if (!used.has('output') && !used.has('outputs')) return false;
+  const singular = SINGULAR.filter((name) => used.has(name));
+  return (
+    outputs.length === 0 || subjects.some((one) => singular.some((name) => one[name] === null))
+  );
+}
+
 /** The runs that `command` needs. With placeholders and no path to fill them, there is none. */
 export function fillingsOf(command: string, { subjects, outputs }: Paths): Filling[] {
   const used = placeholdersIn(command);
@@ -42,7 +52,17 @@ export function fillingsOf(command: string, { subjects, outputs }: Paths): Filli
     }
     return [...distinct.values()];
   }
-  if (used.size > 1) return lists.files.length + outputs.length > 0 ? [lists] : [];
+  if (used.size > 1) {
+    const runs = splitList([...lists.files, ...outputs]).length;
+    const share = (paths: readonly string[], run: number): readonly string[] =>
+      paths.length < runs
+        ? paths
+        : paths.slice((run * paths.length) / runs, ((run + 1) * paths.length) / runs);
+    return Array.from({ length: runs }, (_, run) => ({
+      files: share(lists.files, run),
+      outputs: share(outputs, run),
+    }));
+  }
   const name = used.has('files') ? 'files' : 'outputs';
   return splitList(lists[name]).map((paths) => ({ [name]: paths }));
 }

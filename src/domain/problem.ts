@@ -8,6 +8,7 @@ export const exitCodes = {
   leaf_failed: 1,
   nothing_passed: 1,
   final_failed: 1,
+  piece_failed: 1,
   cancelled: 1,
   conflict: 1,
   journal_failed: 1,

@@ -88,7 +88,7 @@ export const reasons = {
 
   pieceFailed: (id: string, failure: Failure): Reason =>
     reason(
-      'final_failed',
+      'piece_failed',
       `What is ready was not applied: on the branch, ${describeFailure(failure)}`,
       `The plan is as it was. Try again later: agents plan apply ${id} --ready`,
     ),

@@ -2,7 +2,7 @@ import { must, unique } from './collections.js';
 import { companionsOf } from './entries.js';
 import { unapplied, type PlanRecord } from './records/plan.js';
 import type { Tree } from './records/tree.js';
-import { cluster } from './strategy/entries.js';
+import { cluster } from './strategy/companions.js';
 import type { Leaf } from './work.js';
 
 /** The merged leaves that go on one branch. */

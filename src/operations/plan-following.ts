@@ -8,7 +8,7 @@ import { targetRef, type PlanRecord } from '../domain/records/plan.js';
 import { layerOf } from '../domain/settings/keys.js';
 import { mergeLayers } from '../domain/settings/layers.js';
 import type { Layer } from '../domain/settings/schema.js';
-import { branchName } from '../domain/wording.js';
+import { branchName, listSome } from '../domain/wording.js';
 import type { Leaf, Step } from '../domain/work.js';
 import type { Context } from './context.js';
 import { amendedConfig } from './plan-configuring.js';
@@ -36,7 +36,8 @@ export function followUp(
       const unfinished = earlier.filter(
         ({ status }) => status.outcome === null || status.outcome === 'partial',
       );
-      const steps = stepsLeft(record, new Set(leaves), isTaken, unfinished.length === 0);
+      const isLast = unfinished.length === 0 && isLastOfWork(record, new Set(leaves), isTaken);
+      const steps = await stepsLeft(context, record, leaves, isLast);
       const work = leaves.filter(({ step }) => step === null);
       if (work.length > 0 || (leaves.length > 0 && steps.includes('after'))) {
         const files = work.flatMap((leaf) => (leaf.task ? [] : leaf.files));
@@ -70,21 +71,47 @@ function takes(follows: Follows): (leaf: Leaf) => boolean {
   };
 }
 
-/** `before` is on the branch, unless the plan was split. `after` goes with the last of the work. */
-function stepsLeft(
-  { tree, applied, follows }: PlanRecord,
+function isLastOfWork(
+  { tree }: PlanRecord,
   leaves: ReadonlySet<Leaf>,
   isTaken: (leaf: Leaf) => boolean,
-  areOthersDone: boolean,
-): Step[] {
-  const isLast = tree
+): boolean {
+  return tree
     .leavesWhere((status) => !isDone(status))
     .every((leaf) => leaf.step !== null || leaves.has(leaf) || isTaken(leaf));
-  const owesAfter = follows?.steps.includes('after') ?? true;
-  return [
-    ...(applied.branches.length > 0 ? (['before'] as const) : []),
-    ...(isLast && areOthersDone && owesAfter ? (['after'] as const) : []),
-  ];
+}
+
+/** `before` is on the branch, unless a split has yet to be merged. `after` goes with the last of the work. */
+async function stepsLeft(
+  context: Context,
+  record: PlanRecord,
+  leaves: readonly Leaf[],
+  isLast: boolean,
+): Promise<Step[]> {
+  const { id, tree, follows, applied } = record;
+  const after: Step[] = isLast && (follows?.steps.includes('after') ?? true) ? ['after'] : [];
+  if (!(await hasUnmergedBranches(context, record))) return after;
+  const buildsOnThem = ({ step, needs }: Leaf): boolean =>
+    step === 'after' || needs.some((need) => tree.record(need).status === 'changed');
+  const isAfterDue = after.length > 0 && tree.subplans.has('after');
+  if (!isAfterDue && !leaves.some(buildsOnThem)) return ['before', ...after];
+  throw new Problem(
+    'wrong_state',
+    `What plan ${id} left builds on its branches, and they are not merged.`,
+    `Merge ${listSome(applied.branches.map(({ name }) => name))}, then: agents plan retry ${id}`,
+  );
+}
+
+/** A branch may have been squashed, so it counts as merged once all of its paths have changed. */
+async function hasUnmergedBranches(
+  { services }: Context,
+  { applied, origin, head, repository: root }: PlanRecord,
+): Promise<boolean> {
+  if (applied.branches.length === 0) return false;
+  const repository = await services.openRepository(must(root));
+  const { base } = must(origin);
+  const changed = new Set(await repository.changedPaths(base, 'HEAD'));
+  return (await repository.changedPaths(base, must(head))).some((path) => !changed.has(path));
 }
 
 async function followUpsOf({ services: { journal } }: Context, id: string): Promise<PlanRecord[]> {

@@ -1,4 +1,4 @@
-import { applyReady as applyPiece, finishPiece } from '../actors/effects/pieces.js';
+import { applyReady as answerRequest, finishPiece } from '../actors/effects/pieces.js';
 import type { Watch } from '../actors/host.js';
 import { byCommand, withPlan } from '../actors/lease.js';
 import { newId } from '../domain/ids.js';
@@ -34,7 +34,7 @@ export async function applyReady(
       if (isAnswered(record) || record.status.outcome || record.status.landing) return record;
       await context.host.atRest(writer, async (shop) => {
         await finishPiece(shop);
-        await applyPiece(shop, signal, request).catch((error: unknown) => {
+        await answerRequest(shop, signal, request).catch((error: unknown) => {
           if (!signal.aborted) throw error;
         });
       });

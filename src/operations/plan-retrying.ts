@@ -44,7 +44,12 @@ export async function retry(
   });
   const retried = (now: PlanRecord, config: PlanConfig): string[] =>
     checkAllFailed(now, config, toRetry(now, options));
-  return launch(context, record.id, options, { refreshAction: true, retried, elsewhere });
+  return launch(context, record.id, options, {
+    refreshAction: true,
+    patient: true,
+    retried,
+    elsewhere,
+  });
 }
 
 /** After a failed `final` validation, a leaf that is named is redone even if it passed. */

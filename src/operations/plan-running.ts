@@ -2,12 +2,14 @@ import { finishPiece } from '../actors/effects/pieces.js';
 import type { Watch } from '../actors/host.js';
 import { byCommand, withPlan, type Errand } from '../actors/lease.js';
 import type { PlanWriter } from '../actors/plan-writer.js';
+import { unique } from '../domain/collections.js';
 import { Problem } from '../domain/problem.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import type { SessionRecord } from '../domain/records/session.js';
 import { checkCoherent } from '../domain/settings/coherence.js';
 import type { PlanConfig } from '../domain/settings/plan-config.js';
 import type { Layer } from '../domain/settings/schema.js';
+import { outdatedSteps } from '../domain/steps.js';
 import type { Holder } from '../services/journal/journal.js';
 import type { Context } from './context.js';
 import { checkGit } from './doctor.js';
@@ -47,7 +49,7 @@ export interface ApplyOptions extends Omit<ResumeOptions, 'apply'> {
 }
 
 /** How one command differs from the others that host a plan. */
-interface Launch extends Omit<Amendment, 'settings'> {
+interface Launch extends Omit<Amendment, 'settings'>, Pick<Errand<unknown>, 'patient'> {
   strategyOnly?: boolean;
   /** The leaves that get another turn. By default, those that the plan stopped for. */
   retried?: (record: PlanRecord, config: PlanConfig) => string[];
@@ -123,6 +125,7 @@ export async function launch(
   let detachAt: number | undefined;
   await withPlan<unknown>(context.services, id, {
     hosting: true,
+    patient: how.patient,
     elsewhere: amends(options) ? refuseWhileHosted(id) : how.elsewhere,
     here: async (writer) => {
       const { record } = writer;
@@ -171,7 +174,8 @@ async function prepare(
   );
   if (!strategyOnly) requireWorker(config);
   checkCoherent(config.settings);
-  const failed = retried?.(record, config);
+  const failed = retried?.(record, config) ?? stoppedFor(record, config);
+  const steps = outdatedSteps(record, config.settings, failed);
 
   await relink(context, writer, session.id, repository);
   configure(writer, config);
@@ -179,15 +183,14 @@ async function prepare(
   // An Apply that was cut short is finished as it was meant.
   if (strategyOnly || record.status.landing) return;
   const cancelled = record.tree.leavesWhere((status) => status === 'cancelled').map(({ id }) => id);
-  const leaves = [...(failed ?? stoppedFor(record)), ...cancelled];
+  const leaves = unique([...failed, ...steps, ...cancelled]);
   if (leaves.some((id) => record.tree.record(id).status === 'changed')) rebuildHead(writer);
   if (leaves.length > 0) writer.write({ type: 'SUBPLANS_REOPENED', data: { leaves } });
 }
 
 /** The failed leaves that would stop the plan again at once. */
-function stoppedFor({ status, tree }: PlanRecord): string[] {
-  const isStuck =
-    status.config.settings.execution.fail_fast || status.reason?.code === 'nothing_passed';
+function stoppedFor({ status, tree }: PlanRecord, { settings }: PlanConfig): string[] {
+  const isStuck = settings.execution.fail_fast || status.reason?.code === 'nothing_passed';
   return status.state === 'ERRORED' && isStuck && !status.isReopened ? [...tree.failed] : [];
 }
 

@@ -25,7 +25,7 @@ const port = (project) => project.json('run', 'Port to Rust', '--action', 'c-to-
 const shell = (project, command) => project.spawn('sh', ['-c', command]).done;
 const sources = (project) => project.git('ls-files', 'src').replaceAll('src/', '').split('\n');
 
-describe.skipIf(!inject('hasCompilers'))('a port of a C library to Rust', () => {
+describe.skipIf(inject('missing').includes('compilers'))('a port of a C library to Rust', () => {
   test('lands every task, with the crate from `before` and the mod lines from `fixup`', async () => {
     const project = library();
     expect(await port(project)).toMatchObject({ code: 0, outcome: 'applied', failures: [] });

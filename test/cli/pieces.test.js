@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { describe, expect, test } from 'vitest';
+import { describe, expect, inject, test } from 'vitest';
 
 import { EDIT, GATE, NOTE, numbered, Project, until } from '../support/project.js';
 
@@ -58,6 +58,15 @@ describe('plan apply --ready', () => {
     expect((await done).code).toBe(0);
     expect(project.changed()).toEqual(['f0.txt', 'f1.txt', 'f2.txt', 'mine']);
     expect([project.read('f0.txt'), project.ran.length]).toEqual(['0\nedited\n', 3]);
+  });
+
+  test('on a branch that has moved, faces a validation that has come to pass', async () => {
+    const project = new Project();
+    const green = 'validations=[{run="grep edited f0.txt && ! ls veto", baseline="fail"}]';
+    const { id } = await project.run(EDIT, '--set', green, '--no-apply');
+    const head = project.commit({ veto: '' });
+    const { code, error } = await project.json('plan', 'apply', id, '--ready');
+    expect([code, error.code, project.head]).toEqual([1, 'piece_failed', head]);
   });
 
   test('waits for uncommitted work and respects final validations, and the plan runs on', async () => {
@@ -195,6 +204,38 @@ describe('apply.split', () => {
     });
   });
 
+  test('what the fixup does only to the whole gets a last branch', async () => {
+    const project = new Project(FILES);
+    const plan = await project.run(
+      EDIT,
+      ...SPLIT,
+      '--fixup',
+      `[ ! -s ${A} -o ! -s ${B} ] || touch both`,
+    );
+    expect(changedOn(project, plan)).toMatchObject({
+      'port-src-a': [A],
+      'port-fixup': ['both', A, B, C, D],
+    });
+  });
+
+  test('a follow-up that builds on the branches waits until they are merged', async () => {
+    const project = new Project(FILES);
+    const steps = ['--before', 'echo >> first', '--after', 'touch last'];
+    const plan = await project.run(
+      `[ {file} != ${D} ] && ${EDIT}`,
+      ...SPLIT,
+      ...steps,
+      '--keep-going',
+    );
+    const retry = () => project.json('plan', 'retry', plan.id, '--command', EDIT);
+    expect((await retry()).error.hint).toMatch(/^Merge port-before, port-src-a/);
+    project.git('merge', '--squash', ...plan.branches.map(({ name }) => name));
+    project.commit();
+    const { name } = (await retry()).branches.at(-1);
+    expect(project.changed(name)).toEqual(['first', 'last', A, B, C, D]);
+    expect(project.git('diff', 'HEAD', name, '--', 'first')).toBe('');
+  });
+
   test('branches whose fixups would conflict are stacked, so that they all merge', async () => {
     const project = new Project({ ...numbered(2, 'a/'), ...numbered(2, 'b/'), index: '' });
     const plan = await project.run(
@@ -211,20 +252,23 @@ describe('apply.split', () => {
   });
 });
 
-test("pieces and branches have the repository's identity and signature", async () => {
-  const project = new Project({ ...numbered(1, 'a/'), ...numbered(1, 'b/') });
-  const [key, signers] = ['key', 'signers'].map((name) => join(project.scratch, name));
-  execFileSync('ssh-keygen', ['-q', '-t', 'ed25519', '-N', '', '-f', key]);
-  project.write({ '../signers': `porter@example.invalid ${readFileSync(`${key}.pub`)}` });
-  const settings = {
-    ...{ 'user.name': 'Porter', 'user.email': 'porter@example.invalid', 'user.signingKey': key },
-    ...{ 'commit.gpgSign': 'true', 'gpg.format': 'ssh', 'gpg.ssh.allowedSignersFile': signers },
-  };
-  for (const setting of Object.entries(settings)) project.git('config', ...setting);
-  await project.run(EDIT, '--split');
-  const { id } = await project.run(EDIT, '--pilot', '1');
-  await project.json('plan', 'apply', id, '--ready');
-  await project.json('plan', 'resume', id);
-  const commits = project.git('log', '--format=%an %ce %G?', '--branches', `^${project.base}`);
-  expect(commits.split('\n')).toEqual(Array(4).fill('Porter porter@example.invalid G'));
-});
+test.skipIf(inject('missing').includes('signing'))(
+  "pieces and branches have the repository's identity and signature",
+  async () => {
+    const project = new Project({ ...numbered(1, 'a/'), ...numbered(1, 'b/') });
+    const [key, signers] = ['key', 'signers'].map((name) => join(project.scratch, name));
+    execFileSync('ssh-keygen', ['-q', '-t', 'ed25519', '-N', '', '-f', key]);
+    project.write({ '../signers': `porter@example.invalid ${readFileSync(`${key}.pub`)}` });
+    const settings = {
+      ...{ 'user.name': 'Porter', 'user.email': 'porter@example.invalid', 'user.signingKey': key },
+      ...{ 'commit.gpgSign': 'true', 'gpg.format': 'ssh', 'gpg.ssh.allowedSignersFile': signers },
+    };
+    for (const setting of Object.entries(settings)) project.git('config', ...setting);
+    await project.run(EDIT, '--split');
+    const { id } = await project.run(EDIT, '--pilot', '1');
+    await project.json('plan', 'apply', id, '--ready');
+    await project.json('plan', 'resume', id);
+    const commits = project.git('log', '--format=%an %ce %G?', '--branches', `^${project.base}`);
+    expect(commits.split('\n')).toEqual(Array(4).fill('Porter porter@example.invalid G'));
+  },
+);

@@ -213,3 +213,24 @@ test('the late result of a host that was replaced is fenced out', async () => {
   expect((await project.json('plan', 'apply', id)).code).toBe(0);
   expect(project.read('f0.txt')).toBe('0\nfresh\n');
 });
+
+test('a culprit is found through the imports of the test that fails, with no halving', async () => {
+  const modules = Array.from({ length: 16 }, (_, n) => [`src/m${n}.js`, '']);
+  const project = new Project({
+    ...Object.fromEntries(modules),
+    'test/x.js': "require('../src/m11');",
+  });
+  const plan = await project.json(
+    ...['run', 'Goal', '--files', 'src', '--keep-going', '--parallel', '16'],
+    ...['--command', 'echo // >> {file}'],
+    ...['--validate', '[ ! -s src/m11.js ] || { echo FAIL test/x.js; false; }'],
+  );
+  expect(plan).toMatchObject({ code: 3, failures: [{ title: 'src/m11.js' }] });
+  // The baseline, the batch, the culprit alone, the rest and the second chance. A slow machine adds a batch.
+  expect(plan.validations[0].runs).toBeLessThanOrEqual(6);
+});
+
+test('two validations of one name are refused', async () => {
+  const twins = 'validations=[{name="t", run="true"}, {name="t", run="false"}]';
+  expect((await new Project().run(EDIT, '--set', twins)).error.message).toContain('are named "t"');
+});

@@ -320,13 +320,20 @@ describe('fail-fast', () => {
     expect(project.read('stubborn.txt')).not.toContain('late');
   });
 
-  test('merges no change that was being validated when the plan stopped', async () => {
+  test('merges no change that was being validated when the plan stopped, and a retry judges it anew', async () => {
     const project = new Project(numbered(2));
-    const worker = `[ {file} = f0.txt ] || { ${GATE}; exit 1; }; ${EDIT}`;
+    const worker = `${NOTE}; [ {file} = f0.txt ] || { ${GATE}; exit 1; }; ${EDIT}`;
     const validation = `grep -q edited f0.txt || exit 0; trap 'exit 0' TERM; touch "$SCRATCH/gate"; sleep 300 & wait`;
     const plan = await project.run(worker, '--validate', validation);
     expect(plan).toMatchObject({ code: 1, files: { changed: 0, failed: 1, cancelled: 1 } });
     expect((await project.agents('plan', 'diff', plan.id)).stdout).toBe('');
+
+    const again = ['--command', `${NOTE}; ${EDIT}`, '--validate', 'true'];
+    expect((await project.json('plan', 'retry', plan.id, ...again)).code).toBe(0);
+    expect([project.ran, project.read('f0.txt')]).toEqual([
+      ['f0.txt', 'f1.txt', 'f1.txt'],
+      '0\nedited\n',
+    ]);
   });
 
   test('can be turned off afterwards, to apply what passes', async () => {

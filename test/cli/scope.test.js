@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 
-import { EDIT, leavesOf, NOTE, Project } from '../support/project.js';
+import { EDIT, leavesOf, NOTE, numbered, Project } from '../support/project.js';
 
 const lines = (...tasks) => tasks.map((task) => `${JSON.stringify(task)}\n`).join('');
 const run = (project, ...args) => project.json('run', 'The goal', ...args);
@@ -177,6 +177,24 @@ describe('--done-when', () => {
     });
   });
 
+  test.each([
+    ['true', '{stem}.md*', 'test -f {output}'],
+    ['rm {file}', '{stem}.md*', 'ls {outputs}'],
+    ['rm {file}', '{stem}.md', 'cmp {file} {output}'],
+  ])('is missed when `%s` writes no %s for `%s`', async (worker, output, goal) => {
+    const plan = await new Project(numbered(1)).run(
+      worker,
+      '--output',
+      output,
+      '--done-when',
+      goal,
+    );
+    expect(plan).toMatchObject({
+      code: 1,
+      failures: [{ error: expect.stringContaining('none was written') }],
+    });
+  });
+
   test('gives the worker only the files that miss it, and moves on to the next worker', async () => {
     const project = new Project({ 'a.txt': 'new\n', 'b.txt': 'old\n' });
     const plan = await project.run(
@@ -218,6 +236,34 @@ describe('--tasks', () => {
     ]);
     const { children } = await project.runtime.plans.tree(plan.id);
     expect(children.map(({ title }) => title)).toEqual(['core', 'out/', 'top']);
+  });
+
+  test("an input among another task's outputs is a need, and --exclude narrows a folder", async () => {
+    const project = new Project({ 'src/a.c': '', 'src/old/b.c': '' });
+    project.write({
+      tasks: lines(
+        { id: 'user', inputs: ['gen/a.rs', 'lib/x1.rs'] },
+        { id: 'folder', inputs: 'src/', outputs: 'gen/' },
+        { id: 'star', outputs: 'lib/x*.rs' },
+      ),
+    });
+    const tree = await run(
+      project,
+      '--tasks',
+      'tasks',
+      '--exclude',
+      'src/old',
+      '--command',
+      'true',
+      '--dry-run',
+    );
+    const { user, folder, star } = Object.fromEntries(
+      leavesOf(tree).map((leaf) => [leaf.title, leaf]),
+    );
+    expect([user.needs.toSorted(), folder.files]).toEqual([
+      [folder.id, star.id].sort(),
+      ['src/a.c'],
+    ]);
   });
 
   test('a follow-up plan takes the tasks that are left', async () => {
@@ -280,6 +326,10 @@ describe('--tasks', () => {
       /x has two owners: task "a" .* and task "b"/,
     ],
     [lines({ id: 'a', outputs: 'x/' }, { id: 'b', outputs: 'x/y' }), /x\/y has two owners/],
+    [
+      lines({ id: 'a', outputs: 'x/*.rs' }, { id: 'b', outputs: 'x/y.rs' }),
+      /x\/y.rs has two owners/,
+    ],
     [lines({ inputs: 'f0.txt' }, { inputs: 'f0.txt' }), /Two tasks have one id.*line 1.*line 2/],
     [lines({ inputs: 'missing/*' }), /input "missing\/\*", which is not committed/],
     [lines({ id: 'a', input: 'x' }), /Unknown key "input" in .*line 1.*\n.*"inputs"/],

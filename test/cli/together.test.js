@@ -71,6 +71,28 @@ describe('steps', () => {
     expect(project.head).toBe(project.base);
   });
 
+  test('one whose command changes runs again, and `after` also follows a leaf that is redone', async () => {
+    const project = new Project(numbered(2));
+    const complete = ['--final', '[ ! -e all ] || [ "$(grep -c edited all)" = 3 ]'];
+    const { id } = await project.run(
+      `${NOTE}; ${EDIT}`,
+      '--before',
+      'touch old',
+      '--after',
+      'touch all',
+      ...complete,
+    );
+    const steps = ['--before', 'touch new', '--after', 'cat *.txt > all'];
+    expect((await project.json('plan', 'resume', id, ...steps)).reason_code).toBe('final_failed');
+    expect(
+      (await project.json('plan', 'retry', id, 'f0.txt', '--command', `${EDIT}; ${EDIT}`)).code,
+    ).toBe(0);
+    expect([project.changed(), project.ran.length]).toEqual([
+      ['all', 'f0.txt', 'f1.txt', 'new'],
+      2,
+    ]);
+  });
+
   test('one that is added to a finished plan still runs', async () => {
     const project = new Project();
     const { id } = await project.run(`${NOTE}; ${EDIT}`, '--no-apply');
@@ -168,9 +190,15 @@ describe('a group validation', () => {
     const plan = await project.json(
       ...['run', 'Goal', '--files', '**/*.js', '--set', 'scope.order=dependencies'],
       ...['--command', 'n=$(cat */*.js | grep -c seen); echo "// seen $n" >> {file}'],
-      ...validations({ when: 'group', run: 'echo {files} >> "$SCRATCH/ran"' }),
+      ...validations({
+        when: 'group',
+        run: 'echo $CLEVERAGENTS_GROUP {files} $(git grep -l seen | wc -l) >> "$SCRATCH/ran"',
+      }),
     );
-    expect([plan.code, project.ran]).toEqual([0, ['a/1.js b/2.js a/3.js a/4.js', 'c/5.js']]);
+    expect([plan.code, project.ran]).toEqual([
+      0,
+      ['a a/1.js a/3.js a/4.js 4', 'b b/2.js 4', 'c c/5.js 5'],
+    ]);
     expect(project.git('grep', '-ho', 'seen.*').split('\n')).toEqual(
       [0, 2, 3, 1, 4].map((n) => `seen ${n}`),
     );
@@ -252,6 +280,16 @@ describe('a baseline that is expected to fail', () => {
     expect(plan).toMatchObject({ code: 0, files: { changed: 3 } });
   });
 
+  test('has to pass on all files in the end, although it passed on those of a later batch', async () => {
+    const project = new Project({ 'a.js': '', 'b.js': "require('./a');\n" });
+    const plan = await project.json(
+      ...['run', 'Goal', '--files', '*.js', '--set', 'scope.order=dependencies'],
+      ...['--command', 'echo // {file} >> {file}'],
+      ...validations({ run: '! grep -H a.js {files}', baseline: 'fail' }),
+    );
+    expect(plan).toMatchObject({ reason_code: 'final_failed', suspects: [{ title: 'a.js' }] });
+  });
+
   test('guards the queue once it has passed', async () => {
     const project = new Project(numbered(5));
     const build = { run: 'test -e manifest && ! grep -H BAD *.txt', baseline: 'fail' };
@@ -308,6 +346,32 @@ describe('rejected changes', () => {
     expect(plan).toMatchObject({ code: 3, failures: [{ title: 'f2.txt' }] });
     expect(project.changed()).toEqual(['f0.txt', 'f1.txt', 'f3.txt']);
     expect(project.ran).toHaveLength(4);
+  });
+
+  test('pass together once more, when the head is built again', async () => {
+    const project = new Project({ 'f0.txt': '', 'f1.txt': '' });
+    const { id } = await firstAlone(
+      project,
+      'f0.txt',
+      EDIT,
+      '--validate',
+      inStep('f0.txt', 'f1.txt'),
+      '--no-apply',
+    );
+    // While this stands, whatever the queue tries first fails, so that it parts the two.
+    const spoiler = '! grep -q edited *.txt || ! mkdir "$SCRATCH/once"';
+    await project.json(
+      'plan',
+      'resume',
+      id,
+      '--validate',
+      `(${spoiler}) && ${inStep('f0.txt', 'f1.txt')}`,
+    );
+    expect(await project.json('plan', 'apply', id)).toMatchObject({
+      code: 0,
+      files: { changed: 2 },
+    });
+    expect(project.ran).toHaveLength(2);
   });
 
   test('one that only came too early passes on the final head, and what waited for it runs', async () => {

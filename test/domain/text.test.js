@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 
 import { excerptOf, namedIn } from '#dist/domain/output.js';
+import { fillingsOf } from '#dist/domain/placeholders.js';
 import { matchGlobs } from '#dist/domain/scope.js';
 
 const lines = (amount, text) => Array.from({ length: amount }, (_, n) => `${text} ${n}\n`).join('');
@@ -41,4 +42,18 @@ test.each([
   ['lib', 'library.js', false],
 ])('the glob %s on %s: %s', (glob, path, matches) => {
   expect(matchGlobs([glob])(path)).toBe(matches);
+});
+
+test('long lists of files and outputs are split over runs, in step', () => {
+  const files = Array.from({ length: 3501 }, (_, n) => `${n}.js`);
+  const outputs = files.map((file) => `${file}x`);
+  const runs = fillingsOf('check {files} {outputs}', {
+    subjects: files.map((file) => ({ file })),
+    outputs,
+  });
+  expect(runs.flatMap((run) => run.files)).toEqual(files);
+  for (const run of runs) {
+    expect(run.outputs).toEqual(run.files.map((file) => `${file}x`));
+    expect(run.files.length).toBeLessThanOrEqual(500);
+  }
 });

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 
 import { Agenda } from '#dist/domain/agenda.js';
 import { isDone, isOpen } from '#dist/domain/records/leaf.js';
-import { secondChances } from '#dist/domain/second-chance.js';
+import { rejectedEntries, secondChances } from '#dist/domain/second-chance.js';
 import { treeOf } from '#dist/domain/views/tree.js';
 
 import { leavesOf } from '../support/project.js';
@@ -32,7 +32,7 @@ function play(record, slots, dice) {
   };
   const start = (id) => {
     for (const need of tree.needsOf(id)) {
-      const isHeld = status(need) === 'submitted' && tree.entryOf(id).includes(need);
+      const isHeld = status(need) === 'submitted' && tree.companionsOf(id).includes(need);
       expect(isDone(status(need)) || isHeld || status(id) === 'submitted').toBe(true);
     }
     if (status(id) !== 'submitted') return running.push(id);
@@ -40,7 +40,7 @@ function play(record, slots, dice) {
     if (entry)
       expect(entry.toSorted()).toEqual(
         tree
-          .entryOf(id)
+          .companionsOf(id)
           .filter((one) => !isDone(status(one)))
           .toSorted(),
       );
@@ -49,7 +49,7 @@ function play(record, slots, dice) {
   const finish = (id) => {
     const end = roll('submitted', 'submitted', 'submitted', 'unchanged', 'failed');
     if (end === 'submitted') fold(record, fact('CHANGE_SUBMITTED', { change: CHANGE }, id));
-    if (end === 'submitted' && tree.entryOf(id).length === 1) start(id);
+    if (end === 'submitted' && tree.companionsOf(id).length === 1) start(id);
     else rest(id, end);
   };
   const judge = (entry) => {
@@ -141,4 +141,23 @@ test.each([
     });
   }
   expect([head.join(' '), tried.length]).toEqual([passing, runs]);
+});
+
+test("a rejected change gets its second chance, although the leaf's next worker failed on the final head", () => {
+  const record = recordOf(
+    configOf({ execution: { fail_fast: false } }),
+    ...strategy([leaf('a'), leaf('b')]),
+  );
+  const start = (id, base) => fact('ATTEMPT_STARTED', { epoch: 1, worker: 0, base }, id);
+  const submit = (id) => fact('CHANGE_SUBMITTED', { change: CHANGE }, id);
+  for (const next of [
+    ...[start('a', record.head), submit('a'), start('b', record.head), submit('b')],
+    fact('CHANGE_REJECTED', { failure: FAILURE, by: 'merge' }, 'a'),
+    fact('CHANGES_MERGED', { head: 'final', leaves: ['b'], fixed: false, green: [] }),
+    start('a', 'final'),
+    fact('ATTEMPT_FAILED', { failure: FAILURE, change: null }, 'a'),
+    fact('SUBPLAN_FAILED', { title: 'a', error: '' }, 'a'),
+  ])
+    fold(record, next);
+  expect(rejectedEntries(record)).toMatchObject([{ changes: [{ leafId: 'a' }] }]);
 });

@@ -1,8 +1,10 @@
+import { chmodSync } from 'node:fs';
+
 import { expect, test } from 'vitest';
 
 import { Repository } from '#dist/services/git/repository.js';
 
-import { Project } from '../support/project.js';
+import { numbered, Project } from '../support/project.js';
 
 async function setUp() {
   const project = new Project({ a: 'a\n', b: 'b\n' });
@@ -13,6 +15,7 @@ async function setUp() {
   };
   return {
     project,
+    repository,
     change,
     compose: (...entries) => repository.compose('plan', project.base, entries),
   };
@@ -48,3 +51,21 @@ test('a file and a folder of one name conflict', async () => {
   );
   expect(conflicts).toHaveLength(1);
 });
+
+test.each([1, 2000])(
+  'a change of %i files keeps what the head has done to their paths',
+  async (amount) => {
+    const { project, change, repository } = await setUp();
+    const files = numbered(amount, 'folder/');
+    const [edit, inFolder, onFolder] = [{ a: 'new\n' }, { 'x/y': '' }, { z: '' }].map((own) =>
+      change(project.base, { ...files, ...own }),
+    );
+    project.git('switch', '--quiet', '--detach', project.base);
+    chmodSync(project.path('a'), 0o755);
+    const head = project.commit({ x: '', 'z/y': '' });
+    const onHead = (entry) => repository.compose('plan', head, [entry]);
+    expect(project.git('ls-tree', (await onHead(edit)).head, 'a')).toMatch(/^100755/);
+    for (const entry of [inFolder, onFolder])
+      expect((await onHead(entry)).conflicts).toHaveLength(1);
+  },
+);

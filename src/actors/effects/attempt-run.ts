@@ -1,7 +1,7 @@
 import { must } from '../../domain/collections.js';
 import type { PlanFact } from '../../domain/facts.js';
 import { pathsAfter, pathsBefore, UNTOUCHED } from '../../domain/paths.js';
-import { fillingsOf, runsOncePerFile } from '../../domain/placeholders.js';
+import { fillingsOf, lacksOutput, runsOncePerFile } from '../../domain/placeholders.js';
 import { changeRef } from '../../domain/refs.js';
 import type { WriteCheck } from '../../domain/scope.js';
 import {
@@ -119,7 +119,11 @@ export class AttemptRun {
   async runChecks(signal: AbortSignal): Promise<Failure | null> {
     const { goal, checks, leaf } = this.input;
     const change = this.#change;
-    const changes = [change ?? { ...pathsAfter(leaf, UNTOUCHED), base: this.#base }];
+    const paths = change ?? { ...pathsAfter(leaf, UNTOUCHED), base: this.#base };
+    if (goal && lacksOutput(goal.run, paths)) {
+      return plainFailure('goal', 'the goal is not met: it needs an output, and none was written');
+    }
+    const changes = [paths];
     const missed =
       goal && (await this.#hear({ stage: 'goal', validations: [goal], changes }, signal));
     if (missed) {

@@ -1,8 +1,5 @@
 import { must } from '../../domain/collections.js';
-import { changesOf } from '../../domain/entries.js';
-import { pathsBefore } from '../../domain/paths.js';
 import { targetRef } from '../../domain/records/plan.js';
-import { validationName } from '../../domain/settings/schema.js';
 import { missingSteps } from '../../domain/steps.js';
 import { stepLeaf } from '../../domain/strategy/decompose.js';
 import { pilotOf } from '../../domain/strategy/pilot.js';
@@ -10,7 +7,6 @@ import { isExpectedToFail, validationsFor } from '../../domain/validations.js';
 import type { Failure } from '../../domain/work.js';
 import type { Workspace } from '../../services/workspace/workspace.js';
 import type { Workshop } from '../workshop.js';
-import { blamed } from './blame.js';
 import { objectionToSetup, validateCommit, type Findings } from './validation.js';
 
 export async function findNewBase(shop: Workshop): Promise<string | null> {
@@ -97,31 +93,4 @@ async function warmPool(
   } finally {
     for (const workspace of held) workspace.release();
   }
-}
-
-/** Runs the `final` validations, and those of the merge queue that have yet to pass. */
-export async function validateResult(shop: Workshop, signal: AbortSignal): Promise<Failure | null> {
-  const { record, settings, writer } = shop;
-  const ids = record.tree.leavesWhere((status) => status === 'changed').map(({ id }) => id);
-  const validations = [
-    ...validationsFor.merge(settings).filter(isExpectedToFail),
-    ...validationsFor.final(settings),
-  ]
-    .filter(
-      (validation) =>
-        validation.when === 'final' || !record.greenSince.has(validationName(validation)),
-    )
-    // With no change, only what was expected to fail has anything new to say.
-    .filter((validation) => ids.length > 0 || isExpectedToFail(validation));
-  const changes = changesOf(record, ids);
-  const hearing = { stage: 'final' as const, validations, changes };
-  const { objection } = await validateCommit(shop, signal, must(record.head), [hearing]);
-  if (!objection) return null;
-  const candidates = record.tree.leaves.map((leaf) => ({
-    ...(record.tree.record(leaf.id).change ?? pathsBefore(leaf)),
-    leafId: leaf.id,
-  }));
-  const leaves = (await blamed(shop, candidates, objection)).map(({ leafId }) => leafId);
-  writer.write({ type: 'RESULT_REJECTED', data: { leaves } });
-  return objection.failure;
 }

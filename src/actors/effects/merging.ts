@@ -1,5 +1,5 @@
 import { sift, type Trial } from '../../domain/batching.js';
-import { must } from '../../domain/collections.js';
+import { groupBy } from '../../domain/collections.js';
 import type { QueueEntry } from '../../domain/entries.js';
 import { validationName, type Validation } from '../../domain/settings/schema.js';
 import { isExpectedToFail, validationsFor } from '../../domain/validations.js';
@@ -44,16 +44,17 @@ async function passesOn(shop: Workshop, head: string, validation: Validation): P
   return since !== undefined && (await shop.repository()).isAncestor(since, head);
 }
 
-/** One hearing for each entry, on the files of that entry. A step belongs to no group. */
+/** One hearing for each group, on its own files. An entry may join several. A step belongs to no group. */
 export function groupHearings(
   { record, settings }: Workshop,
   entries: readonly QueueEntry[],
 ): Hearing[] {
   const validations = validationsFor.group(settings);
-  return entries.flatMap(({ changes }) => {
-    const { group, step } = record.tree.leaf(must(changes[0]).leafId);
-    return step ? [] : [{ stage: 'group' as const, validations, changes, about: { group } }];
-  });
+  const all = entries.flatMap(({ changes }) => changes);
+  return [...groupBy(all, ({ leafId }) => record.tree.leaf(leafId).group)].flatMap(
+    ([group, changes]) =>
+      group === null ? [] : [{ stage: 'group' as const, validations, changes, about: { group } }],
+  );
 }
 
 async function trial(
@@ -125,9 +126,7 @@ async function findLead(
     merged.flatMap(({ changes }) => changes),
     objection,
   );
-  return (
-    merged.find(({ changes }) => named && changes.includes(named)) ??
-    merged.find(({ changes }) => changes === objection.hearing?.changes) ??
-    null
-  );
+  const { hearing } = objection;
+  const suspect = named ?? (hearing?.stage === 'group' ? hearing.changes[0] : undefined);
+  return merged.find(({ changes }) => changes.some((change) => change === suspect)) ?? null;
 }

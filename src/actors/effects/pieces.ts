@@ -1,8 +1,11 @@
 import { must } from '../../domain/collections.js';
 import { commitMessages } from '../../domain/commit-messages.js';
+import { usesPaths } from '../../domain/placeholders.js';
 import { Problem, reasonOf, type Reason } from '../../domain/problem.js';
 import { reasons } from '../../domain/reasons.js';
 import { unapplied } from '../../domain/records/plan.js';
+import { validationName } from '../../domain/settings/schema.js';
+import { validationsFor } from '../../domain/validations.js';
 import type { LandingResult } from '../../domain/work.js';
 import type { Workshop } from '../workshop.js';
 import { findTarget, unappliedStack } from './apply.js';
@@ -27,10 +30,13 @@ async function applyPiece(shop: Workshop, signal: AbortSignal): Promise<Reason |
   const repository = await shop.repository();
   const ready = await unappliedStack(shop);
   if (!ready) return null;
+  const green = validationsFor
+    .merge(shop.settings)
+    .filter((one) => !usesPaths(one.run) && record.greenSince.has(validationName(one)));
   const { ref, from } = await findTarget(shop);
   const base = from ?? must(record.origin).base;
   const strays = record.applied.strays || base !== must(record.origin).base;
-  const stack = strays ? await rebuild(shop, signal, base, ready.batches) : ready;
+  const stack = strays ? await rebuild(shop, signal, base, ready.batches, green) : ready;
   if ('failure' in stack) return reasons.pieceFailed(record.id, stack.failure);
   const failure = strays ? null : await validatePart(shop, signal, stack, true);
   if (failure) return reasons.pieceFailed(record.id, failure);

@@ -2,6 +2,7 @@ import { must } from '../../domain/collections.js';
 import { commitMessages } from '../../domain/commit-messages.js';
 import { changesOf, entriesAmong } from '../../domain/entries.js';
 import { unapplied } from '../../domain/records/plan.js';
+import type { Validation } from '../../domain/settings/schema.js';
 import { validationsFor } from '../../domain/validations.js';
 import { plainFailure, type Batch, type Failure } from '../../domain/work.js';
 import type { CommitDraft } from '../../services/git/commits.js';
@@ -19,12 +20,16 @@ export interface Stack {
   isLump?: boolean;
 }
 
-/** Merges the batches again on another commit, each with its fixup, and validates the result. */
+/**
+ * Merges the batches again on another commit, each with its fixup, and validates the result. The
+ * `green` validations were expected to fail, and have to pass all the same.
+ */
 export async function rebuild(
   shop: Workshop,
   signal: AbortSignal,
   floor: string,
   batches: readonly Batch[],
+  green: readonly Validation[] = [],
 ): Promise<Stack | { failure: Failure }> {
   const { record, settings } = shop;
   const repository = await shop.repository();
@@ -50,7 +55,7 @@ export async function rebuild(
     stack.head = fixed.head;
     stack.batches.push({ leaves: merged.map(({ leafId }) => leafId), fixed: fixed.head !== head });
   }
-  const failure = await validatePart(shop, signal, stack, false);
+  const failure = await validatePart(shop, signal, stack, false, green);
   return failure ? { failure } : stack;
 }
 
@@ -60,13 +65,18 @@ export async function validatePart(
   signal: AbortSignal,
   stack: Stack,
   isHead: boolean,
+  green: readonly Validation[] = [],
 ): Promise<Failure | null> {
   const { record, settings } = shop;
   const leaves = unapplied(stack);
   const changes = changesOf(record, leaves);
   const { objection } = await validateCommit(shop, signal, stack.head, [
     ...(isHead ? [] : groupHearings(shop, entriesAmong(record, leaves))),
-    { stage: 'merge', validations: isHead ? [] : validationsFor.part(settings, 'merge'), changes },
+    {
+      stage: 'merge',
+      validations: isHead ? [] : [...validationsFor.part(settings, 'merge'), ...green],
+      changes,
+    },
     { stage: 'final', validations: validationsFor.part(settings, 'final'), changes },
   ]);
   return objection?.failure ?? null;

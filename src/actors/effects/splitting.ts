@@ -48,7 +48,10 @@ class Stacker {
       }
       left = left.filter((part) => !this.#built.has(part));
     }
-    return left.length === 0 ? this.#all : [...this.#all, await this.#rest(left)];
+    const floor = must(await this.#union(this.#all));
+    // A fixup may do more to the whole than it did to the parts.
+    const missing = await this.repository.changedPaths(floor, this.whole.head);
+    return left.length + missing.length === 0 ? this.#all : [...this.#all, this.#rest(floor, left)];
   }
 
   get #all(): Built[] {
@@ -86,8 +89,7 @@ class Stacker {
   }
 
   /** Parts that pass only together end in the plan's own head, which is known to pass. */
-  async #rest(parts: readonly Part[]): Promise<Built> {
-    const floor = must(await this.#union(this.#all));
+  #rest(floor: string, parts: readonly Part[]): Built {
     const leaves = parts.flatMap((part) => [...part.leaves]);
     const stack = {
       floor,
@@ -95,7 +97,8 @@ class Stacker {
       batches: [{ leaves, fixed: false }],
       isLump: true,
     };
-    return { title: parts.map(({ title }) => title).join(' + '), stack, below: this.#all };
+    const title = parts.map((part) => part.title).join(' + ') || 'fixup';
+    return { title, stack, below: this.#all };
   }
 
   #withBelow(parts: readonly Built[]): Built[] {

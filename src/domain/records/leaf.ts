@@ -1,5 +1,5 @@
 import type { PlanFact } from '../facts.js';
-import type { Change, Failure } from '../work.js';
+import type { Change, Failure, Leaf } from '../work.js';
 import type { LifecycleState } from './lifecycle.js';
 
 export type LeafStatus =
@@ -54,11 +54,10 @@ export function foldLeaf(leaf: LeafRecord, { type, data }: PlanFact): LeafRecord
     case 'ATTEMPT_FAILED':
       return { ...leaf, ...data, status: 'queued', worker: leaf.worker + 1 };
     case 'CHANGE_REJECTED': {
-      const rejected = data.by === 'merge' ? leaf.change : leaf.rejected;
       return {
         ...leaf,
+        ...(data.by === 'merge' && { rejected: leaf.change, reconsidered: false }),
         failure: data.failure,
-        rejected,
         status: 'queued',
         worker: leaf.worker + 1,
       };
@@ -70,7 +69,7 @@ export function foldLeaf(leaf: LeafRecord, { type, data }: PlanFact): LeafRecord
     case 'SUBPLAN_SUSPENDED':
       return leaf.status === 'running' ? { ...leaf, status: 'queued' } : leaf;
     case 'SUBPLAN_CANCELLED':
-      return { ...leaf, status: 'cancelled' };
+      return cancelled(leaf);
     case 'SUBPLAN_FAILED':
       return { ...leaf, status: 'failed' };
     case 'SUBPLAN_COMPLETE':
@@ -86,6 +85,23 @@ export function foldLeaf(leaf: LeafRecord, { type, data }: PlanFact): LeafRecord
 export function merged(leaf: LeafRecord): LeafRecord {
   const change = leaf.status === 'failed' ? leaf.rejected : leaf.change;
   return { ...leaf, status: 'changed', change, failure: null, rejected: null };
+}
+
+/** It keeps a change that was finished before the stop, and no other. */
+export function cancelled(leaf: LeafRecord): LeafRecord {
+  return { ...leaf, status: 'cancelled', change: leaf.status === 'submitted' ? leaf.change : null };
+}
+
+/**
+ * A fresh leaf in the old one's place. The epoch goes on, to fence out the old one's results. A
+ * change that a stop took out of the merge queue goes back in, unless it is a step's, whose command
+ * or ground may have changed.
+ */
+export function reopened({ epoch, status, change }: LeafRecord, { step }: Leaf): LeafRecord {
+  const fresh = { ...NEW_LEAF, epoch };
+  return status === 'cancelled' && change && !step
+    ? { ...fresh, status: 'submitted', started: true, change }
+    : fresh;
 }
 
 /** Work on it is still to come. */

@@ -2,7 +2,15 @@ import { must } from '../collections.js';
 import type { Entry, FactOf, PlanFact } from '../facts.js';
 import type { Batch } from '../work.js';
 import { foldApplied, newApplied, type Applied } from './applied.js';
-import { foldLeaf, isOpen, merged, NEW_LEAF, type LeafRecord, type LeafStatus } from './leaf.js';
+import {
+  cancelled,
+  foldLeaf,
+  isOpen,
+  merged,
+  reopened,
+  type LeafRecord,
+  type LeafStatus,
+} from './leaf.js';
 import { countFact, newMetrics, type Metrics } from './metrics.js';
 import { foldStatus, newStatus, type PlanStatus } from './status.js';
 import { Tree } from './tree.js';
@@ -33,6 +41,8 @@ export interface PlanRecord {
   greenSince: Map<string, string>;
   /** When each leaf's last attempt started, and on which head. */
   startedOn: Map<string, { seq: number; head: string }>;
+  /** When the merge queue last turned down a leaf's change, and which head that was made on. */
+  rejectedOn: Map<string, { seq: number; head: string }>;
   /** When each leaf last submitted a change. A change may build on those before it. */
   submittedAt: Map<string, number>;
   /** A change from before this fact was judged on another base, or under other rules. */
@@ -68,6 +78,7 @@ export function newPlanRecord(id: string, { seq, timeMs, fact }: Entry<PlanFact>
     batches: [],
     greenSince: new Map(),
     startedOn: new Map(),
+    rejectedOn: new Map(),
     submittedAt: new Map(),
     rebasedAt: 0,
     pilotLeaves: null,
@@ -106,8 +117,11 @@ export function foldPlan(record: PlanRecord, { seq, timeMs, fact }: Entry<PlanFa
 /** Facts about the tree. */
 function foldLeaves(record: PlanRecord, { type, data, subplan_id }: PlanFact): void {
   const { tree } = record;
-  const move = (from: (status: LeafStatus) => boolean, status: LeafStatus): void => {
-    for (const { id } of tree.leavesWhere(from)) tree.update(id, (leaf) => ({ ...leaf, status }));
+  const updateAll = (
+    where: (status: LeafStatus) => boolean,
+    change: (leaf: LeafRecord) => LeafRecord,
+  ): void => {
+    for (const { id } of tree.leavesWhere(where)) tree.update(id, change);
   };
   switch (type) {
     case 'STRATEGIZE_STARTED':
@@ -120,7 +134,10 @@ function foldLeaves(record: PlanRecord, { type, data, subplan_id }: PlanFact): v
     case 'PLAN_ACTIVATED':
     case 'PLAN_SUSPENDED':
       // Whatever was running belonged to a host that is gone.
-      move((status) => status === 'running', 'queued');
+      updateAll(
+        (status) => status === 'running',
+        (leaf) => ({ ...leaf, status: 'queued' }),
+      );
       if (record.status.pilot === null) record.pilotLeaves = null;
       break;
     case 'PILOT_REQUESTED':
@@ -135,6 +152,11 @@ function foldLeaves(record: PlanRecord, { type, data, subplan_id }: PlanFact): v
     case 'ATTEMPT_STARTED':
       record.startedOn.set(must(subplan_id), { seq: record.seq, head: data.base });
       break;
+    case 'CHANGE_REJECTED': {
+      const { head } = must(record.startedOn.get(must(subplan_id)));
+      if (data.by === 'merge') record.rejectedOn.set(must(subplan_id), { seq: record.seq, head });
+      break;
+    }
     case 'CHANGES_MERGED':
       for (const id of data.leaves) tree.update(id, merged);
       break;
@@ -142,18 +164,17 @@ function foldLeaves(record: PlanRecord, { type, data, subplan_id }: PlanFact): v
       for (const id of data.leaves) tree.update(id, (leaf) => ({ ...leaf, reconsidered: true }));
       break;
     case 'WORKERS_REPLACED':
-      for (const { id } of tree.leavesWhere(isOpen))
-        tree.update(id, (leaf) => ({ ...leaf, worker: 0 }));
+      updateAll(isOpen, (leaf) => ({ ...leaf, worker: 0 }));
       break;
     case 'PLAN_REBASED':
       record.rebasedAt = record.seq;
       for (const id of unapplied(record)) tree.update(id, resubmitted);
       break;
     case 'WORK_CANCELLED':
-      move(isOpen, 'cancelled');
+      updateAll(isOpen, cancelled);
       break;
     case 'SUBPLANS_REOPENED':
-      for (const id of data.leaves) tree.update(id, reopened);
+      for (const id of data.leaves) tree.update(id, (leaf) => reopened(leaf, tree.leaf(id)));
       break;
   }
 }
@@ -186,11 +207,6 @@ function foldHead(record: PlanRecord, { type, data }: PlanFact): void {
 /** The leaves whose changes are in the head and on no branch, in order. */
 export function unapplied({ batches }: { batches: readonly Batch[] }): string[] {
   return batches.flatMap(({ leaves }) => leaves);
-}
-
-/** A fresh leaf in the old one's place. The epoch goes on, to fence out the old one's results. */
-function reopened({ epoch }: LeafRecord): LeafRecord {
-  return { ...NEW_LEAF, epoch };
 }
 
 /** Facts that are only remembered. */

@@ -1,5 +1,5 @@
 import { must, pushTo } from '../collections.js';
-import { entriesOf } from '../strategy/entries.js';
+import { companionLists } from '../strategy/companions.js';
 import type { Leaf, Subplan } from '../work.js';
 import { NEW_LEAF, type LeafRecord, type LeafStatus } from './leaf.js';
 
@@ -26,10 +26,10 @@ export class Tree {
   readonly #children = new Map<string | null, Subplan[]>();
   readonly #tallies = new Map<string | null, Tally>([[null, emptyTally()]]);
 
-  #entries: Map<string, string[]> | undefined;
+  #companions: Map<string, string[]> | undefined;
 
   add(subplan: Subplan): void {
-    this.#entries = undefined;
+    this.#companions = undefined;
     this.subplans.set(subplan.id, subplan);
     pushTo(this.#children, subplan.parent, subplan);
     if (subplan.kind === 'group') {
@@ -70,8 +70,8 @@ export class Tree {
   }
 
   /** The leaves that a group validation judges with this one. They all get the same list. */
-  entryOf(id: string): readonly string[] {
-    return must((this.#entries ??= entriesOf(this.leaves)).get(id), `leaf ${id}`);
+  companionsOf(id: string): readonly string[] {
+    return must((this.#companions ??= companionLists(this.leaves)).get(id), `leaf ${id}`);
   }
 
   /** The children of a group, or with null, of the plan. */

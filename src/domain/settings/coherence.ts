@@ -1,6 +1,7 @@
+import { groupBy } from '../collections.js';
 import { placeholdersIn, usesPaths } from '../placeholders.js';
 import { Problem } from '../problem.js';
-import type { Settings } from './schema.js';
+import { validationName, type Settings } from './schema.js';
 
 /** Refuses settings that are each valid, and make no sense together. */
 export function checkCoherent({ scope, steps, workers, validations }: Settings): void {
@@ -11,6 +12,11 @@ export function checkCoherent({ scope, steps, workers, validations }: Settings):
       'A task list says what the work is, and so do other options.',
       hint,
     );
+  }
+  for (const [name, namesakes] of groupBy(validations, validationName)) {
+    if (new Set(namesakes.map(({ run }) => run)).size === 1) continue;
+    const message = `Two validations with different commands are named "${name}".`;
+    throw new Problem('bad_input', message, 'Give each a name of its own.');
   }
   const once = { before: steps.before, after: steps.after, select: scope.select };
   for (const [name, command] of Object.entries(once)) {

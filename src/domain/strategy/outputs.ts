@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
 
+import { must, pushTo, unique } from '../collections.js';
 import { Problem } from '../problem.js';
-import type { PathTest } from '../scope.js';
+import { matchOutputs, type PathTest } from '../scope.js';
 import type { Product } from '../work.js';
 
 /** What the patterns of `scope.outputs` make of each file. */
@@ -44,27 +45,54 @@ export interface Claim {
   paths: readonly string[];
 }
 
+/** Finds the claims on a path, at a cost that does not grow with their number. */
+export class Owners<Owner extends Claim> {
+  /** Each path or pattern, by what it spells out before its first `*`. */
+  readonly #byStart = new Map<string, { owner: Owner; matches: PathTest }[]>();
+
+  constructor(claims: readonly Owner[]) {
+    for (const owner of claims) {
+      for (const path of owner.paths) {
+        const matches = isPattern(path) ? matchOutputs([path]) : () => false;
+        pushTo(this.#byStart, must(path.split('*', 1)[0]), {
+          owner,
+          matches: (other) => other === path || matches(other),
+        });
+      }
+    }
+  }
+
+  of(path: string): Owner[] {
+    const owners: Owner[] = [];
+    for (let length = 0; length <= path.length; length++) {
+      for (const { owner, matches } of this.#byStart.get(path.slice(0, length)) ?? []) {
+        if (matches(path)) owners.push(owner);
+      }
+    }
+    return owners;
+  }
+}
+
+const isPattern = (path: string): boolean => path.includes('*') || path.endsWith('/');
+
 /** Refuses an output that two leaves would write, or that none may. */
-export function checkOwners(claims: readonly Claim[], isProtected: PathTest, hint: string): void {
-  const owners = new Map<string, Claim>();
-  const refuse = (path: string, first: Claim | undefined, second: Claim): void => {
-    if (!first || first === second) return;
-    const message = `${path} has two owners: ${first.owner} and ${second.owner}.`;
-    throw new Problem('bad_input', message, hint);
-  };
+export function checkOwners<Owner extends Claim>(
+  claims: readonly Owner[],
+  isProtected: PathTest,
+  hint: string,
+): Owners<Owner> {
+  const owners = new Owners(claims);
   for (const claim of claims) {
     for (const path of claim.paths) {
       if (isProtected(path)) {
         const message = `${path} is an output of ${claim.owner}, and is protected.`;
         throw new Problem('bad_input', message, 'Check the outputs and --protect.');
       }
-      refuse(path, owners.get(path), claim);
-      owners.set(path, claim);
+      const [first, second] = unique(owners.of(path));
+      if (!first || !second) continue;
+      const message = `${path} has two owners: ${first.owner} and ${second.owner}.`;
+      throw new Problem('bad_input', message, hint);
     }
   }
-  for (const [path, claim] of owners) {
-    for (const { index } of path.matchAll(/\//g)) {
-      refuse(path, owners.get(path.slice(0, index + 1)), claim);
-    }
-  }
+  return owners;
 }

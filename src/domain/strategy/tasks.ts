@@ -1,9 +1,9 @@
 import { closest } from 'fastest-levenshtein';
 import { z } from 'zod';
 
-import { must, sum, unique } from '../collections.js';
+import { must, pushTo, sum, unique } from '../collections.js';
 import { Problem } from '../problem.js';
-import { matchGlobs, matchProtected } from '../scope.js';
+import { matchGlobs, matchProtected, matchTrees } from '../scope.js';
 import { checkLayer } from '../settings/layers.js';
 import type { Layer, Settings } from '../settings/schema.js';
 import { listSome } from '../wording.js';
@@ -33,7 +33,7 @@ export const taskSchema = z.strictObject({
 });
 
 /** One entry of a task list, as it was read. `where` names the file and the line or entry. */
-export interface TaskEntry {
+export interface ListedTask {
   where: string;
   fields: Layer;
 }
@@ -46,7 +46,7 @@ interface Task extends z.infer<typeof taskSchema> {
 
 /** The leaves of a task list. A follow-up plan takes `only` those that are left. */
 export function draftTasks(
-  entries: readonly TaskEntry[],
+  entries: readonly ListedTask[],
   tracked: readonly SourceFile[],
   { scope, steps }: Settings,
   only?: ReadonlySet<string>,
@@ -54,10 +54,11 @@ export function draftTasks(
   const all = entries.map(readTask);
   checkIds(all);
   const bytes = new Map(tracked.map((file) => [file.path, file.bytes]));
+  const expand = expander(bytes, scope);
   const tasks = all
     .filter(({ id }) => only?.has(id) ?? true)
     .map((task) => {
-      const inputs = unique(task.inputs.flatMap((input) => expand(input, bytes)));
+      const inputs = unique(task.inputs.flatMap(expand));
       const products =
         task.outputs.length > 0 ? pair(inputs, task.outputs) : productsFor(inputs, scope.outputs);
       const needs = task.needs.filter((id) => only?.has(id) ?? true);
@@ -69,14 +70,13 @@ export function draftTasks(
         outputs: unique(products.flatMap(({ outputs }) => outputs)),
       };
     });
-  const claims = tasks.map(({ owner, outputs }) => ({ owner, paths: outputs }));
+  const claims = tasks.map(({ id, owner, outputs }) => ({ id, owner, paths: outputs }));
   const hint = 'Give each output one task. A file that all tasks add to is a job for --fixup.';
-  checkOwners(claims, matchProtected(scope), hint);
+  const makers = checkOwners(claims, matchProtected(scope), hint);
 
-  const makers = new Map(tasks.flatMap(({ id, outputs }) => outputs.map((path) => [path, id])));
   for (const task of tasks) {
     for (const input of task.inputs.filter((path) => !bytes.has(path))) {
-      const maker = makers.get(input);
+      const maker = makers.of(input)[0]?.id;
       if (maker !== undefined && maker !== task.id) task.needs.push(maker);
       else if (steps.before === undefined) throw unknownInput(task, input);
     }
@@ -97,7 +97,7 @@ export function draftTasks(
   }));
 }
 
-function readTask({ where, fields }: TaskEntry): Task {
+function readTask({ where, fields }: ListedTask): Task {
   const hint = 'A task has id, prompt and group as text, and inputs, outputs and needs as lists.';
   // Programs that write lists give null for what they have not got.
   const given = Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null));
@@ -158,11 +158,22 @@ function checkOrder(tasks: readonly Task[]): void {
   );
 }
 
-/** An input that names no committed file may be a glob or a folder. */
-function expand(input: string, tracked: ReadonlyMap<string, number>): string[] {
-  if (tracked.has(input) || !/[*{]|\/$/.test(input)) return [input];
-  const matches = [...tracked.keys()].filter(matchGlobs([input]));
-  return matches.length > 0 ? matches : [input];
+/** An input that names no committed file may be a glob or a folder. Only its own folder is searched. */
+function expander(
+  tracked: ReadonlyMap<string, number>,
+  { exclude }: Settings['scope'],
+): (input: string) => string[] {
+  const isExcluded = matchTrees(exclude);
+  const under = new Map<string, string[]>();
+  for (const path of tracked.keys()) {
+    for (const { index } of path.matchAll(/^|(?<=\/)/g)) pushTo(under, path.slice(0, index), path);
+  }
+  return (input) => {
+    if (tracked.has(input) || !/[*{]|\/$/.test(input)) return [input];
+    const folder = /^[^*{?[(\\]*\//.exec(input)?.[0] ?? '';
+    const matches = (under.get(folder) ?? []).filter(matchGlobs([input]));
+    return matches.length > 0 ? matches.filter((path) => !isExcluded(path)) : [input];
+  };
 }
 
 /** The nth input goes with the nth output, and the shorter list's last with the rest. */

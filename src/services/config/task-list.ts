@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { messageOf, Problem } from '../../domain/problem.js';
 import { isTable } from '../../domain/settings/keys.js';
 import { checkLayer } from '../../domain/settings/layers.js';
-import type { TaskEntry } from '../../domain/strategy/tasks.js';
+import type { ListedTask } from '../../domain/strategy/tasks.js';
 import { readText } from './text-file.js';
 import { parseToml } from './toml.js';
 
@@ -14,7 +14,7 @@ const FORMATS = 'A task list has one JSON object on each line, or is a .toml fil
 
 const tomlListSchema = z.strictObject({ tasks: z.array(z.looseObject({})).default([]) });
 
-export async function readTasks(path: string): Promise<TaskEntry[]> {
+export async function readTasks(path: string): Promise<ListedTask[]> {
   const text = await readText(path, MAX_LIST_MIB);
   if (text === null)
     throw new Problem('bad_input', `There is no task list ${path}.`, 'Check --tasks.');
@@ -24,12 +24,12 @@ export async function readTasks(path: string): Promise<TaskEntry[]> {
   return entries;
 }
 
-function fromToml(text: string, path: string): TaskEntry[] {
+function fromToml(text: string, path: string): ListedTask[] {
   const { tasks } = checkLayer(parseToml(text, path), tomlListSchema, path, FORMATS);
   return tasks.map((fields, index) => ({ where: `${path}, entry ${index + 1}`, fields }));
 }
 
-function fromLines(text: string, path: string): TaskEntry[] {
+function fromLines(text: string, path: string): ListedTask[] {
   return text.split(/\r\n?|\n/).flatMap((line, index) => {
     if (line.trim() === '') return [];
     const where = `${path}, line ${index + 1}`;

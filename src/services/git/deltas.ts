@@ -15,6 +15,11 @@ export interface Delta {
   after: Version | null;
 }
 
+export const FOLDER_MODE = '040000';
+
+/** Git checks each entry against each path that it is given. Past this, it is quicker to list all. */
+const MAX_NAMED_CHARS = 16 * 1024;
+
 export const RAW_DIFF = ['-r', '-z', '--raw', '--no-renames', '--no-abbrev'];
 
 /** Reads raw diffs. Each commit id in the output starts a new one. */
@@ -47,6 +52,24 @@ export async function diffAll(
   // Git keeps the parents that a line gives a commit, so no commit may rely on its real ones.
   const input = pairs.map(([from, to]) => `${to} ${from}\n`).join('');
   return parseDiffs(await git.text(['diff-tree', '--stdin', '--always', ...RAW_DIFF], { input }));
+}
+
+/** What a commit has at these paths, folders included. It may list others too. */
+export async function versionsIn(
+  git: Git,
+  commit: string,
+  paths: readonly string[],
+): Promise<Map<string, Version>> {
+  const which = paths.join().length > MAX_NAMED_CHARS ? ['-r', commit] : [commit, '--', ...paths];
+  const text = await git.text(['ls-tree', '-t', '-z', ...which], {
+    env: { GIT_LITERAL_PATHSPECS: '1' },
+  });
+  return new Map(
+    splitNul(text).map((line) => {
+      const [, mode, oid, path] = must(/^(\d+) \w+ (\w+)\t(.*)$/s.exec(line));
+      return [must(path), { mode: must(mode), oid: must(oid) }];
+    }),
+  );
 }
 
 export function isSameVersion(a: Version | null, b: Version | null): boolean {

@@ -1,7 +1,14 @@
-import { must } from '../../domain/collections.js';
+import { must, unique } from '../../domain/collections.js';
 import { splitNul } from '../machine/program.js';
 import { privateCommit, PRODUCT_IDENTITY } from './commits.js';
-import { diffAll, foldersOf, type Delta } from './deltas.js';
+import {
+  diffAll,
+  FOLDER_MODE,
+  foldersOf,
+  isSameVersion,
+  versionsIn,
+  type Delta,
+} from './deltas.js';
 import type { Git } from './git.js';
 
 export interface Mergeable {
@@ -60,26 +67,27 @@ export async function mergeOnto(
   return { conflicts: conflicts.length > 0 ? conflicts : ['a renamed folder'] };
 }
 
-/** A change needs no merge if nothing else has touched its paths since its base. */
+/** A change needs no merge if the head has its paths as it found them. */
 async function sortByOverlap<Entry extends Mergeable>(
   git: Git,
   head: string,
   entries: readonly Entry[],
 ): Promise<{ disjoint: Map<Entry, Delta[]>; overlapping: Entry[] }> {
-  const bases = [...new Set(entries.map(({ base }) => base))];
-  const diffs = await diffAll(git, [
-    ...entries.map(({ base, commit }) => [base, commit] as const),
-    ...bases.map((base) => [base, head] as const),
-  ]);
-  const drift = new Map(
-    bases.map((base, index) => [base, new Footprint().add(must(diffs[entries.length + index]))]),
+  const diffs = await diffAll(
+    git,
+    entries.map(({ base, commit }) => [base, commit]),
   );
+  const touched = diffs.flat().flatMap(({ path }) => [path, ...foldersOf(path)]);
+  const now = await versionsIn(git, head, unique(touched));
+  const hasDrifted = ({ path, before }: Delta): boolean =>
+    !isSameVersion(now.get(path) ?? null, before) ||
+    foldersOf(path).some((folder) => (now.get(folder)?.mode ?? FOLDER_MODE) !== FOLDER_MODE);
   const batch = new Footprint();
   const disjoint = new Map<Entry, Delta[]>();
   const overlapping: Entry[] = [];
   for (const [index, entry] of entries.entries()) {
     const deltas = must(diffs[index]);
-    if (batch.meets(deltas) || must(drift.get(entry.base)).meets(deltas)) overlapping.push(entry);
+    if (batch.meets(deltas) || deltas.some(hasDrifted)) overlapping.push(entry);
     else disjoint.set(entry, deltas);
     batch.add(deltas);
   }
@@ -91,12 +99,11 @@ class Footprint {
   readonly #files = new Set<string>();
   readonly #folders = new Set<string>();
 
-  add(deltas: readonly Delta[]): this {
+  add(deltas: readonly Delta[]): void {
     for (const { path } of deltas) {
       this.#files.add(path);
       for (const folder of foldersOf(path)) this.#folders.add(folder);
     }
-    return this;
   }
 
   meets(deltas: readonly Delta[]): boolean {

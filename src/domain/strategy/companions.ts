@@ -25,7 +25,7 @@ export function cluster(
 }
 
 /** For each leaf, the leaves whose changes stand or fall with its own under a group validation. */
-export function entriesOf(leaves: readonly Leaf[]): Map<string, string[]> {
+export function companionLists(leaves: readonly Leaf[]): Map<string, string[]> {
   const keyOf = ({ id, group }: Leaf): string => (group === null ? id : `${group}/`);
   return new Map(
     cluster(leaves, keyOf, ({ needs }) => needs).flatMap((members) => {

@@ -1,0 +1,37 @@
+import { must } from '../../domain/collections.js';
+import { changesOf } from '../../domain/entries.js';
+import { pathsBefore } from '../../domain/paths.js';
+import { usesPaths } from '../../domain/placeholders.js';
+import { validationName, type Validation } from '../../domain/settings/schema.js';
+import { isExpectedToFail, validationsFor } from '../../domain/validations.js';
+import type { Failure } from '../../domain/work.js';
+import type { Workshop } from '../workshop.js';
+import { blamed } from './blame.js';
+import { validateCommit } from './validation.js';
+
+/** Runs the `final` validations, and those of the merge queue that have yet to pass. */
+export async function validateResult(shop: Workshop, signal: AbortSignal): Promise<Failure | null> {
+  const { record, settings, writer } = shop;
+  const ids = record.tree.leavesWhere((status) => status === 'changed').map(({ id }) => id);
+  // One that takes paths has passed only on those of some batches.
+  const isOwed = (validation: Validation): boolean =>
+    isExpectedToFail(validation) &&
+    (usesPaths(validation.run) || !record.greenSince.has(validationName(validation)));
+  const validations = [
+    ...validationsFor.merge(settings).filter(isOwed),
+    ...validationsFor.final(settings),
+  ]
+    // With no change, only what was expected to fail has anything new to say.
+    .filter((validation) => ids.length > 0 || isExpectedToFail(validation));
+  const changes = changesOf(record, ids);
+  const hearing = { stage: 'final' as const, validations, changes };
+  const { objection } = await validateCommit(shop, signal, must(record.head), [hearing]);
+  if (!objection) return null;
+  const candidates = record.tree.leaves.map((leaf) => ({
+    ...(record.tree.record(leaf.id).change ?? pathsBefore(leaf)),
+    leafId: leaf.id,
+  }));
+  const leaves = (await blamed(shop, candidates, objection)).map(({ leafId }) => leafId);
+  writer.write({ type: 'RESULT_REJECTED', data: { leaves } });
+  return objection.failure;
+}

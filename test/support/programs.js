@@ -1,0 +1,40 @@
+// Vitest's global set-up. Under CI it installs the programs that are missing; elsewhere it says
+// what is skipped without them.
+import { execFileSync, spawnSync } from 'node:child_process';
+
+const NEEDS = {
+  compilers: {
+    probe: 'cc --version && cargo --version',
+    packages: ['gcc', 'libc6-dev', 'cargo'],
+    tests: 'test/cli/c-port.test.js',
+  },
+  signing: {
+    probe: 'command -v ssh-keygen',
+    packages: ['openssh-client'],
+    tests: 'the test of signed commits',
+  },
+};
+
+const missing = () =>
+  Object.keys(NEEDS).filter((name) => spawnSync('sh', ['-c', NEEDS[name].probe]).status !== 0);
+
+function aptGet(...args) {
+  const command = ['env', 'DEBIAN_FRONTEND=noninteractive', 'apt-get', '--quiet', ...args];
+  const [program, ...rest] = process.getuid() === 0 ? command : ['sudo', '-n', ...command];
+  execFileSync(program, rest, { stdio: ['ignore', 2, 2] });
+}
+
+export function setup(project) {
+  const isCI = !['', 'false', '0'].includes(process.env.CI ?? '');
+  const packages = missing().flatMap((name) => NEEDS[name].packages);
+  if (isCI && packages.length > 0) {
+    aptGet('update');
+    aptGet('install', '--yes', '--no-install-recommends', ...packages);
+  }
+  const absent = missing();
+  project.provide('missing', absent);
+  for (const { probe, packages, tests } of absent.map((name) => NEEDS[name])) {
+    if (isCI) throw new Error(`\`${probe}\` fails, and ${tests} needs it.`);
+    console.warn(`Skipped: ${tests}. Install: sudo apt-get install ${packages.join(' ')}`);
+  }
+}
