@@ -9,15 +9,19 @@ const message = ({ id }: PlanRecord, ...paragraphs: string[]): string =>
 
 const subject = ({ goal }: PlanRecord): string => must(goal.split('\n')[0]).trimEnd();
 
-function checkedBy({ status }: PlanRecord, isWhole: boolean): string {
+function checkedBy({ status, metrics }: PlanRecord, isWhole: boolean): string {
   const names = status.config.settings.validations
     .filter((validation) => validation.required && (isWhole || !isExpectedToFail(validation)))
-    .map(validationName);
+    .map(validationName)
+    .filter((name) => metrics.validations.has(name));
   return names.length > 0 ? `Validated by: ${names.join('; ')}` : 'Not validated.';
 }
 
 function done({ tree }: PlanRecord, leaves: readonly string[]): string {
-  const files = sum(leaves, (id) => tree.leaf(id).files.length);
+  const files = sum(
+    leaves,
+    (id) => tree.leaf(id).files.length - must(tree.record(id).change).skipped,
+  );
   return files > 0 ? `${count(files, 'file')} done` : `${count(leaves.length, 'change')} made`;
 }
 

@@ -36,7 +36,7 @@ export function endingAfterLeaves({ id, status, tree }: PlanRecord): Ending | nu
     .leavesWhere((leaf) => leaf === 'changed')
     .some(({ step }) => step !== 'before');
   if (leaves.failed > 0 && !hasResult) {
-    return endings.errored(reasons.nothingPassed(id, leaves.failed));
+    return endings.errored(reasons.nothingPassed(id, tree.failed));
   }
   return null;
 }
@@ -47,6 +47,6 @@ export function endingAfterApply({ id, tree, applied }: PlanRecord, hasLanded: b
   if (hasLanded || applied.pieces.length > 0)
     return endings.finished(size > 0 ? 'partial' : 'applied');
   return size > 0
-    ? endings.errored(reasons.nothingPassed(id, size))
+    ? endings.errored(reasons.nothingPassed(id, tree.failed))
     : endings.finished('unchanged');
 }

@@ -49,6 +49,16 @@ export function pathsAfter(leaf: LeafPaths, { written, deleted, renames }: Footp
   return { subjects, outputs: unique(all) };
 }
 
+/** How many of a leaf's several files its change does nothing about. */
+export function skippedBy(leaf: LeafPaths, { written }: Footprint): number {
+  if (leaf.files.length < 2) return 0;
+  const paths = new Set(written);
+  const done = productsOf(leaf)
+    .filter(({ outputs }) => outputs.length > 0 && written.some(matchOutputs(outputs)))
+    .map(({ input }) => input);
+  return leaf.files.filter((file) => !paths.has(file) && !done.includes(file)).length;
+}
+
 export function joinPaths(list: readonly Paths[]): Paths {
   return {
     subjects: list.flatMap(({ subjects }) => subjects),

@@ -1,5 +1,5 @@
 import type { Reason, ReasonCode } from './problem.js';
-import { describeFailure, type Failure } from './work.js';
+import { describeFailure, stepSchema, type Failure } from './work.js';
 import { count, listSome } from './wording.js';
 
 const reason = (code: ReasonCode, message: string, hint: string): Reason => ({
@@ -7,6 +7,12 @@ const reason = (code: ReasonCode, message: string, hint: string): Reason => ({
   message,
   hint,
 });
+
+/** The option that gives these failed leaves another command. A step's id is its name. */
+export function anotherCommand(failed: ReadonlySet<string>): string {
+  const step = stepSchema.options.find((id) => failed.has(id));
+  return step ? `--${step} for another step` : '--command for another worker';
+}
 
 /** Why a plan comes to rest, and what its user types next. `id` is the plan's. */
 export const reasons = {
@@ -54,7 +60,7 @@ export const reasons = {
       'baseline_failed',
       `The baseline is red: before any change, ${describeFailure(failure)}`,
       'Workspaces hold the last commit and its dependency folders. For other untracked files, set workspace.dependencies.\n' +
-        'For a validation that cannot pass before the work, set baseline = "fail".\n' +
+        'For a validation that cannot pass before the work, set baseline = "fail" or "skip".\n' +
         `Commit a fix, then: agents plan resume ${id}`,
     ),
 
@@ -66,11 +72,11 @@ export const reasons = {
         `Or apply whatever passes: agents plan resume ${id} --keep-going`,
     ),
 
-  nothingPassed: (id: string, failedLeaves: number): Reason =>
+  nothingPassed: (id: string, failed: ReadonlySet<string>): Reason =>
     reason(
       'nothing_passed',
-      `${count(failedLeaves, 'leaf', 'leaves')} failed and no change passed.`,
-      `Try again, with --command for another worker: agents plan retry ${id}`,
+      `${count(failed.size, 'leaf', 'leaves')} failed and no change passed.`,
+      `Try again, with ${anotherCommand(failed)}: agents plan retry ${id}`,
     ),
 
   /** `suspects` are the titles of the leaves that the output points to. */

@@ -11,9 +11,12 @@ export const isExpectedToFail = ({ baseline }: Validation): boolean => baseline 
 
 /** Which of a plan's validations run when. */
 export const validationsFor = {
-  /** One that takes paths judges changed files, and there are none yet. */
+  /** One that takes paths or a group's name judges changes, and there are none yet. */
   baseline: ({ validations }: Settings): Validation[] =>
-    validations.filter(({ run, baseline }) => baseline !== 'skip' && !usesPaths(run)),
+    validations.filter(
+      ({ run, baseline }) =>
+        baseline !== 'skip' && !usesPaths(run) && !run.includes('CLEVERAGENTS_GROUP'),
+    ),
 
   attempt: (settings: Settings): Validation[] =>
     at(settings, 'leaf').filter((validation) => !isBatched(validation)),

@@ -55,6 +55,8 @@ export const changeSchema = pathsSchema.extend({
   commit: z.string(),
   /** How many paths it adds, changes or deletes. */
   writes: z.int(),
+  /** Of a leaf with several files, how many it leaves as they were, with no output. */
+  skipped: z.int(),
 });
 export type Change = z.infer<typeof changeSchema>;
 

@@ -1,5 +1,6 @@
 import { byCommand } from '../actors/lease.js';
 import { unique } from '../domain/collections.js';
+import { companionsOf } from '../domain/entries.js';
 import { Problem } from '../domain/problem.js';
 import { isDone } from '../domain/records/leaf.js';
 import { unapplied, type PlanRecord } from '../domain/records/plan.js';
@@ -110,12 +111,13 @@ async function retryEnded(
     throw new Problem('wrong_state', `Plan ${id} ${past}, so it has nothing to retry.`, hint);
   }
   const isLeft = (leaf: Leaf): boolean => !isDone(tree.record(leaf.id).status);
-  const next = await followUp(
-    context,
-    record,
-    chosenLeaves(record, options.subplans ?? [], isLeft),
-    options,
-  );
+  const named = chosenLeaves(record, options.subplans ?? [], isLeft);
+  const groups = unique(named.map((leaf) => companionsOf(record, leaf.id)));
+  const leaves = groups
+    .flat()
+    .map((leafId) => tree.leaf(leafId))
+    .filter(isLeft);
+  const next = await followUp(context, record, leaves, options);
   return next.isNew
     ? execute(context, next.id, { ...options, settings: undefined })
     : retry(context, next.id, { ...options, subplans: [] });

@@ -234,3 +234,24 @@ test('two validations of one name are refused', async () => {
   const twins = 'validations=[{name="t", run="true"}, {name="t", run="false"}]';
   expect((await new Project().run(EDIT, '--set', twins)).error.message).toContain('are named "t"');
 });
+
+test('in a leaf of several files, those that the worker skips count as unchanged', async () => {
+  const project = new Project();
+  const worker = 'echo edited >> f0.txt; touch f1.md';
+  const plan = await project.run(
+    worker,
+    '--set',
+    'scope.files_per_leaf=3',
+    '--output',
+    '{stem}.md',
+  );
+  expect(plan.files).toMatchObject({ total: 3, changed: 2, unchanged: 1 });
+  expect(project.git('log', '-1', '--format=%b')).toContain('2 files done.');
+});
+
+test('a validation that had no file to run on is not said to have passed', async () => {
+  const project = new Project(numbered(1));
+  const plan = await project.run('rm {file}', '--check', 'false {file}', '--profile', 'auto');
+  expect([plan.code, plan.checked]).toEqual([0, false]);
+  expect(project.git('log', '-1', '--format=%b')).toContain('Not validated.');
+});

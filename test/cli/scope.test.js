@@ -95,6 +95,15 @@ describe('outputs', () => {
     });
   });
 
+  test.each([
+    ['cat {file} >> {output}', 'a.c and a.h share the output a.rs'],
+    ['touch {dir}/{stem}.rs', '{dir} is filled in only in --output'],
+  ])('the worker `%s` gets a warning', async (worker, warning) => {
+    const project = new Project({ 'a.c': '', 'a.h': '' });
+    const plan = await run(project, '--output', '{stem}.rs', '--command', worker);
+    expect(plan.stderr).toContain(warning);
+  });
+
   test('an output may be a folder or hold a star', async () => {
     const project = new Project({ '(a).js': '' });
     const plan = await run(
@@ -138,8 +147,12 @@ describe('outputs', () => {
     [['--output', '.git/{file}'], 'not a path inside the repository'],
     [['--output', 'test/{file}', '--protect', 'test'], 'is protected'],
     [['--check', 'ls {output}'], 'the plan has none'],
+    [
+      ['--files', '*.js', '--output', 'built/{stem}.ts'],
+      'Git ignores these outputs, so they would be lost: built/a.ts',
+    ],
   ])('%j is refused', async (options, message) => {
-    const project = new Project({ 'a.js': '', 'b/a.js': '' });
+    const project = new Project({ 'a.js': '', 'b/a.js': '', '.gitignore': 'built/\n' });
     const { code, stderr } = await project.agents('run', 'Goal', '--command', EDIT, ...options);
     expect([code, stderr]).toEqual([2, expect.stringContaining(message)]);
   });

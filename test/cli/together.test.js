@@ -54,6 +54,7 @@ describe('steps', () => {
     const project = new Project();
     const plan = await project.run(`${NOTE}; ${EDIT}`, '--after', 'false', '--keep-going');
     expect(plan).toMatchObject({ code: 3, failures: [{ title: 'the after step' }] });
+    expect(plan.next_step).toContain('with --after for another step');
     expect((await project.json('plan', 'retry', plan.id, '--after', 'touch done')).code).toBe(0);
     expect([project.has('done'), project.ran.length]).toEqual([true, 3]);
   });
@@ -176,6 +177,18 @@ describe('a group validation', () => {
       'b/f1.txt',
       'b/f1.txt',
     ]);
+  });
+
+  test('a follow-up for one leaf takes its whole group', async () => {
+    const project = new Project(FILES);
+    const { id } = await project.run(`[ {file} != b/f1.txt ] && ${EDIT}`, ...GROUP, '--keep-going');
+    const plan = await project.json('plan', 'retry', id, 'b/f1.txt', '--command', EDIT);
+    expect(plan).toMatchObject({ code: 0, files: { changed: 2 } });
+  });
+
+  test("that takes the group's name has no baseline", async () => {
+    const named = validations({ when: 'group', run: 'test -d "$CLEVERAGENTS_GROUP"' });
+    expect((await new Project(FILES).run(EDIT, ...named)).code).toBe(0);
   });
 
   test('lets a leaf build on its unmerged needs, and joins groups that need each other', async () => {

@@ -8,7 +8,14 @@ export const fact = (type, data = {}, subplan_id) => ({
 });
 
 export const FAILURE = { kind: 'worker', message: 'it failed', excerpt: '', log: null };
-export const CHANGE = { base: 'base', commit: 'change', subjects: [], outputs: [], writes: 1 };
+export const CHANGE = {
+  base: 'base',
+  commit: 'change',
+  subjects: [],
+  outputs: [],
+  writes: 1,
+  skipped: 0,
+};
 
 export const leaf = (id, more) => ({
   ...{ kind: 'leaf', id, parent: null, title: id, files: [id] },

@@ -1,6 +1,6 @@
 import { must } from '../../domain/collections.js';
 import type { PlanFact } from '../../domain/facts.js';
-import { pathsAfter, pathsBefore, UNTOUCHED } from '../../domain/paths.js';
+import { pathsAfter, pathsBefore, skippedBy, UNTOUCHED } from '../../domain/paths.js';
 import { fillingsOf, lacksOutput, runsOncePerFile } from '../../domain/placeholders.js';
 import { changeRef } from '../../domain/refs.js';
 import type { WriteCheck } from '../../domain/scope.js';
@@ -103,6 +103,7 @@ export class AttemptRun {
       base: this.#base,
       commit,
       writes: written.length,
+      skipped: skippedBy(leaf, capture),
       ...pathsAfter(leaf, capture),
     };
     this.#change = change;

@@ -4,10 +4,12 @@ import { excerptOf } from '../../domain/output.js';
 import { Problem } from '../../domain/problem.js';
 import type { PlanRecord } from '../../domain/records/plan.js';
 import { selectFiles, type Selection } from '../../domain/scope.js';
+import type { Settings } from '../../domain/settings/schema.js';
 import type { LeafDraft, SourceFile } from '../../domain/strategy/leaves.js';
 import { listedFiles } from '../../domain/strategy/listing.js';
 import { draftTasks } from '../../domain/strategy/tasks.js';
 import { listSome } from '../../domain/wording.js';
+import type { Leaf } from '../../domain/work.js';
 import type { Repository } from '../../services/git/repository.js';
 import type { Services } from '../services.js';
 import type { Workshop } from '../workshop.js';
@@ -44,6 +46,20 @@ export async function findScope(
   const left = new Set(follows.files);
   const candidates = tracked.filter(({ path }) => left.has(path));
   return { ...nothing, files: selectFiles(candidates, scope, base).files };
+}
+
+/** A change holds no ignored file, so such an output would be lost. A `before` step may lift the rule. */
+export async function checkNotIgnored(
+  repository: Repository,
+  leaves: readonly Leaf[],
+  { steps }: Settings,
+): Promise<void> {
+  const outputs = leaves.flatMap(({ products }) => products.flatMap(({ outputs }) => outputs));
+  if (outputs.length === 0 || steps.before !== undefined) return;
+  const ignored = await repository.ignored(outputs);
+  if (ignored.length === 0) return;
+  const message = `Git ignores these outputs, so they would be lost: ${listSome(ignored)}.`;
+  throw new Problem('bad_input', message, 'Take them out of .gitignore, or choose other outputs.');
 }
 
 /** The exit codes with which grep, linters and `xargs` say that they found something, or nothing. */

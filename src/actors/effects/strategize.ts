@@ -4,10 +4,11 @@ import { matchTrees, selectFiles } from '../../domain/scope.js';
 import { missingSteps } from '../../domain/steps.js';
 import { arrange, decompose, stepLeaf } from '../../domain/strategy/decompose.js';
 import type { SourceFile } from '../../domain/strategy/leaves.js';
+import { pitfallsOf } from '../../domain/strategy/pitfalls.js';
 import { branchName, shortCommit } from '../../domain/wording.js';
 import type { Subplan } from '../../domain/work.js';
 import type { Workshop } from '../workshop.js';
-import { findScope, runSelect, type Scope } from './scoping.js';
+import { checkNotIgnored, findScope, runSelect, type Scope } from './scoping.js';
 
 /** Keeps each fact small, whatever the size of the tree. */
 const SUBPLANS_PER_FACT = 500;
@@ -38,6 +39,9 @@ export async function strategize(shop: Workshop, signal: AbortSignal): Promise<P
   const work = scope.tasks
     ? arrange(scope.tasks, settings)
     : await decomposeFiles(shop, signal, scope, files);
+  const leaves = work.filter((subplan) => subplan.kind === 'leaf');
+  await checkNotIgnored(repository, leaves, settings);
+  notices.push(...pitfallsOf(settings, leaves));
   const steps = missingSteps(record).map(stepLeaf);
   const subplans = [
     ...steps.filter(({ step }) => step === 'before'),

@@ -91,7 +91,8 @@ function addHostingCommands(plan: Command): void {
 
   define<[string], Flags>(plan, {
     usage: 'apply <id>',
-    description: 'Apply a plan that was held by --no-apply, or with --ready, a part of any plan',
+    description:
+      'Lift --no-apply and go on through Apply, or with --ready, apply only what is merged',
     example: 'agents plan apply 3f2a --branch review',
     options: [
       new Option('--ready', 'apply what is merged and validated so far; the plan goes on'),
@@ -128,7 +129,8 @@ function addStoppingCommands(plan: Command): void {
 
   define(plan, {
     usage: 'prune',
-    description: 'Delete the refs and the command output of plans that have ended',
+    description:
+      'Delete the refs and the command output of all plans that have ended, in every repository',
     example: 'agents plan prune',
     async run({ runtime, output }) {
       output.result(await runtime.plans.prune(), (ids) => `Pruned ${count(ids.length, 'plan')}.`);

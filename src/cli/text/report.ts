@@ -102,7 +102,7 @@ function detailLines(plan: PlanView): string[] {
         '.',
     );
   }
-  if (!plan.checked) lines.push('Nothing was checked: the plan has no required validation.');
+  if (!plan.checked) lines.push('Nothing was checked: no required validation ran.');
   if (kept_files.length > 0) {
     lines.push(
       `You edited or committed these during Apply, so they lack the change: ${listSome(kept_files)}`,

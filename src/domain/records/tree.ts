@@ -17,7 +17,7 @@ export function totalOf(tally: Tally): number {
 export class Tree {
   readonly subplans = new Map<string, Subplan>();
   readonly leaves: Leaf[] = [];
-  /** The leaves' input files, by the status of their leaf. */
+  /** The leaves' input files, by the status of their leaf, unless its change skipped them. */
   readonly files = emptyTally();
   readonly failed = new Set<string>();
   depth = 0;
@@ -38,7 +38,7 @@ export class Tree {
     }
     this.leaves.push(subplan);
     this.#records.set(subplan.id, NEW_LEAF);
-    this.#count(subplan, NEW_LEAF.status, 1);
+    this.#count(subplan, NEW_LEAF, 1);
     this.depth = Math.max(this.depth, this.pathTo(subplan.id).length);
   }
 
@@ -47,8 +47,8 @@ export class Tree {
     const after = change(before);
     this.#records.set(id, after);
     if (before.status === after.status) return;
-    this.#count(this.leaf(id), before.status, -1);
-    this.#count(this.leaf(id), after.status, 1);
+    this.#count(this.leaf(id), before, -1);
+    this.#count(this.leaf(id), after, 1);
     if (after.status === 'failed') this.failed.add(id);
     else this.failed.delete(id);
   }
@@ -100,8 +100,10 @@ export class Tree {
     return this.leaves.filter(({ id }) => matches(this.record(id).status));
   }
 
-  #count(leaf: Leaf, status: LeafStatus, sign: 1 | -1): void {
-    this.files[status] += sign * leaf.files.length;
+  #count(leaf: Leaf, { status, change }: LeafRecord, sign: 1 | -1): void {
+    const skipped = status === 'changed' ? (change?.skipped ?? 0) : 0;
+    this.files[status] += sign * (leaf.files.length - skipped);
+    this.files.unchanged += sign * skipped;
     for (const group of [null, ...this.pathTo(leaf.id).slice(0, -1)]) {
       this.tallyOf(group)[status] += sign;
     }

@@ -1,10 +1,11 @@
 import { groupBy } from '../collections.js';
 import { placeholdersIn, usesPaths } from '../placeholders.js';
 import { Problem } from '../problem.js';
-import { validationName, type Settings } from './schema.js';
+import { commandsOf, validationName, type Settings } from './schema.js';
 
 /** Refuses settings that are each valid, and make no sense together. */
-export function checkCoherent({ scope, steps, workers, validations }: Settings): void {
+export function checkCoherent(settings: Settings): void {
+  const { scope, steps, validations } = settings;
   if (scope.tasks !== undefined && (scope.include.length > 0 || scope.select !== undefined)) {
     const hint = 'Leave out --files and --select, or leave out --tasks.';
     throw new Problem(
@@ -25,13 +26,8 @@ export function checkCoherent({ scope, steps, workers, validations }: Settings):
     throw new Problem('bad_input', message, 'For a literal one, write \\{file}.');
   }
   if (scope.outputs.length > 0 || scope.tasks !== undefined) return;
-  const commands = [
-    scope.done_when,
-    steps.fixup,
-    ...[...workers, ...validations].map(({ run }) => run),
-  ];
-  for (const command of commands) {
-    const used = placeholdersIn(command ?? '');
+  for (const command of commandsOf(settings)) {
+    const used = placeholdersIn(command);
     if (!used.has('output') && !used.has('outputs')) continue;
     const hint = "Say what the outputs are, as in --output '{dir}/{stem}.ts'";
     throw new Problem('bad_input', `\`${command}\` names an output, and the plan has none.`, hint);

@@ -117,6 +117,22 @@ export const settingsSchema = z.strictObject({
 });
 export type Settings = z.infer<typeof settingsSchema>;
 
+/** Every command that the settings name. */
+export function commandsOf({ scope, steps, workspace, workers, validations }: Settings): string[] {
+  const once = [
+    workspace.setup,
+    scope.select,
+    scope.done_when,
+    steps.before,
+    steps.fixup,
+    steps.after,
+  ];
+  return [
+    ...once.flatMap((run) => run ?? []),
+    ...[...workers, ...validations].map(({ run }) => run),
+  ];
+}
+
 /** Settings as one level states them: only the keys that it sets. */
 export type Layer = Record<string, unknown>;
 

@@ -1,6 +1,7 @@
 import { must, sum } from '../collections.js';
 import type { PlanOutcome } from '../facts.js';
 import { exitCodes, type ReasonCode } from '../problem.js';
+import { anotherCommand } from '../reasons.js';
 import type { LifecycleState } from '../records/lifecycle.js';
 import type { ValidationSummary } from '../records/metrics.js';
 import { targetRef, type PlanRecord } from '../records/plan.js';
@@ -106,7 +107,9 @@ export function reportOf(record: PlanRecord): PlanReport {
       .map((id) => ({ subplan_id: id, title: tree.leaf(id).title })),
     failures: firstFailures(record),
     kept_files: applied.kept,
-    checked: scope.done_when !== undefined || wanted.some(({ required }) => required),
+    checked: applied.resultCommit
+      ? validations.some(({ required }) => required)
+      : scope.done_when !== undefined || wanted.some(({ required }) => required),
     validations,
     execution_metrics: {
       subplans_total: tree.subplans.size,
@@ -142,10 +145,12 @@ function firstFailures({ tree }: PlanRecord): FailureReport[] {
   return failures;
 }
 
-function nextStep({ id, status, followUpId, applied }: PlanRecord): string | null {
+function nextStep({ id, status, origin, tree, followUpId, applied }: PlanRecord): string | null {
   const { undo, pieces, branches } = applied;
   if (status.reason?.code === 'bad_input' || status.reason?.code === 'system_failed') {
-    return `${status.reason.hint}\nThen go on, with new options if need be: agents plan resume ${id}`;
+    // Only `execute` takes the options that the tree is built from.
+    const verb = origin ? 'resume' : 'execute';
+    return `${status.reason.hint}\nThen go on, with new options if need be: agents plan ${verb} ${id}`;
   }
   if (status.reason && status.outcome === null) return status.reason.hint;
   if (status.state === 'CREATE') return `Run it: agents plan execute ${id}`;
@@ -153,7 +158,7 @@ function nextStep({ id, status, followUpId, applied }: PlanRecord): string | nul
   if (followUpId) return `See the follow-up plan: agents plan show ${followUpId}`;
   const lines = [
     status.outcome === 'partial' &&
-      `Try the rest again, with --command for another worker: agents plan retry ${id}`,
+      `Try the rest again, with ${anotherCommand(tree.failed)}: agents plan retry ${id}`,
     branches.length > 0 && 'Review the branches, and merge them in that order.',
     status.outcome !== null && pieces.length > 0 && `Take it back: agents plan undo ${id}`,
   ];

@@ -5,7 +5,7 @@ import { messageOf, Problem } from '../../domain/problem.js';
 import { planRefs } from '../../domain/refs.js';
 import type { SourceFile } from '../../domain/strategy/leaves.js';
 import type { Landing, LandingResult } from '../../domain/work.js';
-import { splitNul } from '../machine/program.js';
+import { joinNul, splitNul } from '../machine/program.js';
 import { createBranches } from './branches.js';
 import { hasIdentity, privateCommit, userCommits, type CommitDraft } from './commits.js';
 import { Git } from './git.js';
@@ -87,6 +87,16 @@ export class Repository {
       const [, oid, bytes, path] = /^\d+ blob (\w+) +(\d+)\t(.*)$/s.exec(line) ?? [];
       return path === undefined ? [] : [{ path, bytes: Number(bytes), oid: must(oid) }];
     });
+  }
+
+  /** Those of `paths` that git would not add. It gives up on one that lies beyond a symlink. */
+  async ignored(paths: readonly string[]): Promise<string[]> {
+    const input = joinNul(paths.map((path) => `./${path}`));
+    const text = await this.git.text(['check-ignore', '-z', '--stdin'], {
+      input,
+      okCodes: [0, 1, 128],
+    });
+    return splitNul(text).map((path) => path.slice(2));
   }
 
   async changedPaths(from: string, to: string): Promise<string[]> {
