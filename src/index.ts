@@ -1,15 +1,18 @@
 export { createRuntime, type Runtime, type RuntimeOptions } from './runtime.js';
-export { Problem, type ReasonCode } from './domain/problem.js';
+export { Problem, ValidationError, type ReasonCode } from './domain/problem.js';
 export { exitCodeOf, type PlanReport } from './domain/views/report.js';
 
 export type { Watch } from './actors/host.js';
 export type { PlanEvent } from './domain/events.js';
+export type { Profile } from './domain/gate/profiles.js';
+export type { Approval, Violation } from './domain/gate/verdicts.js';
 export type { SessionRecord } from './domain/records/session.js';
 export type { EffectiveSetting } from './domain/settings/layers.js';
 export type { TreeNode } from './domain/views/tree.js';
 export type { ActionOptions } from './operations/actions.js';
 export type { Finding } from './operations/doctor.js';
 export type { SubscribeOptions } from './operations/events.js';
+export type { ApproveOptions } from './operations/plan-approving.js';
 export type { PlanOptions } from './operations/plan-creation.js';
 export type { LogEntry, PlanView } from './operations/plan-reading.js';
 export type { RetryOptions } from './operations/plan-retrying.js';

@@ -1,3 +1,4 @@
+import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -10,12 +11,14 @@ import * as config from './operations/config.js';
 import type { Context } from './operations/context.js';
 import { doctor } from './operations/doctor.js';
 import * as events from './operations/events.js';
+import { approve, reject, review } from './operations/plan-approving.js';
 import { create, dryRun, link } from './operations/plan-creation.js';
 import { diff, list, logs, show, tree, watchTree } from './operations/plan-reading.js';
 import { retry } from './operations/plan-retrying.js';
 import { apply, execute, resume, run, start } from './operations/plan-running.js';
 import { cancel, prune, suspend } from './operations/plan-stopping.js';
 import { undo } from './operations/plan-undoing.js';
+import * as profiles from './operations/profiles.js';
 import * as resources from './operations/resources.js';
 import * as sessions from './operations/sessions.js';
 import { SqliteBus } from './services/bus/sqlite-bus.js';
@@ -30,6 +33,7 @@ import { startInBackground } from './services/machine/background.js';
 import { shareCores } from './services/machine/cores.js';
 import { childEnvironment } from './services/machine/environment.js';
 import { thisMachine, type Machine } from './services/machine/machine.js';
+import { realPath } from './services/machine/real-path.js';
 import { localShell } from './services/shell/local-shell.js';
 import { Database } from './services/sqlite/database.js';
 import { commandWorkers } from './services/workers/workers.js';
@@ -52,8 +56,10 @@ const operations = {
   plans: {
     ...{ create, link, dryRun, run, start, execute, resume, retry, apply },
     ...{ suspend, cancel, undo, prune, list, show, tree, watchTree, diff, logs },
+    ...{ review, approve, reject },
   },
   sessions,
+  profiles,
   actions,
   resources,
   events,
@@ -90,6 +96,8 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
     workspaces: checkouts(join(home, 'workspaces'), localShell, machine),
     machine,
     cores: shareCores(machine.cores),
+    env,
+    whereabouts: { home: env.HOME ?? homedir(), realPath },
     scanImports,
     readTasks,
     openRepository: (folder) => Repository.open(folder, env),
@@ -118,6 +126,7 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
   return {
     plans: bind(operations.plans),
     sessions: bind(sessions),
+    profiles: bind(profiles),
     actions: bind(actions),
     resources: bind(resources),
     events: bind(events),

@@ -4,12 +4,13 @@ import type { PlanCommand } from '../domain/commands.js';
 import { toEvent, type PlanEvent } from '../domain/events.js';
 import { newId } from '../domain/ids.js';
 import { reasons } from '../domain/reasons.js';
-import type { PlanRecord } from '../domain/records/plan.js';
+import { tickMs, type PlanRecord } from '../domain/records/plan.js';
 import type { SessionRecord } from '../domain/records/session.js';
 import type { PlanReport } from '../domain/views/report.js';
 import type { ToPlan } from '../machines/plan-setup.js';
 import { finishPiece } from './effects/pieces.js';
 import { byCommand, withPlan } from './lease.js';
+import { Notifier } from './notifier.js';
 import { planLogic } from './plan-actor.js';
 import type { PlanWriter, WriterListener } from './plan-writer.js';
 import type { Services } from './services.js';
@@ -76,8 +77,11 @@ export class Host {
       const plan = parent.spawn(planLogic(shop), input);
       const failed = (error: unknown): void => parent.journalFailed(error);
       writer.listeners.add({ failed, stored: this.#announcer(record.id, watch) });
+      const notifier = new Notifier(shop);
+      writer.listeners.add(notifier);
       try {
         plan.send(first);
+        keepTime(writer, hosting.signal);
         interruptOn(watch.signal, plan, record.id, hosting.signal);
         obey(commands, plan, writer).catch(failed);
         if (first.type === 'RUN') this.#followSession(plan, writer).catch(failed);
@@ -88,6 +92,7 @@ export class Host {
         await shop.close();
       }
       await writer.flushed();
+      await notifier.rested();
     });
     if (record.status.state === 'TERMINATED') await this.endIfSpent(session.id);
   }
@@ -149,6 +154,16 @@ export class Host {
 
 function tell(plan: PlanRef, event: ToPlan): void {
   if (plan.getSnapshot().status === 'active') plan.send(event);
+}
+
+function keepTime(writer: PlanWriter, until: AbortSignal): void {
+  const { record } = writer;
+  const halfMs = tickMs(record.status) / 2;
+  const timer = setInterval(() => {
+    const isDue = record.status.state === 'ACTIVE' && Date.now() - record.hostedMs >= halfMs;
+    if (isDue) writer.write({ type: 'CLOCK_TICKED', data: {} });
+  }, halfMs);
+  until.addEventListener('abort', () => clearInterval(timer));
 }
 
 function interruptOn(

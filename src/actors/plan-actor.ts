@@ -8,6 +8,7 @@ import { attemptLogic } from './attempt-actor.js';
 import { land, prepareApply } from './effects/apply.js';
 import { traceImports } from './effects/blame.js';
 import { watchCapacity } from './effects/capacity.js';
+import { clearApply, clearExecution } from './effects/clearance.js';
 import { findNewBase, prepareExecution } from './effects/execution.js';
 import { validateResult } from './effects/final.js';
 import { tryAlone, tryBatch } from './effects/merging.js';
@@ -41,6 +42,8 @@ export function planLogic(shop: Workshop): typeof planMachine {
     actors: {
       strategize: shop.effect(strategize),
       findNewBase: shop.effect(findNewBase),
+      clearExecution: shop.effect(clearExecution),
+      clearApply: shop.effect(clearApply),
       prepareExecution: shop.effect(prepareExecution),
       scheduler,
       mergeQueue,
@@ -52,7 +55,7 @@ export function planLogic(shop: Workshop): typeof planMachine {
       settle: fromPromise(() => shop.settle()),
     },
     actions: {
-      ...supervision<PlanContext, ToPlan>(subplanStarter(writer, attemptLogic(shop))),
+      ...supervision<PlanContext, ToPlan>(subplanStarter(shop, attemptLogic(shop))),
       journal: (_, fact) => writer.write(fact),
     },
   });

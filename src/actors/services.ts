@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 
+import type { Whereabouts } from '../domain/gate/denylist.js';
 import type { Bus } from '../services/bus/bus.js';
 import type { readTasks } from '../services/config/task-list.js';
 import type { Repository } from '../services/git/repository.js';
@@ -20,6 +21,9 @@ export interface Services {
   workspaces: Workspaces;
   machine: Machine;
   cores: Cores;
+  /** The user's own environment. */
+  env: NodeJS.ProcessEnv;
+  whereabouts: Omit<Whereabouts, 'root'>;
   scanImports: typeof scanImports;
   readTasks: typeof readTasks;
   openRepository(folder: string): Promise<Repository>;

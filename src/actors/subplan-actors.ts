@@ -1,4 +1,5 @@
 import {
+  fromPromise,
   sendParent,
   type ActionFunction,
   type AnyStateMachine,
@@ -15,7 +16,8 @@ import { steps } from '../machines/effects.js';
 import { groupMachine, type GroupInput } from '../machines/group.js';
 import { leafMachine, type LeafInput } from '../machines/leaf.js';
 import type { Downward, SupervisionStep, Upward } from '../machines/supervision.js';
-import type { PlanWriter } from './plan-writer.js';
+import { clearLeaf } from './effects/clearance.js';
+import type { Workshop } from './workshop.js';
 
 type Supervision<Context extends MachineContext, Event extends EventObject> = {
   [Step in SupervisionStep as Step['type']]: ActionFunction<
@@ -34,8 +36,8 @@ type Supervision<Context extends MachineContext, Event extends EventObject> = {
 /** The logic and the input that start a subplan from its record. */
 type Starter = (id: string) => { logic: AnyStateMachine; input: GroupInput | LeafInput };
 
-export function subplanStarter(writer: PlanWriter, attempt: typeof attemptMachine): Starter {
-  const { record } = writer;
+export function subplanStarter(shop: Workshop, attempt: typeof attemptMachine): Starter {
+  const { record, writer } = shop;
   const start: Starter = (id) =>
     must(record.tree.subplans.get(id)).kind === 'group'
       ? { logic: group, input: groupInput(record, id) }
@@ -47,8 +49,9 @@ export function subplanStarter(writer: PlanWriter, attempt: typeof attemptMachin
     },
   });
   const leaf = leafMachine.provide({
-    actors: { attempt },
+    actors: { attempt, clear: fromPromise(({ input, signal }) => clearLeaf(shop, signal, input)) },
     actions: {
+      releaseBudget: (_, leafId) => void shop.gatekeeper().then((keeper) => keeper.release(leafId)),
       journal: (_, fact) => writer.write(fact),
       tellParent: sendParent((_, event) => event),
     },

@@ -1,12 +1,14 @@
 import { fromPromise, type PromiseActorLogic } from 'xstate';
 
 import { must } from '../domain/collections.js';
+import { Gate } from '../domain/gate/gate.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import type { Settings } from '../domain/settings/schema.js';
 import type { Leaf } from '../domain/work.js';
 import type { Repository } from '../services/git/repository.js';
 import type { Place } from '../services/shell/shell.js';
 import type { TakeOptions, Workspace, WorkspacePool } from '../services/workspace/workspace.js';
+import { Gatekeeper } from './gatekeeper.js';
 import type { PlanWriter } from './plan-writer.js';
 import type { Services } from './services.js';
 
@@ -15,6 +17,7 @@ export class Workshop {
   readonly #running = new Map<Promise<unknown>, AbortController>();
   #repository: Promise<Repository> | undefined;
   #pool: Promise<WorkspacePool> | undefined;
+  #gatekeeper: Promise<Gatekeeper> | undefined;
 
   constructor(
     readonly services: Services,
@@ -32,6 +35,14 @@ export class Workshop {
   /** Opened on first use: a plan can be cancelled even when its repository is gone. */
   repository(): Promise<Repository> {
     return (this.#repository ??= this.services.openRepository(must(this.record.repository)));
+  }
+
+  gatekeeper(): Promise<Gatekeeper> {
+    const { record, services, writer } = this;
+    return (this.#gatekeeper ??= this.repository().then(({ root }) => {
+      const gate = new Gate(record, { root, ...services.whereabouts, sandbox: 'off' });
+      return new Gatekeeper(gate, writer);
+    }));
   }
 
   pool(): Promise<WorkspacePool> {

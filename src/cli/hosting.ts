@@ -1,15 +1,19 @@
 import { exitCodes } from '../domain/problem.js';
 import { exitCodeOf } from '../domain/views/report.js';
 import type { PlanView, Watch } from '../index.js';
+import { Asker } from './asking.js';
+import type { Call } from './define.js';
 import { liveLines } from './live-lines.js';
-import { printProblem, type Output } from './output.js';
+import { printProblem } from './output.js';
 import { Progress } from './progress.js';
 import { reportText } from './text/report.js';
 
 const INTERRUPTS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** Shows progress while `work` runs plans. A first Ctrl-C suspends them, and a second leaves at once. */
-export async function watching<T>(work: (watch: Watch) => Promise<T>): Promise<T> {
+export async function watching<T>(
+  work: (watch: Required<Watch>, progress: Progress) => Promise<T>,
+): Promise<T> {
   const progress = new Progress(await liveLines(process.stderr));
   const interruption = new AbortController();
   const interrupt = (): void => {
@@ -19,7 +23,10 @@ export async function watching<T>(work: (watch: Watch) => Promise<T>): Promise<T
   };
   for (const name of INTERRUPTS) process.on(name, interrupt);
   try {
-    return await work({ signal: interruption.signal, observer: progress.observe.bind(progress) });
+    return await work(
+      { signal: interruption.signal, observer: progress.observe.bind(progress) },
+      progress,
+    );
   } finally {
     for (const name of INTERRUPTS) process.off(name, interrupt);
     progress.stop();
@@ -28,10 +35,31 @@ export async function watching<T>(work: (watch: Watch) => Promise<T>): Promise<T
 
 /** Runs a plan until it is at rest, and says how it ended. */
 export async function hostPlan(
-  output: Output,
+  { runtime: { plans }, output, flags }: Call<unknown, { detach?: true }>,
   work: (watch: Watch) => Promise<PlanView>,
 ): Promise<void> {
-  const plan = await watching(work);
+  const canAsk = process.stdin.isTTY && process.stderr.isTTY && !flags.detach;
+  const plan = await watching(async (watch, progress) => {
+    if (!canAsk) return work(watch);
+    const asker = new Asker(plans, progress, watch.signal);
+    const asking: Watch = {
+      signal: watch.signal,
+      observer(events, report) {
+        watch.observer(events, report);
+        asker.observe(report);
+      },
+    };
+    try {
+      // A plan that only waits comes to rest, so its clock stops and it holds nothing.
+      let plan = await work(asking);
+      while (plan.reason_code === 'awaiting_approval' && (await asker.answered(plan))) {
+        plan = await plans.resume(plan.id, asking);
+      }
+      return plan;
+    } finally {
+      await asker.close();
+    }
+  });
   process.exitCode = exitCodeOf(plan);
   const isRefused = plan.reason_code === 'bad_input';
   if (isRefused) {

@@ -87,7 +87,10 @@ export const options = {
     repeatable('--set <key=value>', 'any setting of `agents config show`'),
   ],
   action: new Option('--action <name>', 'start from a stored action'),
-  profile: new Option('--profile <name>', 'the automation profile'),
+  profile: new Option(
+    '--profile <name>',
+    'when to ask: manual, semi-auto, auto, supervised, or your own',
+  ),
   resource: new Option('--resource <name>', 'a named repository, in place of the current one'),
   session: new Option('--session <id>', 'the session that owns the plan'),
   noApply: new Option('--no-apply', 'stop when the result is ready; `plan apply` goes on'),

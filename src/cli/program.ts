@@ -6,6 +6,7 @@ import { addActionCommands } from './commands/action.js';
 import { addConfigCommands } from './commands/config.js';
 import { addEventCommands } from './commands/events.js';
 import { addPlanCommands } from './commands/plan.js';
+import { addProfileCommands } from './commands/profile.js';
 import { addProjectCommands } from './commands/project.js';
 import { addResourceCommands } from './commands/resource.js';
 import { addRunCommand } from './commands/run.js';
@@ -18,6 +19,7 @@ const COMMANDS = [
   addPlanCommands,
   addSessionCommands,
   addActionCommands,
+  addProfileCommands,
   addResourceCommands,
   addEventCommands,
   addConfigCommands,

@@ -12,6 +12,8 @@ const FIRST_LINE_MS = 2000;
 const MAX_LINE_MS = 60_000;
 const BAR_CELLS = 20;
 
+const SAID_ONCE = new Set(['PLAN_ACTIVATED', 'NOTICE', 'EXECUTE_STARTED']);
+
 /** Tells on standard error how the hosted plans are getting on. */
 export class Progress {
   readonly #paint = paintFor(process.stderr);
@@ -19,7 +21,10 @@ export class Progress {
   readonly #reports = new Map<string, PlanReport>();
   readonly #titles = new Map<string | null, string>();
   readonly #failed = new Set<string | null>();
+  readonly #said = new Set<string>();
   #timer: NodeJS.Timeout;
+  /** The lines that wait while the terminal is someone else's. */
+  #held: string[] | null = null;
 
   constructor(private readonly live: LiveLines | null) {
     this.#timer = setTimeout(() => this.#tick(), live ? REDRAW_MS : FIRST_LINE_MS);
@@ -36,15 +41,31 @@ export class Progress {
         this.#titles.get(event.subplan_id) ?? 'a leaf',
         this.#failed.has(event.subplan_id),
       );
-      if (line) this.say(line);
+      // A plan that is resumed after each answer would say these again.
+      const isRepeat =
+        line !== undefined && SAID_ONCE.has(type) && this.#said.size === this.#said.add(line).size;
+      if (line && !isRepeat) this.say(line);
       if (type === 'SUBPLAN_FAILED') this.#failed.add(event.subplan_id);
       if (type === 'SUBPLAN_COMPLETE') this.#titles.delete(event.subplan_id);
     }
   }
 
   say(line: string): void {
-    if (this.live) this.live.keep(oneLine(line));
+    if (this.#held) this.#held.push(line);
+    else if (this.live) this.live.keep(oneLine(line));
     else process.stderr.write(`${oneLine(line)}\n`);
+  }
+
+  /** Keeps quiet while `work` has the terminal. */
+  async aside<T>(work: () => Promise<T>): Promise<T> {
+    const held = (this.#held = []);
+    this.live?.clear();
+    try {
+      return await work();
+    } finally {
+      this.#held = null;
+      for (const line of held) this.say(line);
+    }
   }
 
   stop(): void {
@@ -55,9 +76,12 @@ export class Progress {
 
   #tick(): void {
     const elapsedMs = Date.now() - this.#startMs;
-    const active = [...this.#reports.values()].filter(({ state }) => state === 'ACTIVE');
+    const active = [...this.#reports.values()].filter(
+      ({ state }) => state === 'ACTIVE' && !this.#held,
+    );
     const lines = active.map((report) => `${statusOf(report)}  ${Math.round(elapsedMs / 1000)} s`);
-    if (this.live) this.live.show(lines.map((line) => this.#paint('cyan', line)).join('\n'));
+    if (this.live && !this.#held)
+      this.live.show(lines.map((line) => this.#paint('cyan', line)).join('\n'));
     else for (const line of lines) this.say(line);
     const waitMs = Math.min(MAX_LINE_MS, Math.max(FIRST_LINE_MS, elapsedMs / 3));
     this.#timer = setTimeout(() => this.#tick(), this.live ? REDRAW_MS : waitMs);
@@ -69,7 +93,9 @@ function statusOf(report: PlanReport): string {
   if (work.total === 0) return 'Reading the repository';
   const done = work.total - work.pending;
   const bar = '#'.repeat(Math.floor((BAR_CELLS * done) / work.total)).padEnd(BAR_CELLS, '.');
-  return `[${bar}] ${countsText(work)} (${running} running, ${unmerged} to merge)`;
+  const asking =
+    report.pending_approvals_total > 0 ? `, ${report.pending_approvals_total} to approve` : '';
+  return `[${bar}] ${countsText(work)} (${running} running, ${unmerged} to merge${asking})`;
 }
 
 function lineFor(

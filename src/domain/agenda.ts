@@ -3,6 +3,7 @@ import TinyQueue from 'tinyqueue';
 import { must, pushTo } from './collections.js';
 import { companionsOf } from './entries.js';
 import { Gathering } from './gathering.js';
+import { isAtCheckpoint } from './records/approvals.js';
 import { isDone, isOpen, type LeafRecord } from './records/leaf.js';
 import type { PlanRecord } from './records/plan.js';
 import { ranksOf } from './ranking.js';
@@ -63,7 +64,9 @@ export class Agenda {
   /** Takes on an open leaf. It starts once its needs are met. */
   add(id: string): void {
     if (this.#pilot && !this.#pilot.has(id)) return;
-    const { tree } = this.#source;
+    const { tree, approvals } = this.#source;
+    // Its answer brings it back.
+    if (approvals.pending.has(id)) return;
     const unmet = tree
       .needsOf(id)
       .filter((need) => !isDone(tree.record(need).status) && !this.#gathering.holdsFor(id, need));
@@ -77,6 +80,7 @@ export class Agenda {
     while (this.#running.size < slots && !this.#isHeldAlone) {
       const item = this.#ready.peek();
       if (!item || (item.alone && this.#inFlight.size > 0)) break;
+      if (item.tier > 0 && isAtCheckpoint(this.#source.approvals)) break;
       // The rest of an entry has to follow, however many changes wait.
       if (this.#isFull && item.tier !== CALLED) break;
       this.#ready.pop();

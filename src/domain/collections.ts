@@ -36,3 +36,10 @@ export function halves<T>(items: readonly T[]): [T[], T[]] {
   const middle = Math.floor(items.length / 2);
   return [items.slice(0, middle), items.slice(middle)];
 }
+
+/** It reads no further than it has to. */
+export function first<T>(items: Iterable<T>, most: number): T[] {
+  const taken: T[] = [];
+  for (const item of items) if (taken.push(item) === most) break;
+  return taken;
+}

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 
+import { answerSchema } from './gate/verdicts.js';
 import { reasonSchema } from './problem.js';
 
 /** What any process may ask of a plan. The plan's host carries it out. */
@@ -9,6 +10,7 @@ export const planCommandSchema = z.discriminatedUnion('type', [
   /** Lifts `--no-apply`. */
   z.object({ type: z.literal('RELEASE') }),
   z.object({ type: z.literal('APPLY_READY'), request: z.string() }),
+  z.object({ type: z.literal('ANSWER'), answer: answerSchema }),
   z.object({ type: z.literal('REOPEN'), leaves: z.array(z.string()) }),
   z.object({
     type: z.literal('PUBLISH'),

@@ -1,4 +1,6 @@
 import type { FactOf } from './facts.js';
+import { rejectionText } from './gate/consent.js';
+import { forecast } from './gate/forecast.js';
 import type { Reason } from './problem.js';
 import { reasons } from './reasons.js';
 import type { PlanRecord } from './records/plan.js';
@@ -24,13 +26,21 @@ export function cancelsWork({ data: { reason } }: Ending): boolean {
   return reason?.code === 'cancelled' || reason?.code === 'leaf_failed';
 }
 
+/** How the plan ends when all that is left needs a person. Null when nothing does. */
+export function endingForPerson({ id, approvals }: PlanRecord): Ending | null {
+  const rejection = approvals.rejections.get(null);
+  if (rejection) return endings.errored(reasons.rejected(id, rejectionText(rejection)));
+  return approvals.pending.size > 0 ? endings.suspended(reasons.awaitingApproval(id)) : null;
+}
+
 /** How the plan ends when no leaf can run any more. Null when it has a result to judge. */
-export function endingAfterLeaves({ id, status, tree }: PlanRecord): Ending | null {
+export function endingAfterLeaves(record: PlanRecord): Ending | null {
+  const { id, status, tree } = record;
   const leaves = tree.tallyOf(null);
   if (leaves.failed > 0 && status.config.settings.execution.fail_fast) {
     return endings.errored(reasons.leafFailed(id));
   }
-  if (status.pilot !== null) return endings.suspended(reasons.pilotFinished(id));
+  if (status.pilot !== null) return endings.suspended(reasons.pilotFinished(id, forecast(record)));
   // Groundwork with nothing on it is no result.
   const hasResult = tree
     .leavesWhere((leaf) => leaf === 'changed')

@@ -18,7 +18,6 @@ const RESERVED_TYPES = new Set<string>([
   ...[...planFactSchema.options, ...sessionFactSchema.options].map(({ shape }) => shape.type.value),
   'CORRECTION_APPLIED',
   'INVARIANT_VIOLATED',
-  'GUARD_TRIGGERED',
 ]);
 
 export function toEvent(planId: string, { seq, timeMs, fact }: Entry<PlanFact>): PlanEvent {

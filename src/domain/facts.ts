@@ -1,5 +1,6 @@
 import { z } from 'zod';
 
+import { amountsSchema, answerSchema, approvalSchema, violationSchema } from './gate/verdicts.js';
 import { reasonSchema } from './problem.js';
 import { planConfigSchema } from './settings/plan-config.js';
 import {
@@ -59,6 +60,20 @@ export const planFactSchema = z.discriminatedUnion('type', [
   fact('PLAN_PRUNED', {}),
   fact('NOTICE', { message: z.string() }),
 
+  /** Says that the host was still at work, where no other fact has for a while. */
+  fact('CLOCK_TICKED', {}),
+
+  fact('GUARD_TRIGGERED', violationSchema.shape),
+  fact('APPROVAL_REQUESTED', approvalSchema.shape),
+  fact('APPROVAL_ANSWERED', answerSchema.shape),
+  /** One that the next checkpoint counts. */
+  fact('DECISION_TAKEN', {}),
+  /** The worst case of a call that is about to start. A model's has no `tool`. */
+  fact('BUDGET_RESERVED', { tool: z.string().nullable(), amounts: amountsSchema }),
+  /** `reservation` is the `seq` of that fact. */
+  fact('BUDGET_SETTLED', { reservation: z.int(), amounts: amountsSchema, failed: z.boolean() }),
+  fact('CALL_REFUSED', { reason: z.string() }),
+
   fact('STRATEGIZE_STARTED', {}),
   fact('SUBPLANS_ADDED', { subplans: z.array(subplanSchema) }),
   fact('STRATEGIZE_COMPLETE', { base: z.string(), ref: z.string() }),
@@ -70,6 +85,7 @@ export const planFactSchema = z.discriminatedUnion('type', [
   fact('PILOT_CHOSEN', { leaves: z.array(z.string()) }),
   fact('CHANGES_MERGED', { ...batchSchema.shape, head: z.string(), green }),
   fact('FIXUP_RAN', run),
+  fact('FIXUP_DELETED', { paths: z.array(z.string()) }),
   fact('VALIDATION_RAN', {
     ...run,
     name: z.string(),
@@ -91,6 +107,8 @@ export const planFactSchema = z.discriminatedUnion('type', [
   fact('ATTEMPT_STARTED', { epoch: z.int(), worker: z.int(), base: z.string() }),
   fact('WORKER_RAN', { ...run, name: z.string() }),
   fact('ATTEMPT_FAILED', { failure: failureSchema, change: changeSchema.nullable() }),
+  /** It is made, and has yet to pass the gate. */
+  fact('CHANGE_HELD', { change: changeSchema }),
   fact('CHANGE_SUBMITTED', { change: changeSchema }),
   fact('CHANGE_REJECTED', { failure: failureSchema, by: z.enum(['leaf', 'merge']) }),
   fact('CHANGE_OUTDATED', { why: z.string(), path: z.string().nullable() }),

@@ -11,9 +11,16 @@ export interface Footprint {
   deleted: ReadonlySet<string>;
   /** Deleted files that git finds again, by their old names. */
   renames: ReadonlyMap<string, string>;
+  /** The target of each symlink that it writes. */
+  links: ReadonlyMap<string, string>;
 }
 
-export const UNTOUCHED: Footprint = { written: [], deleted: new Set(), renames: new Map() };
+export const UNTOUCHED: Footprint = {
+  written: [],
+  deleted: new Set(),
+  renames: new Map(),
+  links: new Map(),
+};
 
 type LeafPaths = Pick<Leaf, 'files' | 'products'>;
 
@@ -47,6 +54,15 @@ export function pathsAfter(leaf: LeafPaths, { written, deleted, renames }: Footp
     return { original: input, file, output };
   });
   return { subjects, outputs: unique(all) };
+}
+
+/** What is deleted and lives on under no other name. `subjects` tell which inputs became outputs. */
+export function deletionsOf(
+  { deleted, renames }: Footprint,
+  { subjects }: Paths = NO_PATHS,
+): string[] {
+  const ported = new Set(subjects.map(({ original, file }) => file && original));
+  return [...deleted].filter((path) => !renames.has(path) && !ported.has(path));
 }
 
 /** How many of a leaf's several files its change does nothing about. */

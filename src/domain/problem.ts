@@ -10,18 +10,21 @@ export const exitCodes = {
   final_failed: 1,
   piece_failed: 1,
   cancelled: 1,
+  rejected: 1,
   conflict: 1,
   journal_failed: 1,
   system_failed: 1,
   bad_input: 2,
   not_found: 2,
   wrong_state: 2,
+  awaiting_approval: 4,
   pilot_finished: 4,
   suspended: 4,
   session_suspended: 4,
   uncommitted_work: 4,
   branch_gone: 4,
   checkout_unfinished: 4,
+  guard_tripped: 5,
   interrupted: 130,
 } as const;
 
@@ -38,7 +41,7 @@ export type Reason = z.infer<typeof reasonSchema>;
 
 /** An expected failure, on its way to whoever called the operation. Any other error is a bug. */
 export class Problem extends Error implements Reason {
-  override readonly name = 'Problem';
+  override readonly name: string = 'Problem';
 
   constructor(
     readonly code: ReasonCode,
@@ -46,6 +49,15 @@ export class Problem extends Error implements Reason {
     readonly hint: string,
   ) {
     super(message);
+  }
+}
+
+/** A profile that is named and cannot be used. */
+export class ValidationError extends Problem {
+  override readonly name = 'ValidationError';
+
+  constructor(message: string, hint: string) {
+    super('bad_input', `ValidationError: ${message}`, hint);
   }
 }
 

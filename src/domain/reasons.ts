@@ -1,3 +1,4 @@
+import type { Violation } from './gate/verdicts.js';
 import type { Reason, ReasonCode } from './problem.js';
 import { describeFailure, stepSchema, type Failure } from './work.js';
 import { count, listSome } from './wording.js';
@@ -26,11 +27,53 @@ export const reasons = {
       `Review it: agents plan diff ${id}\nApply it: agents plan apply ${id}`,
     ),
 
-  pilotFinished: (id: string): Reason =>
+  /** `warnings` are about the caps that the rest will not fit. */
+  pilotFinished: (id: string, warnings: readonly string[]): Reason =>
     reason(
       'pilot_finished',
       'The pilot is finished.',
-      `Review it: agents plan diff ${id}\nRun the rest: agents plan resume ${id}`,
+      [
+        `Review it: agents plan diff ${id}`,
+        `Run the rest: agents plan resume ${id}`,
+        ...warnings,
+      ].join('\n'),
+    ),
+
+  awaitingApproval: (id: string): Reason =>
+    reason(
+      'awaiting_approval',
+      'Waiting for approval.',
+      `Look at one: agents plan review ${id} APPROVAL\n` +
+        `Approve: agents plan approve ${id} APPROVAL, or --all\n` +
+        `Reject: agents plan reject ${id} APPROVAL --reason '…'\n` +
+        `Then go on: agents plan resume ${id}`,
+    ),
+
+  rejected: (id: string, text: string): Reason =>
+    reason(
+      'rejected',
+      `Stopped, because ${text}`,
+      `Be asked again, with new options if need be: agents plan resume ${id}\nOr end it: agents plan cancel ${id}`,
+    ),
+
+  guardTripped(id: string, { guard, level, limit, observed, action, remedy }: Violation): Reason {
+    const finding =
+      typeof limit === 'number'
+        ? `the limit is ${limit}, and this needs ${observed}`
+        : `"${limit}" is denied, and matches ${observed}`;
+    return reason(
+      'guard_tripped',
+      `The guard ${guard} (${level} level) tripped: ${finding}.\nIt stopped this: ${action}`,
+      `Finished work is kept. To loosen the guard: ${remedy}` +
+        (remedy.includes('plan resume') ? '' : `\nThen go on: agents plan resume ${id}`),
+    );
+  },
+
+  pieceUnapproved: (id: string): Reason =>
+    reason(
+      'awaiting_approval',
+      "What is ready was not applied: the plan's profile wants approval for that, and a piece cannot wait for one.",
+      `Let the plan finish, or first change its profile: agents plan resume ${id} --profile auto`,
     ),
 
   suspended: (id: string): Reason =>

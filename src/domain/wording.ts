@@ -20,3 +20,8 @@ export function branchName(ref: string): string {
 export function singleQuote(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`;
 }
+
+/** The same, with quotes only where they are needed. */
+export function shellWord(text: string): string {
+  return /^[\w./=-]+$/.test(text) ? text : singleQuote(text);
+}

@@ -57,6 +57,8 @@ export const changeSchema = pathsSchema.extend({
   writes: z.int(),
   /** Of a leaf with several files, how many it leaves as they were, with no output. */
   skipped: z.int(),
+  /** The files that it deletes, and does not rename. */
+  deletions: z.array(z.string()),
 });
 export type Change = z.infer<typeof changeSchema>;
 
@@ -69,7 +71,7 @@ export const batchSchema = z.object({ leaves: z.array(z.string()), fixed: z.bool
 export type Batch = z.infer<typeof batchSchema>;
 
 export const failureSchema = z.object({
-  kind: z.enum(['worker', 'timeout', 'scope', 'goal', 'validation', 'system']),
+  kind: z.enum(['worker', 'timeout', 'scope', 'goal', 'validation', 'rejected', 'system']),
   message: z.string(),
   /** The telling lines of the output. */
   excerpt: z.string(),

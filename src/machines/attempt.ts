@@ -1,6 +1,7 @@
 import { assign, setup } from 'xstate';
 
 import type { PlanFact } from '../domain/facts.js';
+import type { Violation } from '../domain/gate/verdicts.js';
 import { messageOf } from '../domain/problem.js';
 import type { Validation, WorkerSettings } from '../domain/settings/schema.js';
 import { plainFailure, type Change, type Failure, type Leaf } from '../domain/work.js';
@@ -24,6 +25,7 @@ export type AttemptResult =
   | { kind: 'changed'; change: Change }
   | { kind: 'unchanged' }
   | { kind: 'failed'; failure: Failure; change: Change | null }
+  | { kind: 'halted'; violation: Violation }
   | { kind: 'stopped' };
 
 /** An attempt's last word to its leaf. `facts` tell of the commands that it ran. */
@@ -75,7 +77,7 @@ export const attemptMachine = setup({
     workerFailed: (_, failure: Failure | null) => failure !== null,
     needsChecks: ({ context }, result: AttemptResult) =>
       (result.kind === 'changed' && context.checks.length > 0) ||
-      (result.kind !== 'failed' && context.goal !== null),
+      ((result.kind === 'changed' || result.kind === 'unchanged') && context.goal !== null),
     hasGoal: ({ context }) => context.goal !== null,
     isMet: (_, isMet: boolean) => isMet,
   },

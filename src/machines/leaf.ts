@@ -1,14 +1,25 @@
-import { assertEvent, assign, sendTo, setup } from 'xstate';
+import { assign, sendTo, setup } from 'xstate';
 
 import { must } from '../domain/collections.js';
 import type { PlanFact } from '../domain/facts.js';
+import type { GateVerdict } from '../domain/gate/verdicts.js';
 import { foldLeaf, type LeafRecord } from '../domain/records/leaf.js';
 import type { Settings } from '../domain/settings/schema.js';
 import { workersOf } from '../domain/steps.js';
 import { goalOf, validationsFor } from '../domain/validations.js';
-import { describeFailure, type Change, type Leaf } from '../domain/work.js';
+import type { Change, Leaf } from '../domain/work.js';
 import { attemptMachine, type AttemptEnded, type AttemptInput } from './attempt.js';
-import { action, steps } from './effects.js';
+import { action, effect, steps } from './effects.js';
+import {
+  attemptEnded,
+  attemptStarted,
+  attemptStopped,
+  changeHeld,
+  changeMade,
+  gatePassed,
+  leafFailed,
+  verdictGiven,
+} from './leaf-facts.js';
 import type { Downward, Upward } from './supervision.js';
 
 export interface LeafInput {
@@ -22,17 +33,27 @@ export interface LeafInput {
   settings: Settings;
 }
 
-type LeafContext = LeafInput & { cancelling: boolean };
+/** What a leaf asks the gate for: to run a worker's command, or to submit its change. */
+export type Clearance = { leaf: Leaf } & ({ command: string } | { change: Change });
+
+interface LeafContext extends LeafInput {
+  cancelling: boolean;
+  /** A change that has yet to pass the gate. */
+  made: Change | null;
+}
+
 type LeafEvent = Downward | AttemptEnded;
-type Args = { context: LeafContext; event: LeafEvent };
 
 /** A subplan that does the work: it tries each worker in turn, then waits for the merge queue. */
 export const leafMachine = setup({
   types: { input: {} as LeafInput, context: {} as LeafContext, events: {} as LeafEvent },
-  actors: { attempt: attemptMachine },
+  actors: { attempt: attemptMachine, clear: effect<GateVerdict, Clearance>() },
   actions: {
     journal: action<PlanFact>(),
     tellParent: action<Upward>(),
+    /** Gives back what the gate reserved for it. */
+    releaseBudget: action<string>(),
+    noteChange: assign((_, made: Change | null) => ({ made })),
     record: steps(({ context, enqueue }, facts: PlanFact[]) => {
       enqueue.assign({ record: facts.reduce(foldLeaf, context.record) });
       for (const fact of facts) {
@@ -43,6 +64,7 @@ export const leafMachine = setup({
       enqueue({ type: 'tellParent', params: { type: 'SUBMITTED', path: [leaf.id] } });
     }),
     rest: steps(({ context: { leaf, record }, enqueue }) => {
+      enqueue({ type: 'releaseBudget', params: leaf.id });
       enqueue({ type: 'tellParent', params: { type: 'RESTED', path: [leaf.id], record } });
     }),
     noteStop: assign(({ event }) => ({ cancelling: event.type === 'STOP' && event.cancel })),
@@ -56,12 +78,20 @@ export const leafMachine = setup({
     isUnchanged: ({ context }) => context.record.status === 'unchanged',
     hasWorkerLeft: ({ context: { leaf, record, settings } }) =>
       record.worker < workersOf(leaf, settings).length,
+    hasMadeChange: ({ context }) => context.made !== null,
+    isHalted: ({ context }) => context.record.isHalted,
+    isStarting: ({ context }, { kind }: GateVerdict) => kind === 'allow' && context.made === null,
+    mustAsk: (_, { kind }: GateVerdict) => kind === 'ask',
     isMerged: ({ context }) => context.record.status === 'changed',
     isCancelling: ({ context }) => context.cancelling,
   },
 }).createMachine({
   id: 'leaf',
-  context: ({ input }) => ({ ...input, cancelling: false }),
+  context: ({ input }) => ({
+    ...input,
+    cancelling: false,
+    made: input.record.isHeld ? input.record.change : null,
+  }),
   initial: 'CREATE',
   states: {
     CREATE: { on: { ADMIT: 'ACTIVE' } },
@@ -73,13 +103,45 @@ export const leafMachine = setup({
             { guard: 'holdsChange', target: '#leaf.SUSPENDED' },
             { guard: 'hasChange', target: 'merging' },
             { guard: 'isUnchanged', target: '#leaf.TERMINATED' },
-            {
-              guard: 'hasWorkerLeft',
-              target: 'attempting',
-              actions: { type: 'record', params: attemptStarted },
-            },
-            { target: '#leaf.ERRORED' },
+            { guard: 'isHalted', target: '#leaf.ERRORED' },
+            { guard: 'hasMadeChange', target: 'clearing' },
+            { guard: 'hasWorkerLeft', target: 'clearing' },
+            { target: 'failed' },
           ],
+        },
+        clearing: {
+          on: {
+            STOP: {
+              target: 'stopped',
+              actions: ['noteStop', { type: 'record', params: changeHeld }],
+            },
+          },
+          invoke: {
+            src: 'clear',
+            input: ({ context }) => clearanceOf(context),
+            onDone: [
+              {
+                guard: { type: 'isStarting', params: ({ event }) => event.output },
+                target: 'attempting',
+                actions: { type: 'record', params: attemptStarted },
+              },
+              {
+                guard: { type: 'mustAsk', params: ({ event }) => event.output },
+                target: '#leaf.SUSPENDED',
+                actions: { type: 'record', params: changeHeld },
+              },
+              {
+                target: 'deciding',
+                actions: [
+                  {
+                    type: 'record',
+                    params: ({ context, event }) => gatePassed(context, event.output),
+                  },
+                  { type: 'noteChange', params: null },
+                ],
+              },
+            ],
+          },
         },
         attempting: {
           invoke: { id: 'attempt', src: 'attempt', input: ({ context }) => attemptInput(context) },
@@ -92,7 +154,10 @@ export const leafMachine = setup({
                   { guard: 'isStale' },
                   {
                     target: '#leaf.ACTIVE.deciding',
-                    actions: { type: 'record', params: attemptEnded },
+                    actions: [
+                      { type: 'record', params: attemptEnded },
+                      { type: 'noteChange', params: changeMade },
+                    ],
                   },
                 ],
               },
@@ -123,9 +188,10 @@ export const leafMachine = setup({
             { guard: 'hasChange', target: '#leaf.SUSPENDED' },
             // It gave its slot back, so another turn has to come from the scheduler.
             { guard: 'hasWorkerLeft', target: '#leaf.SUSPENDED' },
-            { target: '#leaf.ERRORED' },
+            { target: 'failed' },
           ],
         },
+        failed: { entry: { type: 'record', params: leafFailed }, always: '#leaf.ERRORED' },
         stopped: {
           always: [
             {
@@ -143,10 +209,16 @@ export const leafMachine = setup({
     },
     // The parent stops a leaf that rests. A new actor goes on from its record.
     SUSPENDED: { entry: 'rest' },
-    ERRORED: { entry: [{ type: 'record', params: leafFailed }, 'rest'] },
+    ERRORED: { entry: 'rest' },
     TERMINATED: { type: 'final', entry: 'rest' },
   },
 });
+
+function clearanceOf({ leaf, record, settings, made }: LeafContext): Clearance {
+  return made
+    ? { leaf, change: made }
+    : { leaf, command: must(workersOf(leaf, settings)[record.worker]).run };
+}
 
 function attemptInput({ leaf, record, base, groundwork, settings }: LeafContext): AttemptInput {
   return {
@@ -159,58 +231,4 @@ function attemptInput({ leaf, record, base, groundwork, settings }: LeafContext)
     checks: validationsFor.attempt(settings),
     timeoutSeconds: settings.execution.subplan_timeout_seconds,
   };
-}
-
-function attemptStarted({ context: { leaf, record, base } }: Args): PlanFact[] {
-  const data = { epoch: record.epoch + 1, worker: record.worker, base };
-  const attempt: PlanFact = { type: 'ATTEMPT_STARTED', data };
-  if (record.started) return [attempt];
-  return [{ type: 'SUBPLAN_STARTED', data: { title: leaf.title } }, attempt];
-}
-
-function attemptEnded({ context: { leaf }, event }: Args): PlanFact[] {
-  assertEvent(event, 'ATTEMPT_ENDED');
-  const { result, facts } = event;
-  switch (result.kind) {
-    case 'changed':
-      return [...facts, { type: 'CHANGE_SUBMITTED', data: { change: result.change } }];
-    case 'unchanged':
-      return [...facts, completed(leaf, 'unchanged')];
-    case 'failed': {
-      const { failure, change } = result;
-      return [...facts, { type: 'ATTEMPT_FAILED', data: { failure, change } }];
-    }
-    case 'stopped':
-      return facts;
-  }
-}
-
-/** Work that finishes after a suspension is kept. After a cancellation it is not. */
-function attemptStopped({ context, event }: Args): PlanFact[] {
-  assertEvent(event, 'ATTEMPT_ENDED');
-  return context.cancelling ? event.facts : attemptEnded({ context, event });
-}
-
-function verdictGiven({ context, event }: Args): PlanFact[] {
-  assertEvent(event, 'VERDICT');
-  const { verdict } = event;
-  switch (verdict.kind) {
-    case 'merged':
-      return [completed(context.leaf, 'completed')];
-    case 'rejected':
-      return [{ type: 'CHANGE_REJECTED', data: { failure: verdict.failure, by: verdict.by } }];
-    case 'outdated':
-      return [{ type: 'CHANGE_OUTDATED', data: { why: verdict.why, path: verdict.path } }];
-    case 'deferred':
-      return [];
-  }
-}
-
-function completed({ title }: Leaf, outcome: 'completed' | 'unchanged'): PlanFact {
-  return { type: 'SUBPLAN_COMPLETE', data: { title, outcome } };
-}
-
-function leafFailed({ context: { leaf, record } }: Args): PlanFact[] {
-  const error = describeFailure(must(record.failure));
-  return [{ type: 'SUBPLAN_FAILED', data: { title: leaf.title, error } }];
 }

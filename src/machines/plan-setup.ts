@@ -6,13 +6,16 @@ import {
   cancelsWork,
   endingAfterApply,
   endingAfterLeaves,
+  endingForPerson,
   endings,
   type Ending,
 } from '../domain/endings.js';
 import { entryOf } from '../domain/entries.js';
 import type { PlanFact } from '../domain/facts.js';
+import { timeLeftMs, timeViolation } from '../domain/gate/clock.js';
 import { reasonOf } from '../domain/problem.js';
 import { reasons } from '../domain/reasons.js';
+import { settledBy } from '../domain/records/approvals.js';
 import type { LifecycleState } from '../domain/records/lifecycle.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import { foldStatus, type Phase, type PlanStatus } from '../domain/records/status.js';
@@ -66,6 +69,9 @@ export const planSetup = setup({
     strategize: effect<PlanFact[]>(),
     /** Yields the branch's tip if that is no longer the plan's base. */
     findNewBase: effect<string | null>(),
+    /** Each yields whether the gate lets the plan go on to that phase. */
+    clearExecution: effect<boolean>(),
+    clearApply: effect<boolean>(),
     /** Checks that the commands exist, runs the baseline, and picks the pilot's leaves. */
     prepareExecution: effect<Failure | null>(),
     scheduler: schedulerMachine,
@@ -144,9 +150,25 @@ export const planSetup = setup({
       assertEvent(event, 'REOPEN');
       const leaves = event.leaves.filter((id) => context.readRecord().tree.failed.has(id));
       enqueue({ type: 'record', params: [{ type: 'SUBPLANS_REOPENED', data: { leaves } }] });
-      for (const leafId of leaves) {
-        enqueue.sendTo('scheduler', { type: 'REOPENED', leafId });
-      }
+      enqueue.sendTo('scheduler', { type: 'REOPENED', leafIds: leaves });
+    }),
+    recordAnswer: steps(({ event, enqueue }) => {
+      assertEvent(event, 'ANSWER');
+      enqueue({ type: 'record', params: [{ type: 'APPROVAL_ANSWERED', data: event.answer }] });
+    }),
+    passOnAnswer: steps(({ context, event, enqueue }) => {
+      assertEvent(event, 'ANSWER');
+      const settled = settledBy(context.readRecord().approvals, event.answer);
+      enqueue({ type: 'recordAnswer' });
+      enqueue.sendTo('scheduler', {
+        type: 'REOPENED',
+        leafIds: settled.flatMap(({ subplan_id }) => subplan_id ?? []),
+      });
+    }),
+    runOutOfTime: steps(({ context, enqueue }) => {
+      const violation = timeViolation(context.readRecord());
+      enqueue({ type: 'record', params: [{ type: 'GUARD_TRIGGERED', data: violation }] });
+      enqueue.assign({ ending: endings.errored(reasons.guardTripped(context.id, violation)) });
     }),
   },
   guards: {
@@ -173,7 +195,19 @@ export const planSetup = setup({
       event.type === 'APPLY_READY' && !context.readRecord().applied.answers.has(event.request),
     mergedAny: (_, mergedAny: boolean) => mergedAny,
     hasNoResult: ({ context }) => endingAfterLeaves(context.readRecord()) !== null,
+    isAllowed: (_, isAllowed: boolean) => isAllowed,
+    isHalted: ({ event }) => event.type === 'RESTED' && event.record.isHalted,
+    isLeftToPerson: ({ context }) =>
+      context.isDrained && endingForPerson(context.readRecord()) !== null,
+    // An answer that comes once the scheduler has ended is sent again, or recorded by its sender.
+    isAwaited: ({ context, event }) =>
+      event.type === 'ANSWER' &&
+      !context.isDrained &&
+      settledBy(context.readRecord().approvals, event.answer).length > 0,
+    isOutOfTime: ({ context }) => timeLeftMs(context.readRecord()) === 0,
+    canStop: ({ context }) => context.ending === null && context.status.landing === null,
   },
+  delays: { timeLeft: ({ context }) => timeLeftMs(context.readRecord()) },
 });
 
 function hasChanges({ readRecord }: PlanContext): boolean {
@@ -203,6 +237,10 @@ export const planEndings = {
     const titles = suspects.map((leafId) => tree.leaf(leafId).title);
     return endings.errored(reasons.finalFailed(id, must(event.output), titles));
   },
+  guardTripped: ({ context }: { context: PlanContext }): Ending =>
+    endings.errored(reasons.guardTripped(context.id, must(context.readRecord().violations[0]))),
+  needsPerson: ({ context }: { context: PlanContext }): Ending =>
+    must(endingForPerson(context.readRecord())),
   noResult: ({ context }: { context: PlanContext }): Ending =>
     must(endingAfterLeaves(context.readRecord())),
   blocked: ({ context, event: { output } }: Done<LandingResult>): Ending => {

@@ -38,6 +38,15 @@ const onError = {
   },
 } as const;
 
+const awaitPerson = {
+  target: STOPPING,
+  actions: { type: 'endWith', params: planEndings.needsPerson },
+} as const;
+const isAllowed = {
+  type: 'isAllowed',
+  params: ({ event }: Done<boolean>) => event.output,
+} as const;
+
 const run = { target: 'ACTIVE', actions: 'activate' } as const;
 /** Even a plan at rest goes through ACTIVE to stop, since it may have an Apply to finish. */
 const stop = { target: 'ACTIVE', actions: 'endAsTold' } as const;
@@ -66,6 +75,7 @@ export const planMachine = planSetup.createMachine({
     },
     ACTIVE: {
       initial: 'deciding',
+      after: { timeLeft: { guard: 'canStop', target: '.stopping', actions: 'runOutOfTime' } },
       on: {
         SUSPEND: { target: '.stopping', actions: 'endAsTold' },
         CANCEL: { target: '.stopping', actions: 'endAsTold' },
@@ -76,6 +86,7 @@ export const planMachine = planSetup.createMachine({
           always: [
             { guard: 'hasLanding', target: 'apply.landing' },
             { guard: 'isEnding', target: 'stopping' },
+            { guard: 'isOutOfTime', target: 'stopping', actions: 'runOutOfTime' },
             { guard: { type: 'nextIs', params: 'strategize' }, target: 'strategize' },
             {
               guard: 'isStrategyOnly',
@@ -111,8 +122,16 @@ export const planMachine = planSetup.createMachine({
         },
 
         execute: {
-          initial: 'baseline',
+          initial: 'clearing',
+          entry: { type: 'noteDrained', params: false },
           states: {
+            clearing: {
+              invoke: {
+                src: 'clearExecution',
+                onDone: [{ guard: isAllowed, target: 'baseline' }, awaitPerson],
+                onError,
+              },
+            },
             followingBranch: {
               invoke: {
                 src: 'findNewBase',
@@ -125,6 +144,7 @@ export const planMachine = planSetup.createMachine({
             },
             baseline: {
               entry: record('EXECUTE_STARTED'),
+              on: { ANSWER: { guard: 'isAwaited', actions: 'recordAnswer' } },
               invoke: {
                 src: 'prepareExecution',
                 onDone: [
@@ -152,7 +172,10 @@ export const planMachine = planSetup.createMachine({
               initial: 'merging',
               states: {
                 merging: {
-                  always: { guard: 'isDrained', target: '#plan.ACTIVE.execute.reconsidering' },
+                  always: [
+                    { guard: 'isLeftToPerson', ...awaitPerson },
+                    { guard: 'isDrained', target: '#plan.ACTIVE.execute.reconsidering' },
+                  ],
                   on: { APPLY_READY: { guard: 'isUnanswered', target: 'applyingReady' } },
                 },
                 // The leaves and the queue go on meanwhile.
@@ -176,6 +199,11 @@ export const planMachine = planSetup.createMachine({
                 JUDGED: { actions: 'supervise' },
                 RESTED: [
                   {
+                    guard: 'isHalted',
+                    target: STOPPING,
+                    actions: ['supervise', { type: 'endWith', params: planEndings.guardTripped }],
+                  },
+                  {
                     guard: 'failsFast',
                     target: STOPPING,
                     actions: ['supervise', { type: 'endWith', params: planEndings.leafFailed }],
@@ -183,6 +211,7 @@ export const planMachine = planSetup.createMachine({
                   { actions: ['supervise', 'tellScheduler'] },
                 ],
                 REOPEN: { guard: not('isDrained'), actions: 'reopen' },
+                ANSWER: { guard: 'isAwaited', actions: 'passOnAnswer' },
                 QUEUE_BROKEN: {
                   target: STOPPING,
                   actions: {
@@ -229,8 +258,15 @@ export const planMachine = planSetup.createMachine({
         },
 
         apply: {
-          initial: 'preparing',
+          initial: 'clearing',
           states: {
+            clearing: {
+              invoke: {
+                src: 'clearApply',
+                onDone: [{ guard: isAllowed, target: 'preparing' }, awaitPerson],
+                onError,
+              },
+            },
             preparing: {
               entry: record('APPLY_STARTED'),
               invoke: {

@@ -7,7 +7,8 @@ export type SchedulerEvent =
   | { type: 'CAPACITY'; slots: number }
   | { type: 'SUBMITTED'; leafId: string }
   | { type: 'RESTED'; leafId: string }
-  | { type: 'REOPENED'; leafId: string };
+  /** These leaves are retried, or have their answer. So may a checkpoint. */
+  | { type: 'REOPENED'; leafIds: string[] };
 
 export type FromScheduler =
   | { type: 'LEAF_READY'; leafId: string }
@@ -36,7 +37,7 @@ export const schedulerMachine = setup({
     // The agenda is changed while the transition is computed, so the guards that follow see it.
     updateAgenda: enqueueActions(({ context: { agenda }, event, enqueue }) => {
       if (event.type === 'RESTED') agenda.rested(event.leafId);
-      if (event.type === 'REOPENED') agenda.add(event.leafId);
+      if (event.type === 'REOPENED') for (const id of event.leafIds) agenda.add(id);
       const leafIds = event.type === 'SUBMITTED' && agenda.submitted(event.leafId);
       if (leafIds) enqueue({ type: 'tellPlan', params: { type: 'ENTRY_READY', leafIds } });
     }),

@@ -14,7 +14,7 @@ export async function create(
   name: string,
   { description, profile, settings }: ActionOptions = {},
 ): Promise<Action> {
-  const header = { description, profile: checkProfile(profile) ?? undefined };
+  const header = { description, profile: (await checkProfile(context, profile)) ?? undefined };
   const layer = placeTasks(context, await currentRepository(context), checkSettings(settings));
   return (await currentConfigFiles(context)).createAction(name, header, layer);
 }

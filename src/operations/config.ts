@@ -3,7 +3,7 @@ import { valueAt } from '../domain/settings/keys.js';
 import { effectiveSettings, type EffectiveSetting } from '../domain/settings/layers.js';
 import type { FileLevel } from '../services/config/config-files.js';
 import { currentConfigFiles, type Context } from './context.js';
-import { checkSettings } from './plan-configuring.js';
+import { checkProfile, checkSettings } from './plan-configuring.js';
 
 /** Each setting's value and where it comes from: all of them, one table's, or one. */
 export async function show(context: Context, key?: string): Promise<EffectiveSetting[]> {
@@ -20,6 +20,8 @@ export async function set(
   level: FileLevel = 'project',
 ): Promise<EffectiveSetting & { path: string }> {
   const change = checkSettings(parseAssignment(key, value));
+  const profile = valueAt(change, 'automation.default_profile');
+  if (typeof profile === 'string') await checkProfile(context, profile);
   const files = await currentConfigFiles(context);
   await files.set(level, change);
   return { key, value: valueAt(change, key), source: level, path: files.paths[level] };

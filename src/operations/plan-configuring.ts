@@ -11,13 +11,17 @@ import {
   amendOptions,
   resolvePlanConfig,
   treeKeysIn,
+  type PlanChoices,
   type PlanConfig,
 } from '../domain/settings/plan-config.js';
-import { profileName, settingsSchema, type Layer } from '../domain/settings/schema.js';
+import { settingsSchema, type Layer } from '../domain/settings/schema.js';
+import type { Action } from '../services/config/config-files.js';
 import type { Context } from './context.js';
+import { show as showProfile } from './profiles.js';
 
 export interface Amendment {
   settings?: Layer;
+  profile?: string;
   hold?: boolean;
   /** Read the action's file again, since a retry often follows a fix there. */
   refreshAction?: boolean;
@@ -37,11 +41,21 @@ export function placeTasks({ cwd }: Context, repository: string | null, settings
   return mergeLayers(settings, layerOf('scope.tasks', inside ? relative(repository, path) : path));
 }
 
-export function checkProfile(name: string | undefined): 'auto' | null {
-  if (name === undefined) return null;
-  const { data } = profileName.safeParse(name);
-  if (data) return data;
-  throw new Problem('not_found', `There is no profile "${name}".`, 'The only profile is "auto".');
+/** Refuses a profile that is not there, before its name is stored. */
+export async function checkProfile(
+  context: Context,
+  name: string | undefined,
+): Promise<string | null> {
+  return name === undefined ? null : (await showProfile(context, name)).name;
+}
+
+export function actionChoice({
+  name,
+  profile,
+  allow = [],
+  settings,
+}: Action): PlanChoices['action'] {
+  return { name, profile: profile ?? null, allow, layer: settings };
 }
 
 export function requireWorker({ settings }: PlanConfig): void {
@@ -61,20 +75,19 @@ export async function amendedConfig(
   context: Context,
   { repository, origin, status: { config } }: PlanRecord,
   sessionProfile: string | null,
-  { settings, hold = config.hold, refreshAction }: Amendment,
+  { settings, profile, hold = config.hold, refreshAction }: Amendment,
 ): Promise<PlanConfig> {
   const files = context.configFiles(must(repository));
   const shown = await (await context.services.openRepository(must(repository))).currentRef();
   const isOwn = origin === null || origin.ref === shown;
   let { action } = config;
   if (isOwn && refreshAction && action && files.actionNames().includes(action.name)) {
-    const { name, profile = null, settings: layer } = await files.action(action.name);
-    action = { name, profile, layer };
+    action = actionChoice(await files.action(action.name));
   }
   const change = settings && placeTasks(context, repository, checkSettings(settings));
   const options = change ? amendOptions(config.options, change) : config.options;
-  const choices = { chosen_profile: config.chosen_profile, options, action, hold };
-  return resolvePlanConfig(choices, isOwn ? await files.levels() : config.levels, sessionProfile);
+  const choices = { chosen_profile: profile ?? config.chosen_profile, options, action, hold };
+  return resolvePlanConfig(choices, isOwn ? await files.forPlan() : config, sessionProfile);
 }
 
 export function checkAmendable({ id, origin }: PlanRecord, { settings = {} }: Amendment): void {

@@ -15,7 +15,7 @@ import { treeOf, type TreeNode } from '../domain/views/tree.js';
 import { NO_FENCE } from '../services/journal/journal.js';
 import { currentConfigFiles, currentRepository, type Context } from './context.js';
 import { findPlan } from './lookup.js';
-import { checkProfile, checkSettings, placeTasks, requireWorker } from './plan-configuring.js';
+import { actionChoice, checkSettings, placeTasks, requireWorker } from './plan-configuring.js';
 import { show, type PlanView } from './plan-reading.js';
 import { openSession, requireActive, sessionToJoin } from './session-lookup.js';
 
@@ -59,15 +59,15 @@ export async function draft(context: Context, goal: string, options: PlanOptions
     options: placeTasks(context, repository, checkSettings(options.settings)),
     action:
       options.action === undefined ? null : await loadAction(context, repository, options.action),
-    chosen_profile: checkProfile(options.profile),
+    chosen_profile: options.profile ?? null,
     hold: false,
   };
   const session =
     options.session === undefined
       ? await sessionToJoin(context, repository)
       : await openSession(context, options.session);
-  const levels = await context.configFiles(repository ?? context.cwd).levels();
-  const config = resolvePlanConfig(choices, levels, session?.profile ?? null);
+  const files = await context.configFiles(repository ?? context.cwd).forPlan();
+  const config = resolvePlanConfig(choices, files, session?.profile ?? null);
   return { start: { goal: goal.trim(), repository, config, follows: null }, session };
 }
 
@@ -79,8 +79,7 @@ async function loadAction(
 ): Promise<PlanChoices['action']> {
   const own = context.configFiles(repository ?? context.cwd);
   const files = own.actionNames().includes(name) ? own : await currentConfigFiles(context);
-  const { profile = null, settings } = await files.action(name);
-  return { name, profile, layer: settings };
+  return actionChoice(await files.action(name));
 }
 
 /** Refuses a plan that could not run, so that a slip of the hand leaves none behind. */

@@ -126,12 +126,13 @@ async function createFollowUp(
   context: Context,
   record: PlanRecord,
   follows: Follows,
-  { settings = {}, apply }: ResumeOptions,
+  { settings = {}, apply, profile }: ResumeOptions,
 ): Promise<string> {
   const { goal, repository, sessionId } = record;
   const own = await readSession(context.services.journal, sessionId);
   const config = await amendedConfig(context, record, own.profile, {
     settings: mergeLayers(await sameBranch(context, record), settings),
+    profile,
     hold: apply === false,
     refreshAction: true,
   });

@@ -31,6 +31,8 @@ import { openSession, requireActive } from './session-lookup.js';
 export interface ResumeOptions extends Watch {
   /** Changes to the plan's settings, in the shape of `config.toml`. */
   settings?: Layer;
+  /** Replaces the plan's profile. */
+  profile?: string;
   /** False stops the plan once its result is ready. That is stored, and only `apply` lifts it. */
   apply?: boolean;
   /** Go on in a background process, and return once that hosts the plan. */
@@ -49,7 +51,7 @@ export interface ApplyOptions extends Omit<ResumeOptions, 'apply'> {
 }
 
 /** How one command differs from the others that host a plan. */
-interface Launch extends Omit<Amendment, 'settings'>, Pick<Errand<unknown>, 'patient'> {
+interface Launch extends Omit<Amendment, 'settings' | 'profile'>, Pick<Errand<unknown>, 'patient'> {
   strategyOnly?: boolean;
   /** The leaves that get another turn. By default, those that the plan stopped for. */
   retried?: (record: PlanRecord, config: PlanConfig) => string[];
@@ -143,8 +145,8 @@ export async function launch(
   return show(context, id);
 }
 
-function amends({ settings = {}, apply }: ResumeOptions): boolean {
-  return Object.keys(settings).length > 0 || apply === false;
+function amends({ settings = {}, apply, profile }: ResumeOptions): boolean {
+  return profile !== undefined || Object.keys(settings).length > 0 || apply === false;
 }
 
 /** Everything is checked before the first fact is written. */
@@ -162,6 +164,7 @@ async function prepare(
   const session = await chooseSession(context, writer, options.session);
   const amendment = {
     settings: options.settings,
+    profile: options.profile,
     hold: options.apply === false || hold,
     refreshAction,
   };

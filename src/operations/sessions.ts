@@ -20,7 +20,10 @@ export async function start(
   context: Context,
   options: { profile?: string } = {},
 ): Promise<SessionView> {
-  const [profile, repository] = [checkProfile(options.profile), await currentRepository(context)];
+  const [profile, repository] = [
+    await checkProfile(context, options.profile),
+    await currentRepository(context),
+  ];
   return {
     ...(await context.host.startSession({ profile, repository, implicit: false })),
     plans: [],

@@ -15,6 +15,7 @@ export const CHANGE = {
   outputs: [],
   writes: 1,
   skipped: 0,
+  deletions: [],
 };
 
 export const leaf = (id, more) => ({
@@ -25,7 +26,11 @@ export const leaf = (id, more) => ({
 });
 
 export const configOf = (options = {}, hold = false) =>
-  resolvePlanConfig({ options, action: null, chosen_profile: null, hold }, [], null);
+  resolvePlanConfig(
+    { options, action: null, chosen_profile: null, hold },
+    { levels: [], profiles: [] },
+    null,
+  );
 
 export const created = (config = configOf()) =>
   fact('PLAN_CREATED', { goal: 'goal', session_id: 's', repository: '/r', config, follows: null });

@@ -1,6 +1,7 @@
 import { must } from '../../domain/collections.js';
 import type { PlanFact } from '../../domain/facts.js';
-import { pathsAfter, pathsBefore, skippedBy, UNTOUCHED } from '../../domain/paths.js';
+import { requests } from '../../domain/gate/requests.js';
+import { deletionsOf, pathsAfter, pathsBefore, skippedBy, UNTOUCHED } from '../../domain/paths.js';
 import { fillingsOf, lacksOutput, runsOncePerFile } from '../../domain/placeholders.js';
 import { changeRef } from '../../domain/refs.js';
 import type { WriteCheck } from '../../domain/scope.js';
@@ -99,12 +100,23 @@ export class AttemptRun {
     );
     if (!capture) return { kind: 'unchanged' };
     const { commit, written } = capture;
+    const paths = pathsAfter(leaf, capture);
+    const deletions = deletionsOf(capture, paths);
+    const footprint = requests.footprint(
+      leaf,
+      leaf.step ? 'the step' : 'the worker',
+      capture,
+      deletions,
+    );
+    const violation = (await this.shop.gatekeeper()).violationIn(footprint);
+    if (violation) return { kind: 'halted', violation };
     const change = {
       base: this.#base,
       commit,
       writes: written.length,
       skipped: skippedBy(leaf, capture),
-      ...pathsAfter(leaf, capture),
+      deletions,
+      ...paths,
     };
     this.#change = change;
     const failure = this.checkWrites(leaf, written);

@@ -1,7 +1,8 @@
+import { requests } from '../../domain/gate/requests.js';
 import { fillingsOf } from '../../domain/placeholders.js';
 import { planRefs } from '../../domain/refs.js';
 import { checkProtected, matchProtected } from '../../domain/scope.js';
-import { joinPaths } from '../../domain/paths.js';
+import { deletionsOf, joinPaths } from '../../domain/paths.js';
 import type { Change, Failure } from '../../domain/work.js';
 import type { Workshop } from '../workshop.js';
 import { pathsFor } from './command-paths.js';
@@ -52,9 +53,12 @@ export async function fixUp(
         );
       }
       const capture = await workspace.capture(`${planRefs(record.id)}/${name}`);
-      const failure =
-        capture && checkProtected(matchProtected(settings.scope), 'the fixup', capture.written);
-      return failure ? objecting(failure) : { head: capture?.commit ?? merged, objection: null };
+      if (!capture) return { head: merged, objection: null };
+      const deletions = deletionsOf(capture);
+      (await shop.gatekeeper()).enforce(requests.footprint(null, 'the fixup', capture, deletions));
+      if (deletions.length > 0) writer.write({ type: 'FIXUP_DELETED', data: { paths: deletions } });
+      const failure = checkProtected(matchProtected(settings.scope), 'the fixup', capture.written);
+      return failure ? objecting(failure) : { head: capture.commit, objection: null };
     })
     .catch((error: unknown) => ({
       head: merged,

@@ -9,6 +9,7 @@ import { validationsFor } from '../../domain/validations.js';
 import type { LandingResult } from '../../domain/work.js';
 import type { Workshop } from '../workshop.js';
 import { findTarget, unappliedStack } from './apply.js';
+import { applyRequest, enforceCommands } from './clearance.js';
 import { draftsOf, rebuild, validatePart } from './rebuilding.js';
 
 /** Applies what is merged so far. The plan's head is not moved, so its leaves and its queue go on. */
@@ -30,6 +31,9 @@ async function applyPiece(shop: Workshop, signal: AbortSignal): Promise<Reason |
   const repository = await shop.repository();
   const ready = await unappliedStack(shop);
   if (!ready) return null;
+  await enforceCommands(shop);
+  if (!(await shop.gatekeeper()).allows(await applyRequest(shop)))
+    return reasons.pieceUnapproved(record.id);
   const green = validationsFor
     .merge(shop.settings)
     .filter((one) => !usesPaths(one.run) && record.greenSince.has(validationName(one)));

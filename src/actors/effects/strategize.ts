@@ -8,6 +8,7 @@ import { pitfallsOf } from '../../domain/strategy/pitfalls.js';
 import { branchName, shortCommit } from '../../domain/wording.js';
 import type { Subplan } from '../../domain/work.js';
 import type { Workshop } from '../workshop.js';
+import { enforceCommands } from './clearance.js';
 import { checkNotIgnored, findScope, runSelect, type Scope } from './scoping.js';
 
 /** Keeps each fact small, whatever the size of the tree. */
@@ -16,6 +17,7 @@ const SUBPLANS_PER_FACT = 500;
 /** Reads the repository and yields the facts that build the tree. It writes nothing there. */
 export async function strategize(shop: Workshop, signal: AbortSignal): Promise<PlanFact[]> {
   const { settings, services, record } = shop;
+  await enforceCommands(shop);
   const repository = await shop.repository();
   const scope = await findScope(services, repository, record);
   const { ref, base, tracked } = scope;

@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 
 import { messageOf } from '../../domain/problem.js';
-import { MAX_TIMEOUT_SECONDS } from '../../domain/settings/schema.js';
+import { MAX_TIMEOUT_SECONDS } from '../../domain/settings/fields.js';
 import { define, group } from '../define.js';
 import { wholeNumber } from '../options.js';
 

@@ -6,6 +6,7 @@ import { define, group } from '../define.js';
 import { hostPlan, watching } from '../hosting.js';
 import { options, optionsOf, planOptions, type HostFlags, type PlanFlags } from '../options.js';
 import { reportText } from '../text/report.js';
+import { addApprovingCommands } from './plan-approving.js';
 import { addReadingCommands } from './plan-reading.js';
 
 type Flags = PlanFlags & HostFlags;
@@ -14,6 +15,7 @@ export function addPlanCommands(program: Command): void {
   const plan = group(program, 'plan', 'Create, run, read and steer plans', 'agents plan list');
   addCreatingCommands(plan);
   addHostingCommands(plan);
+  addApprovingCommands(plan);
   addStoppingCommands(plan);
   addReadingCommands(plan);
 }
@@ -46,8 +48,7 @@ function addHostingCommands(plan: Command): void {
     usage: 'start <id>',
     description: 'Build the tree, then wait',
     example: 'agents plan start 3f2a',
-    run: ({ runtime, output, args: [id] }) =>
-      hostPlan(output, (watch) => runtime.plans.start(id, watch)),
+    run: (call) => hostPlan(call, (watch) => call.runtime.plans.start(call.args[0], watch)),
   });
 
   const host = (
@@ -58,11 +59,17 @@ function addHostingCommands(plan: Command): void {
     define<[string, string[]?], Flags>(plan, {
       ...text,
       usage,
-      options: accepted,
-      run: ({ runtime, output, args: [id, subplans], flags }) =>
-        hostPlan(output, (watch) =>
+      options: [...accepted, options.profile],
+      run(call) {
+        const {
+          runtime,
+          args: [id, subplans],
+          flags,
+        } = call;
+        return hostPlan(call, (watch) =>
           runtime.plans[name](id, { ...optionsOf(flags), ...watch, ...(subplans && { subplans }) }),
-        ),
+        );
+      },
     });
 
   host(
@@ -100,12 +107,18 @@ function addHostingCommands(plan: Command): void {
       options.split,
       detach,
     ],
-    async run({ runtime, output, args: [id], flags }) {
+    async run(call) {
+      const {
+        runtime,
+        output,
+        args: [id],
+        flags,
+      } = call;
       const { ready } = flags;
       const apply = (watch: Watch): Promise<PlanView> =>
         runtime.plans.apply(id, { ...optionsOf(flags), ...watch, ready });
       if (ready) output.result(await watching(apply), reportText);
-      else await hostPlan(output, apply);
+      else await hostPlan(call, apply);
     },
   });
 }

@@ -17,9 +17,15 @@ export function addRunCommand(program: Command): void {
       options.pilot,
       options.detach,
     ],
-    async run({ runtime: { plans }, output, args: [goal], flags }) {
+    async run(call) {
+      const {
+        runtime: { plans },
+        output,
+        args: [goal],
+        flags,
+      } = call;
       if (flags.dryRun) output.result(await plans.dryRun(goal, optionsOf(flags)), treeText);
-      else await hostPlan(output, (watch) => plans.run(goal, { ...optionsOf(flags), ...watch }));
+      else await hostPlan(call, (watch) => plans.run(goal, { ...optionsOf(flags), ...watch }));
     },
   });
 }

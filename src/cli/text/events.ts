@@ -1,5 +1,5 @@
 import type { PlanFact } from '../../domain/facts.js';
-import { count, shortCommit } from '../../domain/wording.js';
+import { count, listSome, shortCommit } from '../../domain/wording.js';
 import type { LogEntry, PlanEvent } from '../../index.js';
 import { indent, oneLine, printable, type Paint } from './paint.js';
 
@@ -36,6 +36,12 @@ function detailOf({ type, data }: PlanFact): string | undefined {
       return data.failure.message;
     case 'CHANGE_OUTDATED':
       return data.why;
+    case 'GUARD_TRIGGERED':
+      return `${data.guard}: ${data.action}`;
+    case 'APPROVAL_REQUESTED':
+      return `${data.id}: ${data.summary}`;
+    case 'APPROVAL_ANSWERED':
+      return `${data.approved ? 'approved' : 'rejected'} ${listSome(data.approvals)}`;
     case 'CHANGES_MERGED':
       return count(data.leaves.length, 'change');
     case 'APPLY_COMPLETE':

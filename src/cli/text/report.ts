@@ -1,6 +1,7 @@
 import type { Counts, PlanReport } from '../../domain/views/report.js';
 import { count, listSome, shortCommit } from '../../domain/wording.js';
 import type { PlanView } from '../../index.js';
+import { pendingText } from './approvals.js';
 import { indent, oneLine, printable, type Colour, type Paint } from './paint.js';
 import { table } from './table.js';
 
@@ -15,6 +16,7 @@ export function reportText(plan: PlanView, paint: Paint): string {
   const sections = [
     ...failureTexts(plan, paint),
     summary.join('\n'),
+    pendingText(plan, paint),
     printable(plan.next_step ?? ''),
   ];
   return sections.filter(Boolean).join('\n\n');
@@ -87,6 +89,7 @@ function detailLines(plan: PlanView): string[] {
   const { leaves, validations, kept_files, execution_metrics: metrics } = plan;
   const work = workOf(plan);
   const lines = appliedLines(plan);
+  lines.push(`Profile: ${oneLine(plan.profile.name)}, from the ${plan.profile.source} level.`);
   if (work.total === 0) return lines;
   lines.push(`${work.amount}: ${countsText(work)}. ${metrics.wall_time_seconds} s.`);
   if (leaves.pending > 0 && leaves.failed > 0 && plan.state !== 'ACTIVE') {

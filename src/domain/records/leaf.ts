@@ -24,6 +24,10 @@ export interface LeafRecord {
   /** The path that its last change conflicted on. */
   contested: string | null;
   change: Change | null;
+  /** That change has yet to pass the gate. */
+  isHeld: boolean;
+  /** A guard stopped it, and the plan has not been resumed since. */
+  isHalted: boolean;
   failure: Failure | null;
   /** Its last change that the merge queue turned down, which may yet pass beside others. */
   rejected: Change | null;
@@ -39,6 +43,8 @@ export const NEW_LEAF: LeafRecord = {
   redos: 0,
   contested: null,
   change: null,
+  isHeld: false,
+  isHalted: false,
   failure: null,
   rejected: null,
   reconsidered: false,
@@ -52,7 +58,7 @@ export function foldLeaf(leaf: LeafRecord, { type, data }: PlanFact): LeafRecord
     case 'ATTEMPT_STARTED':
       return { ...leaf, status: 'running', epoch: data.epoch };
     case 'ATTEMPT_FAILED':
-      return { ...leaf, ...data, status: 'queued', worker: leaf.worker + 1 };
+      return { ...leaf, ...data, status: 'queued', isHeld: false, worker: leaf.worker + 1 };
     case 'CHANGE_REJECTED': {
       return {
         ...leaf,
@@ -63,7 +69,11 @@ export function foldLeaf(leaf: LeafRecord, { type, data }: PlanFact): LeafRecord
       };
     }
     case 'CHANGE_SUBMITTED':
-      return { ...leaf, status: 'submitted', change: data.change, failure: null };
+      return { ...leaf, status: 'submitted', change: data.change, isHeld: false, failure: null };
+    case 'CHANGE_HELD':
+      return { ...leaf, status: 'queued', change: data.change, isHeld: true };
+    case 'GUARD_TRIGGERED':
+      return { ...leaf, status: 'queued', isHalted: true };
     case 'CHANGE_OUTDATED':
       return { ...leaf, status: 'queued', redos: leaf.redos + 1, contested: data.path };
     case 'SUBPLAN_SUSPENDED':
@@ -89,7 +99,8 @@ export function merged(leaf: LeafRecord): LeafRecord {
 
 /** It keeps a change that was finished before the stop, and no other. */
 export function cancelled(leaf: LeafRecord): LeafRecord {
-  return { ...leaf, status: 'cancelled', change: leaf.status === 'submitted' ? leaf.change : null };
+  const change = leaf.status === 'submitted' || leaf.isHeld ? leaf.change : null;
+  return { ...leaf, status: 'cancelled', change, isHalted: false };
 }
 
 /**
@@ -97,10 +108,13 @@ export function cancelled(leaf: LeafRecord): LeafRecord {
  * change that a stop took out of the merge queue goes back in, unless it is a step's, whose command
  * or ground may have changed.
  */
-export function reopened({ epoch, status, change }: LeafRecord, { step }: Leaf): LeafRecord {
+export function reopened(
+  { epoch, status, change, isHeld }: LeafRecord,
+  { step }: Leaf,
+): LeafRecord {
   const fresh = { ...NEW_LEAF, epoch };
   return status === 'cancelled' && change && !step
-    ? { ...fresh, status: 'submitted', started: true, change }
+    ? { ...fresh, status: isHeld ? 'queued' : 'submitted', started: true, change, isHeld }
     : fresh;
 }
 
@@ -114,7 +128,8 @@ export function isDone(status: LeafStatus): boolean {
   return status === 'changed' || status === 'unchanged';
 }
 
-export function leafState({ status, started }: LeafRecord): LifecycleState {
+export function leafState({ status, started, isHalted }: LeafRecord): LifecycleState {
+  if (isHalted) return 'ERRORED';
   if (status === 'queued') return started ? 'SUSPENDED' : 'CREATE';
   if (status === 'failed') return 'ERRORED';
   return isOpen(status) ? 'ACTIVE' : 'TERMINATED';

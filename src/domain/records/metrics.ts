@@ -14,7 +14,7 @@ export interface Metrics {
   activeMs: number;
   peakParallel: number;
   workerRuns: number;
-  fileWrites: number;
+  workerMs: number;
   /** Changes that the merge queue accepted and rejected: the rate by which it sizes batches. */
   accepted: number;
   rejected: number;
@@ -26,7 +26,7 @@ export function newMetrics(): Metrics {
     activeMs: 0,
     peakParallel: 0,
     workerRuns: 0,
-    fileWrites: 0,
+    workerMs: 0,
     accepted: 0,
     rejected: 0,
     validations: new Map(),
@@ -34,13 +34,13 @@ export function newMetrics(): Metrics {
 }
 
 export function countFact(metrics: Metrics, { type, data }: PlanFact): void {
-  if (type === 'WORKER_RAN') metrics.workerRuns += 1;
+  if (type === 'WORKER_RAN') {
+    metrics.workerRuns += 1;
+    metrics.workerMs += data.duration_ms;
+  }
   if (type === 'CHANGES_MERGED') metrics.accepted += data.leaves.length;
   if (type === 'CHANGE_REJECTED' && data.by === 'merge') metrics.rejected += 1;
   if (type === 'VALIDATION_RAN') countValidation(metrics, data);
-  if (type === 'CHANGE_SUBMITTED' || type === 'ATTEMPT_FAILED') {
-    metrics.fileWrites += data.change?.writes ?? 0;
-  }
 }
 
 function countValidation(metrics: Metrics, run: FactOf<'VALIDATION_RAN'>['data']): void {

@@ -1,5 +1,6 @@
 import { must } from '../collections.js';
 import type { Entry, FactOf, PlanFact } from '../facts.js';
+import type { Violation } from '../gate/verdicts.js';
 import type { Batch } from '../work.js';
 import { foldApplied, newApplied, type Applied } from './applied.js';
 import {
@@ -11,7 +12,9 @@ import {
   type LeafRecord,
   type LeafStatus,
 } from './leaf.js';
+import { foldApprovals, newApprovals, type Approvals } from './approvals.js';
 import { countFact, newMetrics, type Metrics } from './metrics.js';
+import { foldSpending, newSpending, type Spending } from './spending.js';
 import { foldStatus, newStatus, type PlanStatus } from './status.js';
 import { Tree } from './tree.js';
 
@@ -52,6 +55,14 @@ export interface PlanRecord {
   baselineLogs: Map<string, string | null>;
   /** The leaves that the output of a failed `final` validation points to. */
   suspects: string[];
+  /** When the tree was built. */
+  strategizedAt: number;
+  spending: Spending;
+  approvals: Approvals;
+  /** The guards that have tripped since it was last activated. */
+  violations: Violation[];
+  /** What any run of the fixup has deleted. */
+  fixupDeletions: Set<string>;
   applied: Applied;
   publishedIds: Set<string>;
   pruned: boolean;
@@ -84,6 +95,11 @@ export function newPlanRecord(id: string, { seq, timeMs, fact }: Entry<PlanFact>
     pilotLeaves: null,
     baselineLogs: new Map(),
     suspects: [],
+    strategizedAt: 0,
+    spending: newSpending(),
+    approvals: newApprovals(),
+    violations: [],
+    fixupDeletions: new Set(),
     applied: newApplied(),
     publishedIds: new Set(),
     pruned: false,
@@ -96,12 +112,21 @@ const OUTSIDE_FACTS = new Set<PlanFact['type']>([
   ...(['PLAN_SUSPENDED', 'PLAN_ERRORED', 'PLAN_TERMINATED', 'EVENT_PUBLISHED'] as const),
   ...(['PILOT_REQUESTED', 'WORKERS_REPLACED', 'WORK_CANCELLED', 'SUBPLANS_REOPENED'] as const),
   ...(['PIECE_INTENDED', 'PIECE_ABANDONED', 'PIECE_APPLIED', 'PIECE_ANSWERED'] as const),
+  'APPROVAL_ANSWERED',
 ]);
+
+/** The longest that a host goes without a fact. A crash can hide no more time than that. */
+export function tickMs({ config }: PlanStatus): number {
+  return Math.min(30_000, Math.max(100, config.settings.guards.budget.max_wall_time_seconds * 50));
+}
 
 export function foldPlan(record: PlanRecord, { seq, timeMs, fact }: Entry<PlanFact>): void {
   const { metrics } = record;
   const isByHost = record.status.state === 'ACTIVE' && !OUTSIDE_FACTS.has(fact.type);
   if (isByHost) metrics.activeMs += Math.max(0, timeMs - record.hostedMs);
+  if (fact.type === 'PLAN_ACTIVATED' && record.status.state === 'ACTIVE') {
+    metrics.activeMs += Math.min(Math.max(0, timeMs - record.hostedMs), tickMs(record.status));
+  }
   if (isByHost || fact.type === 'PLAN_ACTIVATED') record.hostedMs = timeMs;
   record.seq = seq;
   record.status = foldStatus(record.status, fact);
@@ -110,6 +135,8 @@ export function foldPlan(record: PlanRecord, { seq, timeMs, fact }: Entry<PlanFa
   foldHead(record, fact);
   foldApplied(record, fact);
   foldHistory(record, fact);
+  foldSpending(record.spending, seq, fact);
+  foldApprovals(record.approvals, fact);
   countFact(metrics, fact);
   metrics.peakParallel = Math.max(metrics.peakParallel, record.tree.tallyOf(null).running);
 }
@@ -126,6 +153,7 @@ function foldLeaves(record: PlanRecord, { type, data, subplan_id }: PlanFact): v
   switch (type) {
     case 'STRATEGIZE_STARTED':
       record.tree = new Tree();
+      record.strategizedAt = record.seq;
       record.pilotLeaves = null;
       break;
     case 'SUBPLANS_ADDED':
@@ -146,9 +174,15 @@ function foldLeaves(record: PlanRecord, { type, data, subplan_id }: PlanFact): v
     case 'PILOT_CHOSEN':
       record.pilotLeaves = data.leaves;
       break;
-    case 'CHANGE_SUBMITTED':
-      record.submittedAt.set(must(subplan_id), record.seq);
+    case 'CHANGE_HELD':
+    case 'CHANGE_SUBMITTED': {
+      // A change that was held dates from then, since that is when it was checked.
+      const id = must(subplan_id);
+      const wasHeld =
+        (record.submittedAt.get(id) ?? 0) > (record.startedOn.get(id)?.seq ?? Infinity);
+      if (!wasHeld) record.submittedAt.set(id, record.seq);
       break;
+    }
     case 'ATTEMPT_STARTED':
       record.startedOn.set(must(subplan_id), { seq: record.seq, head: data.base });
       break;
@@ -226,6 +260,15 @@ function foldHistory(record: PlanRecord, { type, data }: PlanFact): void {
       break;
     case 'PLAN_ACTIVATED':
       record.suspects = [];
+      for (const { subplan_id: id } of record.violations.splice(0)) {
+        if (id !== null) record.tree.update(id, (leaf) => ({ ...leaf, isHalted: false }));
+      }
+      break;
+    case 'GUARD_TRIGGERED':
+      record.violations.push(data);
+      break;
+    case 'FIXUP_DELETED':
+      for (const path of data.paths) record.fixupDeletions.add(path);
       break;
     case 'FOLLOW_UP_CREATED':
       record.followUpId = data.plan_id;

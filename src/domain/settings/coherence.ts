@@ -1,6 +1,7 @@
 import { groupBy } from '../collections.js';
 import { placeholdersIn, usesPaths } from '../placeholders.js';
 import { Problem } from '../problem.js';
+import { commandMatcher } from '../shell/matching.js';
 import { commandsOf, validationName, type Settings } from './schema.js';
 
 /** Refuses settings that are each valid, and make no sense together. */
@@ -19,7 +20,17 @@ export function checkCoherent(settings: Settings): void {
     const message = `Two validations with different commands are named "${name}".`;
     throw new Problem('bad_input', message, 'Give each a name of its own.');
   }
-  const once = { before: steps.before, after: steps.after, select: scope.select };
+  const { denylist, by_path, by_tool } = settings.guards;
+  for (const { commands } of [denylist, ...[...by_path, ...by_tool].map((rule) => rule.denylist)]) {
+    // A rule that cannot be read is refused here, and not at the first command that meets it.
+    commands.forEach(commandMatcher);
+  }
+  const once = {
+    before: steps.before,
+    after: steps.after,
+    select: scope.select,
+    notify: settings.automation.notify,
+  };
   for (const [name, command] of Object.entries(once)) {
     if (command === undefined || !usesPaths(command)) continue;
     const message = `The ${name} command runs once and belongs to no leaf, so it takes no placeholder.`;

@@ -18,7 +18,10 @@ export interface EffectiveSetting {
 }
 
 /** Lists that keep work safe. A more specific level adds to them and never drops an entry. */
-const ADDITIVE_KEYS = new Set(['scope.exclude', 'scope.protect', 'validations']);
+const ADDITIVE_KEYS = new Set([
+  ...['scope.exclude', 'scope.protect', 'validations', 'guards.by_path', 'guards.by_tool'],
+  ...['tools', 'commands', 'file_patterns', 'lift'].map((list) => `guards.denylist.${list}`),
+]);
 
 /** Checks one layer, naming `origin` (a file, or the command line) in the error. */
 export function checkLayer<Schema extends z.ZodType>(

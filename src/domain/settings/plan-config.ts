@@ -1,5 +1,6 @@
 import { z } from 'zod';
 
+import { customProfileSchema, profileSchema, resolveProfile } from '../gate/profiles.js';
 import { valueAt } from './keys.js';
 import { mergeLayers, resolveSettings, type Level } from './layers.js';
 import { settingsSchema, type Layer, type Validation } from './schema.js';
@@ -10,7 +11,12 @@ const layerSchema = z.record(z.string(), z.unknown());
 const planChoicesSchema = z.object({
   options: layerSchema,
   action: z
-    .object({ name: z.string(), profile: z.string().nullable(), layer: layerSchema })
+    .object({
+      name: z.string(),
+      profile: z.string().nullable(),
+      allow: z.array(z.string()),
+      layer: layerSchema,
+    })
     .nullable(),
   chosen_profile: z.string().nullable(),
   /** `--no-apply`: stop when the result is ready. */
@@ -18,34 +24,48 @@ const planChoicesSchema = z.object({
 });
 export type PlanChoices = z.infer<typeof planChoicesSchema>;
 
-export const planConfigSchema = planChoicesSchema.extend({
-  /** The config files, as they were last read. */
+/** The config files and the custom profiles, as they were last read. */
+const planFilesSchema = z.object({
   levels: z.array(z.object({ source: z.string(), layer: layerSchema })),
+  profiles: z.array(customProfileSchema),
+});
+export type PlanFiles = z.infer<typeof planFilesSchema>;
+
+export const planConfigSchema = planChoicesSchema.extend({
+  ...planFilesSchema.shape,
   settings: settingsSchema,
-  profile: z.object({ name: z.string(), source: z.enum(['plan', 'action', 'session', 'global']) }),
+  profile: profileSchema.extend({ source: z.enum(['plan', 'action', 'session', 'global']) }),
 });
 export type PlanConfig = z.infer<typeof planConfigSchema>;
+
+/** All of a plan's levels, from the most general to the most specific. */
+export function levelsOf({
+  levels,
+  action,
+  options,
+}: Pick<PlanConfig, 'levels' | 'action' | 'options'>): Level[] {
+  return [
+    ...levels,
+    { source: 'action', layer: action?.layer ?? {} },
+    { source: 'plan', layer: options },
+  ];
+}
 
 /** Lays a plan's choices over the config files as they are now. */
 export function resolvePlanConfig(
   choices: PlanChoices,
-  fileLevels: readonly Level[],
+  { levels, profiles }: PlanFiles,
   sessionProfile: string | null,
 ): PlanConfig {
-  const settings = resolveSettings([
-    ...fileLevels,
-    { source: 'action', layer: choices.action?.layer ?? {} },
-    { source: 'plan', layer: choices.options },
-  ]);
+  const settings = resolveSettings(levelsOf({ ...choices, levels }));
+  const { default_profile, checkpoint_every } = settings.automation;
   const named = (name: string | null | undefined, source: PlanConfig['profile']['source']) =>
-    name ? { name, source } : undefined;
-  const profile = named(choices.chosen_profile, 'plan') ??
+    name === null || name === undefined ? undefined : { name, source };
+  const { name, source } = named(choices.chosen_profile, 'plan') ??
     named(choices.action?.profile, 'action') ??
-    named(sessionProfile, 'session') ?? {
-      name: settings.automation.default_profile,
-      source: 'global',
-    };
-  return { ...choices, levels: [...fileLevels], settings, profile };
+    named(sessionProfile, 'session') ?? { name: default_profile, source: 'global' };
+  const profile = { ...resolveProfile(name, profiles, checkpoint_every), source };
+  return { ...choices, levels, profiles, settings, profile };
 }
 
 /** Settings that Strategize builds the tree from, and that do nothing after it. */

@@ -1,15 +1,7 @@
 import { z } from 'zod';
 
-/** Node's timers overflow after 24 days. */
-export const MAX_TIMEOUT_SECONDS = 2_000_000;
-
-const text = z.string().regex(/\S/, 'must not be empty');
-const globs = z.array(text);
-const seconds = z.number().positive().max(MAX_TIMEOUT_SECONDS);
-const table = <Shape extends z.ZodRawShape>(shape: Shape) =>
-  z.strictObject(shape).prefault({} as never);
-
-export const profileName = z.enum(['auto'], 'must be "auto", the only profile there is');
+import { globs, seconds, table, text } from './fields.js';
+import { guardsSchema } from './guards.js';
 
 export const workerSchema = z.strictObject({
   kind: z.literal('command').default('command').describe('What does the work.'),
@@ -44,9 +36,13 @@ export const validationName = (validation: Validation): string => validation.nam
 
 export const settingsSchema = z.strictObject({
   automation: table({
-    default_profile: profileName
-      .default('auto')
-      .describe('The profile of a plan that names none. Under `auto` a plan asks no questions.'),
+    default_profile: text.default('semi-auto').describe('The profile of a plan that names none.'),
+    checkpoint_every: z
+      .int()
+      .min(1)
+      .default(10)
+      .describe('Decisions between the checkpoints of `supervised`.'),
+    notify: text.optional().describe('A command that runs when a plan needs a person, or ends.'),
   }),
   execution: table({
     max_parallel_subplans: z.int().min(1).max(1000).default(10).describe('Leaves run at once.'),
@@ -112,6 +108,7 @@ export const settingsSchema = z.strictObject({
       .default('none')
       .describe('With `group`, a new branch for each top-level group.'),
   }),
+  guards: guardsSchema,
   workers: z.array(workerSchema).default([]),
   validations: z.array(validationSchema).default([]),
 });
@@ -139,7 +136,11 @@ export type Layer = Record<string, unknown>;
 export const actionSchema = settingsSchema.extend({
   action: table({
     description: z.string().optional().describe('What the action does. In action files only.'),
-    profile: profileName.optional().describe('The profile of its plans. In action files only.'),
+    profile: text.optional().describe('The profile of its plans. In action files only.'),
+    allow: z
+      .array(text)
+      .optional()
+      .describe('Destructive commands that an agent may run. In action files only.'),
   }),
 });
 export type ActionHeader = z.infer<typeof actionSchema>['action'];

@@ -1,5 +1,6 @@
-import { must, sum } from '../collections.js';
+import { first, must, sum } from '../collections.js';
 import type { PlanOutcome } from '../facts.js';
+import type { Approval, Violation } from '../gate/verdicts.js';
 import { exitCodes, type ReasonCode } from '../problem.js';
 import { anotherCommand } from '../reasons.js';
 import type { LifecycleState } from '../records/lifecycle.js';
@@ -12,6 +13,7 @@ import type { Branch } from '../work.js';
 
 /** The report is rewritten with every batch of facts, so its size is bounded. The tree has all. */
 const MAX_REPORTED_FAILURES = 25;
+const MAX_REPORTED_APPROVALS = 100;
 
 export interface FailureReport {
   subplan_id: string;
@@ -70,8 +72,9 @@ export interface PlanReport {
     llm_cost_usd: number;
     wall_time_seconds: number;
   };
-  guard_violations: never[];
-  pending_approvals: never[];
+  guard_violations: Violation[];
+  pending_approvals: Approval[];
+  pending_approvals_total: number;
 }
 
 export function reportOf(record: PlanRecord): PlanReport {
@@ -92,7 +95,7 @@ export function reportOf(record: PlanRecord): PlanReport {
     reason: status.reason?.message ?? null,
     reason_code: status.reason?.code ?? null,
     next_step: nextStep(record),
-    profile: status.config.profile,
+    profile: { name: status.config.profile.name, source: status.config.profile.source },
     base_commit: applied.pieces[0]?.base ?? record.origin?.base ?? null,
     result_commit: applied.resultCommit,
     undo_commit: applied.undo?.complete ? applied.undo.landing.to : null,
@@ -117,15 +120,12 @@ export function reportOf(record: PlanRecord): PlanReport {
       peak_parallel: metrics.peakParallel,
       worker_runs: metrics.workerRuns,
       validation_runs: sum(validations, ({ runs }) => runs),
-      // A command worker calls no tool and no model.
-      tool_calls: 0,
-      file_writes: metrics.fileWrites,
-      llm_tokens: 0,
-      llm_cost_usd: 0,
+      ...record.spending.total,
       wall_time_seconds: Math.round(metrics.activeMs / 100) / 10,
     },
-    guard_violations: [],
-    pending_approvals: [],
+    guard_violations: [...record.violations],
+    pending_approvals: first(record.approvals.pending.values(), MAX_REPORTED_APPROVALS),
+    pending_approvals_total: record.approvals.pending.size,
   };
 }
 
@@ -136,21 +136,29 @@ function countsOf(tally: Tally): Counts {
 }
 
 function firstFailures({ tree }: PlanRecord): FailureReport[] {
-  const failures: FailureReport[] = [];
-  for (const id of tree.failed) {
+  return first(tree.failed, MAX_REPORTED_FAILURES).map((id) => {
     const { message, excerpt } = must(tree.record(id).failure);
-    failures.push({ subplan_id: id, title: tree.leaf(id).title, error: message, output: excerpt });
-    if (failures.length === MAX_REPORTED_FAILURES) break;
-  }
-  return failures;
+    return { subplan_id: id, title: tree.leaf(id).title, error: message, output: excerpt };
+  });
 }
 
-function nextStep({ id, status, origin, tree, followUpId, applied }: PlanRecord): string | null {
+function nextStep({
+  id,
+  status,
+  origin,
+  tree,
+  followUpId,
+  applied,
+  approvals,
+}: PlanRecord): string | null {
   const { undo, pieces, branches } = applied;
   if (status.reason?.code === 'bad_input' || status.reason?.code === 'system_failed') {
     // Only `execute` takes the options that the tree is built from.
     const verb = origin ? 'resume' : 'execute';
     return `${status.reason.hint}\nThen go on, with new options if need be: agents plan ${verb} ${id}`;
+  }
+  if (status.reason?.code === 'awaiting_approval' && approvals.pending.size === 0) {
+    return `It has its answers. Go on: agents plan resume ${id}`;
   }
   if (status.reason && status.outcome === null) return status.reason.hint;
   if (status.state === 'CREATE') return `Run it: agents plan execute ${id}`;

@@ -46,10 +46,13 @@ function nodesOf(plan: PlanRecord): TreeNode[] {
   const leafNode = ({ id, kind, title, files, products, needs, risky }: Leaf): TreeNode => {
     const record = tree.record(id);
     const blocker = blockers.get(id);
-    const waiting = blocker ? `waits for ${blocker.title}, which failed` : null;
+    const violation = plan.violations.find(({ subplan_id }) => subplan_id === id);
+    const halted = violation ? `halted by guards.${violation.guard}` : null;
+    const waiting = blocker ? `waits for ${blocker.title}, which failed` : halted;
     const error =
       record.status === 'failed' && record.failure ? describeFailure(record.failure) : waiting;
-    const [state, outcome] = [shown(leafState(record)), OUTCOMES[record.status] ?? null];
+    const state = plan.approvals.pending.has(id) ? 'SUSPENDED' : shown(leafState(record));
+    const outcome = OUTCOMES[record.status] ?? null;
     const outputs = unique(products.flatMap((product) => product.outputs));
     return { id, kind, title, state, outcome, error, files, outputs, needs, risky, children: [] };
   };

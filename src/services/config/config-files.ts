@@ -1,9 +1,11 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 
+import { isBuiltIn, profileFileSchema, type CustomProfile } from '../../domain/gate/profiles.js';
 import { checkName } from '../../domain/ids.js';
-import { Problem } from '../../domain/problem.js';
+import { Problem, ValidationError } from '../../domain/problem.js';
 import { checkLayer, mergeLayers, type Level } from '../../domain/settings/layers.js';
+import type { PlanFiles } from '../../domain/settings/plan-config.js';
 import {
   actionSchema,
   settingsSchema,
@@ -40,11 +42,13 @@ const STARTER = `# Settings for every plan in this project.
 export class ConfigFiles {
   readonly paths: Record<FileLevel, string>;
   readonly #actions: string;
+  readonly #profiles: string;
 
   constructor(home: string, project: string) {
     const folder = join(project, '.cleveragents');
     this.paths = { user: join(home, 'config.toml'), project: join(folder, 'config.toml') };
     this.#actions = join(folder, 'actions');
+    this.#profiles = join(folder, 'profiles');
   }
 
   async levels(): Promise<Level[]> {
@@ -55,6 +59,30 @@ export class ConfigFiles {
       levels.push({ source, layer });
     }
     return levels;
+  }
+
+  async profiles(): Promise<CustomProfile[]> {
+    const profiles: CustomProfile[] = [];
+    for (const name of namesIn(this.#profiles)) {
+      const path = join(this.#profiles, `${name}.toml`);
+      const hint = 'A [profile] has name, description and base, and [profile.overrides] the rest.';
+      const { profile } = checkLayer((await readToml(path)) ?? {}, profileFileSchema, path, hint);
+      if (isBuiltIn(name) || (profile.name ?? name) !== name) {
+        const fault = isBuiltIn(name)
+          ? 'has the name of a built-in one'
+          : `calls itself "${profile.name}"`;
+        throw new ValidationError(
+          `The profile in ${path} ${fault}.`,
+          'A profile goes by the name of its file. Change one of the two.',
+        );
+      }
+      profiles.push({ ...profile, name });
+    }
+    return profiles;
+  }
+
+  async forPlan(): Promise<PlanFiles> {
+    return { levels: await this.levels(), profiles: await this.profiles() };
   }
 
   /** Resolves to false if the project has its file already. */
@@ -69,8 +97,7 @@ export class ConfigFiles {
   }
 
   actionNames(): string[] {
-    const files = existsSync(this.#actions) ? readdirSync(this.#actions) : [];
-    return files.flatMap((file) => /^([^.].*)\.toml$/.exec(file)?.[1] ?? []).sort();
+    return namesIn(this.#actions);
   }
 
   async action(name: string): Promise<Action> {
@@ -99,4 +126,9 @@ export class ConfigFiles {
   #actionPath(name: string): string {
     return join(this.#actions, `${name}.toml`);
   }
+}
+
+function namesIn(folder: string): string[] {
+  const files = existsSync(folder) ? readdirSync(folder) : [];
+  return files.flatMap((file) => /^([^.].*)\.toml$/.exec(file)?.[1] ?? []).sort();
 }

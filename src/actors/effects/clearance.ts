@@ -1,0 +1,54 @@
+import { must } from '../../domain/collections.js';
+import { forecast } from '../../domain/gate/forecast.js';
+import { requests, type Request } from '../../domain/gate/requests.js';
+import type { GateVerdict } from '../../domain/gate/verdicts.js';
+import type { Clearance } from '../../machines/leaf.js';
+import type { Workshop } from '../workshop.js';
+
+/** A leaf asks to run its worker, or to submit its change. */
+export async function clearLeaf(
+  shop: Workshop,
+  signal: AbortSignal,
+  clearance: Clearance,
+): Promise<GateVerdict> {
+  const [gatekeeper, { leaf }] = [await shop.gatekeeper(), clearance];
+  return 'change' in clearance
+    ? gatekeeper.submit(leaf.id, requests.change(leaf, clearance.change), signal)
+    : gatekeeper.admit(leaf.id, requests.leaf(leaf, clearance.command, shop.settings), signal);
+}
+
+/** One report, in place of the same one half-way through the work. */
+export async function enforceCommands(shop: Workshop): Promise<void> {
+  (await shop.gatekeeper()).enforce(requests.planCommands(shop.settings));
+}
+
+/** Resolves to whether the plan may start on its tree. */
+export async function clearExecution(shop: Workshop, signal: AbortSignal): Promise<boolean> {
+  const { record, writer } = shop;
+  await enforceCommands(shop);
+  for (const message of forecast(record)) writer.write({ type: 'NOTICE', data: { message } });
+  return isAllowed(shop, signal, requests.strategy(record));
+}
+
+/** Resolves to whether the plan may apply its head. */
+export async function clearApply(shop: Workshop, signal: AbortSignal): Promise<boolean> {
+  await enforceCommands(shop);
+  return shop.record.batches.length === 0 || isAllowed(shop, signal, await applyRequest(shop));
+}
+
+export async function applyRequest(shop: Workshop): Promise<Request> {
+  const { record } = shop;
+  const { floor, head, fixupDeletions } = record;
+  const changed =
+    fixupDeletions.size > 0
+      ? await (await shop.repository()).changedPaths(must(floor), must(head))
+      : [];
+  return requests.apply(
+    record,
+    changed.filter((path) => fixupDeletions.has(path)),
+  );
+}
+
+async function isAllowed(shop: Workshop, signal: AbortSignal, request: Request): Promise<boolean> {
+  return (await (await shop.gatekeeper()).consult(request, signal)).kind === 'allow';
+}

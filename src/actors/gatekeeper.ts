@@ -1,0 +1,144 @@
+import { EventEmitter, once } from 'node:events';
+
+import type { PlanFact } from '../domain/facts.js';
+import type { Gate } from '../domain/gate/gate.js';
+import type { Request } from '../domain/gate/requests.js';
+import type { Amounts, GateVerdict, Violation } from '../domain/gate/verdicts.js';
+import { Problem } from '../domain/problem.js';
+import { reasons } from '../domain/reasons.js';
+import type { PlanWriter } from './plan-writer.js';
+
+/** What an allowed call turned out to use, and whether it failed. */
+export interface Settlement {
+  used: Amounts;
+  failed: boolean;
+}
+
+/** Takes a hosted plan's actions through its gate, and keeps the ledger and the journal in step. */
+export class Gatekeeper {
+  readonly #ledgerChanges = new EventEmitter().setMaxListeners(0);
+
+  constructor(
+    private readonly gate: Gate,
+    private readonly writer: PlanWriter,
+  ) {}
+
+  /** The first guard that one of these trips. It is for requests that cost nothing and ask nothing. */
+  violationIn(requests: readonly Request[]): Violation | null {
+    for (const request of requests) {
+      const ruling = this.gate.judge(request);
+      if (ruling.kind === 'halt') return ruling.violation;
+    }
+    return null;
+  }
+
+  /** For what cannot wait for an answer. */
+  allows(request: Request): boolean {
+    return this.gate.judge(request).kind === 'allow';
+  }
+
+  /** For the plan's own effects, which end the plan by throwing. */
+  enforce(requests: readonly Request[]): void {
+    const violation = this.violationIn(requests);
+    if (!violation) return;
+    // A dry run has no journal, and `apply --ready` leaves a plan at rest as it is.
+    if (this.writer.record.status.state === 'ACTIVE')
+      this.writer.write({ type: 'GUARD_TRIGGERED', data: violation });
+    const { code, message, hint } = reasons.guardTripped(this.writer.record.id, violation);
+    throw new Problem(code, message, hint);
+  }
+
+  /** Reserves for a leaf's attempt. That needs no fact: nothing is spent until a change is submitted. */
+  admit(leafId: string, request: Request, signal: AbortSignal): Promise<GateVerdict> {
+    this.release(leafId);
+    return this.#pass(request, signal, () =>
+      this.gate.ledger.reserve(leafId, this.gate.drawsOf(request)),
+    );
+  }
+
+  /** Settles a leaf's reservation on its change. */
+  submit(leafId: string, request: Request, signal: AbortSignal): Promise<GateVerdict> {
+    this.release(leafId);
+    return this.#pass(request, signal, () => this.gate.ledger.spend(this.gate.drawsOf(request)));
+  }
+
+  release(holder: string): void {
+    // Those who wait wake in a later turn, so the holder's next request comes before theirs.
+    if (this.gate.ledger.release(holder)) this.#ledgerChanges.emit('release');
+  }
+
+  /** For a step of the plan itself. */
+  consult(request: Request, signal: AbortSignal): Promise<GateVerdict> {
+    return this.#pass(request, signal, () => undefined);
+  }
+
+  /**
+   * Runs a call that costs something, if the gate allows it. Its worst case is on record before it
+   * starts, and stands as spent if the host dies or `work` throws.
+   */
+  async call(
+    request: Request,
+    signal: AbortSignal,
+    work: () => Promise<Settlement>,
+  ): Promise<GateVerdict> {
+    const { writer, gate } = this;
+    const { tool = null, cost = {} } = request;
+    let reservation = 0;
+    const verdict = await this.#pass(request, signal, () => {
+      this.#write(request, { type: 'BUDGET_RESERVED', data: { tool, amounts: cost } });
+      reservation = writer.record.seq;
+      gate.ledger.reserve(`call ${reservation}`, gate.drawsOf(request));
+    });
+    if (verdict.kind === 'refuse')
+      this.#write(request, { type: 'CALL_REFUSED', data: { reason: verdict.reason } });
+    if (verdict.kind !== 'allow') return verdict;
+    let settlement: Settlement = { used: cost, failed: true };
+    try {
+      await writer.flushed();
+      settlement = await work();
+      return verdict;
+    } finally {
+      const { used: amounts, failed } = settlement;
+      this.#write(request, { type: 'BUDGET_SETTLED', data: { reservation, amounts, failed } });
+      gate.ledger.spend(gate.drawsOf({ ...request, cost: amounts }));
+      this.release(`call ${reservation}`);
+    }
+  }
+
+  /** `take` runs in the same turn as the verdict that allows it, so that nothing comes between. */
+  async #pass(request: Request, signal: AbortSignal, take: () => void): Promise<GateVerdict> {
+    const { approvals, status } = this.writer.record;
+    for (;;) {
+      signal.throwIfAborted();
+      const ruling = this.gate.judge(request);
+      if (ruling.kind === 'wait') {
+        await once(this.#ledgerChanges, 'release', { signal });
+        continue;
+      }
+      if (ruling.kind === 'allow') {
+        const isCounted =
+          request.isDecision && status.config.profile.max_consecutive_auto_decisions;
+        if (isCounted) this.#write(request, { type: 'DECISION_TAKEN', data: {} });
+        take();
+      }
+      if (ruling.kind === 'ask') {
+        const { id, subplan_id } = ruling.approval;
+        const isAsked =
+          approvals.pending.get(subplan_id)?.id === id ||
+          approvals.rejections.get(subplan_id)?.approval.id === id;
+        const about = subplan_id ?? undefined;
+        if (!isAsked)
+          this.writer.write({
+            type: 'APPROVAL_REQUESTED',
+            subplan_id: about,
+            data: ruling.approval,
+          });
+      }
+      return ruling;
+    }
+  }
+
+  #write({ leaf }: Request, fact: PlanFact): void {
+    this.writer.write({ ...fact, subplan_id: leaf?.id });
+  }
+}

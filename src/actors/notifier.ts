@@ -1,0 +1,75 @@
+import { must } from '../domain/collections.js';
+import { requests } from '../domain/gate/requests.js';
+import { NO_PATHS } from '../domain/paths.js';
+import type { ReasonCode } from '../domain/problem.js';
+import { endOf } from './effects/validation.js';
+import type { WriterListener } from './plan-writer.js';
+import type { Workshop } from './workshop.js';
+
+const TIMEOUT_SECONDS = 30;
+
+/** The user brought these about, or the plan is about to go on. */
+const QUIET = new Set<ReasonCode | undefined>([
+  'strategy_ready',
+  'suspended',
+  'session_suspended',
+  'interrupted',
+  'cancelled',
+]);
+
+/** Runs `automation.notify` at a hosted plan's first question, and when it comes to rest. */
+export class Notifier implements WriterListener {
+  #asked: Promise<void> | undefined;
+
+  constructor(private readonly shop: Workshop) {}
+
+  stored: WriterListener['stored'] = (entries) => {
+    for (const { fact } of entries) {
+      if (fact.type !== 'APPROVAL_REQUESTED') continue;
+      this.#asked ??= this.#run('needs_person', `It asks to ${fact.data.summary}.`);
+    }
+  };
+
+  async rested(): Promise<void> {
+    await this.#asked;
+    const { state, reason, outcome } = this.shop.record.status;
+    if (QUIET.has(reason?.code) || (this.#asked && reason?.code === 'awaiting_approval')) return;
+    await this.#run(
+      state === 'TERMINATED' ? 'ended' : 'needs_person',
+      reason?.message ?? `It ended as ${outcome}.`,
+    );
+  }
+
+  /** It is the user's way out to the world, so it runs in no workspace and no sandbox. */
+  async #run(event: string, message: string): Promise<void> {
+    const { record, settings, services, writer } = this.shop;
+    const command = settings.automation.notify;
+    if (command === undefined) return;
+    const variables = {
+      CLEVERAGENTS_PLAN_ID: record.id,
+      CLEVERAGENTS_GOAL: record.goal,
+      CLEVERAGENTS_EVENT: event,
+      CLEVERAGENTS_MESSAGE: message.replaceAll('\0', ''),
+    };
+    const attempt = async (): Promise<string | null> => {
+      if ((await this.shop.gatekeeper()).violationIn([requests.command(command)]))
+        return 'is on the denylist';
+      const place = {
+        path: must(record.repository),
+        env: { ...services.env, ...variables },
+        launcher: [],
+      };
+      const job = {
+        place,
+        paths: NO_PATHS,
+        signal: new AbortController().signal,
+        timeoutSeconds: TIMEOUT_SECONDS,
+      };
+      const run = await services.shell.run(command, job);
+      return run.exitCode === 0 ? null : endOf(run, TIMEOUT_SECONDS);
+    };
+    const trouble = await attempt().catch(() => 'could not be run');
+    if (trouble)
+      writer.write({ type: 'NOTICE', data: { message: `The notify command ${trouble}.` } });
+  }
+}

@@ -1,0 +1,17 @@
+import type { PlanRecord } from '../records/plan.js';
+import { capViolation } from './gate.js';
+import { Policies } from './policy.js';
+import type { Violation } from './verdicts.js';
+
+export function timeLeftMs({ status, metrics }: PlanRecord): number {
+  return Math.max(
+    0,
+    status.config.settings.guards.budget.max_wall_time_seconds * 1000 - metrics.activeMs,
+  );
+}
+
+export function timeViolation({ id, status, metrics }: PlanRecord): Violation {
+  const cap = new Policies(status.config).for(null, null).caps['budget.max_wall_time_seconds'];
+  const observed = Math.max(cap.limit, Math.round(metrics.activeMs / 100) / 10);
+  return { ...capViolation(id, { cap, observed }), subplan_id: null, action: 'go on running' };
+}

@@ -1,0 +1,77 @@
+import { createHash } from 'node:crypto';
+
+import { must } from '../collections.js';
+import type { PlanRecord } from '../records/plan.js';
+import { coversTool } from '../tools.js';
+import { count } from '../wording.js';
+import type { Question, Request } from './requests.js';
+import type { Approval, GateVerdict } from './verdicts.js';
+
+const ALLOW = { kind: 'allow' } as const;
+
+/** A reason to ask that no profile gives. */
+export interface Concern {
+  kind: string;
+  reason: string;
+}
+
+/** Whether an action needs a person's word, and what that word was. */
+export function consentFor(
+  record: PlanRecord,
+  request: Request,
+  concern: Concern | null,
+): GateVerdict {
+  const { require_approval_for: asked } = record.status.config.profile;
+  const { question, leaf } = request;
+  if (!question) return ALLOW;
+  const topic = question.topics.find((topic) => asked.some((name) => coversTool(name, topic)));
+  const kind = concern?.kind ?? (topic && [topic, request.tool ?? []].flat().join(' '));
+  if (!kind) return request.isDecision ? checkpoint(record) : ALLOW;
+  const summary = concern ? `${request.summary}. ${concern.reason}` : request.summary;
+  return verdictOn(record, approvalOf(leaf?.id ?? null, kind, summary, question));
+}
+
+function checkpoint(record: PlanRecord): GateVerdict {
+  const { approvals, status, floor, head } = record;
+  const taken = approvals.decisions - approvals.reviewedAt;
+  if (taken < (status.config.profile.max_consecutive_auto_decisions ?? Infinity)) return ALLOW;
+  const approval = approvalOf(
+    null,
+    'checkpoint',
+    `go on past a checkpoint, after ${count(taken, 'decision')}`,
+    {
+      identity: `checkpoint ${approvals.decisions}`,
+      diff: { base: must(floor), commit: must(head) },
+    },
+  );
+  // A rejection of this one is the plan's to act on, and fails no leaf.
+  return approvals.kinds.has(approval.kind) ? ALLOW : { kind: 'ask', approval };
+}
+
+function approvalOf(
+  subplan_id: string | null,
+  kind: string,
+  summary: string,
+  { identity, command, diff }: Omit<Question, 'topics'>,
+): Approval {
+  const id = createHash('sha256').update(`${subplan_id} ${identity}`).digest('hex').slice(0, 12);
+  return { id, subplan_id, kind, summary, command, diff };
+}
+
+function verdictOn({ approvals }: PlanRecord, approval: Approval): GateVerdict {
+  const rejection = approvals.rejections.get(approval.subplan_id);
+  if (rejection?.approval.id === approval.id)
+    return { kind: 'refuse', reason: rejectionText(rejection) };
+  const isApproved = approvals.approved.has(approval.id) || approvals.kinds.has(approval.kind);
+  return isApproved ? ALLOW : { kind: 'ask', approval };
+}
+
+export function rejectionText({
+  approval,
+  reason,
+}: {
+  approval: Approval;
+  reason: string | null;
+}): string {
+  return `a person rejected the request to ${approval.summary}${reason ? `: ${reason}` : ''}`;
+}

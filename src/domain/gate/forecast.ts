@@ -1,0 +1,69 @@
+import { groupBy, must, sum } from '../collections.js';
+import { isOpen } from '../records/leaf.js';
+import type { PlanRecord } from '../records/plan.js';
+import type { Leaf } from '../work.js';
+import { ledgerOf } from './gate.js';
+import { Policies, type Cap } from './policy.js';
+import { commandToRaise } from './remedies.js';
+import { expectedWrites } from './requests.js';
+import type { Amounts } from './verdicts.js';
+
+/** A cap is raised past the forecast, since redone leaves cost again. */
+const MARGIN = 1.25;
+
+/** A line for each cap that the plan is not going to fit, and then the command that raises them all. */
+export function forecast(record: PlanRecord): string[] {
+  const policies = new Policies(record.status.config);
+  const open = record.tree.leavesWhere((status) => isOpen(status) && status !== 'submitted');
+  if (open.length === 0) return [];
+  const short = [
+    ...amountsNeeded(record, policies, open),
+    timeNeeded(record, policies, open),
+  ].filter(({ cap, needed }) => needed > cap.limit);
+  if (short.length === 0) return [];
+  const raised = short.map(({ cap, needed }) => ({ cap, needed: needed * MARGIN }));
+  return [
+    ...short.map(
+      ({ cap, needed }) =>
+        `The plan may need ${Math.ceil(needed)} of guards.${cap.guard}, and will stop at ${cap.limit}.`,
+    ),
+    `To let it finish: ${commandToRaise(record.id, raised)}`,
+  ];
+}
+
+interface Need {
+  cap: Cap;
+  needed: number;
+}
+
+const leavesTried = ({ tree }: PlanRecord): number => {
+  const { submitted, changed, unchanged, failed } = tree.tallyOf(null);
+  return submitted + changed + unchanged + failed;
+};
+
+/** The rest is taken to cost what the leaves so far did. Before any, only its writes are known. */
+function amountsNeeded(record: PlanRecord, policies: Policies, open: readonly Leaf[]): Need[] {
+  const [ledger, tried] = [ledgerOf(record, policies), leavesTried(record)];
+  const average: Amounts = Object.fromEntries(
+    Object.entries(record.spending.total).map(([key, total]) => [key, total / tried]),
+  );
+  const draws = open.flatMap((leaf) =>
+    ledger.drawsOf(leaf, null, tried > 0 ? average : { file_writes: expectedWrites(leaf) }),
+  );
+  const needs = [...groupBy(draws, ({ account }) => account)].map(([account, list]) => ({
+    cap: must(list[0]).cap,
+    needed: ledger.spentOn(account) + sum(list, ({ amount }) => amount),
+  }));
+  // A cap for each subplan has many accounts.
+  return [...groupBy(needs, ({ cap }) => cap.account).values()].map((list) =>
+    list.reduce((most, need) => (need.needed > most.needed ? need : most)),
+  );
+}
+
+function timeNeeded(record: PlanRecord, policies: Policies, open: readonly Leaf[]): Need {
+  const { metrics, status } = record;
+  const rounds = Math.ceil(open.length / status.config.settings.execution.max_parallel_subplans);
+  const restMs = (rounds * metrics.workerMs) / Math.max(1, leavesTried(record));
+  const cap = policies.for(null, null).caps['budget.max_wall_time_seconds'];
+  return { cap, needed: (metrics.activeMs + restMs) / 1000 };
+}

@@ -1,0 +1,123 @@
+import type { PlanRecord } from '../records/plan.js';
+import { interceptor } from '../shell/interceptor.js';
+import { readLine, type ShellLine } from '../shell/line.js';
+import { consentFor, type Concern } from './consent.js';
+import { Denylist, type Whereabouts } from './denylist.js';
+import { Ledger, type Draw } from './ledger.js';
+import { Policies, type Cap, type Policy } from './policy.js';
+import { remedyForCap, remedyForDenial } from './remedies.js';
+import type { Request } from './requests.js';
+import type { GateVerdict, Violation } from './verdicts.js';
+
+export interface Surroundings extends Whereabouts {
+  /** `off` is the user's choice, and `unavailable` is the machine's. */
+  sandbox: 'on' | 'off' | 'unavailable';
+}
+
+/** `wait`: it may fit the budget once the work in flight has settled. */
+export type Ruling = GateVerdict | { kind: 'wait' };
+
+const NO_SANDBOX: Concern = { kind: 'no sandbox', reason: 'No sandbox works on this machine.' };
+
+/** The one place that every action passes. It only judges: the caller reserves and records. */
+export class Gate {
+  readonly policies: Policies;
+  readonly ledger: Ledger;
+  readonly #denylist: Denylist;
+  readonly #intercept: ReturnType<typeof interceptor>;
+  /** The user's commands, which are few and are judged for every leaf. */
+  readonly #lines = new Map<string, ShellLine>();
+
+  constructor(
+    private readonly record: PlanRecord,
+    private readonly surroundings: Surroundings,
+  ) {
+    const { config } = record.status;
+    this.policies = new Policies(config);
+    this.ledger = ledgerOf(record, this.policies);
+    this.#denylist = new Denylist(surroundings);
+    this.#intercept = interceptor(config.action?.allow ?? []);
+  }
+
+  judge(request: Request): Ruling {
+    const { leaf, tool = null, paths = [], commands = [], isChosen } = request;
+    const policy = this.policies.for(leaf, tool);
+    const needsLines = isChosen || policy.denials.length > 0;
+    const lines = needsLines
+      ? commands.map((text) => ({ text, line: this.#read(text, isChosen) }))
+      : [];
+
+    const denied = this.#denylist.find(policy.denials, { tool, lines, paths });
+    if (denied) {
+      const { denial, observed } = denied;
+      const remedy = remedyForDenial(this.record.id, denial);
+      return halt(request, {
+        guard: `denylist.${denial.list}`,
+        level: denial.level,
+        limit: denial.entry,
+        observed,
+        remedy,
+      });
+    }
+    const excess =
+      this.#failuresInExcess(request, policy) ?? this.ledger.overdraft(this.drawsOf(request));
+    if (excess)
+      return excess.isFinal
+        ? halt(request, capViolation(this.record.id, excess))
+        : { kind: 'wait' };
+
+    const [danger] = isChosen ? lines.flatMap(({ line }) => this.#intercept(line) ?? []) : [];
+    if (danger && this.record.status.config.profile.root === 'auto') {
+      return { kind: 'refuse', reason: `Safety Violation: ${danger.reason}` };
+    }
+    const isExposed = isChosen && lines.length > 0 && this.surroundings.sandbox === 'unavailable';
+    const concern = danger
+      ? { kind: danger.rule, reason: danger.reason }
+      : isExposed
+        ? NO_SANDBOX
+        : null;
+    return consentFor(this.record, request, concern);
+  }
+
+  drawsOf({ leaf, tool = null, cost = {} }: Request): Draw[] {
+    return this.ledger.drawsOf(leaf, tool, cost);
+  }
+
+  #failuresInExcess(
+    { leaf, isChosen }: Request,
+    { caps }: Policy,
+  ): ReturnType<Ledger['overdraft']> {
+    const cap = caps['tool_limits.max_consecutive_failures'];
+    const observed = this.record.spending.failuresInARow.get(leaf?.id ?? null) ?? 0;
+    return isChosen && observed >= cap.limit ? { cap, observed, isFinal: true } : null;
+  }
+
+  #read(text: string, isChosen = false): ShellLine {
+    const line = this.#lines.get(text) ?? readLine(text);
+    if (!isChosen) this.#lines.set(text, line);
+    return line;
+  }
+}
+
+/** The accounts as the record leaves them. */
+export function ledgerOf({ spending, tree }: PlanRecord, policies: Policies): Ledger {
+  const ledger = new Ledger(policies);
+  for (const { leafId, tool, amounts } of spending.expenses.values()) {
+    ledger.spend(ledger.drawsOf(leafId === null ? null : tree.leaf(leafId), tool, amounts));
+  }
+  return ledger;
+}
+
+type Finding = Omit<Violation, 'subplan_id' | 'action'>;
+
+export function capViolation(
+  planId: string,
+  { cap, observed }: { cap: Cap; observed: number },
+): Finding {
+  const { guard, level, limit } = cap;
+  return { guard, level, limit, observed, remedy: remedyForCap(planId, cap, observed) };
+}
+
+function halt({ leaf, summary }: Request, finding: Finding): GateVerdict {
+  return { kind: 'halt', violation: { ...finding, subplan_id: leaf?.id ?? null, action: summary } };
+}

@@ -1,0 +1,99 @@
+import { z } from 'zod';
+
+import { unique } from '../collections.js';
+import { ValidationError } from '../problem.js';
+import { table, text } from '../settings/fields.js';
+import { toolNameSchema } from '../tools.js';
+
+/** What a profile can ask about, besides a tool. A `call` is any that is not read-only. */
+const TOPICS = ['strategy', 'leaf', 'call', 'destructive', 'apply'] as const;
+
+/** A profile with its bases worked in. */
+export const profileSchema = z.object({
+  name: z.string(),
+  description: z.string(),
+  /** The built-in profile that its bases end in. */
+  root: z.string(),
+  require_approval_for: z.array(z.string()),
+  max_consecutive_auto_decisions: z.int().nullable(),
+});
+export type Profile = z.infer<typeof profileSchema>;
+
+export const profileFileSchema = z.strictObject({
+  profile: z.strictObject({
+    name: text.optional(),
+    description: z.string().default(''),
+    base: text.default('semi-auto'),
+    overrides: table({
+      require_approval_for: z.array(toolNameSchema(TOPICS)).default([]),
+      max_consecutive_auto_decisions: z.int().min(1).optional(),
+    }),
+  }),
+});
+
+export const customProfileSchema = profileFileSchema.shape.profile.required({ name: true });
+export type CustomProfile = z.infer<typeof customProfileSchema>;
+
+const BUILT_IN = new Map<string, { description: string; asks: (typeof TOPICS)[number][] }>([
+  ['manual', { description: 'Every decision waits for approval.', asks: [...TOPICS] }],
+  [
+    'semi-auto',
+    { description: 'Destructive operations wait for approval.', asks: ['destructive'] },
+  ],
+  ['auto', { description: 'Nothing waits. The guards still hold.', asks: [] }],
+  [
+    'supervised',
+    {
+      description: 'A checkpoint after each phase, and every few decisions.',
+      asks: ['strategy', 'apply'],
+    },
+  ],
+]);
+
+export const isBuiltIn = (name: string): boolean => BUILT_IN.has(name);
+
+export function profileNames(custom: readonly CustomProfile[]): string[] {
+  return [...BUILT_IN.keys(), ...custom.map(({ name }) => name)];
+}
+
+/** A custom profile asks for all that its base does. `checkpointEvery` is for `supervised`. */
+export function resolveProfile(
+  name: string,
+  custom: readonly CustomProfile[],
+  checkpointEvery: number,
+): Profile {
+  const hint = `The profiles are: ${profileNames(custom).join(', ')}.`;
+  const resolve = (name: string, heirs: readonly string[]): Profile => {
+    const builtIn = BUILT_IN.get(name);
+    if (builtIn) {
+      return {
+        name,
+        description: builtIn.description,
+        root: name,
+        require_approval_for: builtIn.asks,
+        max_consecutive_auto_decisions: name === 'supervised' ? checkpointEvery : null,
+      };
+    }
+    if (heirs.includes(name)) {
+      throw new ValidationError(
+        `The bases of these profiles make a cycle: ${[...heirs, name].join(' → ')}.`,
+        hint,
+      );
+    }
+    const own = custom.find((profile) => profile.name === name);
+    if (!own) {
+      const role = heirs.length > 0 ? `, which "${heirs.at(-1)}" has as its base` : '';
+      throw new ValidationError(`There is no profile "${name}"${role}.`, hint);
+    }
+    const base = resolve(own.base, [...heirs, name]);
+    const { require_approval_for: asks, max_consecutive_auto_decisions: every } = own.overrides;
+    return {
+      name,
+      description: own.description,
+      root: base.root,
+      require_approval_for: unique([...base.require_approval_for, ...asks]),
+      max_consecutive_auto_decisions: every ?? base.max_consecutive_auto_decisions,
+    };
+  };
+  return resolve(name, []);
+}

@@ -1,0 +1,194 @@
+import { posix } from 'node:path';
+
+import { must } from '../collections.js';
+import { pathsBefore, type Footprint } from '../paths.js';
+import { usesPaths } from '../placeholders.js';
+import { targetRef, type PlanRecord } from '../records/plan.js';
+import { commandsOf, type Settings } from '../settings/schema.js';
+import { validationsFor } from '../validations.js';
+import { branchName, count, listSome } from '../wording.js';
+import type { Change, Leaf } from '../work.js';
+import type { Amounts, Review } from './verdicts.js';
+
+/** An action, as the gate sees it. */
+export interface Request {
+  leaf: Leaf | null;
+  /** What it does, for a person. */
+  summary: string;
+  /** The tool that it calls or counts as. */
+  tool?: string;
+  commands?: readonly string[];
+  /** An agent chose the commands, and not the user. */
+  isChosen?: boolean;
+  paths?: readonly string[];
+  /** The most that it can use. */
+  cost?: Amounts;
+  /** A checkpoint counts it. */
+  isDecision?: boolean;
+  question?: Question;
+}
+
+/** How an action is put to a person. */
+export interface Question extends Review {
+  /** The names by which a profile can ask for it. The first that it does ask for is its kind. */
+  topics: readonly string[];
+  /** Tells it from every other action of its leaf. */
+  identity: string;
+}
+
+export interface Call {
+  tool: string;
+  isReadOnly: boolean;
+  isDestructive: boolean;
+  command?: string;
+  path?: string;
+  /** All of its arguments. */
+  input: unknown;
+}
+
+/** What a leaf is expected to write. One that could write anything settles for the rest afterwards. */
+export function expectedWrites(leaf: Leaf): number {
+  return leaf.unbounded ? 1 : Math.max(1, leaf.files.length + pathsBefore(leaf).outputs.length);
+}
+
+/** The actions of a plan. */
+export const requests = {
+  /** A command that belongs to no leaf. */
+  command: (command: string): Request => ({
+    leaf: null,
+    summary: `run \`${command}\``,
+    commands: [command],
+  }),
+
+  /** All of those, to be judged before any runs. */
+  planCommands: (settings: Settings): Request[] =>
+    commandsOf({
+      ...settings,
+      workers: [],
+      scope: { ...settings.scope, done_when: undefined },
+    }).map(requests.command),
+
+  strategy({ tree, strategizedAt, status }: PlanRecord): Request {
+    const files = tree.leaves.reduce((total, leaf) => total + leaf.files.length, 0);
+    const command = commandsOf(status.config.settings).join('\n');
+    return {
+      leaf: null,
+      summary: `start work on ${count(files, 'file')} in ${count(tree.leaves.length, 'leaf', 'leaves')}`,
+      question: { topics: ['strategy'], identity: `strategy ${strategizedAt} ${command}`, command },
+    };
+  },
+
+  leaf(leaf: Leaf, command: string, settings: Settings): Request {
+    const goal = leaf.step ? [] : (settings.scope.done_when ?? []);
+    const commands = [command, goal, validationsFor.attempt(settings).map(({ run }) => run)].flat();
+    return {
+      leaf,
+      summary: `run \`${command}\` on ${leaf.title}`,
+      commands,
+      paths: commands.some(usesPaths) ? [...leaf.files, ...pathsBefore(leaf).outputs] : [],
+      cost: { file_writes: expectedWrites(leaf) },
+      isDecision: true,
+      question: { topics: ['leaf'], identity: `leaf ${command}`, command },
+    };
+  },
+
+  /** What a command did to the files: a request for each tool that it counts as. */
+  footprint(
+    leaf: Leaf | null,
+    who: string,
+    { written, deleted, links }: Footprint,
+    deletions: readonly string[],
+  ): Request[] {
+    const targets = [...links].map(([path, target]) =>
+      posix.isAbsolute(target) ? target : `./${posix.dirname(path)}/${target}`,
+    );
+    const lost = new Set(deletions);
+    const changed = written.filter((path) => !deleted.has(path) || !lost.has(path));
+    const of = (
+      tool: string,
+      verb: string,
+      paths: readonly string[],
+      more: string[] = [],
+    ): Request[] => {
+      const summary = `${who} ${verb} ${listSome(paths)}`;
+      // A file in the repository may be called `~`.
+      return paths.length > 0
+        ? [{ leaf, summary, tool, paths: [...paths.map((path) => `./${path}`), ...more] }]
+        : [];
+    };
+    return [
+      ...of('file_write', 'writes', changed, targets),
+      ...of('file_delete', 'deletes', deletions),
+    ];
+  },
+
+  /** A leaf's change enters the merge queue. */
+  change(leaf: Leaf, { base, commit, writes, deletions }: Change): Request {
+    const topics = [
+      ...(deletions.length > 0 ? ['destructive', 'file_delete'] : []),
+      ...(writes > deletions.length ? ['file_write'] : []),
+    ];
+    const effect =
+      deletions.length > 0 ? `deletes ${listSome(deletions)}` : `writes ${count(writes, 'file')}`;
+    return {
+      leaf,
+      summary: `accept the change of ${leaf.title}, which ${effect}`,
+      cost: { file_writes: writes },
+      question: { topics, identity: `change ${commit}`, diff: { base, commit } },
+    };
+  },
+
+  /** `deletions` are those of the fixup, which nobody has been asked about. */
+  apply(record: PlanRecord, deletions: readonly string[]): Request {
+    const [ref, diff] = [
+      targetRef(record),
+      { base: must(record.floor), commit: must(record.head) },
+    ];
+    const isDestructive = deletions.length > 0;
+    const also = isDestructive ? `, where the fixup deletes ${listSome(deletions)}` : '';
+    const topics = [
+      'apply',
+      'git_commit',
+      ...(isDestructive ? ['destructive', 'file_delete'] : []),
+    ];
+    return {
+      leaf: null,
+      summary: `apply the result to ${branchName(ref)}${also}`,
+      question: { topics, identity: `apply ${diff.commit} ${ref}`, diff },
+    };
+  },
+
+  /** An agent's call of a tool. */
+  call(
+    leaf: Leaf | null,
+    { tool, isReadOnly, isDestructive, command, path, input }: Call,
+  ): Request {
+    const topics = [
+      ...(isDestructive ? ['destructive'] : []),
+      tool,
+      ...(isReadOnly ? [] : ['call']),
+    ];
+    return {
+      leaf,
+      summary: `call ${[tool, command ?? path ?? []].flat().join(' ')}`,
+      tool,
+      commands: command === undefined ? [] : [command],
+      isChosen: true,
+      paths: path === undefined ? [] : [path],
+      cost: { tool_calls: 1 },
+      isDecision: !isReadOnly,
+      question: {
+        topics,
+        identity: `call ${JSON.stringify([tool, command, path, input])}`,
+        command,
+      },
+    };
+  },
+
+  /** A call of a model, at its worst case. */
+  model: (leaf: Leaf | null, name: string, cost: Amounts): Request => ({
+    leaf,
+    summary: `call the model ${name}`,
+    cost,
+  }),
+};

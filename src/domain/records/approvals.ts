@@ -1,0 +1,76 @@
+import type { PlanFact } from '../facts.js';
+import type { Answer, Approval } from '../gate/verdicts.js';
+
+/** What a plan has asked of people, and what they said. */
+export interface Approvals {
+  /** By the leaf that waits, or null for the plan itself. Each waits for one thing at a time. */
+  pending: Map<string | null, Approval>;
+  approved: Set<string>;
+  /** The kinds that were approved for good. */
+  kinds: Set<string>;
+  /** The last rejection of each leaf, or of the plan, until it has had its effect. */
+  rejections: Map<string | null, { approval: Approval; reason: string | null }>;
+  decisions: number;
+  /** How many had been taken when a person last approved anything. */
+  reviewedAt: number;
+}
+
+export function newApprovals(): Approvals {
+  return {
+    pending: new Map(),
+    approved: new Set(),
+    kinds: new Set(),
+    rejections: new Map(),
+    decisions: 0,
+    reviewedAt: 0,
+  };
+}
+
+/** The pending approvals that an answer settles. */
+export function settledBy({ pending }: Approvals, { approvals, alike }: Answer): Approval[] {
+  const ids = new Set(approvals);
+  const named = [...pending.values()].filter(({ id }) => ids.has(id));
+  const kinds = new Set(named.map(({ kind }) => kind));
+  return alike ? [...pending.values()].filter(({ kind }) => kinds.has(kind)) : named;
+}
+
+/** A checkpoint holds back every leaf that has not started. */
+export function isAtCheckpoint({ pending, rejections }: Approvals): boolean {
+  return pending.has(null) || rejections.has(null);
+}
+
+export function foldApprovals(approvals: Approvals, { type, data }: PlanFact): void {
+  const { pending, rejections } = approvals;
+  switch (type) {
+    case 'APPROVAL_REQUESTED':
+      pending.set(data.subplan_id, data);
+      break;
+    case 'APPROVAL_ANSWERED':
+      for (const approval of settledBy(approvals, data)) {
+        pending.delete(approval.subplan_id);
+        if (data.approved) approvals.approved.add(approval.id);
+        else rejections.set(approval.subplan_id, { approval, reason: data.reason });
+        if (data.alike) approvals.kinds.add(approval.kind);
+      }
+      if (data.approved) approvals.reviewedAt = approvals.decisions;
+      break;
+    case 'DECISION_TAKEN':
+      approvals.decisions += 1;
+      break;
+    // Whatever still needs an answer is asked again, under the same id.
+    case 'PLAN_CONFIGURED':
+    case 'WORK_CANCELLED':
+    case 'PLAN_TERMINATED':
+      pending.clear();
+      break;
+    case 'PLAN_ACTIVATED':
+      pending.delete(null);
+      break;
+    case 'PLAN_ERRORED':
+      if (data.reason.code === 'rejected') rejections.delete(null);
+      break;
+    case 'SUBPLANS_REOPENED':
+      for (const id of data.leaves) for (const map of [pending, rejections]) map.delete(id);
+      break;
+  }
+}

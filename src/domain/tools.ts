@@ -1,0 +1,25 @@
+import { z } from 'zod';
+
+const TOOLS = [
+  ...['file_read', 'file_list', 'file_search', 'file_write', 'file_edit', 'file_delete'],
+  ...['shell_exec', 'git_commit', 'delegate'],
+];
+
+const ALIASES = new Map([
+  ['read_file', 'file_read'],
+  ['write_file', 'file_write'],
+  ['run_command', 'shell_exec'],
+]);
+
+/** One of the tools' names or of `others`. A misspelt one would make a rule that never applies. */
+export function toolNameSchema(others: readonly string[] = []): z.ZodString {
+  const known = [...TOOLS, ...others];
+  const isKnown = (name: string): boolean => known.includes(name) || ALIASES.has(name);
+  return z.string().refine(isKnown, `must be one of ${known.join(', ')}`);
+}
+
+/** Whether a rule that says `name` is about `tool`. */
+export function coversTool(name: string, tool: string): boolean {
+  const meant = ALIASES.get(name) ?? name;
+  return meant === tool || (meant === 'file_write' && tool === 'file_edit');
+}
