@@ -12,15 +12,20 @@ function row({ key, schema }) {
   return [`\`${key.split('.').at(-1)}\``, type + range, fallback, schema.description];
 }
 
+const parentOf = (key) => key.split('.').slice(0, -1).join('.');
+const isTable = ({ type }) => type === 'object';
+/** These repeat the tables of `[guards]`. */
+const isNarrow = (key) => key.startsWith('guards.by_');
+
 export function settingsReference() {
   const keys = keysOf(actionSchema);
   const sections = keys
-    .filter(({ key }) => !key.includes('.'))
+    .filter(({ key, schema }) => !key.includes('.') || (isTable(schema) && !isNarrow(key)))
     .flatMap(({ key: name, schema }) => [
       schema.type === 'array' ? `## \`[[${name}]]\`` : `## \`[${name}]\``,
       table(
         ['key', 'type', 'default', 'meaning'],
-        keys.filter(({ key }) => key.startsWith(`${name}.`)).map(row),
+        keys.filter(({ key, schema }) => parentOf(key) === name && !isTable(schema)).map(row),
       ),
     ]);
   return page(

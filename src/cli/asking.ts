@@ -33,14 +33,16 @@ export class Asker {
   }
 
   /** Resolves to true once a plan at rest has an answer to go on with, or to false if none will come. */
-  async answered(report: PlanReport): Promise<boolean> {
-    this.observe(report);
-    const hasNews = (): boolean =>
-      report.pending_approvals.length === 0 ||
-      report.pending_approvals.some(({ id }) => this.#handled.has(id));
-    while (!hasNews() && this.#open) await this.#open.done;
-    if (this.#error) throw this.#error;
-    return hasNews() && !this.#isClosed;
+  async answered({ id, pending_approvals_total: total }: PlanReport): Promise<boolean> {
+    for (;;) {
+      const now = await this.plans.show(id);
+      if (this.#error) throw this.#error;
+      if (this.#isClosed) return false;
+      if (now.pending_approvals_total < Math.max(1, total)) return true;
+      this.#handled.clear();
+      this.observe(now);
+      await this.#open?.done;
+    }
   }
 
   async close(): Promise<void> {

@@ -55,7 +55,7 @@ export async function hostPlan(
       while (plan.reason_code === 'awaiting_approval' && (await asker.answered(plan))) {
         plan = await plans.resume(plan.id, asking);
       }
-      return plan;
+      return plan.reason_code === 'awaiting_approval' ? await plans.show(plan.id) : plan;
     } finally {
       await asker.close();
     }

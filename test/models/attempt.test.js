@@ -27,7 +27,12 @@ test('an attempt ends once, after its release, and with a change only if every s
         { failure: FAILURE, durationMs: 1 },
         BROKEN,
       ],
-      captureChange: () => [{ kind: 'changed', change: CHANGE }, { kind: 'unchanged' }, BROKEN],
+      captureChange: () => [
+        { kind: 'changed', change: CHANGE },
+        { kind: 'unchanged' },
+        { kind: 'halted' },
+        BROKEN,
+      ],
       prepareChecks: () => [undefined, BROKEN],
       runChecks: () => [null, FAILURE, BROKEN],
       release: () => [[]],
@@ -56,6 +61,7 @@ test('an attempt ends once, after its release, and with a change only if every s
         stopped: last.type === 'STOP',
         changed: passed && captured === 'changed',
         unchanged: (passed && captured === 'unchanged') || last.output?.isMet,
+        halted: last.output?.kind === 'halted',
         failed: true,
       };
       if (last.output?.isMet) expect(past.map(({ src }) => src)).not.toContain('runWorker');

@@ -19,7 +19,14 @@ const STOPS = [true, false].map((cancel) => ({ type: 'STOP', cancel }));
 const RESULTS = [
   { kind: 'changed', change: CHANGE },
   { kind: 'unchanged' },
+  { kind: 'halted', violation: {} },
   { kind: 'failed', failure: FAILURE, change: null },
+];
+const GATE_VERDICTS = [
+  { kind: 'allow' },
+  { kind: 'ask' },
+  { kind: 'refuse', reason: 'no' },
+  { kind: 'halt', violation: {} },
 ];
 const VERDICTS = [
   { kind: 'merged' },
@@ -37,6 +44,7 @@ function events(snapshot, { record: { epoch } }) {
   });
   const attempts = [...RESULTS.map((result) => ended(result)), ended(RESULTS[0], epoch - 1)];
   if (snapshot.matches('CREATE')) return [{ type: 'ADMIT', path: [] }];
+  if (snapshot.matches('ACTIVE.clearing')) return STOPS;
   if (snapshot.matches('ACTIVE.attempting.running')) return [...attempts, ...STOPS];
   if (snapshot.matches('ACTIVE.attempting.stopping'))
     return [...attempts, ended({ kind: 'stopped' })];
@@ -44,27 +52,39 @@ function events(snapshot, { record: { epoch } }) {
   return [...VERDICTS.map((verdict) => ({ type: 'VERDICT', verdict })), ...STOPS];
 }
 
-test('a leaf stays true to its journal, drops stale results, and keeps nothing once cancelled', () =>
+test('a leaf stays true to its journal, does nothing that the gate has not allowed, and keeps nothing once cancelled', () =>
   testMachine({
     machine: leafMachine,
     worlds: [
       world(NEW_LEAF),
       world(NEW_LEAF, true),
       world({ ...NEW_LEAF, started: true, epoch: 4, status: 'submitted', change: CHANGE }),
+      world({ ...NEW_LEAF, started: true, epoch: 4, isHeld: true, change: CHANGE }),
     ],
     actions: {
-      journal: (fact, state) => (state.record = foldLeaf(state.record, fact)),
+      releaseBudget: (_, state) => (state.hasReserved = false),
+      journal(fact, state) {
+        state.isUncleared ||=
+          /^(ATTEMPT_STARTED|CHANGE_SUBMITTED)$/.test(fact.type) && !state.isAllowed;
+        state.record = foldLeaf(state.record, fact);
+      },
       tellParent: (event, { told }) => told.push(event.type),
     },
-    effects: { attempt: () => [] },
+    effects: { attempt: () => [], clear: () => GATE_VERDICTS },
     events,
     happen(event, state) {
+      state.isAllowed = event.src === 'clear' && event.output.kind === 'allow';
+      state.hasReserved ||= state.isAllowed;
       state.isCancelled ||= event.cancel;
       state.isSuspended ||= event.cancel === false;
       state.beforeStale = event.epoch < state.record.epoch ? state.record : null;
     },
-    key: ({ context }) => [context.record, context.cancelling],
-    check(snapshot, { input, record, told, isCancelled, isSuspended, beforeStale }) {
+    key: ({ context }) => [context.record, context.cancelling, context.made],
+    check(
+      snapshot,
+      { input, record, told, isCancelled, isSuspended, beforeStale, isUncleared, hasReserved },
+    ) {
+      expect(isUncleared).toBeFalsy();
       const isResting = !['CREATE', 'ACTIVE'].includes(lifecycleOf(snapshot));
       expect(snapshot.context.record).toEqual(record);
       expect(told.filter((type) => type === 'RESTED')).toHaveLength(Number(isResting));
@@ -72,10 +92,13 @@ test('a leaf stays true to its journal, drops stale results, and keeps nothing o
       if (snapshot.matches('ACTIVE.merging')) expect(told).toEqual(['SUBMITTED']);
       if (input.awaitsGroup) expect(told).not.toContain('SUBMITTED');
       if (!isResting) return;
+      expect(hasReserved).toBe(false);
+      if (snapshot.context.made && !isCancelled) expect(record.isHeld).toBe(true);
       if (isCancelled) expect(record.status).toBe('cancelled');
       // A change that waits for its group keeps the leaf ACTIVE on record, while its actor rests.
       if (record.status === 'submitted') expect(lifecycleOf(snapshot)).toBe('SUSPENDED');
-      else if (!isSuspended) expect(lifecycleOf(snapshot)).toBe(leafState(record));
+      else if (!isSuspended && record.started)
+        expect(lifecycleOf(snapshot)).toBe(leafState(record));
       if (record.status === 'failed') expect(record.worker).toBe(2);
     },
   }));

@@ -29,6 +29,9 @@ const SUBMITTED = [
   fact('CHANGE_SUBMITTED', { change: CHANGE }, 'a'),
 ];
 const MERGED = [...SUBMITTED, merged('head', 'a')];
+const APPROVAL = { id: 'approval', subplan_id: 'a', kind: 'leaf' };
+const ANSWER = { type: 'ANSWER', answer: { approvals: ['approval'], approved: true } };
+const VIOLATION = { guard: 'guard', subplan_id: 'a', remedy: '' };
 const RUN = { type: 'RUN', strategyOnly: false };
 const STOPS = [{ type: 'SUSPEND', reason: reasons.suspended('plan') }, { type: 'CANCEL' }];
 
@@ -49,7 +52,11 @@ function events(snapshot, { record, children, runs }) {
   const rested = (status) => ({ type: 'RESTED', path: ['a'], record: { status } });
   if (snapshot.matches('CREATE')) return [RUN, { ...RUN, strategyOnly: true }, ...STOPS];
   if (!snapshot.matches('ACTIVE')) return runs === 0 ? [RUN, ...STOPS] : STOPS;
-  const always = [...STOPS, { type: 'RELEASE' }];
+  const always = [
+    ...STOPS,
+    { type: 'RELEASE' },
+    ...(record.approvals.pending.has('a') ? [ANSWER] : []),
+  ];
   if (!snapshot.matches('ACTIVE.execute.running'))
     return children ? [...always, rested('queued')] : always;
   if (snapshot.context.isDrained) return always;
@@ -60,6 +67,7 @@ function events(snapshot, { record, children, runs }) {
     { type: 'JUDGED', leafId: 'a' },
     rested('changed'),
     rested('failed'),
+    { ...rested(), record: { isHalted: true } },
   ];
   const idle = { failed: [{ type: 'REOPEN', leaves: ['a'] }], changed: [] }[status] ?? [
     { type: 'LEAF_READY', leafId: 'a' },
@@ -75,12 +83,20 @@ function happen(event, state) {
   if (event.type === 'ENTRY_READY') fold(state.record, ...SUBMITTED);
   if (event.type === 'RESTED')
     fold(state.record, ...({ changed: MERGED, failed: FAILED }[event.record.status] ?? []));
+  if (event.record?.isHalted) fold(state.record, fact('GUARD_TRIGGERED', VIOLATION, 'a'));
+  if (event.src?.startsWith('clear')) state.cleared = event.output && event.src;
+  if (event.src?.startsWith('clear') && event.output === false)
+    fold(state.record, fact('APPROVAL_REQUESTED', { id: 'own', subplan_id: null }));
   if (event.src === 'validateResult' && event.output === null) state.validated = state.record.head;
 }
 
 function journal(next, state) {
   const { record, validated, children, faults, isCancelled } = state;
+  if (next.type === 'EXECUTE_STARTED' && state.cleared !== 'clearExecution')
+    faults.push('it ran uncleared');
   if (next.type === 'APPLY_INTENDED') {
+    if (state.cleared !== 'clearApply') faults.push('it applied uncleared');
+    if (record.approvals.pending.size > 0) faults.push('it applied with a question open');
     if (validated !== record.head) faults.push('a head was applied that was not validated');
     if (record.status.config.hold && record.batches.length > 0)
       faults.push('a held plan was applied');
@@ -104,6 +120,12 @@ test('a plan stays true to its journal, and applies only a validated head that n
       world(configOf(), ...STRATEGY, endings.suspended(reasons.suspended('plan'))),
       world(configOf(), ...STRATEGY, fact('PLAN_ACTIVATED'), ...FAILED),
       world(configOf(), endings.cancelled()),
+      world(configOf(), ...STRATEGY, fact('APPROVAL_REQUESTED', APPROVAL)),
+      () => {
+        const spent = world(configOf())();
+        spent.record.metrics.activeMs = Infinity;
+        return spent;
+      },
     ],
     actions: {
       journal,
@@ -114,6 +136,8 @@ test('a plan stays true to its journal, and applies only a validated head that n
     effects: {
       strategize: () => [STRATEGY, BROKEN],
       findNewBase: () => [null, 'moved', BROKEN],
+      clearExecution: () => [true, false, BROKEN],
+      clearApply: () => [true, false, BROKEN],
       prepareExecution: () => [null, FAILURE, BROKEN],
       scheduler: ({ context }, { children }) => (children || context.isDrained ? [] : [undefined]),
       mergeQueue: () => [],
@@ -147,7 +171,15 @@ test('a plan stays true to its journal, and applies only a validated head that n
         ending?.data.reason?.code,
         ending?.data.outcome,
       ],
-      [live, strategyOnly, wasErrored, isDrained, runs, record.tree.files],
+      [
+        live,
+        strategyOnly,
+        wasErrored,
+        isDrained,
+        runs,
+        record.tree.files,
+        record.approvals.pending.size,
+      ],
     ],
     check(snapshot, { record, faults, isCancelled }) {
       const { state, outcome } = record.status;

@@ -26,7 +26,12 @@ function events(_, { all }) {
       rested(leafId, 'failed'),
     ]),
     ...all('submitted').flatMap((leafId) => [rested(leafId, 'changed'), rested(leafId, 'queued')]),
-    ...all('failed').map((leafId) => ({ type: 'REOPENED', leafId, status: 'queued' })),
+    ...all('failed').map((leafId) => ({
+      type: 'REOPENED',
+      leafId,
+      leafIds: [leafId],
+      status: 'queued',
+    })),
   ];
 }
 

@@ -79,8 +79,8 @@ export class Gate {
     return consentFor(this.record, request, concern);
   }
 
-  drawsOf({ leaf, tool = null, cost = {} }: Request): Draw[] {
-    return this.ledger.drawsOf(leaf, tool, cost);
+  drawsOf({ leaf, tool, cost = {} }: Request): Draw[] {
+    return this.ledger.drawsOf(leaf, tool ?? null, cost);
   }
 
   #failuresInExcess(

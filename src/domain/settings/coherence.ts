@@ -1,6 +1,7 @@
 import { groupBy } from '../collections.js';
 import { placeholdersIn, usesPaths } from '../placeholders.js';
 import { Problem } from '../problem.js';
+import { matchTrees } from '../scope.js';
 import { commandMatcher } from '../shell/matching.js';
 import { commandsOf, validationName, type Settings } from './schema.js';
 
@@ -20,11 +21,7 @@ export function checkCoherent(settings: Settings): void {
     const message = `Two validations with different commands are named "${name}".`;
     throw new Problem('bad_input', message, 'Give each a name of its own.');
   }
-  const { denylist, by_path, by_tool } = settings.guards;
-  for (const { commands } of [denylist, ...[...by_path, ...by_tool].map((rule) => rule.denylist)]) {
-    // A rule that cannot be read is refused here, and not at the first command that meets it.
-    commands.forEach(commandMatcher);
-  }
+  checkGuards(settings.guards);
   const once = {
     before: steps.before,
     after: steps.after,
@@ -42,5 +39,13 @@ export function checkCoherent(settings: Settings): void {
     if (!used.has('output') && !used.has('outputs')) continue;
     const hint = "Say what the outputs are, as in --output '{dir}/{stem}.ts'";
     throw new Problem('bad_input', `\`${command}\` names an output, and the plan has none.`, hint);
+  }
+}
+
+/** A rule that cannot be read is refused here, and not at the first action that meets it. */
+function checkGuards({ denylist, by_path, by_tool }: Settings['guards']): void {
+  for (const list of [denylist, ...[...by_path, ...by_tool].map((rule) => rule.denylist)]) {
+    for (const rule of list.commands) commandMatcher(rule);
+    matchTrees(list.file_patterns);
   }
 }

@@ -1,26 +1,35 @@
-import { readlinkSync, realpathSync } from 'node:fs';
-import { basename, dirname, isAbsolute, join } from 'node:path';
+import { lstatSync, readlinkSync } from 'node:fs';
+import { join } from 'node:path';
 
 const MAX_LINKS = 40;
 
-/** Where an absolute path leads, also one that does not exist yet or ends in a dangling link. */
-export function realPath(path: string, links = 0): string {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    const folder = realPath(dirname(path), links);
-    const place = join(folder, basename(path));
-    const target = links < MAX_LINKS ? targetOf(place) : null;
-    return target === null
-      ? place
-      : realPath(isAbsolute(target) ? target : `${folder}/${target}`, links + 1);
+/**
+ * Where an absolute path leads. Unlike `fs.realpath`, it takes one that does not exist yet or that
+ * ends in a dangling link.
+ */
+export function realPath(path: string): string {
+  const ahead = path.split('/').reverse();
+  let [place, links] = ['/', 0];
+  for (let name; (name = ahead.pop()) !== undefined;) {
+    if (name === '' || name === '.') continue;
+    const next = join(place, name);
+    const target = links < MAX_LINKS ? targetOf(next) : null;
+    if (target === null) {
+      place = next;
+      continue;
+    }
+    links += 1;
+    if (target.startsWith('/')) place = '/';
+    ahead.push(...target.split('/').reverse());
   }
+  return place;
 }
 
 function targetOf(path: string): string | null {
   try {
-    return readlinkSync(path);
+    return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : null;
   } catch {
+    // What this process may not look into, no command of the plan may either.
     return null;
   }
 }
