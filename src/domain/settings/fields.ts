@@ -8,5 +8,6 @@ export const globs = z.array(text);
 export const seconds = z.number().positive().max(MAX_TIMEOUT_SECONDS);
 
 /** A table that may be left out, and then has its defaults. */
-export const table = <Shape extends z.ZodRawShape>(shape: Shape) =>
-  z.strictObject(shape).prefault({} as never);
+export const table = <Shape extends z.ZodRawShape>(
+  shape: Shape,
+): z.ZodPrefault<z.ZodObject<Shape, z.core.$strict>> => z.strictObject(shape).prefault({} as never);
