@@ -33,7 +33,7 @@ import { thisMachine, type Machine } from './services/machine/machine.js';
 import { localShell } from './services/shell/local-shell.js';
 import { Database } from './services/sqlite/database.js';
 import { commandWorkers } from './services/workers/workers.js';
-import { checkouts } from './services/workspace/checkouts.js';
+import { localWorkspaces } from './services/workspace/workspaces.js';
 
 export interface RuntimeOptions {
   /** Holds the journal, the workspaces and the user's config. Default: `$CLEVERAGENTS_HOME`. */
@@ -87,7 +87,7 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
     bus: new SqliteBus(database, journal),
     shell: localShell,
     worker: commandWorkers(localShell),
-    workspaces: checkouts(join(home, 'workspaces'), localShell, machine),
+    workspaces: localWorkspaces(join(home, 'workspaces'), localShell, machine),
     machine,
     cores: shareCores(machine.cores),
     scanImports,

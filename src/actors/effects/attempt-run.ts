@@ -80,7 +80,9 @@ export class AttemptRun {
       return { durationMs: 0, failure: plainFailure('worker', message) };
     }
     const worker = services.worker(settings);
-    const run = await worker.run({ place: this.shop.placeIn(workspace, { leaf }), paths, signal });
+    const job = { place: this.shop.placeIn(workspace, { leaf }), paths, signal };
+    let run = await worker.run(job);
+    if (run.exitCode && (await workspace.liftLimit(run.output))) run = await worker.run(job);
     const { exitCode, durationMs } = run;
     const log = writer.keepLog(run.output);
     const data = { name: worker.name, exit_code: exitCode, duration_ms: durationMs, log };

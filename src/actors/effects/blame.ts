@@ -43,7 +43,7 @@ export async function traceImports(
   const files = tracked.filter(({ path }) => owners.has(path) || named.includes(path));
   const known = { checkout: repository.root, tracked: tracked.map(({ path }) => path) };
   // The set-up of `commit` itself may be what failed.
-  const options = { signal, suppliedAs: must(shop.record.head) };
+  const options = { signal, forReading: true, suppliedAs: must(shop.record.head) };
   const graph = await shop.inWorkspace(commit, options, ({ path }) =>
     shop.services.scanImports({ ...known, root: path }, files, signal),
   );

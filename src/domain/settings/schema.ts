@@ -99,7 +99,9 @@ export const settingsSchema = z.strictObject({
     overlay: z
       .boolean()
       .default(true)
-      .describe('Where Linux allows it, mount large dependency folders in place of copying them.'),
+      .describe(
+        'Where Linux allows it, make workspaces as overlays on one checkout, not as copies.',
+      ),
     caches: globs
       .default(['target', '.gradle', '.cache', '.mypy_cache'])
       .describe('Names of ignored folders that a workspace keeps from one use to the next.'),

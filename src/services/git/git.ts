@@ -36,8 +36,8 @@ export class Git {
   }
 
   /** For the steps that every leaf pays for. Its git commands work as those of this object do. */
-  shell(env: NodeJS.ProcessEnv): ResidentShell {
-    return new ResidentShell(this.cwd, this.#complete({ env }).env);
+  shell(env: NodeJS.ProcessEnv, launcher?: readonly string[]): ResidentShell {
+    return new ResidentShell(this.cwd, this.#complete({ env }).env, launcher);
   }
 
   async text(args: readonly string[], options?: GitOptions): Promise<string> {

@@ -122,6 +122,13 @@ async function writeCommits(
   changes: readonly Delta[][],
 ): Promise<string> {
   if (changes.length === 0) return head;
+  return git.text(FAST_IMPORT, { input: importOf(head, ref, changes) });
+}
+
+export const FAST_IMPORT = ['fast-import', '--quiet', '--force', '--done', '--date-format=now'];
+
+/** The input with which `FAST_IMPORT` makes those commits, moves `ref`, and prints the last one. */
+export function importOf(head: string, ref: string, changes: readonly Delta[][]): string {
   const { name, email } = PRODUCT_IDENTITY;
   const commits = changes.map((deltas) => [
     `commit ${ref}\nmark :1\ncommitter ${name} <${email}> now\ndata 6\nchange`,
@@ -131,10 +138,7 @@ async function writeCommits(
       after ? [`M ${after.mode} ${after.oid} ${quotePath(path)}`] : [],
     ),
   ]);
-  const input = [`reset ${ref}\nfrom ${head}`, ...commits.flat(), '\nget-mark :1\ndone\n'].join(
-    '\n',
-  );
-  return git.text(['fast-import', '--quiet', '--force', '--done', '--date-format=now'], { input });
+  return [`reset ${ref}\nfrom ${head}`, ...commits.flat(), '\nget-mark :1\ndone\n'].join('\n');
 }
 
 /** fast-import reads a path to the end of its line, unless it is quoted. */

@@ -17,25 +17,41 @@ export class ResidentShell {
   constructor(
     private readonly cwd: string,
     private readonly env: NodeJS.ProcessEnv,
+    /** Words that go before the shell. They have to run it in their own process. */
+    private readonly launcher: readonly string[] = [],
   ) {}
 
+  get pid(): number | undefined {
+    return this.#shell?.pid;
+  }
+
   /** Stops at the first command that fails. Resolves to the output, without its last newline. */
-  async run(script: string, args: readonly string[]): Promise<string> {
-    const { stdin, stdout, stderr } = (this.#shell ??= this.#start());
+  run(script: string, args: readonly string[]): Promise<string> {
     const [cwd, ...words] = [this.cwd, ...args].map(singleQuote);
-    stdin.write(`(set -e -- ${words.join(' ')}; cd ${cwd}; ${script}\n) </dev/null
-      echo "${this.#marker}$?"; echo ${this.#marker} >&2\n`);
-    const [[output, code], [errors]] = await Promise.all([this.#read(stdout), this.#read(stderr)]);
-    if (code === '0') return output.replace(/\n$/, '');
-    throw new Error(errors.trim() || `a script in ${this.cwd} was killed`);
+    return this.#send(`(set -e -- ${words.join(' ')}; cd ${cwd}; ${script}\n) </dev/null`);
+  }
+
+  /** Sets the folder that the shell itself waits in. Scripts still start in `cwd`. */
+  async waitIn(folder: string): Promise<void> {
+    await this.#send(`cd ${singleQuote(folder)}`);
   }
 
   async close(): Promise<void> {
     if (this.#shell?.stdin.end()) await once(this.#shell, 'close');
   }
 
+  async #send(command: string): Promise<string> {
+    const { stdin, stdout, stderr } = (this.#shell ??= this.#start());
+    stdin.write(`${command}
+      echo "${this.#marker}$?"; echo ${this.#marker} >&2\n`);
+    const [[output, code], [errors]] = await Promise.all([this.#read(stdout), this.#read(stderr)]);
+    if (code === '0') return output.replace(/\n$/, '');
+    throw new Error(errors.trim() || `a script in ${this.cwd} was killed`);
+  }
+
   #start(): ChildProcessWithoutNullStreams {
-    const shell = spawn('/bin/sh', { cwd: '/', env: this.env, detached: true });
+    const [program, ...args] = [...this.launcher, '/bin/sh'];
+    const shell = spawn(program, args, { cwd: '/', env: this.env, detached: true });
     // Whatever goes wrong also ends the output, and `run` reports that.
     for (const emitter of [shell, shell.stdin]) emitter.on('error', () => undefined);
     for (const stream of [shell.stdout, shell.stderr]) stream.setEncoding('utf8');

@@ -1,60 +1,49 @@
 import { createHash } from 'node:crypto';
-import { createReadStream } from 'node:fs';
-import { stat } from 'node:fs/promises';
-import { join } from 'node:path';
+import { createReadStream, statSync, type PathLike } from 'node:fs';
 
 import { must } from '../../domain/collections.js';
-import { indexInfo, parseDiffs, RAW_DIFF, type Delta } from '../git/deltas.js';
+import type { Delta } from '../git/deltas.js';
 import type { Git } from '../git/git.js';
+import type { Mergeable } from '../git/merging.js';
 import { splitNul } from '../machine/program.js';
-import type { ResidentShell } from '../machine/resident-shell.js';
 import type { Capture } from './workspace.js';
 
-/** Prints how the index differs from the base and then, unless it does not, the commit of it. */
-const COMMIT = `git diff-index --cached --exit-code ${RAW_DIFF.join(' ')} "$1" && exit
-  tree=$(git write-tree)
-  commit=$(git commit-tree "$tree" -p "$1" -m change)
-  git update-ref "$2" "$commit"
-  echo "$commit"`;
+const LINK_MODE = '120000';
 
-/** Commits a checkout's files on `base`. `git` has an index that holds `base`. */
-export async function capture(
-  { git, shell }: { git: Git; shell: ResidentShell },
-  base: string,
-  ref: string,
-): Promise<Capture | null> {
-  const run = (script: string): Promise<string> => shell.run(script, [base, ref]);
-  let output = await run(`git add --all; ${COMMIT}`);
-  const [staged = []] = parseDiffs(output);
-  const phantoms = new Set<Delta>();
-  for (const delta of staged) if (await isPhantom(git.cwd, delta)) phantoms.add(delta);
-  const deltas = staged.filter((delta) => !phantoms.has(delta));
-  if (deltas.length === 0) return null;
-  if (phantoms.size > 0) {
-    const input = indexInfo([...phantoms], 'before');
-    await git.run(['update-index', '-z', '--index-info'], { input });
-    output = await run(COMMIT);
-  }
-  const commit = output.slice(output.lastIndexOf('\0') + 1);
-
+export async function describeChange(
+  git: Git,
+  { base, commit }: Mergeable,
+  deltas: readonly Delta[],
+): Promise<Capture> {
   const deleted = new Set(deltas.filter(({ after }) => !after).map(({ path }) => path));
   const renames = deleted.size > 0 ? await findRenames(git, base, commit) : new Map<never, never>();
-  return { commit, written: deltas.map(({ path }) => path), deleted, renames };
+  const links = await readLinks(git, deltas);
+  return { commit, written: deltas.map(({ path }) => path), deleted, renames, links };
 }
 
 /**
- * A file whose bytes are as they were committed, but which git would store differently today: one
- * with CRLF that is older than the `.gitattributes` which normalises it. No worker changed that.
+ * Leaves out each file whose bytes are as they were committed, but which git would store differently
+ * today: one with CRLF that is older than the `.gitattributes` which normalises it. No worker
+ * changed that.
  */
-async function isPhantom(root: string, { path, before, after }: Delta): Promise<boolean> {
+export async function withoutPhantoms(
+  deltas: readonly Delta[],
+  locate: (path: string) => PathLike,
+): Promise<Delta[]> {
+  const real: Delta[] = [];
+  for (const delta of deltas) if (!(await isPhantom(delta, locate(delta.path)))) real.push(delta);
+  return real;
+}
+
+async function isPhantom({ before, after }: Delta, file: PathLike): Promise<boolean> {
   if (!before?.mode.startsWith('100') || before.mode !== after?.mode) return false;
-  // A name that is not UTF-8 cannot be found again. The write scope refuses that change.
-  const stats = await stat(join(root, path)).catch(() => null);
+  // A name that is not UTF-8 may not be found again. The write scope refuses that change.
+  const stats = statSync(file, { throwIfNoEntry: false });
   if (!stats) return false;
   const hash = createHash(before.oid.length === 40 ? 'sha1' : 'sha256').update(
     `blob ${stats.size}\0`,
   );
-  for await (const bytes of createReadStream(join(root, path))) hash.update(bytes as Buffer);
+  for await (const bytes of createReadStream(file)) hash.update(bytes as Buffer);
   return hash.digest('hex') === before.oid;
 }
 
@@ -66,4 +55,21 @@ async function findRenames(git: Git, from: string, to: string): Promise<Map<stri
     renames.set(must(fields[at + 1]), must(fields[at + 2]));
   }
   return renames;
+}
+
+/** They are read from the commit, since that is what will be applied. */
+async function readLinks(git: Git, deltas: readonly Delta[]): Promise<Map<string, string>> {
+  const links = deltas.filter(({ after }) => after?.mode === LINK_MODE);
+  const targets = new Map<string, string>();
+  if (links.length === 0) return targets;
+  const input = links.map(({ after }) => `${must(after).oid}\n`).join('');
+  const { bytes } = await git.run(['cat-file', '--batch=%(objectsize)'], { input });
+  let at = 0;
+  for (const { path } of links) {
+    const start = bytes.indexOf('\n', at) + 1;
+    const end = start + Number(bytes.toString('latin1', at, start));
+    targets.set(path, bytes.toString('utf8', start, end));
+    at = end + 1;
+  }
+  return targets;
 }

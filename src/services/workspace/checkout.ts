@@ -1,124 +1,74 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { basename, delimiter, join } from 'node:path';
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
 
 import { must } from '../../domain/collections.js';
 import { PRODUCT_ENV } from '../git/commits.js';
-import type { Git } from '../git/git.js';
-import { joinNul } from '../machine/program.js';
-import type { ResidentShell } from '../machine/resident-shell.js';
-import type { Place } from '../shell/shell.js';
-import { capture } from './capture.js';
+import { indexInfo, parseDiffs, RAW_DIFF } from '../git/deltas.js';
+import { describeChange, withoutPhantoms } from './capture.js';
 import type { Supplies } from './dependencies.js';
-import { DependencyCopy, SCRATCH_NAMES } from './dependency-copy.js';
+import { DependencyCopy } from './dependency-copy.js';
 import { LentGit } from './lent-git.js';
-import type { Origin } from './origin.js';
-import { Overlays } from './overlay.js';
+import { exactPattern, Slot } from './slot.js';
 import type { Capture } from './workspace.js';
 
 const RESET = `git read-tree --reset -u "$1"; shift; git clean -ffdxq "$@"`;
 /** What is named like a cache and is not ignored would be taken for the next user's work. */
 const RESET_UNCAPTURED = `${RESET}; git clean -ffdq`;
 
-const SEARCH_PATHS = ['PATH', 'NODE_PATH', 'PYTHONPATH'];
+/** Prints how the index differs from the base and then, unless it does not, the commit of it. */
+const COMMIT = `git diff-index --cached --exit-code ${RAW_DIFF.join(' ')} "$1" && exit
+  tree=$(git write-tree)
+  commit=$(git commit-tree "$tree" -p "$1" -m change)
+  git update-ref "$2" "$commit"
+  echo "$commit"`;
 
-/**
- * A folder that git fills from the user's repository through a private index. It is no `git
- * worktree`: those race on locks, and stay registered in the repository after a crash.
- */
-export class Checkout implements Place {
-  readonly path: string;
-  readonly env: NodeJS.ProcessEnv;
-  readonly git: Git;
-  readonly shell: ResidentShell;
-  readonly #files: Record<'index' | 'excludes', string>;
-  readonly #dependencies: DependencyCopy;
-  readonly #overlays: Overlays;
-  readonly #lentGit: LentGit;
-  #excludes = '';
+/** A slot of plain files, with a copy of every dependency. Git looks at all of them at each step. */
+export class Checkout extends Slot {
+  readonly launcher = [];
+  readonly #shell = this.git.shell(PRODUCT_ENV);
+  readonly #dependencies = new DependencyCopy(this.path, join(this.folder, 'stamp'), this.caches);
+  readonly #lentGit = new LentGit(join(this.path, '.git'), this.origin.borrowedFiles);
   #isCaptured = false;
   #commit: string | undefined;
 
-  constructor(
-    private readonly origin: Origin,
-    readonly folder: string,
-    private readonly caches: readonly string[],
-  ) {
-    // Some tools take a project's name from its folder.
-    this.path = join(folder, 'tree', basename(origin.git.cwd));
-    this.env = environmentIn(this.path, origin.git);
-    this.#files = { index: join(folder, 'index'), excludes: join(folder, 'excludes') };
-    this.#dependencies = new DependencyCopy(this.path, join(folder, 'stamp'), caches);
-    this.#overlays = new Overlays(this.path, join(folder, 'layers'), origin.git.env);
-    this.#lentGit = new LentGit(join(this.path, '.git'), origin.borrowedFiles);
-    this.git = origin.git
-      .at(this.path, { GIT_DIR: origin.gitDir, GIT_WORK_TREE: this.path })
-      .withIndex(this.#files.index, [`core.excludesFile=${this.#files.excludes}`]);
-    this.shell = this.git.shell(PRODUCT_ENV);
-  }
-
-  get launcher(): string[] {
-    return this.#overlays.launcher;
-  }
-
-  async reset(commit: string, { copied, mounted }: Supplies, emptyCaches = false): Promise<void> {
+  async reset(commit: string, supplies: Supplies, emptyCaches = false): Promise<void> {
     const caches = emptyCaches ? [] : this.caches;
     mkdirSync(this.path, { recursive: true });
-    await this.#dependencies.dropUnless(emptyCaches ? null : copied);
-    this.#ignore([...copied, ...mounted].map(({ path }) => path));
-    const standing = [...this.#dependencies.paths, ...mounted.map(({ path }) => path)];
-    const kept = [...standing.map(exactPattern), ...caches].map(
+    await this.#dependencies.dropUnless(emptyCaches ? null : supplies.copied);
+    const excludes = this.ignore(supplies);
+    const kept = [...this.#dependencies.paths.map(exactPattern), ...caches].map(
       (pattern) => `--exclude=${pattern}`,
     );
-    await this.shell.run(this.#isCaptured ? RESET : RESET_UNCAPTURED, [commit, ...kept]);
+    await this.#shell.run(this.#isCaptured ? RESET : RESET_UNCAPTURED, [commit, ...kept]);
     this.#isCaptured = false;
-    await this.#dependencies.provide(copied);
-    await this.#overlays.provide(mounted, emptyCaches ? [] : [...caches, ...SCRATCH_NAMES]);
-    this.#lentGit.reset(commit, this.#files.index, this.#excludes);
+    await this.#dependencies.provide(supplies.copied);
+    this.#lentGit.reset(commit, this.indexFile, excludes);
     this.#commit = commit;
   }
 
   async capture(ref: string): Promise<Capture | null> {
-    const result = await capture(this, must(this.#commit), ref);
+    const base = must(this.#commit);
+    let output = await this.#shell.run(`git add --all; ${COMMIT}`, [base, ref]);
     this.#isCaptured = true;
-    return result;
+    const [staged = []] = parseDiffs(output);
+    const deltas = await withoutPhantoms(staged, (path) => join(this.path, path));
+    if (deltas.length === 0) return null;
+    if (deltas.length < staged.length) {
+      const real = new Set(deltas);
+      const phantoms = staged.filter((delta) => !real.has(delta));
+      const input = indexInfo(phantoms, 'before');
+      await this.git.run(['update-index', '-z', '--index-info'], { input });
+      output = await this.#shell.run(COMMIT, [base, ref]);
+    }
+    const commit = output.slice(output.lastIndexOf('\0') + 1);
+    return describeChange(this.origin.git, { base, commit }, deltas);
   }
 
-  async lendFiles(commit: string, paths: readonly string[]): Promise<string> {
-    const folder = join(this.folder, 'originals');
-    mkdirSync(folder, { recursive: true });
-    const git = this.git
-      .at(folder, { GIT_WORK_TREE: folder, GIT_LITERAL_PATHSPECS: '1' })
-      .withIndex(join(this.folder, 'no-index'));
-    const fromInput = ['--pathspec-from-file=-', '--pathspec-file-nul'];
-    await git.run(['restore', `--source=${commit}`, ...fromInput], { input: joinNul(paths) });
-    return folder;
+  liftLimit(): Promise<boolean> {
+    return Promise.resolve(false);
   }
 
-  /** Ends the processes that it keeps. */
-  async close(): Promise<void> {
-    await Promise.all([this.shell.close(), this.#overlays.close()]);
+  close(): Promise<void> {
+    return this.#shell.close();
   }
-
-  #ignore(paths: readonly string[]): void {
-    const patterns = [this.origin.globalExcludes, ...paths.map(exactPattern)];
-    const excludes = `${patterns.join('\n')}\n`;
-    if (excludes !== this.#excludes) writeFileSync(this.#files.excludes, excludes);
-    this.#excludes = excludes;
-  }
-}
-
-function exactPattern(path: string): string {
-  return `/${path.replace(/[\\*?[ ]/g, '\\$&')}`;
-}
-
-/** Where the user's environment leads into their checkout, this leads into the workspace first. */
-function environmentIn(path: string, { cwd: root, env }: Git): NodeJS.ProcessEnv {
-  const moved = (entry: string): string[] =>
-    `${entry}/`.startsWith(`${root}/`) ? [path + entry.slice(root.length), entry] : [entry];
-  const result: NodeJS.ProcessEnv = { ...env, PWD: path };
-  for (const name of SEARCH_PATHS) {
-    result[name] &&= result[name].split(delimiter).flatMap(moved).join(delimiter);
-  }
-  result.VIRTUAL_ENV &&= moved(result.VIRTUAL_ENV)[0];
-  return result;
 }

@@ -11,11 +11,13 @@ export interface Dependency {
   path: string;
 }
 
-/** The dependencies of one state of the repository, by how a checkout gets them. */
+/** The dependencies of one state of the repository, by how a workspace gets them. */
 export interface Supplies {
   copied: readonly Dependency[];
   mounted: readonly Dependency[];
 }
+
+export const NO_SUPPLIES: Supplies = { copied: [], mounted: [] };
 
 const DEPENDENCY_NAMES = new Set([
   'node_modules',

@@ -39,42 +39,10 @@ export class DependencyCopy {
 
   async provide(dependencies: readonly Dependency[]): Promise<void> {
     if (dependencies === this.#dependencies || dependencies.length === 0) return;
-    for (const dependency of dependencies) await this.#copy(dependency);
+    for (const dependency of dependencies) await copyDependency(dependency, this.checkout);
     this.#dependencies = dependencies;
     await writeFile(this.stamp, '');
     this.#fingerprint = await this.#survey();
-  }
-
-  async #copy({ root, path }: Dependency): Promise<void> {
-    const copy = join(this.checkout, path);
-    // A submodule has an empty folder there, or its old copy.
-    await rm(copy, { recursive: true, force: true });
-    // The user may have deleted it since, or it is a link to nothing.
-    if (!existsSync(join(root, path))) return;
-    await mkdir(dirname(copy), { recursive: true });
-    await this.#run('cp', ['-aH', join(root, path), copy]);
-
-    const isVenv = existsSync(join(copy, 'pyvenv.cfg'));
-    const pointers = (isVenv ? VENV_POINTERS : []).flatMap((glob) => ['-o', '-path', `./${glob}`]);
-    const wanted = ['(', '-type', 'l', '-o', '-name', '.git', ...pointers, ')', '!', '-type', 'd'];
-    for (const found of splitNul(await this.#run('find', [`./${path}`, ...wanted, '-print0']))) {
-      await this.#cutTie(join(this.checkout, found), `${root}/`);
-    }
-  }
-
-  /** Makes a file that leads back into `root` lead into this checkout. */
-  async #cutTie(path: string, root: string): Promise<void> {
-    const here = `${this.checkout}/`;
-    if (basename(path) === '.git') return rm(path);
-    if ((await lstat(path)).isSymbolicLink()) {
-      const target = await readlink(path);
-      if (!`${target}/`.startsWith(root)) return;
-      await rm(path);
-      return symlink(here + target.slice(root.length), path);
-    }
-    const text = await readFile(path, 'utf8');
-    if (text.includes('\0') || !text.includes(root.slice(0, -1))) return;
-    await writeFile(path, text.split(root.slice(0, -1)).join(this.checkout));
   }
 
   /** A folder also counts as changed when a cache appears in it, so then a closer look decides. */
@@ -99,15 +67,47 @@ export class DependencyCopy {
     ]);
     const paths = this.paths.map((path) => `./${path}`);
     // A path that is gone is reported like one that has changed.
-    return this.#run(
-      '/bin/sh',
-      ['-c', 'exec find "$@" 2>&1', 'sh', ...paths, ...skipped, ...expression],
-      [0, 1],
-    );
+    const args = ['-c', 'exec find "$@" 2>&1', 'sh', ...paths, ...skipped, ...expression];
+    return run(this.checkout, '/bin/sh', args, [0, 1]);
   }
+}
 
-  async #run(program: string, args: string[], okCodes = [0]): Promise<string> {
-    return (await runProgram(program, args, { cwd: this.checkout, env: process.env, okCodes }))
-      .text;
+/** Copies a dependency into `folder`, which commands will see as `workspace`. */
+export async function copyDependency(
+  { root, path }: Dependency,
+  folder: string,
+  workspace = folder,
+): Promise<void> {
+  const copy = join(folder, path);
+  // A submodule has an empty folder there, or its old copy.
+  await rm(copy, { recursive: true, force: true });
+  // The user may have deleted it since, or it is a link to nothing.
+  if (!existsSync(join(root, path))) return;
+  await mkdir(dirname(copy), { recursive: true });
+  await run(folder, 'cp', ['-aH', join(root, path), copy]);
+
+  const isVenv = existsSync(join(copy, 'pyvenv.cfg'));
+  const pointers = (isVenv ? VENV_POINTERS : []).flatMap((glob) => ['-o', '-path', `./${glob}`]);
+  const wanted = ['(', '-type', 'l', '-o', '-name', '.git', ...pointers, ')', '!', '-type', 'd'];
+  for (const found of splitNul(await run(folder, 'find', [`./${path}`, ...wanted, '-print0']))) {
+    await cutTie(join(folder, found), root, workspace);
   }
+}
+
+/** Makes a file that leads back into `root` lead into `workspace`. */
+async function cutTie(path: string, root: string, workspace: string): Promise<void> {
+  if (basename(path) === '.git') return rm(path);
+  if ((await lstat(path)).isSymbolicLink()) {
+    const target = await readlink(path);
+    if (!`${target}/`.startsWith(`${root}/`)) return;
+    await rm(path);
+    return symlink(workspace + target.slice(root.length), path);
+  }
+  const text = await readFile(path, 'utf8');
+  if (text.includes('\0') || !text.includes(root)) return;
+  await writeFile(path, text.split(root).join(workspace));
+}
+
+async function run(cwd: string, program: string, args: string[], okCodes = [0]): Promise<string> {
+  return (await runProgram(program, args, { cwd, env: process.env, okCodes })).text;
 }

@@ -8,6 +8,8 @@ import type { Git } from '../git/git.js';
 export interface Origin {
   git: Git;
   gitDir: string;
+  /** The hash that names its objects. */
+  objectFormat: string;
   /** The user's own ignore rules, from outside the repository. */
   globalExcludes: string;
   /** The files of a `.git` that borrows the repository's objects and copies its refs. */
@@ -22,12 +24,14 @@ export async function readOrigin(git: Git): Promise<Origin> {
     (await git.find(['config', '--type=path', 'core.excludesFile'])) ??
     join(git.env.XDG_CONFIG_HOME || join(git.env.HOME ?? homedir(), '.config'), 'git/ignore');
   const shallow = readIfThere(join(commonDir, 'shallow'));
+  const objectFormat = await ask('--show-object-format');
   return {
     git,
+    objectFormat,
     gitDir: await ask('--absolute-git-dir'),
     globalExcludes: readIfThere(resolve(git.cwd, excludesFile)),
     borrowedFiles: {
-      config: borrowedConfig(commonDir, await ask('--show-object-format')),
+      config: borrowedConfig(commonDir, objectFormat),
       'objects/info/alternates': `${join(commonDir, 'objects')}\n`,
       'packed-refs': (await git.run(['for-each-ref', ...refs])).bytes.toString(),
       ...(shallow && { shallow }),

@@ -1,6 +1,3 @@
-import { randomUUID } from 'node:crypto';
-import { join } from 'node:path';
-
 import { NO_PATHS } from '../../domain/paths.js';
 import type { Settings } from '../../domain/settings/schema.js';
 import { declaresDependencies } from '../../domain/strategy/risk.js';
@@ -15,14 +12,12 @@ import {
   type Dependency,
   type Supplies,
 } from './dependencies.js';
-import { canOverlay } from './overlay.js';
 import { remove } from './remove.js';
 import { SetupFailed, type TakeOptions } from './workspace.js';
 
 const SETUP_TIMEOUT_SECONDS = 3600;
 
 export interface SupplierParts {
-  folder: string;
   repository: Repository;
   settings: Settings['workspace'];
   shell: Shell;
@@ -37,11 +32,16 @@ export class Supplier {
   constructor(
     private readonly parts: SupplierParts,
     private readonly newCheckout: () => Promise<Checkout>,
+    private readonly shouldMount: (dependency: Dependency) => Promise<boolean>,
   ) {}
 
-  async at(commit: string, { signal, forReading }: TakeOptions): Promise<Supplies> {
+  async for(commit: string, { signal, forReading, suppliedAs }: TakeOptions): Promise<Supplies> {
+    if (!forReading || suppliedAs) return this.#at(suppliedAs ?? commit, signal);
+    return { copied: outermost(await installed(this.parts.repository.git)), mounted: [] };
+  }
+
+  async #at(commit: string, signal: AbortSignal): Promise<Supplies> {
     const { repository, settings } = this.parts;
-    if (forReading) return { copied: outermost(await installed(repository.git)), mounted: [] };
     const { setup } = settings;
     const state = setup ? await remember(this.#states, commit, () => this.#stateAt(commit)) : '';
     return remember(this.#supplies, state, async () => {
@@ -73,13 +73,9 @@ export class Supplier {
   }
 
   async #sort(dependencies: readonly Dependency[]): Promise<Supplies> {
-    const { folder, repository, settings } = this.parts;
     const [copied, mounted]: [Dependency[], Dependency[]] = [[], []];
     for (const dependency of dependencies) {
-      const scratch = join(folder, randomUUID());
-      const isMounted =
-        settings.overlay && (await canOverlay(dependency, scratch, repository.git.env));
-      (isMounted ? mounted : copied).push(dependency);
+      ((await this.shouldMount(dependency)) ? mounted : copied).push(dependency);
     }
     return { copied, mounted };
   }

@@ -7,9 +7,14 @@ import type { CommandRun, Place } from '../shell/shell.js';
 export interface Capture extends Footprint {
   /** One commit on the commit that the workspace was at. */
   commit: string;
+  /** The target of each symlink that it writes. */
+  links: ReadonlyMap<string, string>;
 }
 
-/** A private copy of one commit, with the dependencies that its commands need. */
+/**
+ * A private copy of one commit, with the dependencies that its commands need. Unless it was taken
+ * `forReading`, only a command that starts with `launcher` is sure to find them at `path`.
+ */
 export interface Workspace extends Place {
   /** Commits what has changed, under `ref`. Writes to ignored paths and to dependencies are dropped. */
   capture(ref: string): Promise<Capture | null>;
@@ -17,6 +22,11 @@ export interface Workspace extends Place {
   lendFiles(commit: string, paths: readonly string[]): Promise<string>;
   /** Makes it hold exactly `commit`. */
   reset(commit: string, signal: AbortSignal): Promise<void>;
+  /**
+   * Takes the output of a failed command. If that names a limit of this workspace, it undoes what
+   * was written, lifts the limit until the next reset, and resolves to true: try again.
+   */
+  liftLimit(output: string): Promise<boolean>;
   /** Hands it to the next user. Its processes must be dead. */
   release(): void;
 }
@@ -26,7 +36,10 @@ export interface TakeOptions {
   emptyCaches?: boolean;
   /** The commit whose dependencies it gets, where its own lock files may be out of date. */
   suppliedAs?: string;
-  /** This process will read it, and no command will run in it: not even `workspace.setup`. */
+  /**
+   * This process will read it, and no command will run in it. It gets the user's dependencies, so
+   * that `workspace.setup` need not run, or with `suppliedAs` those that need no mount.
+   */
   forReading?: boolean;
 }
 

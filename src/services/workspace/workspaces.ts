@@ -4,22 +4,29 @@ import { join } from 'node:path';
 
 import type { Machine } from '../machine/machine.js';
 import type { Shell } from '../shell/shell.js';
-import { CheckoutPool } from './checkout-pool.js';
+import { Layout } from './layout.js';
+import { OverlayPool } from './overlay/overlay-pool.js';
+import { Pool } from './pool.js';
 import { removeInBackground } from './remove.js';
+import { Supplier } from './supplier.js';
 import type { Workspaces } from './workspace.js';
 
 const TRASH = 'trash-';
 /** Copies of large dependency folders take minutes to delete, and nobody should wait for that. */
 const DELETION_PATIENCE_MS = 250;
 
-/** Workspaces as plain checkouts, in `root/PLAN/FENCE/`. */
-export function checkouts(root: string, shell: Shell, machine: Machine): Workspaces {
+/** Workspaces on this machine, in `root/PLAN/FENCE/`. */
+export function localWorkspaces(root: string, shell: Shell, machine: Machine): Workspaces {
   return {
     open(repository, { planId, fence, settings }) {
       mkdirSync(root, { recursive: true, mode: 0o700 });
       // Tools report real paths, and the import graph compares them with these.
       const folder = join(realpathSync(root), planId, String(fence));
-      return new CheckoutPool({ folder, repository, settings, shell, machine });
+      const parts = { folder, repository, settings, shell, machine };
+      const layout = new Layout(parts);
+      if (settings.overlay) return new OverlayPool(parts, layout);
+      const supplier = new Supplier(parts, layout.newCheckout, () => Promise.resolve(false));
+      return new Pool(parts, supplier, layout.newCheckout);
     },
 
     async sweep(planId, fence) {

@@ -1,0 +1,156 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+
+import { chunk, must } from '../../../domain/collections.js';
+import { isSameVersion, type Delta } from '../../git/deltas.js';
+import { IndexFile } from '../../git/index-file.js';
+import { FAST_IMPORT, importOf } from '../../git/merging.js';
+import { describeChange, withoutPhantoms } from '../capture.js';
+import type { Dependency, Supplies } from '../dependencies.js';
+import { copyDependency } from '../dependency-copy.js';
+import type { Origin } from '../origin.js';
+import { remove, replaceFile } from '../remove.js';
+import { Slot } from '../slot.js';
+import type { Capture } from '../workspace.js';
+import { Namespace } from './namespace.js';
+import { fromRaw, rawIn } from './raw-paths.js';
+import { SourceLayer, type SharedCheckout } from './source-layer.js';
+import { WriteLayers } from './write-layers.js';
+import { writtenPaths } from './writes.js';
+
+/** Exit code 1 says that some of the paths are ignored. The others are added all the same. */
+const ADD = 'git add --all --pathspec-from-file="$1" --pathspec-file-nul || [ $? = 1 ]';
+const COMMIT = `exec git ${FAST_IMPORT.join(' ')} <"$1"`;
+/** What is named like a cache and is not ignored would be taken for the next user's work. */
+const CLEAN = 'exec xargs -0 git clean -ffdq -- <"$1"';
+/** `mv` copies a folder that it may not rename, and one in the upper layer alone may be renamed. */
+const COPY_UP = 'cd ..; mv "$OLDPWD" "$OLDPWD.up"; mv "$OLDPWD.up" "$OLDPWD"';
+const REFUSED_RENAME = /EXDEV|cross-device link/i;
+
+/** Git checks each file against each path that it is given. */
+const PATHS_PER_RUN = 1000;
+
+/**
+ * A slot that is a stack of layers. From the top: what commands write, the copied dependencies, how
+ * its commit differs from the shared checkout, and that checkout. Git is shown only the paths that
+ * differ, so no step reads all the files.
+ */
+export class Overlay extends Slot {
+  readonly #namespace = new Namespace(this.folder, this.git);
+  readonly #writes = new WriteLayers(this, this.caches);
+  readonly #copies = join(this.folder, 'copies');
+  readonly #source: SourceLayer;
+  readonly #lowers: string[];
+  #supplies: Supplies | undefined;
+
+  constructor(origin: Origin, folder: string, caches: readonly string[], shared: SharedCheckout) {
+    super(origin, folder, caches);
+    this.#source = new SourceLayer(this, this.#namespace, shared);
+    this.#lowers = [this.#copies, this.#source.tree, shared.tree];
+    // A command is started there before it enters the namespace.
+    mkdirSync(this.path, { recursive: true });
+  }
+
+  get launcher(): string[] {
+    return this.#namespace.launcher;
+  }
+
+  async reset(commit: string, supplies: Supplies, emptyCaches = false): Promise<void> {
+    const written = this.#supplies ? this.#writtenPaths() : [];
+    const isSame = commit === this.#source.commit && supplies === this.#supplies;
+    if (isSame && this.#writes.areEmpty) return;
+    await this.#namespace.unmount();
+    await this.#source.moveTo(commit, written);
+    if (supplies !== this.#supplies) await this.#supply(supplies);
+    const kept = await this.#writes.renew(supplies, this.#source.index, emptyCaches);
+    await this.#mount(supplies.mounted);
+    if (kept.length === 0) return;
+    replaceFile(this.indexFile, this.#source.index.only([]).toBytes());
+    await this.#namespace.runOn(CLEAN, kept);
+  }
+
+  async capture(ref: string): Promise<Capture | null> {
+    const staged: Delta[][] = [];
+    for (const paths of chunk(this.#writtenPaths(), PATHS_PER_RUN)) {
+      staged.push(await this.#stage(paths));
+    }
+    const { view } = this.#namespace;
+    const deltas = await withoutPhantoms(staged.flat(), (path) => rawIn(view, path));
+    if (deltas.length === 0) return null;
+    deltas.sort((a, b) => (a.path < b.path ? -1 : 1));
+    const base = this.#source.commit;
+    const commit = await this.#namespace.run(COMMIT, importOf(base, ref, [deltas]));
+    const readable = deltas.map((delta) => ({ ...delta, path: fromRaw(delta.path) }));
+    return describeChange(this.origin.git, { base, commit }, readable);
+  }
+
+  async liftLimit(output: string): Promise<boolean> {
+    if (this.#namespace.renamesFolders || !REFUSED_RENAME.test(output)) return false;
+    const supplies = must(this.#supplies);
+    await this.reset(this.#source.commit, supplies);
+    await this.#mount([]);
+    await this.#namespace.run(COPY_UP, '');
+    await this.#mount(supplies.mounted);
+    return true;
+  }
+
+  close(): Promise<void> {
+    return this.#namespace.close();
+  }
+
+  /** The overlay starts above `path`, so that `path` is a folder like any other. */
+  #mount(dependencies: readonly Dependency[]): Promise<void> {
+    return this.#namespace.mount(
+      { target: this.tree, lowers: this.#lowers, upper: this.#writes.upper(0) },
+      ...dependencies.map(({ root, path }, at) => ({
+        target: join(this.path, path),
+        lowers: [join(root, path)],
+        upper: this.#writes.upper(at + 1),
+      })),
+    );
+  }
+
+  #writtenPaths(): string[] {
+    const stack = {
+      view: this.#namespace.view,
+      upper: this.#rootIn(this.#writes.upper(0)),
+      lowers: this.#lowers.map((layer) => this.#rootIn(layer)),
+    };
+    return writtenPaths(stack, this.#source.index);
+  }
+
+  /** Has git add these paths to an index that holds no others. */
+  async #stage(paths: readonly string[]): Promise<Delta[]> {
+    const { index } = this.#source;
+    const tracked = paths.flatMap((path) => index.filesAt(path));
+    replaceFile(this.indexFile, index.only(tracked).toBytes());
+    await this.#namespace.runOn(
+      ADD,
+      paths.map((path) => path || '.'),
+    );
+    const deltas = new Map<string, Delta>(
+      tracked.map(({ path, version }) => [path, { path, before: version, after: null }]),
+    );
+    const added = IndexFile.read(this.indexFile, this.origin.objectFormat).filesAt('');
+    for (const { path, version } of added) {
+      deltas.set(path, { path, before: deltas.get(path)?.before ?? null, after: version });
+    }
+    return [...deltas.values()].filter(({ before, after }) => !isSameVersion(before, after));
+  }
+
+  /** No command can write to a lower layer, so these copies last. */
+  async #supply(supplies: Supplies): Promise<void> {
+    if (this.#supplies) await remove(this.#copies);
+    const root = this.#rootIn(this.#copies);
+    for (const path of ['.git/info', ...supplies.mounted.map(({ path }) => path)]) {
+      mkdirSync(join(root, path), { recursive: true });
+    }
+    writeFileSync(join(root, '.git/info/exclude'), this.ignore(supplies));
+    for (const dependency of supplies.copied) await copyDependency(dependency, root, this.path);
+    this.#supplies = supplies;
+  }
+
+  #rootIn(layer: string): string {
+    return join(layer, basename(this.path));
+  }
+}

@@ -1,0 +1,97 @@
+import { lstatSync, mkdirSync, readdirSync } from 'node:fs';
+import { basename, join, posix } from 'node:path';
+
+import picomatch from 'picomatch';
+
+import type { IndexFile } from '../../git/index-file.js';
+import { NO_SUPPLIES, type Supplies } from '../dependencies.js';
+import { SCRATCH_NAMES } from '../dependency-copy.js';
+import { removeSmall } from '../remove.js';
+import type { Slot } from '../slot.js';
+import { fromRaw } from './raw-paths.js';
+import { carryOver } from './writes.js';
+
+/**
+ * The upper layers of one slot: the first for its tree, and one for each mounted dependency. Each
+ * user of the slot gets new ones, with nothing in them but the caches.
+ */
+export class WriteLayers {
+  readonly #isCache: (path: string) => boolean;
+  #supplies = NO_SUPPLIES;
+  #generation = 0;
+
+  constructor(
+    private readonly slot: Slot,
+    caches: readonly string[],
+  ) {
+    this.#isCache = matchAsGit(caches);
+  }
+
+  get uppers(): string[] {
+    return Array.from({ length: 1 + this.#supplies.mounted.length }, (_, at) => this.upper(at));
+  }
+
+  get areEmpty(): boolean {
+    return this.uppers.every((upper) => readdirSync(upper).length === 0);
+  }
+
+  upper(position: number, generation = this.#generation): string {
+    return join(this.#folder(generation), String(position));
+  }
+
+  /**
+   * Nothing may be mounted. Resolves to the raw paths that were kept for their names, apart from
+   * those in dependencies: git has yet to say whether they are ignored.
+   */
+  async renew(supplies: Supplies, index: IndexFile, emptyCaches: boolean): Promise<string[]> {
+    const [old, oldSupplies] = [this.#generation++, this.#supplies];
+    this.#supplies = supplies;
+    for (const upper of this.uppers) mkdirSync(upper, { recursive: true });
+    if (old === 0) return [];
+    const kept = emptyCaches ? [] : this.#keepCaches(old, oldSupplies, index);
+    await removeSmall(this.#folder(old));
+    return kept;
+  }
+
+  #keepCaches(old: number, { copied, mounted }: Supplies, index: IndexFile): string[] {
+    const hasSameSupplies = copied === this.#supplies.copied;
+    const layers = (position: number, root = ''): { from: string; to: string } => ({
+      from: join(this.upper(position, old), root),
+      to: join(this.upper(position), root),
+    });
+    const isKeptInDependency = (path: string): boolean =>
+      this.#isCache(path) || SCRATCH_NAMES.includes(posix.basename(path));
+    const isInDependency = (path: string): boolean =>
+      copied.some((dependency) => `${path}/`.startsWith(`${dependency.path}/`));
+
+    // Further down, a folder with the name of a cache is as likely to be part of a package.
+    for (const at of hasSameSupplies ? mounted.keys() : []) {
+      carryOver(layers(at + 1), (raw) => (isKeptInDependency(fromRaw(raw)) ? 'keep' : 'drop'));
+    }
+    const tree = layers(0, basename(this.slot.path));
+    // A link in place of the workspace could lead anywhere.
+    if (!lstatSync(tree.from, { throwIfNoEntry: false })?.isDirectory()) return [];
+    const kept = carryOver(tree, (raw) => {
+      const path = fromRaw(raw);
+      if (isInDependency(path)) {
+        if (!hasSameSupplies) return 'drop';
+        return isKeptInDependency(path) ? 'keep' : 'look inside';
+      }
+      if (path === '.git' || index.hasFile(raw)) return 'drop';
+      return this.#isCache(path) && !index.hasFolder(raw) ? 'keep' : 'look inside';
+    });
+    return kept.filter((raw) => !isInDependency(fromRaw(raw)));
+  }
+
+  #folder(generation: number): string {
+    return join(this.slot.folder, `writes-${generation}`);
+  }
+}
+
+/** As in `.gitignore`, a name matches at any depth and a path from the top, with all that is inside. */
+function matchAsGit(patterns: readonly string[]): (path: string) => boolean {
+  const globs = patterns
+    .map((pattern) => pattern.replace(/\/+$/, ''))
+    .map((pattern) => (pattern.includes('/') ? pattern.replace(/^\//, '') : `**/${pattern}`));
+  return picomatch([...globs, ...globs.map((glob) => `${glob}/**`)], { dot: true });
+}

@@ -1,0 +1,88 @@
+import { mkdirSync } from 'node:fs';
+import { basename, delimiter, join } from 'node:path';
+
+import type { Git } from '../git/git.js';
+import { joinNul } from '../machine/program.js';
+import type { Place } from '../shell/shell.js';
+import type { Supplies } from './dependencies.js';
+import type { Origin } from './origin.js';
+import { replaceFile } from './remove.js';
+import type { Capture } from './workspace.js';
+
+const SEARCH_PATHS = ['PATH', 'NODE_PATH', 'PYTHONPATH'];
+
+/**
+ * A folder that serves as one workspace after another, always at the same path. Git works on it
+ * from the user's repository, through a private index. It is no `git worktree`: those race on
+ * locks, and stay registered in the repository after a crash.
+ */
+export abstract class Slot implements Place {
+  abstract readonly launcher: readonly string[];
+  /** Holds `path` and nothing else. */
+  readonly tree: string;
+  readonly path: string;
+  readonly env: NodeJS.ProcessEnv;
+  readonly git: Git;
+  readonly indexFile: string;
+  #excludes = '';
+
+  constructor(
+    protected readonly origin: Origin,
+    readonly folder: string,
+    protected readonly caches: readonly string[],
+  ) {
+    this.tree = join(folder, 'tree');
+    // Some tools take a project's name from its folder.
+    this.path = join(this.tree, basename(origin.git.cwd));
+    this.env = environmentIn(this.path, origin.git);
+    this.indexFile = join(folder, 'index');
+    this.git = origin.git
+      .at(this.path, { GIT_DIR: origin.gitDir, GIT_WORK_TREE: this.path, GIT_INDEX_VERSION: '2' })
+      .withIndex(this.indexFile, [`core.excludesFile=${join(folder, 'excludes')}`]);
+  }
+
+  /** Makes it hold `commit`, the dependencies, its caches and nothing else. */
+  abstract reset(commit: string, supplies: Supplies, emptyCaches?: boolean): Promise<void>;
+
+  abstract capture(ref: string): Promise<Capture | null>;
+
+  abstract liftLimit(output: string): Promise<boolean>;
+
+  /** Ends the processes that it keeps. */
+  abstract close(): Promise<void>;
+
+  async lendFiles(commit: string, paths: readonly string[]): Promise<string> {
+    const folder = join(this.folder, 'originals');
+    mkdirSync(folder, { recursive: true });
+    const git = this.git
+      .at(folder, { GIT_WORK_TREE: folder, GIT_LITERAL_PATHSPECS: '1' })
+      .withIndex(join(this.folder, 'no-index'));
+    const fromInput = ['--pathspec-from-file=-', '--pathspec-file-nul'];
+    await git.run(['restore', `--source=${commit}`, ...fromInput], { input: joinNul(paths) });
+    return folder;
+  }
+
+  /** Hides the dependencies from `git`. Returns the rules, for the workspace's own `.git`. */
+  protected ignore({ copied, mounted }: Supplies): string {
+    const patterns = [...copied, ...mounted].map(({ path }) => exactPattern(path));
+    const excludes = `${[this.origin.globalExcludes, ...patterns].join('\n')}\n`;
+    if (excludes !== this.#excludes) replaceFile(join(this.folder, 'excludes'), excludes);
+    return (this.#excludes = excludes);
+  }
+}
+
+export function exactPattern(path: string): string {
+  return `/${path.replace(/[\\*?[ ]/g, '\\$&')}`;
+}
+
+/** Where the user's environment leads into their checkout, this leads into the workspace first. */
+function environmentIn(path: string, { cwd: root, env }: Git): NodeJS.ProcessEnv {
+  const moved = (entry: string): string[] =>
+    `${entry}/`.startsWith(`${root}/`) ? [path + entry.slice(root.length), entry] : [entry];
+  const result: NodeJS.ProcessEnv = { ...env, PWD: path };
+  for (const name of SEARCH_PATHS) {
+    result[name] &&= result[name].split(delimiter).flatMap(moved).join(delimiter);
+  }
+  result.VIRTUAL_ENV &&= moved(result.VIRTUAL_ENV)[0];
+  return result;
+}

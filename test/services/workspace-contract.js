@@ -1,0 +1,391 @@
+import { execFileSync } from 'node:child_process';
+import * as fs from 'node:fs';
+import { join } from 'node:path';
+
+import fc from 'fast-check';
+import { describe, expect, onTestFinished, test } from 'vitest';
+
+import { Repository } from '#dist/services/git/repository.js';
+import { thisMachine } from '#dist/services/machine/machine.js';
+import { localShell } from '#dist/services/shell/local-shell.js';
+import { localWorkspaces } from '#dist/services/workspace/workspaces.js';
+
+import { numbered, Project, until } from '../support/project.js';
+
+const { signal } = new AbortController();
+const REF = 'refs/cleveragents/plan/change';
+/** Every file with its run bit and its content or target, and every folder. */
+const LISTING = `find . -name .git -prune -o -type d -print -o -type l -printf '%p -> %l\\n' \\
+  -o -type f -perm -100 -printf '%p runs\\n' , -type f -exec cksum {} + | LC_ALL=C sort`;
+
+/** Runs a script as a plan's commands are run, and returns what it prints. */
+export function sh({ path, env, launcher }, script) {
+  const [program, ...args] = [...launcher, 'sh', '-ec', script];
+  return execFileSync(program, args, { cwd: path, env, encoding: 'utf8', stdio: 'pipe' }).trimEnd();
+}
+
+export async function openPool(project, settings) {
+  const root = join(project.home, 'workspaces');
+  const workspaces = localWorkspaces(root, localShell, thisMachine);
+  const pool = workspaces.open(await Repository.open(project.root, project.env), {
+    planId: 'plan',
+    fence: 1,
+    settings: { dependencies: [], caches: ['target', '.cache'], ...settings },
+  });
+  onTestFinished(async () => {
+    await pool.close();
+    execFileSync('chmod', ['-R', 'u+rwx', root]);
+  });
+  const take = (commit = project.head, options) => pool.take(commit, { signal, ...options });
+  return { root, workspaces, pool, take };
+}
+
+/** What every kind of workspace has to do. `kind` holds the settings that choose it. */
+export function workspaceContract(kind) {
+  const open = (project, settings) => openPool(project, { ...kind, ...settings });
+  const inCheckout = (project, script) =>
+    sh({ path: project.root, env: project.env, launcher: [] }, script);
+
+  /** Runs `script` in a workspace and in the user's checkout, and holds the one to the other. */
+  async function agreesWithGit(project, workspace, script) {
+    const base = project.head;
+    sh(workspace, script);
+    const capture = await workspace.capture(REF);
+    inCheckout(project, script);
+    project.commit();
+    project.git('clean', '-ffdxq');
+    const diff = ['diff', '-z', '--no-renames', '--name-only', base, 'HEAD'];
+    const paths = (...more) =>
+      project
+        .git(...diff, ...more)
+        .split('\0')
+        .slice(0, -1);
+    expect(capture?.written ?? []).toEqual(paths());
+    expect([...(capture?.deleted ?? [])]).toEqual(paths('--diff-filter=D'));
+    const [found, wanted] = [capture?.commit ?? base, 'HEAD'].map((commit) =>
+      project.git('ls-tree', '-r', '-t', commit),
+    );
+    expect(found).toBe(wanted);
+    return capture;
+  }
+
+  function holdsHead(project, workspace) {
+    expect(sh(workspace, LISTING)).toBe(inCheckout(project, LISTING));
+    expect(sh(workspace, 'git rev-parse HEAD; git status --porcelain')).toBe(project.head);
+  }
+
+  describe('a change', () => {
+    const FILES = {
+      '.gitignore': '*.log\n/build\n',
+      ...{ 'a.txt': 'a\n', 'd.txt': 'beside d\n', 'd/one.txt': 'one\n', 'd/two.txt': 'two\n' },
+      ...{ 'd/e/deep.txt': 'deep\n', 'other/one.txt': 'another\n', 'other/e/deep.txt': 'x\n' },
+    };
+    const ODD = `'with space' "it's" 'say "hi"' -rf '*' '[ab]' 'back\\slash' 'line\nbreak' 日本語 ':(top)x'`;
+
+    test.each(
+      Object.entries({
+        'an edit of the same size': 'echo b > a.txt',
+        'new files and folders': 'mkdir -p n/m empty; echo 1 > n/m/x; echo 2 > d/e/y',
+        'files that are only touched': 'touch a.txt d/one.txt; cp d.txt x; mv x d.txt; mkfifo pipe',
+        'ignored paths': 'mkdir build n; touch build/x x.log d/y.log n/z.log n/kept',
+        'new ignore rules':
+          'echo "!y.log\n*.txt" > d/.gitignore; touch d/y.log d/n.txt; echo > d/one.txt',
+        'the run bit': 'chmod +x a.txt; chmod 600 d.txt',
+        symlinks: 'ln -sf d.txt a.txt; ln -s /nowhere d/link',
+        deletions: 'rm -r a.txt d/e other',
+        'a folder that is made anew': 'rm -r d; mkdir -p d/e; echo one > d/one.txt',
+        'a renamed file': 'mv d/one.txt other/e/moved.txt',
+        'a renamed folder': 'mv d/e new; echo more >> new/deep.txt',
+        'two folders that swap names': 'mv d x; mv other d; mv x other; echo > d/e/new',
+        'a file replaced by a folder': 'rm a.txt; mkdir a.txt; echo in > a.txt/in',
+        'a folder replaced by a file': 'rm -r d; echo file > d',
+        'a folder replaced by a link': 'rm -r d; ln -s other d',
+        'odd names': `for name in ${ODD}; do echo x > "./$name"; mkdir "d/$name"; echo y > "d/$name/$name"; done`,
+        'more paths than one run of git takes': 'for n in $(seq 1100); do echo > d/$n; done',
+      }),
+    )('is captured, and then undone and redone, with %s', async (_, script) => {
+      const project = new Project(FILES);
+      const workspace = await (await open(project)).take();
+      await agreesWithGit(project, workspace, script);
+      const changed = project.head;
+      project.git('checkout', '--quiet', changed + '~');
+      await workspace.reset(project.base, signal);
+      holdsHead(project, workspace);
+      for (const commit of [changed, project.base]) {
+        project.git('checkout', '--quiet', commit);
+        await workspace.reset(commit, signal);
+        holdsHead(project, workspace);
+      }
+    });
+
+    test('is right after any run of others in the same workspace', async () => {
+      const name = fc.constantFrom('d', 'e', 'd.txt');
+      const path = fc.array(name, { minLength: 1, maxLength: 3 }).map((names) => names.join('/'));
+      const clear =
+        'clear() { rm -rf "$1" 2>/dev/null || :; p=$1; while p=$(dirname $p); [ $p != . ]; do [ -d $p ] || rm -f $p 2>/dev/null || :; done; mkdir -p $(dirname $1); }';
+      const step = fc.oneof(
+        fc.tuple(path, fc.nat(9)).map(([to, n]) => `clear ${to}; echo ${n} > ${to}`),
+        path.map((to) => `clear ${to}; ln -s nowhere ${to}`),
+        path.map((to) => `clear ${to}`),
+        fc
+          .tuple(path, path)
+          .map(([from, to]) => `[ ! -e ${from} ] || { mv ${from} t; clear ${to}; mv t ${to}; }`),
+      );
+      const project = new Project(FILES);
+      const { take } = await open(project);
+      for (const steps of fc.sample(fc.array(step, { minLength: 1, maxLength: 5 }), {
+        numRuns: 40,
+        seed: 1,
+      })) {
+        const workspace = await take();
+        holdsHead(project, workspace);
+        await agreesWithGit(project, workspace, [clear, ...steps].join('\n'));
+        workspace.release();
+      }
+    });
+
+    test.each([[[]], [['--object-format=sha256']]])(
+      'is one commit under its ref, with its renames and links (%j)',
+      async (init) => {
+        const project = new Project(FILES, { init });
+        project.git('config', 'feature.manyFiles', 'true');
+        const workspace = await (await open(project)).take();
+        expect(await workspace.capture(REF)).toBeNull();
+        sh(workspace, 'mv d/one.txt uno; ln -s ../../ü d/up; ln -sf "/two\nlines" a.txt');
+        const capture = await workspace.capture(REF);
+        expect(capture).toEqual({
+          commit: project.git('rev-parse', REF),
+          written: ['a.txt', 'd/one.txt', 'd/up', 'uno'],
+          deleted: new Set(['d/one.txt']),
+          renames: new Map([['d/one.txt', 'uno']]),
+          links: new Map([
+            ['a.txt', '/two\nlines'],
+            ['d/up', '../../ü'],
+          ]),
+        });
+        expect(project.git('rev-parse', `${REF}^@`)).toBe(project.base);
+        await workspace.reset(capture.commit, signal);
+        expect(sh(workspace, 'git fsck --no-dangling; git status --porcelain; cat uno')).toBe(
+          'one',
+        );
+      },
+    );
+
+    test('keeps the bytes of a name that is not UTF-8', async () => {
+      const project = new Project(FILES);
+      const workspace = await (await open(project)).take();
+      const name = `"$(printf 'caf\\351')"`;
+      sh(workspace, `mkdir ${name}; echo x > ${name}/${name}`);
+      const first = await workspace.capture(REF);
+      await workspace.reset(first.commit, signal);
+      sh(workspace, `echo y >> ${name}/${name}`);
+      await workspace.reset((await workspace.capture(REF)).commit, signal);
+      expect(sh(workspace, `cat ${name}/${name}; git status --porcelain`)).toBe('x\ny');
+    });
+
+    test('goes through the filters of .gitattributes, both ways', async () => {
+      const project = new Project({
+        'rot.sh': 'tr a-z n-za-m\n',
+        'old.md': 'old\r\n',
+        'a.dos': 'a\n',
+        'secret/a.rot': 'abc\n',
+      });
+      for (const way of ['clean', 'smudge'])
+        project.git('config', `filter.rot.${way}`, 'sh rot.sh');
+      project.write({ '.gitattributes': '*.md text\n*.dos eol=crlf\n*.rot filter=rot\n' });
+      project.git('add', '.gitattributes');
+      project.git('commit', '--quiet', '--message', 'attributes');
+      const workspace = await (await open(project)).take();
+      expect(sh(workspace, 'cat a.dos secret/a.rot')).toBe('a\r\nnop');
+      sh(
+        workspace,
+        String.raw`touch old.md; printf 'b\r\n' >> a.dos; echo q >> secret/a.rot
+        echo '*.txt eol=crlf' >> .gitattributes; printf 'c\r\n' > '#.txt'`,
+      );
+      const { commit, written } = await workspace.capture(REF);
+      expect(written).toEqual(['#.txt', '.gitattributes', 'a.dos', 'secret/a.rot']);
+      const stored = ['#.txt', 'a.dos', 'secret/a.rot'].map((path) => `${commit}:${path}`);
+      expect(project.git('show', ...stored)).toBe('c\na\nb\nabc\nd');
+      await workspace.reset(project.head, signal);
+      await workspace.reset(commit, signal);
+      expect(sh(workspace, "cat '#.txt' a.dos secret/a.rot")).toBe('c\r\na\r\nb\r\nnop\nq');
+    });
+
+    test('is captured from a workspace that was deleted and made anew', async () => {
+      const project = new Project(FILES);
+      const { take } = await open(project);
+      const workspace = await take();
+      sh(workspace, 'cd ..; rm -rf repo; mkdir repo; echo a > repo/a.txt');
+      expect([...(await workspace.capture(REF)).deleted]).toHaveLength(7);
+      workspace.release();
+      holdsHead(project, await take());
+    });
+  });
+
+  describe('a workspace', () => {
+    test('is private, and commands start at its path', async () => {
+      const project = new Project(numbered(2), { name: "a, b: c's \\ ü" });
+      const { take } = await open(project);
+      const [one, two] = await Promise.all([take(), take()]);
+      sh(one, 'echo mine > f0.txt; rm f1.txt; git commit -qam mine; git tag mine');
+      expect(sh(one, 'pwd -P; id -u')).toBe(`${one.path}\n${process.getuid()}`);
+      holdsHead(project, two);
+      expect(sh(two, 'git tag') + project.git('tag') + project.git('status', '-s')).toBe('');
+      expect((await one.capture(REF)).written).toEqual(['f0.txt', 'f1.txt']);
+    });
+
+    test('has an index that git can trust', async () => {
+      const project = new Project(numbered(3));
+      const workspace = await (await open(project)).take();
+      sh(workspace, 'echo x > f0.txt');
+      await workspace.reset(project.commit({ 'f1.txt': 'moved\n', 'new/a': '' }), signal);
+      // Unlike `git status`, this goes by the stats in the index.
+      expect(sh(workspace, 'echo x > f2.txt; git diff-files --name-only')).toBe('f2.txt');
+    });
+
+    test('can be read by this process, at any commit, with the dependencies', async () => {
+      const project = new Project({ 'a.txt': 'old', '.gitignore': 'node_modules' });
+      project.write(numbered(250, 'node_modules/'));
+      const { take } = await open(project, { setup: 'true' });
+      const read = async (commit) => {
+        const workspace = await take(commit, { forReading: true });
+        const text = (path) => fs.readFileSync(join(workspace.path, path), 'utf8');
+        const found = text('a.txt') + text('node_modules/f1.txt');
+        workspace.release();
+        return found;
+      };
+      expect(await read(project.base)).toBe('old1\n');
+      const held = await take();
+      expect(await read(project.commit({ 'a.txt': 'new' }))).toBe('new1\n');
+      expect(sh(held, 'ls; cat a.txt')).toBe('a.txt\nold');
+    });
+
+    test('lends the files of another commit, outside of itself', async () => {
+      const project = new Project({ 'd/[a].txt': 'old', 'd/a.txt': '' });
+      const workspace = await (await open(project)).take(project.commit({ 'd/[a].txt': 'new' }));
+      const folder = await workspace.lendFiles(project.base, ['d/[a].txt']);
+      expect(sh(workspace, `cat d/* '${folder}'/d/*; ls '${folder}/d'`)).toBe('newold[a].txt');
+      expect(await workspace.capture(REF)).toBeNull();
+    });
+
+    test('cannot be taken at a commit that does not exist, which harms no later one', async () => {
+      const project = new Project();
+      const { take } = await open(project);
+      for (let round = 0; round < 2; round++) {
+        await expect(take('1'.repeat(40))).rejects.toThrow('1111');
+        const workspace = await take();
+        holdsHead(project, workspace);
+        workspace.release();
+      }
+    });
+
+    test('leaves no file once it is swept', async () => {
+      const { take, pool, workspaces, root } = await open(new Project());
+      sh(await take(), 'mkdir -p locked/in; chmod 500 locked');
+      await pool.close();
+      await workspaces.sweep('plan', 1);
+      await until(() => fs.readdirSync(root).length === 0);
+    });
+  });
+
+  describe('caches', () => {
+    const FILES = {
+      '.gitignore': '/target\n/pkg/target\n*.log\n',
+      'pkg/a.txt': 'a\n',
+      'b.txt': '',
+    };
+
+    test('stay at their path if they are ignored, until empty ones are asked for', async () => {
+      const project = new Project({ ...FILES, 'lib/target/kept.txt': '', 'src/a.txt': '' });
+      const { take } = await open(project);
+      const first = await take();
+      sh(
+        first,
+        `rm -r pkg; mkdir -p target pkg/target src/target .cache; echo '*' > .cache/.gitignore
+        touch target/1 pkg/target/2 pkg/x.log src/target/3 lib/target/4.log lib/target/5
+        echo edited > lib/target/kept.txt`,
+      );
+      first.release();
+      const second = await take(project.commit({ 'b.txt': 'moved' }));
+      expect(second.path).toBe(first.path);
+      const others = 'git status --porcelain --ignored --untracked-files=all';
+      const kept = ['.cache/.gitignore', 'lib/target/4.log', 'pkg/target/2', 'target/1'];
+      expect(sh(second, others)).toBe(kept.map((path) => `!! ${path}`).join('\n'));
+      expect(await second.capture(REF)).toBeNull();
+      second.release();
+      holdsHead(project, await take(project.head, { emptyCaches: true }));
+    });
+
+    test('are older than each file that is not what they were built from', async () => {
+      const project = new Project({ ...FILES, 'same.txt': '' });
+      const moved = project.commit({ 'b.txt': 'moved' });
+      const workspace = await (await open(project)).take(project.base);
+      const build = 'sleep 0.02; mkdir -p target; touch target/built; sleep 0.02';
+      const stale = 'find * -name "*.txt" -newer target/built';
+      await workspace.reset(moved, signal);
+      sh(workspace, `echo edited > pkg/a.txt; ${build}`);
+      for (const round of ['at once', 'after a use that built nothing']) {
+        await workspace.reset(project.base, signal);
+        expect(sh(workspace, `${stale}; touch x.log`), round).toBe('b.txt\npkg/a.txt');
+      }
+      sh(workspace, `echo edited > b.txt; ${build}`);
+      await workspace.reset(project.base, signal);
+      expect(sh(workspace, stale)).toBe('b.txt');
+    });
+  });
+
+  describe('dependencies', () => {
+    test.each([3, 250])('of %i files are whole for each user, but for caches', async (size) => {
+      const project = new Project({ 'a b/c.txt': '' }, { name: 'x,y:z' });
+      project.write({ ...numbered(size, 'node_modules/'), ...numbered(size, 'a b/vendor/') });
+      const { take } = await open(project);
+      const before = inCheckout(project, LISTING);
+      const first = await take();
+      expect(sh(first, LISTING)).toBe(before);
+      sh(
+        first,
+        'for d in node_modules a*/vendor; do (cd "$d"; echo > f0.txt; rm f1.txt; touch new); done',
+      );
+      expect(await first.capture(REF)).toBeNull();
+      await first.reset(project.base, signal);
+      expect([sh(first, LISTING), inCheckout(project, LISTING)]).toEqual([before, before]);
+      sh(first, 'cd node_modules; mkdir .cache __pycache__; touch .cache/1 __pycache__/2');
+      first.release();
+      const second = await take();
+      expect(sh(second, 'cd node_modules; ls .cache/* __*/*')).toBe('.cache/1\n__pycache__/2');
+      second.release();
+      expect(sh(await take(project.base, { emptyCaches: true }), LISTING)).toBe(before);
+    });
+
+    test('include submodules, which stay as they were committed', async () => {
+      const [project, library] = [new Project(), new Project({ 'lib.md': 'lib\n' })];
+      project.git(
+        '-c',
+        'protocol.file.allow=always',
+        'submodule',
+        'add',
+        '-q',
+        library.root,
+        'sub',
+      );
+      const workspace = await (await open(project)).take(project.commit());
+      sh(workspace, 'echo x | tee sub/lib.md sub/new f0.txt');
+      const { commit, written } = await workspace.capture(REF);
+      expect(written).toEqual(['f0.txt']);
+      await workspace.reset(commit, signal);
+      expect(sh(workspace, 'ls -A sub; cat sub/lib.md')).toBe('lib.md\nlib');
+    });
+
+    test.each([3, 250])('of %i files from workspace.setup follow the manifest', async (size) => {
+      const project = new Project({ 'package.json': 'old' });
+      const setup = `mkdir $(cat package.json); cd $(cat package.json); touch $(seq ${size})`;
+      const { take } = await open(project, { setup });
+      const moved = project.commit({ 'package.json': 'new' });
+      const workspace = await take(project.base);
+      expect(sh(workspace, 'ls -d */3; mkdir old/.cache')).toBe('old/3');
+      await workspace.reset(moved, signal);
+      expect(sh(workspace, 'ls -d */3; find . -name .cache')).toBe('new/3');
+      expect(sh(await take(moved, { suppliedAs: project.base }), 'ls -d */3')).toBe('old/3');
+    });
+  });
+}
