@@ -30,6 +30,7 @@ import { startInBackground } from './services/machine/background.js';
 import { shareCores } from './services/machine/cores.js';
 import { childEnvironment } from './services/machine/environment.js';
 import { thisMachine, type Machine } from './services/machine/machine.js';
+import { localSandbox } from './services/sandbox/local-sandbox.js';
 import { localShell } from './services/shell/local-shell.js';
 import { Database } from './services/sqlite/database.js';
 import { commandWorkers } from './services/workers/workers.js';
@@ -86,6 +87,7 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
     journal,
     bus: new SqliteBus(database, journal),
     shell: localShell,
+    sandbox: localSandbox(home, env),
     worker: commandWorkers(localShell),
     workspaces: checkouts(join(home, 'workspaces'), localShell, machine),
     machine,

@@ -7,6 +7,7 @@ import type { scanImports } from '../services/imports/imports.js';
 import type { Journal } from '../services/journal/journal.js';
 import type { Cores } from '../services/machine/cores.js';
 import type { Machine } from '../services/machine/machine.js';
+import type { Sandbox } from '../services/sandbox/sandbox.js';
 import type { Shell } from '../services/shell/shell.js';
 import type { WorkerFactory } from '../services/workers/workers.js';
 import type { Workspaces } from '../services/workspace/workspace.js';
@@ -16,6 +17,7 @@ export interface Services {
   journal: Journal;
   bus: Bus;
   shell: Shell;
+  sandbox: Sandbox;
   worker: WorkerFactory;
   workspaces: Workspaces;
   machine: Machine;

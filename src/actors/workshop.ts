@@ -5,14 +5,16 @@ import type { PlanRecord } from '../domain/records/plan.js';
 import type { Settings } from '../domain/settings/schema.js';
 import type { Leaf } from '../domain/work.js';
 import type { Repository } from '../services/git/repository.js';
-import type { Place } from '../services/shell/shell.js';
+import type { EnclosedPlace, Enclosure } from '../services/shell/shell.js';
 import type { TakeOptions, Workspace, WorkspacePool } from '../services/workspace/workspace.js';
 import type { PlanWriter } from './plan-writer.js';
+import { planEnclosure } from './plan-enclosure.js';
 import type { Services } from './services.js';
 
 /** What the effects of one hosted plan share, and the list of those that are at work. */
 export class Workshop {
   readonly #running = new Map<Promise<unknown>, AbortController>();
+  readonly #enclosure = planEnclosure(this);
   #repository: Promise<Repository> | undefined;
   #pool: Promise<WorkspacePool> | undefined;
 
@@ -35,7 +37,8 @@ export class Workshop {
   }
 
   pool(): Promise<WorkspacePool> {
-    const options = { planId: this.record.id, fence: this.writer.fence };
+    const setupEnclosure: Enclosure = (visit) => this.#enclosure({ ...visit, network: true });
+    const options = { planId: this.record.id, fence: this.writer.fence, setupEnclosure };
     return (this.#pool ??= this.repository().then((repository) =>
       this.services.workspaces.open(repository, { ...options, settings: this.settings.workspace }),
     ));
@@ -54,7 +57,7 @@ export class Workshop {
   placeIn(
     { path, env, launcher }: Workspace,
     about: { leaf?: Leaf; group?: string | null } = {},
-  ): Place {
+  ): EnclosedPlace {
     const { leaf, group = leaf?.group } = about;
     const variables = {
       CLEVERAGENTS_PLAN_ID: this.record.id,
@@ -64,7 +67,7 @@ export class Workshop {
       CLEVERAGENTS_TASK: leaf?.task?.id,
       CLEVERAGENTS_PROMPT: leaf?.task?.prompt,
     };
-    return { path, launcher, env: { ...env, ...variables } };
+    return { path, launcher, env, variables, enclosure: this.#enclosure };
   }
 
   /** An effect for a machine. It starts once the facts before it are durable. */

@@ -17,6 +17,14 @@ export function causeOf(excerpt: string): string | undefined {
   return excerpt.split('\n').find(isCause);
 }
 
+const NOTE = '[sandbox] ';
+
+/** An output with the sandbox's notes after it. An excerpt keeps those, wherever it is taken. */
+export function withNotes(output: string, notes: readonly string[]): string {
+  if (notes.length === 0) return output;
+  return `${output.trimEnd()}\n${notes.map((note) => `${NOTE}${note}\n`).join('')}`;
+}
+
 /** The few lines of a failed command's output that say why: its first error, or else its end. */
 export function excerptOf(output: string): string {
   const lines = stripVTControlCharacters(output)
@@ -29,7 +37,9 @@ export function excerptOf(output: string): string {
     0,
     cause < 0 ? lastStart : Math.min(cause - LINES_BEFORE_CAUSE, lastStart),
   );
-  return lines.slice(start, start + EXCERPT_LINES).join('\n');
+  const end = start + EXCERPT_LINES;
+  const notes = lines.slice(Math.max(end, lastStart)).filter((line) => line.startsWith(NOTE));
+  return [...lines.slice(start, end), ...notes].join('\n');
 }
 
 /**

@@ -54,6 +54,7 @@ export const reasons = {
       'baseline_failed',
       `The baseline is red: before any change, ${describeFailure(failure)}`,
       'Workspaces hold the last commit and its dependency folders. For other untracked files, set workspace.dependencies.\n' +
+        'For files outside the repository, variables or the network, see: agents config show sandbox\n' +
         'For a validation that cannot pass before the work, set baseline = "fail".\n' +
         `Commit a fix, then: agents plan resume ${id}`,
     ),

@@ -1,4 +1,5 @@
 import { Problem, reasonOf } from '../domain/problem.js';
+import { resolveSettings } from '../domain/settings/layers.js';
 import { count, shortCommit } from '../domain/wording.js';
 import { list as listActions } from './actions.js';
 import { currentConfigFiles, type Context } from './context.js';
@@ -27,6 +28,7 @@ const CHECKS: Check[] = [
   { name: 'journal', severity: 'failed', run: checkJournal },
   { name: 'config', severity: 'failed', run: checkConfig },
   { name: 'machine', severity: 'warning', run: checkMachine },
+  { name: 'sandbox', severity: 'warning', run: checkSandbox },
   { name: 'repository', severity: 'warning', run: checkRepository },
 ];
 
@@ -71,6 +73,16 @@ async function checkMachine({ services: { machine }, home }: Context): Promise<s
   if (diskBytes >= LOW_DISK_BYTES) return detail;
   const hint = 'Workspaces need disk. Free some, or set CLEVERAGENTS_HOME to a larger one.';
   throw new Problem('system_failed', detail, hint);
+}
+
+async function checkSandbox(context: Context): Promise<string> {
+  // A broken config has a finding of its own.
+  const levels = await currentConfigFiles(context)
+    .then((files) => files.levels())
+    .catch(() => []);
+  const report = await context.services.sandbox.report(resolveSettings(levels).sandbox);
+  if (report.status !== 'unavailable') return report.message;
+  throw new Problem('system_failed', report.message, report.hint);
 }
 
 async function checkRepository({ services, cwd }: Context): Promise<string> {

@@ -208,7 +208,7 @@ describe('--done-when', () => {
 
 describe('--tasks', () => {
   const WORKER =
-    'mkdir -p out; { echo "$CLEVERAGENTS_TASK $CLEVERAGENTS_GROUP $CLEVERAGENTS_PROMPT"; ls out; } > "$SCRATCH/$$"; mv "$SCRATCH/$$" {output}';
+    'mkdir -p out; { echo "$CLEVERAGENTS_TASK $CLEVERAGENTS_GROUP $CLEVERAGENTS_PROMPT"; ls out; } > "$SCRATCH/$CLEVERAGENTS_SUBPLAN_ID"; mv "$SCRATCH/$CLEVERAGENTS_SUBPLAN_ID" {output}';
   const TASKS = [
     { id: 'last', inputs: ['out/second'], outputs: ['out/last'], group: 'top', prompt: null },
     { id: 2, inputs: ['src/*'], outputs: 'out/second', needs: ['out/first'], group: 'core' },

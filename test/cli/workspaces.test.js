@@ -53,7 +53,7 @@ describe.each([true, false])('with workspace.overlay = %s', (overlay) => {
 test('large dependencies are mounted where the system allows it, and copied where it does not', async () => {
   const project = withDependencies(numbered(1));
   const worker =
-    'cat node_modules/dep.js && id -u >> "$SCRATCH/uid" && { grep -c "repo/node_modules overlay" /proc/mounts || echo 0; } | head -1 >> "$SCRATCH/ran"';
+    'cat node_modules/dep.js && id -u >> "$SCRATCH/uid" && { sort -u /proc/mounts | grep -c "repo/node_modules overlay" || echo 0; } | head -1 >> "$SCRATCH/ran"';
   await project.run(worker);
   fs.writeFileSync(join(project.scratch, 'unshare'), '#!/bin/sh\necho refused >&2; exit 1\n', {
     mode: 0o755,
@@ -119,7 +119,15 @@ test('a worker can use git, and even wreck its workspace, without harm to the ne
     f2*) rm -rf "$PWD"; exit 1;;
     f3*) echo garbage > ../../index; exit 1;;
     *) ${EDIT};; esac`;
-  const plan = await project.run(worker, '--parallel', '1', '--keep-going');
+  // The sandbox would keep it from the worst of that.
+  const plan = await project.run(
+    worker,
+    '--parallel',
+    '1',
+    '--keep-going',
+    '--set',
+    'sandbox.mode=none',
+  );
   expect(project.changed()).toEqual(['f0.txt', 'f4.txt']);
   expect(plan.failures.map(({ output }) => output.length)).toEqual([40, 40, 40]);
   expect(project.git('tag')).toBe('v1');

@@ -57,7 +57,7 @@ const PORTING = {
   },
   workers: [
     {
-      run: `${NOTE}; { cat {file}; ls a/*.ts | grep -c base; echo // ported; } > "$SCRATCH/$$"; [ {file} != b/early.js ] || echo ported > "$SCRATCH/$$"; mv "$SCRATCH/$$" {output}; rm {file}`,
+      run: `${NOTE}; { cat {file}; ls a/*.ts | grep -c base; echo // ported; } > "$SCRATCH/$CLEVERAGENTS_SUBPLAN_ID"; [ {file} != b/early.js ] || echo ported > "$SCRATCH/$CLEVERAGENTS_SUBPLAN_ID"; mv "$SCRATCH/$CLEVERAGENTS_SUBPLAN_ID" {output}; rm {file}`,
     },
   ],
   validations: [
@@ -144,6 +144,7 @@ test.each([
         .leavesWhere((status) => !['queued', 'running'].includes(status))
         .flatMap(({ files }) => files);
 
+      project.openScratch(home);
       const runtime = project.newRuntime({ home });
       expect(await runtime.plans.resume(id), where).toMatchObject({
         outcome,

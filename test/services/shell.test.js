@@ -6,12 +6,13 @@ import { expect, test } from 'vitest';
 import { BoundedOutput, KEPT_BYTES_AT_EACH_END } from '#dist/services/shell/bounded-output.js';
 import { pathsBefore } from '#dist/domain/paths.js';
 import { localShell } from '#dist/services/shell/local-shell.js';
+import { noEnclosure } from '#dist/services/shell/no-enclosure.js';
 import { firstProgram } from '#dist/services/shell/syntax.js';
 
 import { scratchFolder } from '../support/project.js';
 
 async function run(command, files, path = scratchFolder()) {
-  const place = { path, env: { PATH: process.env.PATH }, launcher: [] };
+  const place = { path, env: { PATH: process.env.PATH }, launcher: [], enclosure: noEnclosure };
   return (
     await localShell.run(command, {
       place,

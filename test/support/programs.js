@@ -8,6 +8,16 @@ const NEEDS = {
     packages: ['gcc', 'libc6-dev', 'cargo'],
     tests: 'test/cli/c-port.test.js',
   },
+  sandbox: {
+    probe: 'bwrap --unshare-pid --unshare-net --ro-bind / / --proc /proc true',
+    packages: ['bubblewrap'],
+    tests: 'test/cli/sandbox*.test.js',
+  },
+  toolchains: {
+    probe: 'make --version && python3 --version',
+    packages: ['make', 'python3'],
+    tests: 'the test of toolchains in the sandbox',
+  },
   signing: {
     probe: 'command -v ssh-keygen',
     packages: ['openssh-client'],

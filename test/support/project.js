@@ -7,8 +7,9 @@ import { fileURLToPath } from 'node:url';
 import { onTestFinished, vi } from 'vitest';
 
 import { createRuntime } from '#dist/index.js';
-import { isRunning } from '#dist/services/machine/processes.js';
 import { Database } from '#dist/services/sqlite/database.js';
+
+import { survivorsOf } from './survivors.js';
 
 export const AGENTS = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
@@ -41,7 +42,10 @@ export async function collect(items) {
   return all;
 }
 
-/** A real repository with one commit, a home of its own, and the real command. */
+/**
+ * A real repository with one commit, a home of its own, and the real command. Its commands run in
+ * the sandbox, as users' do, with `$SCRATCH` opened for them and the test to talk through.
+ */
 export class Project {
   constructor(files = numbered(3), { init = [], name = 'repo' } = {}) {
     this.scratch = scratchFolder();
@@ -60,8 +64,16 @@ export class Project {
       join(this.scratch, '.gitconfig'),
       '[user]\nname = Test\nemail = test@example.invalid\n',
     );
+    this.openScratch(this.home);
     this.git('init', '--quiet', '--initial-branch=main', ...init);
     if (files) this.base = this.commit(files);
+  }
+
+  /** Writes the user's config of a home. */
+  openScratch(home) {
+    const config = `[sandbox]\nenv = ["SCRATCH"]\ncache = [${JSON.stringify(this.scratch)}]\n`;
+    fs.mkdirSync(home, { recursive: true });
+    fs.writeFileSync(join(home, 'config.toml'), config);
   }
 
   git(...args) {
@@ -118,7 +130,7 @@ export class Project {
 
   /** Of the process ids that commands noted in `pids`, those that still run. */
   get survivors() {
-    return this.notes('pids').map(Number).filter(isRunning);
+    return survivorsOf(this.notes('pids').map(Number), `SCRATCH=${this.scratch}`);
   }
 
   open(gate = 'gate') {

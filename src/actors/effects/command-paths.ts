@@ -4,6 +4,7 @@ import { groupBy, unique } from '../../domain/collections.js';
 import { joinPaths } from '../../domain/paths.js';
 import { placeholdersIn } from '../../domain/placeholders.js';
 import type { Paths } from '../../domain/work.js';
+import type { CommandPaths } from '../../services/shell/shell.js';
 import type { Workspace } from '../../services/workspace/workspace.js';
 
 /** Paths, and the commit that holds their originals. */
@@ -16,7 +17,7 @@ export async function pathsFor(
   command: string,
   workspace: Workspace,
   list: readonly BasedPaths[],
-): Promise<Paths> {
+): Promise<CommandPaths> {
   if (!placeholdersIn(command).has('original')) return joinPaths(list);
   let folder = '';
   for (const [base, members] of groupBy(list, (paths) => paths.base)) {
@@ -26,6 +27,7 @@ export async function pathsFor(
   const { subjects, outputs } = joinPaths(list);
   return {
     outputs,
+    lent: folder,
     subjects: subjects.map(({ original, ...rest }) => ({
       ...rest,
       original: original && posix.join(folder, original),

@@ -48,12 +48,12 @@ async function checkCommands(shop: Workshop, base: string, signal: AbortSignal):
   const { before, fixup, after } = settings.steps;
   const hasBefore = before !== undefined;
   await shop.inWorkspace(base, { signal }, async (workspace) => {
+    const place = shop.placeIn(workspace);
     const check = async (command: string | undefined, mayBeMade: boolean): Promise<void> => {
-      if (command !== undefined) await services.shell.check(command, workspace, mayBeMade);
+      if (command !== undefined) await services.shell.check(command, place, mayBeMade);
     };
     await check(before, false);
-    for (const worker of settings.workers)
-      await services.worker(worker).check(workspace, hasBefore);
+    for (const worker of settings.workers) await services.worker(worker).check(place, hasBefore);
     for (const command of [settings.scope.done_when, fixup]) await check(command, hasBefore);
     await check(after, true);
     for (const { run, required, baseline } of settings.validations) {

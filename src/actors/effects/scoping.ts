@@ -58,7 +58,7 @@ export function runSelect(
   const { shell } = shop.services;
   const timeoutSeconds = shop.settings.execution.subplan_timeout_seconds;
   return shop.inWorkspace(base, { signal }, async (workspace) => {
-    await shell.check(command, workspace);
+    await shell.check(command, shop.placeIn(workspace));
     const run = await shell.ask(command, {
       place: shop.placeIn(workspace),
       signal,

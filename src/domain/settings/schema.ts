@@ -1,5 +1,7 @@
 import { z } from 'zod';
 
+import { sandboxSchema } from './sandbox.js';
+
 /** Node's timers overflow after 24 days. */
 export const MAX_TIMEOUT_SECONDS = 2_000_000;
 
@@ -104,6 +106,7 @@ export const settingsSchema = z.strictObject({
       .default(['target', '.gradle', '.cache', '.mypy_cache'])
       .describe('Names of ignored folders that a workspace keeps from one use to the next.'),
   }),
+  sandbox: sandboxSchema,
   apply: table({
     branch: text.optional().describe('The branch to apply to. Without one, the current branch.'),
     commits: z.enum(['plan', 'leaf']).default('plan').describe('One commit in all, or one a leaf.'),

@@ -1,34 +1,40 @@
 import { createReadStream } from 'node:fs';
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { mkdtemp, realpath, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
+import { withNotes } from '../../domain/output.js';
 import { Problem } from '../../domain/problem.js';
+import { singleQuote } from '../../domain/wording.js';
 import type { Paths } from '../../domain/work.js';
 import { runProgram } from '../machine/program.js';
 import { bindPaths, type Invocation } from './binding.js';
 import { BoundedOutput } from './bounded-output.js';
 import { runInGroup } from './process-group.js';
-import type { CommandJob, CommandRun, Shell } from './shell.js';
+import type { CommandJob, CommandRun, EnclosedPlace, Entry, Shell, Visit } from './shell.js';
 import { firstProgram } from './syntax.js';
 
 const MAX_ANSWER_MIB = 64;
+const NOT_FOUND = 127;
 
 const ANY_PATHS: Paths = {
   subjects: [{ original: 'path', file: 'path', output: 'path' }],
   outputs: ['path'],
 };
 
-/** `/bin/sh` on this machine, with the user's own rights. */
+/** `/bin/sh` on this machine, in the sandbox of the command's place. */
 export const localShell: Shell = {
   async run(command, job) {
     const output = new BoundedOutput();
-    const run = await runAll(bindPaths(command, job.paths), job, (data) => output.add(data));
-    return { ...run, output: output.toString() };
+    const readable = job.paths.lent ? [job.paths.lent] : [];
+    const run = await runAll(bindPaths(command, job.paths), { ...job, readable }, (data) =>
+      output.add(data),
+    );
+    return runOf(command, run, output.toString());
   },
 
   async ask(command, job) {
-    const folder = await mkdtemp(join(tmpdir(), 'agents-'));
+    const folder = await mkdtemp(join(await realpath(tmpdir()), 'agents-'));
     const variables = { CLEVERAGENTS_ERRORS: join(folder, 'errors') };
     const script = `exec 2>"$CLEVERAGENTS_ERRORS"; ${command}`;
     const [answer, errors, overflow] = [[] as Buffer[], new BoundedOutput(), new AbortController()];
@@ -36,7 +42,9 @@ export const localShell: Shell = {
     let bytes = 0;
     try {
       await writeFile(variables.CLEVERAGENTS_ERRORS, '');
-      const run = await runAll([{ script, variables }], { ...job, signal }, (data) => {
+      // Given the folder, a command could swap the file for a link, which we would then follow.
+      const writable = [variables.CLEVERAGENTS_ERRORS];
+      const run = await runAll([{ script, variables }], { ...job, signal, writable }, (data) => {
         if ((bytes += data.length) > MAX_ANSWER_MIB * 2 ** 20) overflow.abort();
         else answer.push(data);
       });
@@ -46,56 +54,84 @@ export const localShell: Shell = {
       }
       for await (const data of createReadStream(variables.CLEVERAGENTS_ERRORS))
         errors.add(data as Buffer);
-      return { ...run, output: errors.toString(), answer: Buffer.concat(answer).toString() };
+      const { exitCode, durationMs } = run;
+      const output = errors.toString();
+      // A search that finds nothing fails in silence, and that needs no note.
+      const told = output ? runOf(command, run, output) : { exitCode, durationMs, output };
+      return { ...told, answer: Buffer.concat(answer).toString() };
     } finally {
       await rm(folder, { recursive: true, force: true });
     }
   },
 
-  async check(command, { path, env, launcher }, mayBeMade = false) {
-    const ask = async (question: string, subject: string): Promise<string> => {
-      const words = [...launcher, 'sh', '-c', `${question} || :`, 'sh', subject];
-      return (await runProgram('env', words, { cwd: path, env })).text;
-    };
+  async check(command, place, mayBeMade = false) {
     const [{ script } = { script: command }] = bindPaths(command, ANY_PATHS);
-    const syntaxError = await ask('sh -n -c "$1" 2>&1', script);
+    const read = ['-c', '/bin/sh -n -c "$1" sh 2>&1 || :', 'sh', script];
+    const { text: syntaxError } = await runProgram('/bin/sh', read, { cwd: '/', env: {} });
     if (syntaxError) {
       const message = `The shell cannot read the command \`${command}\`: ${syntaxError}`;
       throw new Problem('bad_input', message, 'Commands run in /bin/sh. For bash, use bash -c.');
     }
     const program = firstProgram(command);
     if (program === undefined || (mayBeMade && program.includes('/'))) return;
-    if (await ask('command -v -- "$1"', program)) return;
-    throw new Problem(
-      'bad_input',
-      `Command not found: ${program}`,
-      'Check its spelling, and that it is installed. Commands start at the top of a workspace, ' +
-        'which holds the last commit and your dependency folders, so a new script has to be committed.',
-    );
+    await checkProgram(program, place);
   },
 };
+
+/** Looks from inside the sandbox, where the command will. */
+async function checkProgram(program: string, place: EnclosedPlace): Promise<void> {
+  const script = `command -v -- ${singleQuote(program)} || exit ${NOT_FOUND}`;
+  const job = { place, signal: new AbortController().signal };
+  const output = new BoundedOutput();
+  const { exitCode, explain } = await runAll([{ script, variables: {} }], job, (data) =>
+    output.add(data),
+  );
+  if (exitCode === 0) return;
+  if (exitCode !== NOT_FOUND) {
+    const message = `No command can start in the workspace: ${output.toString().trim()}`;
+    const hint = explain('', output.toString())[0] ?? 'Run `agents doctor` to check this machine.';
+    throw new Problem('system_failed', message, hint);
+  }
+  throw new Problem(
+    'bad_input',
+    `Command not found: ${program}`,
+    explain('', `${program}: not found`)[0] ??
+      'Check its spelling, and that it is installed. Commands start at the top of a workspace, ' +
+        'which holds the last commit and your dependency folders, so a new script has to be committed.',
+  );
+}
+
+type Job = Omit<CommandJob, 'paths'> & Partial<Pick<Visit, 'readable' | 'writable'>>;
+type Outcome = Omit<CommandRun, 'output'> & Pick<Entry, 'explain'>;
 
 /** Runs one after another, until one fails. */
 async function runAll(
   invocations: readonly Invocation[],
-  { place, signal: stop, timeoutSeconds, yields }: Omit<CommandJob, 'paths'>,
+  { place, signal: stop, timeoutSeconds, yields, readable = [], writable = [] }: Job,
   onOutput: (data: Buffer) => void,
-): Promise<Omit<CommandRun, 'output'>> {
+): Promise<Outcome> {
+  const { path, enclosure } = place;
+  const entry = await enclosure({ path, env: place.env, readable, writable, network: false });
+  const launcher = [...place.launcher, ...entry.words];
   const timeout = new AbortController();
   const timer = timeoutSeconds && setTimeout(() => timeout.abort(), timeoutSeconds * 1000).unref();
   const signal = AbortSignal.any([stop, timeout.signal]);
-  const { path, launcher } = place;
   const startMs = performance.now();
   let exitCode: number | null = 0;
-  for (const { script, variables } of invocations) {
-    const env = { ...place.env, ...variables };
-    exitCode = await runInGroup(
-      script,
-      { place: { path, launcher, env }, signal, yields },
-      onOutput,
-    );
-    if (exitCode !== 0) break;
+  try {
+    for (const { script, variables } of invocations) {
+      const env = { ...entry.env, ...place.variables, ...variables };
+      const job = { place: { path, launcher, env }, signal, yields };
+      exitCode = await runInGroup(`${entry.prelude} ${script}`, job, onOutput);
+      if (exitCode !== 0) break;
+    }
+  } finally {
+    clearTimeout(timer);
+    await entry.leave?.();
   }
-  clearTimeout(timer);
-  return { exitCode, durationMs: Math.round(performance.now() - startMs) };
+  return { exitCode, durationMs: Math.round(performance.now() - startMs), explain: entry.explain };
+}
+
+function runOf(command: string, { explain, ...run }: Outcome, output: string): CommandRun {
+  return { ...run, output: withNotes(output, run.exitCode === 0 ? [] : explain(command, output)) };
 }

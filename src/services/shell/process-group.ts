@@ -1,7 +1,8 @@
 import { spawn } from 'node:child_process';
 
 import { must } from '../../domain/collections.js';
-import type { CommandJob } from './shell.js';
+import { inheritedCovered } from './descriptors.js';
+import type { CommandJob, Place } from './shell.js';
 
 /** How long processes get to end on SIGTERM. */
 const GRACE_MS = 2000;
@@ -13,26 +14,35 @@ const KILLED = 137;
  * even by `kill -9`. The exit code goes out on it at once, since a background child may hold the
  * output open. `cat` gives the command a real pipe: /dev/stdout cannot be opened on Node's sockets.
  * Linux may share the cores out by session, and then `nice` has to be said to the session too.
+ *
+ * The launcher's words write to descriptor 4, and only the script gets the pipe, by descriptor 5.
+ * A sandbox keeps its own output open while anything in it lives, and a daemon would hold us up.
  */
 const WRAPPER = `trap '' TERM
 [ "$1" = 0 ] || [ ! -e /proc/self/autogroup ] || echo "$1" >/proc/self/autogroup
-( read _ <&3; kill -KILL 0 ) >/dev/null 2>&1 &
-{ (trap - TERM; exec nice -n "$@" 3>&-); echo $? >&3; } 2>&1 | cat`;
+( trap '' HUP; read _ <&3; kill -KILL 0 ) >/dev/null 2>&1 &
+{ (trap - TERM; exec nice -n "$@" 5>&1 >&4 2>&4 3>&- 4>&-); echo $? >&3; } 2>&1 | cat`;
+const TAKE_PIPE = 'exec >&5 2>&5 5>&-;';
+
+interface GroupJob extends Pick<CommandJob, 'signal' | 'yields'> {
+  place: Place;
+}
 
 /** Runs a script in a process group that ends with it. Resolves to null if `signal` stopped it. */
 export function runInGroup(
   script: string,
-  { place: { path, env, launcher }, signal, yields }: Omit<CommandJob, 'paths'>,
+  { place: { path, env, launcher }, signal, yields }: GroupJob,
   onOutput: (data: Buffer) => void,
 ): Promise<number | null> {
   if (signal.aborted) return Promise.resolve(null);
   return new Promise((resolve, reject) => {
-    const command = [yields ? YIELDING_NICENESS : '0', ...launcher, 'sh', '-c', script, 'sh'];
+    const shell = ['sh', '-c', `${TAKE_PIPE} ${script}`, 'sh'];
+    const command = [yields ? YIELDING_NICENESS : '0', ...launcher, ...shell];
     const child = spawn('/bin/sh', ['-c', WRAPPER, 'sh', ...command], {
       cwd: path,
       env,
       detached: true,
-      stdio: ['ignore', 'pipe', 'ignore', 'pipe'],
+      stdio: ['ignore', 'pipe', 'ignore', 'pipe', 'pipe', ...inheritedCovered(5)],
     });
     child.on('error', reject);
     const { pid } = child;
@@ -62,6 +72,7 @@ export function runInGroup(
       end(Number(data.toString()));
       close('exit code');
     });
+    must(child.stdio[4]).on('data', onOutput);
     child.on('close', () => {
       open.clear();
       clearTimeout(ending?.timer);

@@ -8,10 +8,45 @@ export interface Place {
   launcher: readonly string[];
 }
 
+/** What one command needs of the world. */
+export interface Visit extends Pick<Place, 'path' | 'env'> {
+  /** Real paths, besides `path`, that the product has made for it. */
+  readable: readonly string[];
+  writable: readonly string[];
+  /** It gets the network, whatever the settings say. */
+  network: boolean;
+}
+
+/** The way into a sandbox, for one command. */
+export interface Entry {
+  /** They go between the place's launcher and the command. */
+  words: readonly string[];
+  env: NodeJS.ProcessEnv;
+  /** Shell code that runs inside, before the command. */
+  prelude: string;
+  /** What the sandbox may have to do with a failure, and which settings would change that. */
+  explain: (command: string, output: string) => string[];
+  leave?: () => Promise<void>;
+}
+
+export type Enclosure = (visit: Visit) => Promise<Entry>;
+
+/** No command runs in a bare `Place`, so that none can miss the sandbox by an oversight. */
+export interface EnclosedPlace extends Place {
+  enclosure: Enclosure;
+  /** The product's own. Unlike those of `env`, they all reach the command. */
+  variables?: NodeJS.ProcessEnv;
+}
+
+export interface CommandPaths extends Paths {
+  /** The folder beside the workspace that holds the originals. */
+  lent?: string;
+}
+
 export interface CommandJob {
-  place: Place;
+  place: EnclosedPlace;
   /** What the placeholders stand for. */
-  paths: Paths;
+  paths: CommandPaths;
   signal: AbortSignal;
   timeoutSeconds?: number;
   /** It gives way to other work when the cores are busy. */
@@ -36,5 +71,5 @@ export interface Shell {
    * Rejects with a Problem if the command cannot even start. Nothing of it is run. With
    * `mayBeMade`, a program that is named by its path need not exist yet.
    */
-  check(command: string, place: Place, mayBeMade?: boolean): Promise<void>;
+  check(command: string, place: EnclosedPlace, mayBeMade?: boolean): Promise<void>;
 }

@@ -1,12 +1,12 @@
 import type { WorkerSettings } from '../../domain/settings/schema.js';
-import type { CommandJob, CommandRun, Place, Shell } from '../shell/shell.js';
+import type { CommandJob, CommandRun, EnclosedPlace, Shell } from '../shell/shell.js';
 
 /** What changes a leaf's files. It only edits the workspace; the attempt judges what it did. */
 export interface Worker {
   /** What reports call it. */
   name: string;
   /** Rejects with a Problem if it cannot work at all, before any leaf starts. */
-  check(place: Place, mayBeMade: boolean): Promise<void>;
+  check(place: EnclosedPlace, mayBeMade: boolean): Promise<void>;
   run(job: CommandJob): Promise<CommandRun>;
 }
 

@@ -15,11 +15,11 @@ const DELETION_PATIENCE_MS = 250;
 /** Workspaces as plain checkouts, in `root/PLAN/FENCE/`. */
 export function checkouts(root: string, shell: Shell, machine: Machine): Workspaces {
   return {
-    open(repository, { planId, fence, settings }) {
+    open(repository, { planId, fence, settings, setupEnclosure }) {
       mkdirSync(root, { recursive: true, mode: 0o700 });
       // Tools report real paths, and the import graph compares them with these.
       const folder = join(realpathSync(root), planId, String(fence));
-      return new CheckoutPool({ folder, repository, settings, shell, machine });
+      return new CheckoutPool({ folder, repository, settings, shell, machine, setupEnclosure });
     },
 
     async sweep(planId, fence) {

@@ -5,7 +5,7 @@ import { NO_PATHS } from '../../domain/paths.js';
 import type { Settings } from '../../domain/settings/schema.js';
 import { declaresDependencies } from '../../domain/strategy/risk.js';
 import type { Repository } from '../git/repository.js';
-import type { Shell } from '../shell/shell.js';
+import type { Enclosure, Shell } from '../shell/shell.js';
 import type { Checkout } from './checkout.js';
 import {
   declared,
@@ -26,6 +26,7 @@ export interface SupplierParts {
   repository: Repository;
   settings: Settings['workspace'];
   shell: Shell;
+  setupEnclosure: Enclosure;
 }
 
 /** Finds the dependencies for a commit: the user's, or what `workspace.setup` builds for it. */
@@ -65,8 +66,10 @@ export class Supplier {
   ): Promise<Dependency[]> {
     const place = await this.newCheckout();
     await place.reset(commit, { copied: own, mounted: [] }).finally(() => place.close());
-    const job = { place, paths: NO_PATHS, signal, timeoutSeconds: SETUP_TIMEOUT_SECONDS };
-    const run = await this.parts.shell.run(setup, job);
+    const job = { paths: NO_PATHS, signal, timeoutSeconds: SETUP_TIMEOUT_SECONDS };
+    const { path, env, launcher } = place;
+    const enclosed = { path, env, launcher, enclosure: this.parts.setupEnclosure };
+    const run = await this.parts.shell.run(setup, { ...job, place: enclosed });
     if (run.exitCode === 0) return untracked(place.git);
     await remove(place.folder);
     throw new SetupFailed(run);

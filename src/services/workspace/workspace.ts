@@ -2,7 +2,7 @@ import { excerptOf } from '../../domain/output.js';
 import type { Footprint } from '../../domain/paths.js';
 import type { Settings } from '../../domain/settings/schema.js';
 import type { Repository } from '../git/repository.js';
-import type { CommandRun, Place } from '../shell/shell.js';
+import type { CommandRun, Enclosure, Place } from '../shell/shell.js';
 
 export interface Capture extends Footprint {
   /** One commit on the commit that the workspace was at. */
@@ -43,6 +43,8 @@ export interface PoolOptions {
   /** The host's fence. A replaced host that is still dying cannot touch its successor's pool. */
   fence: number;
   settings: Settings['workspace'];
+  /** The sandbox of `workspace.setup`. */
+  setupEnclosure: Enclosure;
 }
 
 export interface Workspaces {
