@@ -34,6 +34,7 @@ import { shareCores } from './services/machine/cores.js';
 import { childEnvironment } from './services/machine/environment.js';
 import { thisMachine, type Machine } from './services/machine/machine.js';
 import { realPath } from './services/machine/real-path.js';
+import { localSandbox } from './services/sandbox/local-sandbox.js';
 import { localShell } from './services/shell/local-shell.js';
 import { Database } from './services/sqlite/database.js';
 import { commandWorkers } from './services/workers/workers.js';
@@ -92,6 +93,7 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
     journal,
     bus: new SqliteBus(database, journal),
     shell: localShell,
+    sandbox: localSandbox(home, env),
     worker: commandWorkers(localShell),
     workspaces: localWorkspaces(join(home, 'workspaces'), localShell, machine),
     machine,

@@ -2,6 +2,7 @@ import { must } from '../domain/collections.js';
 import { requests } from '../domain/gate/requests.js';
 import { NO_PATHS } from '../domain/paths.js';
 import type { ReasonCode } from '../domain/problem.js';
+import { noEnclosure } from '../services/shell/no-enclosure.js';
 import { endOf } from './effects/validation.js';
 import type { WriterListener } from './plan-writer.js';
 import type { Workshop } from './workshop.js';
@@ -57,7 +58,7 @@ export class Notifier implements WriterListener {
       const place = {
         path: must(record.repository),
         env: { ...services.env, ...variables },
-        launcher: [],
+        launcher: [], enclosure: noEnclosure,
       };
       const job = {
         place,

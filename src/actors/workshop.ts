@@ -6,15 +6,17 @@ import type { PlanRecord } from '../domain/records/plan.js';
 import type { Settings } from '../domain/settings/schema.js';
 import type { Leaf } from '../domain/work.js';
 import type { Repository } from '../services/git/repository.js';
-import type { Place } from '../services/shell/shell.js';
+import type { EnclosedPlace, Enclosure } from '../services/shell/shell.js';
 import type { TakeOptions, Workspace, WorkspacePool } from '../services/workspace/workspace.js';
 import { Gatekeeper } from './gatekeeper.js';
 import type { PlanWriter } from './plan-writer.js';
+import { planEnclosure } from './plan-enclosure.js';
 import type { Services } from './services.js';
 
 /** What the effects of one hosted plan share, and the list of those that are at work. */
 export class Workshop {
   readonly #running = new Map<Promise<unknown>, AbortController>();
+  readonly #enclosure = planEnclosure(this);
   #repository: Promise<Repository> | undefined;
   #pool: Promise<WorkspacePool> | undefined;
   #gatekeeper: Promise<Gatekeeper> | undefined;
@@ -39,14 +41,16 @@ export class Workshop {
 
   gatekeeper(): Promise<Gatekeeper> {
     const { record, services, writer } = this;
-    return (this.#gatekeeper ??= this.repository().then(({ root }) => {
-      const gate = new Gate(record, { root, ...services.whereabouts, sandbox: 'off' });
-      return new Gatekeeper(gate, writer);
-    }));
+    const open = async (): Promise<Gatekeeper> => {
+      const [{ root }, sandbox] = await Promise.all([this.repository(), services.sandbox.status(this.settings.sandbox)]);
+      return new Gatekeeper(new Gate(record, { root, ...services.whereabouts, sandbox }), writer);
+    };
+    return (this.#gatekeeper ??= open());
   }
 
   pool(): Promise<WorkspacePool> {
-    const options = { planId: this.record.id, fence: this.writer.fence };
+    const setupEnclosure: Enclosure = (visit) => this.#enclosure({ ...visit, network: true });
+    const options = { planId: this.record.id, fence: this.writer.fence, setupEnclosure };
     return (this.#pool ??= this.repository().then((repository) =>
       this.services.workspaces.open(repository, { ...options, settings: this.settings.workspace }),
     ));
@@ -65,7 +69,7 @@ export class Workshop {
   placeIn(
     { path, env, launcher }: Workspace,
     about: { leaf?: Leaf; group?: string | null } = {},
-  ): Place {
+  ): EnclosedPlace {
     const { leaf, group = leaf?.group } = about;
     const variables = {
       CLEVERAGENTS_PLAN_ID: this.record.id,
@@ -75,7 +79,7 @@ export class Workshop {
       CLEVERAGENTS_TASK: leaf?.task?.id,
       CLEVERAGENTS_PROMPT: leaf?.task?.prompt,
     };
-    return { path, launcher, env: { ...env, ...variables } };
+    return { path, launcher, env, variables, enclosure: this.#enclosure };
   }
 
   /** An effect for a machine. It starts once the facts before it are durable. */

@@ -2,6 +2,7 @@ import { z } from 'zod';
 
 import { globs, seconds, table, text } from './fields.js';
 import { guardsSchema } from './guards.js';
+import { sandboxSchema } from './sandbox.js';
 
 export const workerSchema = z.strictObject({
   kind: z.literal('command').default('command').describe('What does the work.'),
@@ -102,6 +103,7 @@ export const settingsSchema = z.strictObject({
       .default(['target', '.gradle', '.cache', '.mypy_cache'])
       .describe('Names of ignored folders that a workspace keeps from one use to the next.'),
   }),
+  sandbox: sandboxSchema,
   apply: table({
     branch: text.optional().describe('The branch to apply to. Without one, the current branch.'),
     commits: z.enum(['plan', 'leaf']).default('plan').describe('One commit in all, or one a leaf.'),

@@ -18,11 +18,11 @@ const DELETION_PATIENCE_MS = 250;
 /** Workspaces on this machine, in `root/PLAN/FENCE/`. */
 export function localWorkspaces(root: string, shell: Shell, machine: Machine): Workspaces {
   return {
-    open(repository, { planId, fence, settings }) {
+    open(repository, { planId, fence, settings, setupEnclosure }) {
       mkdirSync(root, { recursive: true, mode: 0o700 });
       // Tools report real paths, and the import graph compares them with these.
       const folder = join(realpathSync(root), planId, String(fence));
-      const parts = { folder, repository, settings, shell, machine };
+      const parts = { folder, repository, settings, shell, machine, setupEnclosure };
       const layout = new Layout(parts);
       if (settings.overlay) return new OverlayPool(parts, layout);
       const supplier = new Supplier(parts, layout.newCheckout, () => Promise.resolve(false));
