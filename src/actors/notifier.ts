@@ -58,7 +58,8 @@ export class Notifier implements WriterListener {
       const place = {
         path: must(record.repository),
         env: { ...services.env, ...variables },
-        launcher: [], enclosure: noEnclosure,
+        launcher: [],
+        enclosure: noEnclosure,
       };
       const job = {
         place,

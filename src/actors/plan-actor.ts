@@ -11,9 +11,9 @@ import { watchCapacity } from './effects/capacity.js';
 import { clearApply, clearExecution } from './effects/clearance.js';
 import { findNewBase, prepareExecution } from './effects/execution.js';
 import { validateResult } from './effects/final.js';
-import { tryAlone, tryBatch } from './effects/merging.js';
+import { tryAlone } from './effects/merging.js';
 import { applyReady } from './effects/pieces.js';
-import { reconsider } from './effects/reconsidering.js';
+import { SecondChance } from './effects/reconsidering.js';
 import { screen } from './effects/screening.js';
 import { strategize } from './effects/strategize.js';
 import { subplanStarter, supervision } from './subplan-actors.js';
@@ -22,6 +22,7 @@ import type { Workshop } from './workshop.js';
 /** The plan's machine, and all the machines below it, with their effects. */
 export function planLogic(shop: Workshop): typeof planMachine {
   const { writer } = shop;
+  const secondChance = new SecondChance(shop);
   const scheduler = schedulerMachine.provide({
     actors: { watchCapacity: watchCapacity(shop) },
     actions: { tellPlan: sendParent((_, event) => event) },
@@ -29,7 +30,7 @@ export function planLogic(shop: Workshop): typeof planMachine {
   const mergeQueue = mergeQueueMachine.provide({
     actors: {
       screen: shop.effect(screen),
-      tryBatch: shop.effect(tryBatch),
+      tryBatch: shop.effect((_, signal, input) => secondChance.tryNextBatch(signal, input)),
       traceImports: shop.effect(traceImports),
       tryAlone: shop.effect(tryAlone),
     },
@@ -48,7 +49,7 @@ export function planLogic(shop: Workshop): typeof planMachine {
       scheduler,
       mergeQueue,
       applyReady: shop.effect(applyReady),
-      reconsider: shop.effect(reconsider),
+      reconsider: shop.effect((_, signal) => secondChance.give(signal)),
       validateResult: shop.effect(validateResult),
       prepareApply: shop.effect(prepareApply),
       land: shop.effect(land),

@@ -42,7 +42,10 @@ export class Workshop {
   gatekeeper(): Promise<Gatekeeper> {
     const { record, services, writer } = this;
     const open = async (): Promise<Gatekeeper> => {
-      const [{ root }, sandbox] = await Promise.all([this.repository(), services.sandbox.status(this.settings.sandbox)]);
+      const [{ root }, sandbox] = await Promise.all([
+        this.repository(),
+        services.sandbox.status(this.settings.sandbox),
+      ]);
       return new Gatekeeper(new Gate(record, { root, ...services.whereabouts, sandbox }), writer);
     };
     return (this.#gatekeeper ??= open());

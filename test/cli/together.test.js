@@ -1,4 +1,6 @@
-import { describe, expect, test } from 'vitest';
+import { availableParallelism } from 'node:os';
+
+import { describe, expect, inject, test } from 'vitest';
 
 import { EDIT, GATE, NOTE, numbered, Project, until } from '../support/project.js';
 
@@ -386,6 +388,18 @@ describe('rejected changes', () => {
     });
     expect(project.ran).toHaveLength(2);
   });
+
+  test.skipIf(inject('missing').includes('sandbox') || availableParallelism() < 2)(
+    'get their second chance beside the last batch, and no run is made twice',
+    async () => {
+      const project = new Project(numbered(2));
+      // The last batch passes only once a run has started that holds both changes.
+      const validation = `case $(grep -l edited *.txt | xargs) in
+      f0.txt) false;; f1.txt) ${GATE.replace('gate', 'both')};; f0*f1*) echo >> "$SCRATCH/both";; esac`;
+      const plan = await firstAlone(project, 'f0.txt', EDIT, '--validate', validation);
+      expect([plan.code, project.notes('both').length]).toEqual([0, 1]);
+    },
+  );
 
   test('one that only came too early passes on the final head, and what waited for it runs', async () => {
     const project = new Project(numbered(2));

@@ -9,16 +9,24 @@ import { blamed } from './blame.js';
 import { fixUp } from './fixup.js';
 import { validateCommit, type Hearing, type Objection } from './validation.js';
 
+interface Where {
+  onto: string;
+  /** The plan's ref that keeps the result alive. */
+  name: string;
+  /** Hears the commit that is about to be validated. */
+  onComposed?: (head: string) => void;
+}
+
 type Rules = Pick<Hearing, 'validations' | 'tolerates'>;
 
 /** A validation that was expected to fail judges nothing until it has passed once, and all from then on. */
 export function tryBatch(
   shop: Workshop,
   signal: AbortSignal,
-  { head, batch }: { head: string; batch: QueueEntry[] },
+  { head, batch, ...where }: { head: string; batch: QueueEntry[] } & Omit<Where, 'onto'>,
 ): Promise<Trial> {
   const { greenSince } = shop.record;
-  return trial(shop, signal, { onto: head, name: 'head' }, batch, {
+  return trial(shop, signal, { ...where, onto: head }, batch, {
     validations: validationsFor.merge(shop.settings),
     tolerates: (validation) =>
       isExpectedToFail(validation) && !greenSince.has(validationName(validation)),
@@ -60,7 +68,7 @@ export function groupHearings(
 async function trial(
   shop: Workshop,
   signal: AbortSignal,
-  where: { onto: string; name: string },
+  where: Where,
   batch: readonly QueueEntry[],
   rules: Rules,
 ): Promise<Trial> {
@@ -79,6 +87,7 @@ async function trial(
   if (merged.length === 0) return result;
 
   const fixed = await fixUp(shop, signal, { ...where, merged: composed, changes });
+  if (!fixed.objection) where.onComposed?.(fixed.head);
   const hearings = [...groupHearings(shop, merged), { stage: 'merge' as const, changes, ...rules }];
   const { objection, green } = fixed.objection
     ? { objection: fixed.objection, green: [] }
@@ -91,7 +100,7 @@ async function trial(
 /** Merges the entries whose changes all go in without a conflict. */
 async function composeEntries(
   shop: Workshop,
-  { onto, name }: { onto: string; name: string },
+  { onto, name }: Where,
   batch: readonly QueueEntry[],
 ): Promise<Pick<Trial, 'head' | 'merged' | 'returned'> & Pick<QueueEntry, 'changes'>> {
   const repository = await shop.repository();
