@@ -47,8 +47,8 @@ export function* secondChances(
     if (merged.length === 1) return;
     // An error that some were turned down for is still theirs. One that all were says nothing.
     const cause = causeOf(failure.excerpt);
-    const alike = new Set(cause !== undefined && byCause.size > 1 ? byCause.get(cause) : []);
-    const blamed = merged.filter((entry) => alike.has(entry));
+    const alike = (cause !== undefined && byCause.size > 1 && byCause.get(cause)) || [];
+    const blamed = merged.filter(({ id }) => alike.some((entry) => entry.id === id));
     if (blamed.length === 0 && lead) blamed.push(lead);
     isLed = blamed.length > 0;
     setAside.push(...blamed);

@@ -198,6 +198,11 @@ describe("an agent's command", () => {
     },
   );
 
+  test('that the denylist cannot read is put to no person', () => {
+    const gate = gateOf({ profile: 'manual', ...denying({ commands: ['sudo'] }) });
+    expect(gate.judge(shell('echo "unclosed')).kind).toBe('refuse');
+  });
+
   test('stays denied whatever the action allows', () => {
     const gate = gateOf({ allow: ['rm -rf build'], ...denying({ commands: ['rm -rf'] }) });
     expect(gate.judge(shell('rm -rf build')).kind).toBe('halt');

@@ -135,7 +135,8 @@ test.each([
     tried.push(merged);
     if (!fails) head.push(...merged.map(({ id }) => id));
     next = search.next({
-      merged,
+      // A trial that was made ahead of time has entries of its own.
+      merged: structuredClone(merged),
       failure: fails ? { excerpt: errorOf(bad?.id ?? '') } : null,
       lead: (names && bad) || null,
     });

@@ -67,7 +67,9 @@ export class Gate {
         : { kind: 'wait' };
 
     const [danger] = isChosen ? lines.flatMap(({ line }) => this.#intercept(line) ?? []) : [];
-    if (danger && this.record.status.config.profile.root === 'auto') {
+    // No approval may let past the denylist what it could not read.
+    const isUnread = policy.denials.length > 0 && lines.some(({ line }) => line.flaw);
+    if (danger && (isUnread || this.record.status.config.profile.root === 'auto')) {
       return { kind: 'refuse', reason: `Safety Violation: ${danger.reason}` };
     }
     const isExposed = isChosen && lines.length > 0 && this.surroundings.sandbox === 'unavailable';
