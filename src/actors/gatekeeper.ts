@@ -84,8 +84,8 @@ export class Gatekeeper {
     const { writer, gate } = this;
     const { tool = null, cost = {} } = request;
     let reservation = 0;
-    const verdict = await this.#pass(request, signal, () => {
-      this.#write(request, { type: 'BUDGET_RESERVED', data: { tool, amounts: cost } });
+    const verdict = await this.#pass(request, signal, (approval) => {
+      this.#write(request, { type: 'BUDGET_RESERVED', data: { tool, amounts: cost, approval } });
       reservation = writer.record.seq;
       gate.ledger.reserve(`call ${reservation}`, gate.drawsOf(request));
     });
@@ -106,7 +106,11 @@ export class Gatekeeper {
   }
 
   /** `take` runs in the same turn as the verdict that allows it, so that nothing comes between. */
-  async #pass(request: Request, signal: AbortSignal, take: () => void): Promise<GateVerdict> {
+  async #pass(
+    request: Request,
+    signal: AbortSignal,
+    take: (approval: string | null) => void,
+  ): Promise<GateVerdict> {
     const { approvals, status } = this.writer.record;
     for (;;) {
       signal.throwIfAborted();
@@ -119,7 +123,7 @@ export class Gatekeeper {
         const isCounted =
           request.isDecision && status.config.profile.max_consecutive_auto_decisions;
         if (isCounted) this.#write(request, { type: 'DECISION_TAKEN', data: {} });
-        take();
+        take(ruling.approval ?? null);
       }
       if (ruling.kind === 'ask') {
         const { id, subplan_id } = ruling.approval;

@@ -18,23 +18,27 @@ const QUIET = new Set<ReasonCode | undefined>([
   'cancelled',
 ]);
 
-/** Runs `automation.notify` at a hosted plan's first question, and when it comes to rest. */
+/** Runs `automation.notify` at a hosted plan's first question since any answer, and when it comes to rest. */
 export class Notifier implements WriterListener {
-  #asked: Promise<void> | undefined;
+  readonly #runs: Promise<void>[] = [];
+  /** The user knows that approvals are pending. */
+  #hasTold = false;
 
   constructor(private readonly shop: Workshop) {}
 
   stored: WriterListener['stored'] = (entries) => {
     for (const { fact } of entries) {
-      if (fact.type !== 'APPROVAL_REQUESTED') continue;
-      this.#asked ??= this.#run('needs_person', `It asks to ${fact.data.summary}.`);
+      if (fact.type === 'APPROVAL_ANSWERED') this.#hasTold = false;
+      if (fact.type !== 'APPROVAL_REQUESTED' || this.#hasTold) continue;
+      this.#hasTold = true;
+      this.#runs.push(this.#run('needs_person', `It asks to ${fact.data.summary}.`));
     }
   };
 
   async rested(): Promise<void> {
-    await this.#asked;
+    await Promise.all(this.#runs);
     const { state, reason, outcome } = this.shop.record.status;
-    if (QUIET.has(reason?.code) || (this.#asked && reason?.code === 'awaiting_approval')) return;
+    if (QUIET.has(reason?.code) || (this.#hasTold && reason?.code === 'awaiting_approval')) return;
     await this.#run(
       state === 'TERMINATED' ? 'ended' : 'needs_person',
       reason?.message ?? `It ended as ${outcome}.`,

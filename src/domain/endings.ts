@@ -1,7 +1,7 @@
 import type { FactOf } from './facts.js';
 import { rejectionText } from './gate/consent.js';
 import { forecast } from './gate/forecast.js';
-import type { Reason } from './problem.js';
+import { reasonOf, type Reason } from './problem.js';
 import { reasons } from './reasons.js';
 import type { PlanRecord } from './records/plan.js';
 
@@ -41,6 +41,11 @@ export function endingAfterLeaves(record: PlanRecord): Ending | null {
     return endings.errored(reasons.leafFailed(id));
   }
   if (status.pilot !== null) return endings.suspended(reasons.pilotFinished(id, forecast(record)));
+  if (leaves.failed === 0 && leaves.queued + leaves.submitted > 0) {
+    return endings.errored(
+      reasonOf(new Error('Leaves are still open, and none of them can start.')),
+    );
+  }
   // Groundwork with nothing on it is no result.
   const hasResult = tree
     .leavesWhere((leaf) => leaf === 'changed')

@@ -48,6 +48,8 @@ export const planFactSchema = z.discriminatedUnion('type', [
       .nullable(),
   }),
   fact('PLAN_CONFIGURED', { config: planConfigSchema }),
+  /** `plan apply` lifts `--no-apply` while the plan runs. */
+  fact('HOLD_LIFTED', {}),
   fact('PLAN_LINKED', { session_id: z.string(), repository: z.string().nullable() }),
   fact('PLAN_ACTIVATED', {}),
   fact('PLAN_SUSPENDED', { reason: reasonSchema }),
@@ -68,8 +70,12 @@ export const planFactSchema = z.discriminatedUnion('type', [
   fact('APPROVAL_ANSWERED', answerSchema.shape),
   /** One that the next checkpoint counts. */
   fact('DECISION_TAKEN', {}),
-  /** The worst case of a call that is about to start. A model's has no `tool`. */
-  fact('BUDGET_RESERVED', { tool: z.string().nullable(), amounts: amountsSchema }),
+  /** The worst case of a call that is about to start. A model's has no `tool`. It uses up `approval`. */
+  fact('BUDGET_RESERVED', {
+    tool: z.string().nullable(),
+    amounts: amountsSchema,
+    approval: z.string().nullable(),
+  }),
   /** `reservation` is the `seq` of that fact. */
   fact('BUDGET_SETTLED', { reservation: z.int(), amounts: amountsSchema, failed: z.boolean() }),
   fact('CALL_REFUSED', { reason: z.string() }),

@@ -3,6 +3,7 @@ import { assertEvent } from 'xstate';
 import { must } from '../domain/collections.js';
 import type { PlanFact } from '../domain/facts.js';
 import type { GateVerdict } from '../domain/gate/verdicts.js';
+import { messageOf } from '../domain/problem.js';
 import type { LeafRecord } from '../domain/records/leaf.js';
 import { describeFailure, plainFailure, type Change, type Leaf } from '../domain/work.js';
 import type { AttemptEnded } from './attempt.js';
@@ -72,6 +73,12 @@ export function gatePassed(context: Context, verdict: GateVerdict): PlanFact[] {
     return [{ type: 'CHANGE_SUBMITTED', data: { change: must(change) } }];
   return [
     { type: 'ATTEMPT_FAILED', data: { failure: plainFailure('rejected', verdict.reason), change } },
+  ];
+}
+
+export function gateBroke({ made: change }: Context, error: unknown): PlanFact[] {
+  return [
+    { type: 'ATTEMPT_FAILED', data: { failure: plainFailure('system', messageOf(error)), change } },
   ];
 }
 

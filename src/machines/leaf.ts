@@ -16,6 +16,7 @@ import {
   attemptStopped,
   changeHeld,
   changeMade,
+  gateBroke,
   gatePassed,
   leafFailed,
   verdictGiven,
@@ -141,6 +142,13 @@ export const leafMachine = setup({
                 ],
               },
             ],
+            onError: {
+              target: 'deciding',
+              actions: [
+                { type: 'record', params: ({ context, event }) => gateBroke(context, event.error) },
+                { type: 'noteChange', params: null },
+              ],
+            },
           },
         },
         attempting: {

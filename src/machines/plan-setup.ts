@@ -100,10 +100,6 @@ export const planSetup = setup({
       });
       enqueue({ type: 'record', params: [{ type: 'PLAN_ACTIVATED', data: {} }] });
     }),
-    liftHold: steps(({ context, enqueue }) => {
-      const config = { ...context.status.config, hold: false };
-      enqueue({ type: 'record', params: [{ type: 'PLAN_CONFIGURED', data: { config } }] });
-    }),
     rebase: steps(({ context, enqueue }, base: string | null) => {
       enqueue.assign({ wasErrored: false });
       if (!base) return;

@@ -17,6 +17,7 @@ import {
 
 type BareFact = FactOf<
   | 'STRATEGIZE_STARTED'
+  | 'HOLD_LIFTED'
   | 'EXECUTE_STARTED'
   | 'EXECUTE_COMPLETE'
   | 'APPLY_STARTED'
@@ -79,7 +80,7 @@ export const planMachine = planSetup.createMachine({
       on: {
         SUSPEND: { target: '.stopping', actions: 'endAsTold' },
         CANCEL: { target: '.stopping', actions: 'endAsTold' },
-        RELEASE: { actions: 'liftHold' },
+        RELEASE: { actions: record('HOLD_LIFTED') },
       },
       states: {
         deciding: {

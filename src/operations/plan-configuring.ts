@@ -13,9 +13,10 @@ import {
   treeKeysIn,
   type PlanChoices,
   type PlanConfig,
+  type PlanFiles,
 } from '../domain/settings/plan-config.js';
 import { settingsSchema, type Layer } from '../domain/settings/schema.js';
-import type { Action } from '../services/config/config-files.js';
+import type { Action, ConfigFiles } from '../services/config/config-files.js';
 import type { Context } from './context.js';
 import { show as showProfile } from './profiles.js';
 
@@ -87,7 +88,22 @@ export async function amendedConfig(
   const change = settings && placeTasks(context, repository, checkSettings(settings));
   const options = change ? amendOptions(config.options, change) : config.options;
   const choices = { chosen_profile: profile ?? config.chosen_profile, options, action, hold };
-  return resolvePlanConfig(choices, isOwn ? await files.forPlan() : config, sessionProfile);
+  return resolvePlanConfig(
+    choices,
+    isOwn ? await files.forPlan() : await withOwnProject(files, config),
+    sessionProfile,
+  );
+}
+
+/** The user's own file belongs to no branch. */
+async function withOwnProject(
+  files: ConfigFiles,
+  { levels, profiles }: PlanFiles,
+): Promise<PlanFiles> {
+  return {
+    levels: [await files.level('user'), ...levels.filter(({ source }) => source !== 'user')],
+    profiles,
+  };
 }
 
 export function checkAmendable({ id, origin }: PlanRecord, { settings = {} }: Amendment): void {

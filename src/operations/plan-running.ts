@@ -158,9 +158,8 @@ async function prepare(
 ): Promise<void> {
   const { record } = writer;
   await checkGit(context);
-  const { root: repository } = await context.services.openRepository(
-    record.repository ?? context.cwd,
-  );
+  const opened = await context.services.openRepository(record.repository ?? context.cwd);
+  const repository = opened.root;
   const session = await chooseSession(context, writer, options.session);
   const amendment = {
     settings: options.settings,
@@ -182,6 +181,15 @@ async function prepare(
 
   await relink(context, writer, session.id, repository);
   configure(writer, config);
+  if (
+    record.violations.length > 0 &&
+    record.origin &&
+    record.origin.ref !== (await opened.currentRef())
+  ) {
+    const message =
+      "The checkout is on another branch, so its config is not the plan's. Loosen a guard with --set.";
+    writer.write({ type: 'NOTICE', data: { message } });
+  }
   if (options.pilot) writer.write({ type: 'PILOT_REQUESTED', data: { size: options.pilot } });
   // An Apply that was cut short is finished as it was meant.
   if (strategyOnly || record.status.landing) return;

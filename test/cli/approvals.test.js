@@ -235,6 +235,39 @@ describe('with no terminal', () => {
     expect([kindsOf(await plans.resume(id)), project.head]).toEqual([['apply'], head]);
   });
 
+  test('`plan apply` on a running plan leaves its questions open', async () => {
+    const project = new Project(numbered(2));
+    const host = await project.running(
+      2,
+      `${DELETES_F0}; [ {file} = f0.txt ] || ${GATE}`,
+      '--no-apply',
+    );
+    await until(
+      async () => (await project.runtime.plans.show(host.id)).pending_approvals.length === 1,
+    );
+    await project.json('plan', 'apply', host.id);
+    project.open();
+    expect(await approveAll(project, await host.done)).toEqual(['destructive after 2']);
+  });
+
+  test('a rejection outlasts a looser profile, and an approval of its kind', async () => {
+    const project = new Project(numbered(2));
+    const { plans } = project.runtime;
+    const {
+      id,
+      pending_approvals: [rejected],
+    } = await project.run('rm {file}', '--keep-going', '--no-apply');
+    await plans.reject(id, rejected.id);
+    await plans.approve(id, { alike: true });
+    expect((await plans.resume(id, { profile: 'auto' })).files).toMatchObject({
+      changed: 1,
+      failed: 1,
+    });
+    expect(await plans.retry(id, { profile: 'semi-auto' })).toMatchObject({
+      pending_approvals: [{ subplan_id: rejected.subplan_id }],
+    });
+  });
+
   test('a change that waited faces the validations that were added meanwhile', async () => {
     const project = new Project();
     const { id } = await project.run(DELETES_F0, '--keep-going');

@@ -81,6 +81,18 @@ describe('the denylist', () => {
     expect([project.has('deps.lock'), project.ran.length]).toEqual([true, 2]);
   });
 
+  test('binds a change that was made and approved before the rule', async () => {
+    const project = new Project(numbered(1));
+    const { id } = await project.run('rm {file}');
+    await project.runtime.plans.approve(id);
+    guards(project, '[guards.denylist]\ntools = ["file_delete"]');
+    expect((await project.json('plan', 'resume', id)).code).toBe(5);
+    project.git('switch', '--quiet', '--create', 'other');
+    const plan = await project.json('plan', 'resume', id, '--command', EDIT);
+    expect([plan.code, project.git('show', 'main:f0.txt')]).toEqual([0, '0\nedited']);
+    expect(plan.stderr).toContain('The checkout is on another branch');
+  });
+
   test('a rename deletes nothing, and a part of the tree can lift an entry', async () => {
     const project = new Project({ 'a.txt': 'a', 'old/b.txt': 'b' });
     guards(
@@ -96,6 +108,10 @@ describe('the denylist', () => {
 
   test.each([
     ['file_patterns = ["!src"]', 'is negated'],
+    [
+      '[[guards.by_tool]]\ntools = ["file_delete"]\nbudget.max_file_writes = 1',
+      'is not about file_write',
+    ],
     ['tools = ["shel_exec"]', 'must be one of file_read'],
     ['commands = ["rm \'"]', "rm '"],
   ])('%s is refused', async (rule, message) => {

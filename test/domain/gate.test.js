@@ -6,6 +6,7 @@ import { describe, expect, test } from 'vitest';
 
 import { Gate } from '#dist/domain/gate/gate.js';
 import { requests } from '#dist/domain/gate/requests.js';
+import { foldPlan } from '#dist/domain/records/plan.js';
 import { resolvePlanConfig } from '#dist/domain/settings/plan-config.js';
 import { realPath } from '#dist/services/machine/real-path.js';
 
@@ -203,6 +204,16 @@ describe("an agent's command", () => {
     expect(gate.judge(shell('echo "unclosed')).kind).toBe('refuse');
   });
 
+  test('uses up its approval, and none outlasts the tree', () => {
+    const gate = gateOf({ profile: 'manual' });
+    for (const end of ['BUDGET_RESERVED', 'STRATEGIZE_STARTED']) {
+      approve(gate, gate.judge(shell('git push')).approval);
+      const { approval } = gate.judge(shell('git push'));
+      fold(gate.plan, fact(end, { tool: 'shell_exec', amounts: {}, approval }));
+      expect(gate.judge(shell('git push')).kind).toBe('ask');
+    }
+  });
+
   test('stays denied whatever the action allows', () => {
     const gate = gateOf({ allow: ['rm -rf build'], ...denying({ commands: ['rm -rf'] }) });
     expect(gate.judge(shell('rm -rf build')).kind).toBe('halt');
@@ -224,4 +235,24 @@ describe("an agent's command", () => {
     const gate = gateOf({ profile: 'manual' });
     expect([gate.judge(shell('ls')).kind, gate.judge(read('a')).kind]).toEqual(['ask', 'allow']);
   });
+});
+
+test('the clock charges nothing for a wait, and little for a night after a crash', () => {
+  const record = recordOf(configOf({}));
+  const NIGHT = 8 * 3600_000;
+  const secondsAfter = (...steps) => {
+    for (const [timeMs, type] of steps)
+      foldPlan(record, { seq: record.seq + 1, timeMs, fact: fact(type, { reason: {} }) });
+    return record.metrics.activeMs / 1000;
+  };
+  expect(
+    secondsAfter(
+      [0, 'PLAN_ACTIVATED'],
+      [5000, 'CLOCK_TICKED'],
+      [5000, 'PLAN_SUSPENDED'],
+      [NIGHT, 'PLAN_ACTIVATED'],
+    ),
+  ).toBe(5);
+  expect(secondsAfter([2 * NIGHT, 'PLAN_ACTIVATED'])).toBe(35);
+  expect(secondsAfter([3 * NIGHT, 'NOTICE'])).toBe(65);
 });

@@ -26,7 +26,8 @@ const GATE_VERDICTS = [
   { kind: 'allow' },
   { kind: 'ask' },
   { kind: 'refuse', reason: 'no' },
-  { kind: 'halt', violation: {} },
+  { kind: 'halt', violation: { limit: 1 } },
+  new Error('broken'),
 ];
 const VERDICTS = [
   { kind: 'merged' },
@@ -73,7 +74,7 @@ test('a leaf stays true to its journal, does nothing that the gate has not allow
     effects: { attempt: () => [], clear: () => GATE_VERDICTS },
     events,
     happen(event, state) {
-      state.isAllowed = event.src === 'clear' && event.output.kind === 'allow';
+      state.isAllowed = event.src === 'clear' && event.output?.kind === 'allow';
       state.hasReserved ||= state.isAllowed;
       state.isCancelled ||= event.cancel;
       state.isSuspended ||= event.cancel === false;

@@ -2,6 +2,7 @@ import { must } from '../../domain/collections.js';
 import { forecast } from '../../domain/gate/forecast.js';
 import { requests, type Request } from '../../domain/gate/requests.js';
 import type { GateVerdict } from '../../domain/gate/verdicts.js';
+import { UNTOUCHED } from '../../domain/paths.js';
 import type { Clearance } from '../../machines/leaf.js';
 import type { Workshop } from '../workshop.js';
 
@@ -12,9 +13,20 @@ export async function clearLeaf(
   clearance: Clearance,
 ): Promise<GateVerdict> {
   const [gatekeeper, { leaf }] = [await shop.gatekeeper(), clearance];
-  return 'change' in clearance
-    ? gatekeeper.submit(leaf.id, requests.change(leaf, clearance.change), signal)
-    : gatekeeper.admit(leaf.id, requests.leaf(leaf, clearance.command, shop.settings), signal);
+  if ('command' in clearance) {
+    return gatekeeper.admit(leaf.id, requests.leaf(leaf, clearance.command, shop.settings), signal);
+  }
+  const { change } = clearance;
+  // The denylist may have grown while it was held.
+  if (shop.record.tree.record(leaf.id).isHeld) {
+    const written = await (await shop.repository()).changedPaths(change.base, change.commit);
+    const footprint = { ...UNTOUCHED, written, deleted: new Set(change.deletions) };
+    const violation = gatekeeper.violationIn(
+      requests.footprint(leaf, 'the change', footprint, change.deletions),
+    );
+    if (violation) return { kind: 'halt', violation };
+  }
+  return gatekeeper.submit(leaf.id, requests.change(leaf, change), signal);
 }
 
 /** One report, in place of the same one half-way through the work. */

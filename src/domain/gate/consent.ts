@@ -24,6 +24,11 @@ export function consentFor(
   const { require_approval_for: asked } = record.status.config.profile;
   const { question, leaf } = request;
   if (!question) return ALLOW;
+  // A rejection stands, whatever the profile has become since.
+  const rejection = record.approvals.rejections.get(leaf?.id ?? null);
+  if (rejection && rejection.approval.id === idOf(leaf?.id ?? null, question.identity)) {
+    return { kind: 'refuse', reason: rejectionText(rejection) };
+  }
   const topic = question.topics.find((topic) => asked.some((name) => coversTool(name, topic)));
   const kind = concern?.kind ?? (topic && [topic, request.tool ?? []].flat().join(' '));
   if (!kind) return request.isDecision ? checkpoint(record) : ALLOW;
@@ -54,16 +59,18 @@ function approvalOf(
   summary: string,
   { identity, command, diff }: Omit<Question, 'topics'>,
 ): Approval {
-  const id = createHash('sha256').update(`${subplan_id} ${identity}`).digest('hex').slice(0, 12);
-  return { id, subplan_id, kind, summary, command, diff };
+  return { id: idOf(subplan_id, identity), subplan_id, kind, summary, command, diff };
+}
+
+function idOf(subplanId: string | null, identity: string): string {
+  return createHash('sha256').update(`${subplanId} ${identity}`).digest('hex').slice(0, 12);
 }
 
 function verdictOn({ approvals }: PlanRecord, approval: Approval): GateVerdict {
-  const rejection = approvals.rejections.get(approval.subplan_id);
-  if (rejection?.approval.id === approval.id)
-    return { kind: 'refuse', reason: rejectionText(rejection) };
-  const isApproved = approvals.approved.has(approval.id) || approvals.kinds.has(approval.kind);
-  return isApproved ? ALLOW : { kind: 'ask', approval };
+  if (approvals.approved.has(approval.id)) return { kind: 'allow', approval: approval.id };
+  const isCovered =
+    approvals.kinds.has(approval.kind) && !approvals.doubted.has(approval.subplan_id);
+  return isCovered ? ALLOW : { kind: 'ask', approval };
 }
 
 export function rejectionText({

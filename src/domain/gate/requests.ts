@@ -85,7 +85,9 @@ export const requests = {
       leaf,
       summary: `run \`${command}\` on ${leaf.title}`,
       commands,
-      paths: commands.some(usesPaths) ? [...leaf.files, ...pathsBefore(leaf).outputs] : [],
+      paths: commandsOf(settings).some(usesPaths)
+        ? [...leaf.files, ...pathsBefore(leaf).outputs]
+        : [],
       cost: { file_writes: expectedWrites(leaf) },
       isDecision: true,
       question: { topics: ['leaf'], identity: `leaf ${command}`, command },

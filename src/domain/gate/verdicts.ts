@@ -56,7 +56,8 @@ export const answerSchema = z.object({
 export type Answer = z.infer<typeof answerSchema>;
 
 export type GateVerdict =
-  | { kind: 'allow' }
+  /** `approval` is the one that it rests on, if any. */
+  | { kind: 'allow'; approval?: string }
   | { kind: 'ask'; approval: Approval }
   | { kind: 'refuse'; reason: string }
   | { kind: 'halt'; violation: Violation };

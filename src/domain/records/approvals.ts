@@ -10,6 +10,8 @@ export interface Approvals {
   kinds: Set<string>;
   /** The last rejection of each leaf, or of the plan, until it has had its effect. */
   rejections: Map<string | null, { approval: Approval; reason: string | null }>;
+  /** The leaves of which anything was ever rejected. No approved kind covers them. */
+  doubted: Set<string | null>;
   decisions: number;
   /** How many had been taken when a person last approved anything. */
   reviewedAt: number;
@@ -21,6 +23,7 @@ export function newApprovals(): Approvals {
     approved: new Set(),
     kinds: new Set(),
     rejections: new Map(),
+    doubted: new Set(),
     decisions: 0,
     reviewedAt: 0,
   };
@@ -50,9 +53,17 @@ export function foldApprovals(approvals: Approvals, { type, data }: PlanFact): v
         pending.delete(approval.subplan_id);
         if (data.approved) approvals.approved.add(approval.id);
         else rejections.set(approval.subplan_id, { approval, reason: data.reason });
+        if (!data.approved) approvals.doubted.add(approval.subplan_id);
         if (data.alike) approvals.kinds.add(approval.kind);
       }
       if (data.approved) approvals.reviewedAt = approvals.decisions;
+      break;
+    case 'BUDGET_RESERVED':
+      if (data.approval) approvals.approved.delete(data.approval);
+      break;
+    // A new tree gives its ids to other leaves.
+    case 'STRATEGIZE_STARTED':
+      Object.assign(approvals, newApprovals());
       break;
     case 'DECISION_TAKEN':
       approvals.decisions += 1;

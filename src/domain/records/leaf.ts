@@ -73,7 +73,13 @@ export function foldLeaf(leaf: LeafRecord, { type, data }: PlanFact): LeafRecord
     case 'CHANGE_HELD':
       return { ...leaf, status: 'queued', change: data.change, isHeld: true };
     case 'GUARD_TRIGGERED':
-      return { ...leaf, status: 'queued', isHalted: true };
+      // A change waits for a cap to be raised. A denied one is made again, perhaps by another command.
+      return {
+        ...leaf,
+        status: 'queued',
+        isHalted: true,
+        isHeld: leaf.isHeld && typeof data.limit === 'number',
+      };
     case 'CHANGE_OUTDATED':
       return { ...leaf, status: 'queued', redos: leaf.redos + 1, contested: data.path };
     case 'SUBPLAN_SUSPENDED':

@@ -115,17 +115,24 @@ const OUTSIDE_FACTS = new Set<PlanFact['type']>([
   'APPROVAL_ANSWERED',
 ]);
 
+const MAX_TICK_MS = 30_000;
+
 /** The longest that a host goes without a fact. A crash can hide no more time than that. */
 export function tickMs({ config }: PlanStatus): number {
-  return Math.min(30_000, Math.max(100, config.settings.guards.budget.max_wall_time_seconds * 50));
+  return Math.min(
+    MAX_TICK_MS,
+    Math.max(100, config.settings.guards.budget.max_wall_time_seconds * 50),
+  );
 }
 
 export function foldPlan(record: PlanRecord, { seq, timeMs, fact }: Entry<PlanFact>): void {
   const { metrics } = record;
   const isByHost = record.status.state === 'ACTIVE' && !OUTSIDE_FACTS.has(fact.type);
-  if (isByHost) metrics.activeMs += Math.max(0, timeMs - record.hostedMs);
+  // A longer silence is a host that was dead or asleep.
+  const silenceMs = Math.min(Math.max(0, timeMs - record.hostedMs), MAX_TICK_MS);
+  if (isByHost) metrics.activeMs += silenceMs;
   if (fact.type === 'PLAN_ACTIVATED' && record.status.state === 'ACTIVE') {
-    metrics.activeMs += Math.min(Math.max(0, timeMs - record.hostedMs), tickMs(record.status));
+    metrics.activeMs += Math.min(silenceMs, tickMs(record.status));
   }
   if (isByHost || fact.type === 'PLAN_ACTIVATED') record.hostedMs = timeMs;
   record.seq = seq;

@@ -45,6 +45,8 @@ export function foldStatus(status: PlanStatus, { type, data }: PlanFact): PlanSt
   switch (type) {
     case 'PLAN_CONFIGURED':
       return { ...status, config: data.config };
+    case 'HOLD_LIFTED':
+      return { ...status, config: { ...status.config, hold: false } };
     case 'PLAN_ACTIVATED':
       return { ...status, state: 'ACTIVE', reason: null, isReopened: false };
     case 'PLAN_SUSPENDED': {

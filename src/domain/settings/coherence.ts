@@ -3,6 +3,7 @@ import { placeholdersIn, usesPaths } from '../placeholders.js';
 import { Problem } from '../problem.js';
 import { matchTrees } from '../scope.js';
 import { commandMatcher } from '../shell/matching.js';
+import { coversTool } from '../tools.js';
 import { commandsOf, validationName, type Settings } from './schema.js';
 
 /** Refuses settings that are each valid, and make no sense together. */
@@ -44,6 +45,12 @@ export function checkCoherent(settings: Settings): void {
 
 /** A rule that cannot be read is refused here, and not at the first action that meets it. */
 function checkGuards({ denylist, by_path, by_tool }: Settings['guards']): void {
+  const capsWrites = ({ tools }: { tools: string[] }): boolean =>
+    tools.some((name) => coversTool(name, 'file_write'));
+  if (by_tool.some((rule) => rule.budget.max_file_writes !== undefined && !capsWrites(rule))) {
+    const message = 'A rule in guards.by_tool sets max_file_writes, and is not about file_write.';
+    throw new Problem('bad_input', message, 'Every write and deletion is counted on file_write.');
+  }
   for (const list of [denylist, ...[...by_path, ...by_tool].map((rule) => rule.denylist)]) {
     for (const rule of list.commands) commandMatcher(rule);
     matchTrees(list.file_patterns);

@@ -51,7 +51,13 @@ export const guardsSchema = table({
     .default([])
     .describe('Guards for the leaves that have a file in `paths`.'),
   by_tool: z
-    .array(z.strictObject({ tools: z.array(toolNameSchema()).min(1), ...narrowGuards }))
+    .array(
+      z.strictObject({
+        tools: z.array(toolNameSchema()).min(1),
+        ...narrowGuards,
+        budget: table({ max_file_writes: amount.optional() }),
+      }),
+    )
     .default([])
     .describe('Guards for the calls of `tools`.'),
 });

@@ -52,13 +52,13 @@ export class ConfigFiles {
   }
 
   async levels(): Promise<Level[]> {
-    const levels: Level[] = [];
-    for (const [source, path] of Object.entries(this.paths)) {
-      const layer = (await readToml(path)) ?? {};
-      checkLayer(layer, settingsSchema, path);
-      levels.push({ source, layer });
-    }
-    return levels;
+    return [await this.level('user'), await this.level('project')];
+  }
+
+  async level(source: FileLevel): Promise<Level> {
+    const layer = (await readToml(this.paths[source])) ?? {};
+    checkLayer(layer, settingsSchema, this.paths[source]);
+    return { source, layer };
   }
 
   async profiles(): Promise<CustomProfile[]> {
