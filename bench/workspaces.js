@@ -4,14 +4,17 @@ import { mkdirSync, mkdtempSync, realpathSync } from 'node:fs';
 import { availableParallelism, tmpdir } from 'node:os';
 import { join } from 'node:path';
 
+import { chunk, sum } from '#dist/domain/collections.js';
 import { Repository } from '#dist/services/git/repository.js';
 import { thisMachine } from '#dist/services/machine/machine.js';
 import { localShell } from '#dist/services/shell/local-shell.js';
 import { localWorkspaces } from '#dist/services/workspace/workspaces.js';
 
-const [files = 50_000, rounds = 21] = process.argv.slice(2).map(Number);
+const [files = 50_000, rounds = 3] = process.argv.slice(2).map(Number);
 /** As when a batch of ten leaves has been merged. */
 const FILES_PER_MOVE = 10;
+/** An overlay is mounted anew about once in so many moves, so a round is the mean over these. */
+const MOVES_PER_ROUND = 12;
 const FURTHER_WORKSPACES = 3;
 
 const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'agents-bench-')));
@@ -20,9 +23,10 @@ const { signal } = new AbortController();
 
 const git = (args, input) => execFileSync('git', args, { cwd: root, input }).toString().trimEnd();
 const pathOf = (n) => `src/p${Math.floor(n / 1000)}/m${Math.floor(n / 25) % 40}/f${n}.js`;
+const mean = (values) => sum(values, Number) / values.length;
 const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
-/** The first commit, and one more for each round. */
+/** The first commit, and one more for each move. */
 function generate() {
   mkdirSync(root);
   git(['init', '--quiet', '--initial-branch=main']);
@@ -33,10 +37,10 @@ function generate() {
       .map((n) => `M 100644 inline ${pathOf(n)}\n${data(`// ${n} ${version}\n`.repeat(40))}`)
       .join('');
   const range = (length, at) => Array.from({ length }, (_, n) => at(n));
-  const moves = range(rounds, (round) =>
+  const moves = range(rounds * MOVES_PER_ROUND, (move) =>
     commit(
-      round + 1,
-      range(FILES_PER_MOVE, (n) => ((round * FILES_PER_MOVE + n) * 7919) % files),
+      move + 1,
+      range(FILES_PER_MOVE, (n) => ((move * FILES_PER_MOVE + n) * 7919) % files),
     ),
   );
   git(['fast-import', '--quiet'], commit(0, range(files, Number)) + moves.join(''));
@@ -51,12 +55,12 @@ async function timed(times, work) {
 }
 
 /** A wrong answer has no time. */
-async function leaf(pool, head, round) {
+async function leaf(pool, head, number) {
   const workspace = await pool.take(head, { signal });
-  const file = pathOf((round * 104_729) % files);
+  const file = pathOf((number * 104_729) % files);
   const [program, ...args] = [...workspace.launcher, 'sh', '-c', `echo edited >> ${file}`];
   execFileSync(program, args, { cwd: workspace.path, env: workspace.env });
-  const capture = await workspace.capture(`refs/cleveragents/bench/${round}`);
+  const capture = await workspace.capture(`refs/cleveragents/bench/${number}`);
   workspace.release();
   return () => {
     if (git(['diff', '--name-only', head, capture.commit]) === file) return;
@@ -83,13 +87,17 @@ try {
   // Otherwise the first commits would wait for the disk to take those checkouts.
   execFileSync('sync');
   // They take turns, so that both meet the same load.
-  for (const [round, head] of heads.entries()) {
+  for (const [move, head] of heads.entries()) {
     for (const { pool, times } of kinds) {
-      (await timed(times.moved, () => leaf(pool, head, 2 * round)))();
-      (await timed(times.unmoved, () => leaf(pool, head, 2 * round + 1)))();
+      (await timed(times.moved, () => leaf(pool, head, 2 * move)))();
+      (await timed(times.unmoved, () => leaf(pool, head, 2 * move + 1)))();
     }
   }
 
+  for (const { times } of kinds) {
+    for (const key of ['moved', 'unmoved'])
+      times[key] = chunk(times[key], MOVES_PER_ROUND).map(mean);
+  }
   console.log(`${files} files, on ${availableParallelism()} cores with ${git(['--version'])}`);
   const rows = {
     moved: 'take at a moved head, edit, capture, release',

@@ -71,7 +71,9 @@ export function workspaceContract(kind) {
 
   function holdsHead(project, workspace) {
     expect(sh(workspace, LISTING)).toBe(inCheckout(project, LISTING));
-    expect(sh(workspace, 'git rev-parse HEAD; git status --porcelain')).toBe(project.head);
+    expect(sh(workspace, 'git rev-parse HEAD; git --no-optional-locks status --porcelain')).toBe(
+      project.head,
+    );
   }
 
   describe('a change', () => {
@@ -171,6 +173,29 @@ export function workspaceContract(kind) {
       },
     );
 
+    test('is right where it undoes what the last move did', async () => {
+      const project = new Project(FILES);
+      const workspace = await (await open(project)).take();
+      for (const [move, change] of [
+        ['echo 1 > d/new; echo b > a.txt', 'rm d/new; echo a > a.txt'],
+        ['mkdir -p n/m; echo 1 > n/m/new', 'rm -r n'],
+        ['rm d.txt', 'echo back > d.txt'],
+        ['echo 1 > other/new', 'rm -r other; ln -s d other'],
+        ['rm d/e/deep.txt', 'mkdir d/e; echo 1 > d/e/new'],
+        ['rm a.txt; mkdir a.txt; echo 1 > a.txt/in', 'rm a.txt/in'],
+        ['rm -r d; echo 1 > d', 'rm d; mkdir d; echo 1 > d/one.txt'],
+        ['echo 1 > d.txt', 'chmod +x d.txt'],
+      ]) {
+        inCheckout(project, move);
+        await workspace.reset(project.commit(), signal);
+        project.git('clean', '-fdq');
+        holdsHead(project, workspace);
+        await agreesWithGit(project, workspace, change);
+        await workspace.reset(project.head, signal);
+        holdsHead(project, workspace);
+      }
+    });
+
     test('keeps the bytes of a name that is not UTF-8', async () => {
       const project = new Project(FILES);
       const workspace = await (await open(project)).take();
@@ -234,6 +259,22 @@ export function workspaceContract(kind) {
       expect((await one.capture(REF)).written).toEqual(['f0.txt', 'f1.txt']);
     });
 
+    test.each(['git tag stray', 'rm .git/index', 'rm -rf .git', 'rm -rf .git; mkdir .git'])(
+      'has its git back after `%s`',
+      async (script) => {
+        const project = new Project();
+        const workspace = await (await open(project)).take();
+        for (const commit of [project.base, project.commit({ 'f0.txt': 'moved' })]) {
+          await workspace.reset(commit, signal);
+          sh(workspace, script);
+          expect(await workspace.capture(REF)).toBeNull();
+        }
+        await workspace.reset(project.head, signal);
+        holdsHead(project, workspace);
+        expect(sh(workspace, 'git tag')).toBe('');
+      },
+    );
+
     test('has an index that git can trust', async () => {
       const project = new Project(numbered(3));
       const workspace = await (await open(project)).take();
@@ -295,26 +336,29 @@ export function workspaceContract(kind) {
       'b.txt': '',
     };
 
-    test('stay at their path if they are ignored, until empty ones are asked for', async () => {
-      const project = new Project({ ...FILES, 'lib/target/kept.txt': '', 'src/a.txt': '' });
-      const { take } = await open(project);
-      const first = await take();
-      sh(
-        first,
-        `rm -r pkg; mkdir -p target pkg/target src/target .cache; echo '*' > .cache/.gitignore
+    test.each(['true', 'rm -r pkg'])(
+      'stay at their path if they are ignored, until empty ones are asked for (%s)',
+      async (start) => {
+        const project = new Project({ ...FILES, 'lib/target/kept.txt': '', 'src/a.txt': '' });
+        const { take } = await open(project);
+        const first = await take();
+        sh(
+          first,
+          `${start}; mkdir -p target pkg/target src/target .cache; echo '*' > .cache/.gitignore
         touch target/1 pkg/target/2 pkg/x.log src/target/3 lib/target/4.log lib/target/5
         echo edited > lib/target/kept.txt`,
-      );
-      first.release();
-      const second = await take(project.commit({ 'b.txt': 'moved' }));
-      expect(second.path).toBe(first.path);
-      const others = 'git status --porcelain --ignored --untracked-files=all';
-      const kept = ['.cache/.gitignore', 'lib/target/4.log', 'pkg/target/2', 'target/1'];
-      expect(sh(second, others)).toBe(kept.map((path) => `!! ${path}`).join('\n'));
-      expect(await second.capture(REF)).toBeNull();
-      second.release();
-      holdsHead(project, await take(project.head, { emptyCaches: true }));
-    });
+        );
+        first.release();
+        const second = await take(project.commit({ 'b.txt': 'moved' }));
+        expect(second.path).toBe(first.path);
+        const others = 'git --no-optional-locks status --porcelain --ignored --untracked-files=all';
+        const kept = ['.cache/.gitignore', 'lib/target/4.log', 'pkg/target/2', 'target/1'];
+        expect(sh(second, others)).toBe(kept.map((path) => `!! ${path}`).join('\n'));
+        expect(await second.capture(REF)).toBeNull();
+        second.release();
+        holdsHead(project, await take(project.head, { emptyCaches: true }));
+      },
+    );
 
     test('are older than each file that is not what they were built from', async () => {
       const project = new Project({ ...FILES, 'same.txt': '' });
@@ -324,9 +368,10 @@ export function workspaceContract(kind) {
       const stale = 'find * -name "*.txt" -newer target/built';
       await workspace.reset(moved, signal);
       sh(workspace, `echo edited > pkg/a.txt; ${build}`);
-      for (const round of ['at once', 'after a use that built nothing']) {
+      // None of these uses builds anything.
+      for (const use of ['touch x.log', 'git tag stray', 'true']) {
         await workspace.reset(project.base, signal);
-        expect(sh(workspace, `${stale}; touch x.log`), round).toBe('b.txt\npkg/a.txt');
+        expect(sh(workspace, `${stale}; ${use}`), use).toBe('b.txt\npkg/a.txt');
       }
       sh(workspace, `echo edited > b.txt; ${build}`);
       await workspace.reset(project.base, signal);

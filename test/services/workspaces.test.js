@@ -30,6 +30,21 @@ describe.runIf(mayMount)('overlays', () => {
     expect([copiesOf('f0.txt'), copiesOf('f1.txt')]).toEqual([1, 2]);
   });
 
+  test('are mounted anew only now and then', async () => {
+    const project = new Project(numbered(300));
+    const workspace = await (await openPool(project, { overlay: true })).take();
+    const mounts = new Set();
+    for (let round = 0; round < 10; round++) {
+      mounts.add(sh(workspace, `grep -o 'upperdir=[^,]*' /proc/mounts | tail -1`));
+      sh(workspace, `for n in $(seq ${30 * round} ${30 * round + 29}); do echo > f$n.txt; done`);
+      const { commit, written } = await workspace.capture('refs/cleveragents/x');
+      expect(written).toHaveLength(30);
+      await workspace.reset(commit, new AbortController().signal);
+    }
+    expect(mounts.size).toBe(2);
+    expect(sh(workspace, 'git status --porcelain; sort -u *.txt')).toBe('');
+  });
+
   test('give way to checkouts where the system refuses to mount', async () => {
     const project = new Project();
     fs.writeFileSync(join(project.scratch, 'mount'), '#!/bin/sh\nexit 32\n', { mode: 0o755 });

@@ -26,7 +26,12 @@ export class ResidentShell {
   }
 
   /** Stops at the first command that fails. Resolves to the output, without its last newline. */
-  run(script: string, args: readonly string[]): Promise<string> {
+  async run(script: string, args: readonly string[]): Promise<string> {
+    return (await this.bytes(script, args)).toString().replace(/\n$/, '');
+  }
+
+  /** The same, for output that need not be UTF-8. */
+  bytes(script: string, args: readonly string[]): Promise<Buffer> {
     const [cwd, ...words] = [this.cwd, ...args].map(singleQuote);
     return this.#send(`(set -e -- ${words.join(' ')}; cd ${cwd}; ${script}\n) </dev/null`);
   }
@@ -40,13 +45,14 @@ export class ResidentShell {
     if (this.#shell?.stdin.end()) await once(this.#shell, 'close');
   }
 
-  async #send(command: string): Promise<string> {
+  async #send(command: string): Promise<Buffer> {
     const { stdin, stdout, stderr } = (this.#shell ??= this.#start());
     stdin.write(`${command}
       echo "${this.#marker}$?"; echo ${this.#marker} >&2\n`);
     const [[output, code], [errors]] = await Promise.all([this.#read(stdout), this.#read(stderr)]);
-    if (code === '0') return output.replace(/\n$/, '');
-    throw new Error(errors.trim() || `a script in ${this.cwd} was killed`);
+    if (code === '0') return Buffer.from(output, 'latin1');
+    const cause = Buffer.from(errors, 'latin1').toString().trim();
+    throw new Error(cause || `a script in ${this.cwd} was killed`);
   }
 
   #start(): ChildProcessWithoutNullStreams {
@@ -54,7 +60,7 @@ export class ResidentShell {
     const shell = spawn(program, args, { cwd: '/', env: this.env, detached: true });
     // Whatever goes wrong also ends the output, and `run` reports that.
     for (const emitter of [shell, shell.stdin]) emitter.on('error', () => undefined);
-    for (const stream of [shell.stdout, shell.stderr]) stream.setEncoding('utf8');
+    for (const stream of [shell.stdout, shell.stderr]) stream.setEncoding('latin1');
     return shell.on('close', () => (this.#shell = undefined));
   }
 

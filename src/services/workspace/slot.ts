@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, delimiter, join } from 'node:path';
 
 import type { Git } from '../git/git.js';
@@ -6,7 +6,6 @@ import { joinNul } from '../machine/program.js';
 import type { Place } from '../shell/shell.js';
 import type { Supplies } from './dependencies.js';
 import type { Origin } from './origin.js';
-import { replaceFile } from './remove.js';
 import type { Capture } from './workspace.js';
 
 const SEARCH_PATHS = ['PATH', 'NODE_PATH', 'PYTHONPATH'];
@@ -66,7 +65,7 @@ export abstract class Slot implements Place {
   protected ignore({ copied, mounted }: Supplies): string {
     const patterns = [...copied, ...mounted].map(({ path }) => exactPattern(path));
     const excludes = `${[this.origin.globalExcludes, ...patterns].join('\n')}\n`;
-    if (excludes !== this.#excludes) replaceFile(join(this.folder, 'excludes'), excludes);
+    if (excludes !== this.#excludes) writeFileSync(join(this.folder, 'excludes'), excludes);
     return (this.#excludes = excludes);
   }
 }

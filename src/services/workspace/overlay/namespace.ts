@@ -4,7 +4,7 @@ import { join, relative } from 'node:path';
 import type { Git } from '../../git/git.js';
 import { joinNul } from '../../machine/program.js';
 import type { ResidentShell } from '../../machine/resident-shell.js';
-import { removeSmall, replaceFile } from '../remove.js';
+import { overwrite } from './files.js';
 
 export interface Mount {
   target: string;
@@ -17,7 +17,7 @@ export interface Mount {
 /** One run of `mount` makes them all. */
 const MOUNT = 'cd "$1"; exec mount -ncia --fstab mounts/fstab';
 /** This takes along the mounts inside. A process that outlived its command cannot hold it up. */
-const UNMOUNT = 'cd /; exec umount -ncil "$1"';
+const UNMOUNT = 'cd "$1"; umount -ncil "$2"; exec rm -rf mounts';
 
 /**
  * A mount namespace with overlays in it, on Linux. A resident shell holds it, so the mounts go when
@@ -60,7 +60,7 @@ export class Namespace {
   run(script: string, input: string): Promise<string> {
     this.#pid();
     const file = join(this.folder, 'input');
-    replaceFile(file, Buffer.from(input, 'latin1'));
+    overwrite(file, Buffer.from(input, 'latin1'));
     return this.#shell.run(script, [file]);
   }
 
@@ -69,11 +69,16 @@ export class Namespace {
     return this.run(script, joinNul(paths));
   }
 
+  /** For a script that needs no mount. The shell starts it sooner than this process could. */
+  ask(script: string, args: readonly string[]): Promise<Buffer> {
+    return this.#shell.bytes(script, args);
+  }
+
   /** They replace what was mounted. The targets of the others are inside the first. */
   async mount(outer: Mount, ...inner: Mount[]): Promise<void> {
     await this.unmount();
     const lines = [outer, ...inner].map((mount, index) => this.#line(mount, `mounts/${index}`));
-    replaceFile(join(this.folder, 'mounts/fstab'), lines.join(''));
+    overwrite(join(this.folder, 'mounts/fstab'), lines.join(''));
     await this.#shell.run(MOUNT, [this.folder]);
     await this.#shell.waitIn(this.git.cwd);
     this.#mounted = { target: outer.target, pid: this.#shell.pid };
@@ -82,9 +87,8 @@ export class Namespace {
   async unmount(): Promise<void> {
     if (!this.#mounted) return;
     await this.#shell.waitIn('/');
-    await this.#shell.run(UNMOUNT, [this.#mounted.target]);
+    await this.#shell.run(UNMOUNT, [this.folder, this.#mounted.target]);
     this.#mounted = undefined;
-    await removeSmall(join(this.folder, 'mounts'));
   }
 
   close(): Promise<void> {

@@ -9,11 +9,13 @@ import { describeChange, withoutPhantoms } from '../capture.js';
 import type { Dependency, Supplies } from '../dependencies.js';
 import { copyDependency } from '../dependency-copy.js';
 import type { Origin } from '../origin.js';
-import { remove, replaceFile } from '../remove.js';
+import { remove } from '../remove.js';
 import { Slot } from '../slot.js';
 import type { Capture } from '../workspace.js';
+import { overwrite } from './files.js';
 import { Namespace } from './namespace.js';
-import { fromRaw, rawIn } from './raw-paths.js';
+import { Patch } from './patch.js';
+import { fromRaw, isWithin, rawIn } from './raw-paths.js';
 import { SourceLayer, type SharedCheckout } from './source-layer.js';
 import { WriteLayers } from './write-layers.js';
 import { writtenPaths } from './writes.js';
@@ -33,7 +35,8 @@ const PATHS_PER_RUN = 1000;
 /**
  * A slot that is a stack of layers. From the top: what commands write, the copied dependencies, how
  * its commit differs from the shared checkout, and that checkout. Git is shown only the paths that
- * differ, so no step reads all the files.
+ * differ, so no step reads all the files. A small reset is patched into the top layer; any other
+ * drops that layer and mounts anew.
  */
 export class Overlay extends Slot {
   readonly #namespace = new Namespace(this.folder, this.git);
@@ -41,11 +44,13 @@ export class Overlay extends Slot {
   readonly #copies = join(this.folder, 'copies');
   readonly #source: SourceLayer;
   readonly #lowers: string[];
+  #patch: Patch;
   #supplies: Supplies | undefined;
 
   constructor(origin: Origin, folder: string, caches: readonly string[], shared: SharedCheckout) {
     super(origin, folder, caches);
     this.#source = new SourceLayer(this, this.#namespace, shared);
+    this.#patch = new Patch(this, this.#namespace, shared);
     this.#lowers = [this.#copies, this.#source.tree, shared.tree];
     // A command is started there before it enters the namespace.
     mkdirSync(this.path, { recursive: true });
@@ -57,28 +62,32 @@ export class Overlay extends Slot {
 
   async reset(commit: string, supplies: Supplies, emptyCaches = false): Promise<void> {
     const written = this.#supplies ? this.#writtenPaths() : [];
-    const isSame = commit === this.#source.commit && supplies === this.#supplies;
-    if (isSame && this.#writes.areEmpty) return;
+    if (supplies === this.#supplies && this.#writes.areDependenciesClean(emptyCaches)) {
+      const kept = { supplies, caches: emptyCaches ? [] : this.caches };
+      if (await this.#patch.extend(commit, written, kept)) return;
+    }
     await this.#namespace.unmount();
-    await this.#source.moveTo(commit, written);
+    await this.#source.moveTo(commit, [...written, ...this.#patch.paths]);
+    this.#patch = new Patch(this, this.#namespace, this.#source);
     if (supplies !== this.#supplies) await this.#supply(supplies);
     const kept = await this.#writes.renew(supplies, this.#source.index, emptyCaches);
     await this.#mount(supplies.mounted);
     if (kept.length === 0) return;
-    replaceFile(this.indexFile, this.#source.index.only([]).toBytes());
+    overwrite(this.indexFile, this.#source.index.only([]).toBytes());
     await this.#namespace.runOn(CLEAN, kept);
   }
 
   async capture(ref: string): Promise<Capture | null> {
     const staged: Delta[][] = [];
-    for (const paths of chunk(this.#writtenPaths(), PATHS_PER_RUN)) {
+    const written = this.#writtenPaths().filter((path) => !isWithin(path, '.git'));
+    for (const paths of chunk(written, PATHS_PER_RUN)) {
       staged.push(await this.#stage(paths));
     }
     const { view } = this.#namespace;
     const deltas = await withoutPhantoms(staged.flat(), (path) => rawIn(view, path));
     if (deltas.length === 0) return null;
     deltas.sort((a, b) => (a.path < b.path ? -1 : 1));
-    const base = this.#source.commit;
+    const base = this.#patch.commit;
     const commit = await this.#namespace.run(COMMIT, importOf(base, ref, [deltas]));
     const readable = deltas.map((delta) => ({ ...delta, path: fromRaw(delta.path) }));
     return describeChange(this.origin.git, { base, commit }, readable);
@@ -87,7 +96,7 @@ export class Overlay extends Slot {
   async liftLimit(output: string): Promise<boolean> {
     if (this.#namespace.renamesFolders || !REFUSED_RENAME.test(output)) return false;
     const supplies = must(this.#supplies);
-    await this.reset(this.#source.commit, supplies);
+    await this.reset(this.#patch.commit, supplies);
     await this.#mount([]);
     await this.#namespace.run(COPY_UP, '');
     await this.#mount(supplies.mounted);
@@ -116,14 +125,14 @@ export class Overlay extends Slot {
       upper: this.#rootIn(this.#writes.upper(0)),
       lowers: this.#lowers.map((layer) => this.#rootIn(layer)),
     };
-    return writtenPaths(stack, this.#source.index);
+    return this.#patch.byCommands(writtenPaths(stack, this.#patch.index));
   }
 
   /** Has git add these paths to an index that holds no others. */
   async #stage(paths: readonly string[]): Promise<Delta[]> {
-    const { index } = this.#source;
+    const { index } = this.#patch;
     const tracked = paths.flatMap((path) => index.filesAt(path));
-    replaceFile(this.indexFile, index.only(tracked).toBytes());
+    overwrite(this.indexFile, index.only(tracked).toBytes());
     await this.#namespace.runOn(
       ADD,
       paths.map((path) => path || '.'),

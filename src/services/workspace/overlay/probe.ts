@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import type { Git } from '../../git/git.js';
 import { runProgram } from '../../machine/program.js';
 import type { Dependency } from '../dependencies.js';
-import { removeSmall } from '../remove.js';
 import { Namespace } from './namespace.js';
 
 /** A smaller folder is copied, which is done once and not at each use. */
@@ -36,6 +35,7 @@ export async function shouldMount(
   return tryMount({ git, scratch, lower: join(root, path) }, '[ -n "$(ls -A)" ]');
 }
 
+/** The few folders that this makes go with the pool. */
 async function tryMount(
   { git, scratch, lower }: { git: Git; scratch: string; lower: string },
   script: string,
@@ -53,6 +53,5 @@ async function tryMount(
     return false;
   } finally {
     await namespace.close();
-    await removeSmall(scratch);
   }
 }

@@ -1,5 +1,5 @@
 // A file's name need not be UTF-8. A raw path has one latin1 character for each of its bytes.
-import { readdirSync, type Dirent } from 'node:fs';
+import { lstatSync, readdirSync, type BigIntStats, type Dirent } from 'node:fs';
 
 export function toRaw(path: string): string {
   return Buffer.from(path).toString('latin1');
@@ -22,4 +22,17 @@ export function listRaw(root: string, raw: string): Map<string, Dirent> | null {
   } catch {
     return null;
   }
+}
+
+/** Undefined if nothing can be found there. */
+export function statRaw(root: string, raw: string): BigIntStats | undefined {
+  try {
+    return lstatSync(rawIn(root, raw), { bigint: true, throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+export function isWithin(path: string, folder: string): boolean {
+  return `${path}/`.startsWith(`${folder}/`);
 }

@@ -1,11 +1,10 @@
-import { constants, copyFileSync, existsSync, lstatSync, mkdirSync, utimesSync } from 'node:fs';
+import { constants, copyFileSync, existsSync, mkdirSync, utimesSync } from 'node:fs';
 import { basename, join, posix } from 'node:path';
 
-import { unique } from '../../../domain/collections.js';
-import { foldersOf, parseDiffs, RAW_DIFF, type Delta } from '../../git/deltas.js';
 import type { IndexEntry, IndexFile } from '../../git/index-file.js';
-import { replaceFile } from '../remove.js';
+import { replaceFile } from './files.js';
 import type { Slot } from '../slot.js';
+import { changesBetween, Move, withStats } from './move.js';
 import type { Namespace } from './namespace.js';
 import { rawIn } from './raw-paths.js';
 
@@ -15,9 +14,6 @@ export interface SharedCheckout {
   tree: string;
   index: IndexFile;
 }
-
-const CHECK_OUT =
-  '[ ! -s "$1" ] || xargs -0 rm -rf -- <"$1"; exec git checkout-index --all --force';
 
 /**
  * The layer that turns the shared checkout into one slot's commit, down to the HEAD and the index
@@ -43,59 +39,36 @@ export class SourceLayer {
     mkdirSync(join(this.#root, '.git'), { recursive: true });
   }
 
-  /** `written` are the raw paths that commands have written over. Nothing may be mounted. */
+  /** `written` are the raw paths that the upper layer had written over. Nothing may be mounted. */
   async moveTo(commit: string, written: readonly string[]): Promise<void> {
     const before = this.index;
     const overwritten = written.flatMap((path) => before.filesAt(path));
-    this.#update(overwritten.filter(({ version }) => isFile(version.mode)).map(this.#renew));
+    const files = new Map(overwritten.map((file) => [file.path, file]));
+    const renewed = [...files.values()].filter(({ version }) => isFile(version.mode));
+    for (const { path } of renewed) this.#renew(path);
+    this.#update(renewed);
     if (commit !== this.commit) {
-      const { bytes } = await this.slot.git.run(['diff-tree', ...RAW_DIFF, this.commit, commit]);
-      const [deltas = []] = parseDiffs(bytes.toString('latin1'));
-      await this.#checkOut(deltas);
+      const move = new Move(this.index, await changesBetween(this.namespace, this.commit, commit));
+      const lowers = [this.shared.tree];
+      await this.namespace.mount({ target: this.slot.tree, lowers, upper: this.tree });
+      await move.run(this.namespace, this.slot.indexFile);
+      await this.namespace.unmount();
+      this.#update(move.changes);
       replaceFile(join(this.#root, '.git/HEAD'), `${commit}\n`);
       this.commit = commit;
     }
     if (this.index !== before) replaceFile(join(this.#root, '.git/index'), this.index.toBytes());
   }
 
-  readonly #renew = (file: IndexEntry): IndexEntry => {
-    const own = rawIn(this.#root, file.path);
-    if (existsSync(own)) {
-      utimesSync(own, new Date(), new Date());
-    } else {
-      mkdirSync(rawIn(this.#root, posix.dirname(file.path)), { recursive: true });
-      copyFileSync(rawIn(this.#sharedRoot, file.path), own, constants.COPYFILE_FICLONE);
-    }
-    return file;
-  };
-
-  /** Writes through a mount, so that Linux marks what is deleted and filters see the whole tree. */
-  async #checkOut(deltas: readonly Delta[]): Promise<void> {
-    const entries = deltas.map(({ path, after }) => ({ path, version: after }));
-    const next = this.index.with(entries);
-    // Git takes attributes from the index only where it finds no file.
-    const gone = deltas
-      .filter(({ path, after }) => !after || posix.basename(path) === '.gitattributes')
-      .map(({ path }) => foldersOf(path).find((folder) => !next.hasFolder(folder)) ?? path);
-    replaceFile(this.slot.indexFile, next.only(entries).toBytes());
-    const lowers = [this.shared.tree];
-    await this.namespace.mount({ target: this.slot.tree, lowers, upper: this.tree });
-    await this.namespace.runOn(CHECK_OUT, unique(gone));
-    await this.namespace.unmount();
-    this.#update(entries);
+  #renew(path: string): void {
+    const own = rawIn(this.#root, path);
+    if (existsSync(own)) return utimesSync(own, new Date(), new Date());
+    mkdirSync(rawIn(this.#root, posix.dirname(path)), { recursive: true });
+    copyFileSync(rawIn(this.#sharedRoot, path), own, constants.COPYFILE_FICLONE);
   }
 
-  /** With the stats of the files, `git status` in the workspace need not read them. */
   #update(entries: readonly IndexEntry[]): void {
-    if (entries.length === 0) return;
-    const options = { bigint: true, throwIfNoEntry: false } as const;
-    this.index = this.index.with(
-      entries.map((entry) =>
-        entry.version
-          ? { ...entry, stats: lstatSync(rawIn(this.#root, entry.path), options) }
-          : entry,
-      ),
-    );
+    if (entries.length > 0) this.index = this.index.with(withStats(this.#root, entries));
   }
 }
 

@@ -6,14 +6,14 @@ import picomatch from 'picomatch';
 import type { IndexFile } from '../../git/index-file.js';
 import { NO_SUPPLIES, type Supplies } from '../dependencies.js';
 import { SCRATCH_NAMES } from '../dependency-copy.js';
-import { removeSmall } from '../remove.js';
+import { remove } from '../remove.js';
 import type { Slot } from '../slot.js';
-import { fromRaw } from './raw-paths.js';
+import { fromRaw, isWithin } from './raw-paths.js';
 import { carryOver } from './writes.js';
 
 /**
  * The upper layers of one slot: the first for its tree, and one for each mounted dependency. Each
- * user of the slot gets new ones, with nothing in them but the caches.
+ * mount gets new ones, with nothing in them but the caches.
  */
 export class WriteLayers {
   readonly #isCache: (path: string) => boolean;
@@ -27,12 +27,11 @@ export class WriteLayers {
     this.#isCache = matchAsGit(caches);
   }
 
-  get uppers(): string[] {
-    return Array.from({ length: 1 + this.#supplies.mounted.length }, (_, at) => this.upper(at));
-  }
-
-  get areEmpty(): boolean {
-    return this.uppers.every((upper) => readdirSync(upper).length === 0);
+  /** Whether the mounted dependencies are as they were, but for the caches that may stay. */
+  areDependenciesClean(emptyCaches: boolean): boolean {
+    return this.#supplies.mounted
+      .flatMap((_, at) => readdirSync(this.upper(at + 1)))
+      .every((name) => !emptyCaches && this.#isKeptInDependency(name));
   }
 
   upper(position: number, generation = this.#generation): string {
@@ -46,10 +45,11 @@ export class WriteLayers {
   async renew(supplies: Supplies, index: IndexFile, emptyCaches: boolean): Promise<string[]> {
     const [old, oldSupplies] = [this.#generation++, this.#supplies];
     this.#supplies = supplies;
-    for (const upper of this.uppers) mkdirSync(upper, { recursive: true });
+    for (let at = 0; at <= supplies.mounted.length; at++)
+      mkdirSync(this.upper(at), { recursive: true });
     if (old === 0) return [];
     const kept = emptyCaches ? [] : this.#keepCaches(old, oldSupplies, index);
-    await removeSmall(this.#folder(old));
+    await remove(this.#folder(old));
     return kept;
   }
 
@@ -59,14 +59,14 @@ export class WriteLayers {
       from: join(this.upper(position, old), root),
       to: join(this.upper(position), root),
     });
-    const isKeptInDependency = (path: string): boolean =>
-      this.#isCache(path) || SCRATCH_NAMES.includes(posix.basename(path));
     const isInDependency = (path: string): boolean =>
-      copied.some((dependency) => `${path}/`.startsWith(`${dependency.path}/`));
+      copied.some((dependency) => isWithin(path, dependency.path));
 
     // Further down, a folder with the name of a cache is as likely to be part of a package.
     for (const at of hasSameSupplies ? mounted.keys() : []) {
-      carryOver(layers(at + 1), (raw) => (isKeptInDependency(fromRaw(raw)) ? 'keep' : 'drop'));
+      carryOver(layers(at + 1), (raw) =>
+        this.#isKeptInDependency(fromRaw(raw)) ? 'keep' : 'drop',
+      );
     }
     const tree = layers(0, basename(this.slot.path));
     // A link in place of the workspace could lead anywhere.
@@ -75,12 +75,16 @@ export class WriteLayers {
       const path = fromRaw(raw);
       if (isInDependency(path)) {
         if (!hasSameSupplies) return 'drop';
-        return isKeptInDependency(path) ? 'keep' : 'look inside';
+        return this.#isKeptInDependency(path) ? 'keep' : 'look inside';
       }
       if (path === '.git' || index.hasFile(raw)) return 'drop';
       return this.#isCache(path) && !index.hasFolder(raw) ? 'keep' : 'look inside';
     });
     return kept.filter((raw) => !isInDependency(fromRaw(raw)));
+  }
+
+  #isKeptInDependency(path: string): boolean {
+    return this.#isCache(path) || SCRATCH_NAMES.includes(posix.basename(path));
   }
 
   #folder(generation: number): string {

@@ -2,7 +2,7 @@ import { lstatSync, mkdirSync, renameSync } from 'node:fs';
 import { posix } from 'node:path';
 
 import type { IndexFile } from '../../git/index-file.js';
-import { listRaw, rawIn } from './raw-paths.js';
+import { isWithin, listRaw, rawIn, statRaw } from './raw-paths.js';
 
 /** One folder as each part of an overlay has it. */
 export interface Stack {
@@ -21,9 +21,10 @@ export function writtenPaths(stack: Stack, index: IndexFile, folder = ''): strin
   // Git takes a folder with a `.git` for another repository, unless it is told all that is tracked there.
   if (!entries || entries.has(`${folder}/.git`)) return [folder];
   return [...entries].flatMap(([path, entry]) => {
-    if (entry.isDirectory() && index.hasFolder(path)) return writtenPaths(stack, index, path);
+    const isKnownFolder = path === '.git' || index.hasFolder(path);
+    if (entry.isDirectory() && isKnownFolder) return writtenPaths(stack, index, path);
     // A device marks a deletion.
-    return path === '.git' || (entry.isCharacterDevice() && !index.has(path)) ? [] : [path];
+    return entry.isCharacterDevice() && !index.has(path) && !isWithin(path, '.git') ? [] : [path];
   });
 }
 
@@ -32,15 +33,8 @@ export function writtenPaths(stack: Stack, index: IndexFile, folder = ''): strin
  * upper layer says nothing about. Any other keeps the inode number of the one below.
  */
 function isMerged({ view, lowers }: Stack, folder: string): boolean {
-  const inodeIn = (root: string): bigint | undefined => {
-    try {
-      return lstatSync(rawIn(root, folder), { bigint: true, throwIfNoEntry: false })?.ino;
-    } catch {
-      return undefined;
-    }
-  };
-  const inode = inodeIn(view);
-  return inode !== undefined && lowers.some((lower) => inodeIn(lower) === inode);
+  const inode = statRaw(view, folder)?.ino;
+  return inode !== undefined && lowers.some((lower) => statRaw(lower, folder)?.ino === inode);
 }
 
 /** Moves what `judge` keeps from one upper layer to a new one, and returns those raw paths. */
