@@ -113,6 +113,5 @@ try {
   }
 } finally {
   await Promise.all(kinds.map(({ pool }) => pool.close()));
-  // An overlay leaves a folder that its owner may not read.
-  execFileSync('sh', ['-c', 'chmod -R u+rwx "$1"; rm -rf "$1"', 'sh', scratch]);
+  execFileSync('rm', ['-rf', scratch]);
 }

@@ -320,6 +320,34 @@ export function workspaceContract(kind) {
       }
     });
 
+    test.each(['true', 'git tag stray'])(
+      'is whole for the next user after a move that failed halfway (%s)',
+      async (script) => {
+        const project = new Project({ ...numbered(2), '.gitattributes': '*.bad filter=bad\n' });
+        const broken = project.commit({ 'a.txt': '', 'b.bad': '', 'f0.txt': 'moved' });
+        project.git('checkout', '--quiet', project.base);
+        project.git('config', 'filter.bad.required', 'true');
+        project.git('config', 'filter.bad.smudge', 'false');
+        const { take } = await open(project);
+        const workspace = await take();
+        sh(workspace, script);
+        await expect(workspace.reset(broken, signal)).rejects.toThrow('b.bad');
+        workspace.release();
+        holdsHead(project, await take());
+      },
+    );
+
+    test('follows no link of its last user', async () => {
+      const project = new Project();
+      const moved = project.commit({ 'n/.gitattributes': '', 'n/a': 'new' });
+      const decoy = new Project({ '.gitattributes': '# mine', a: 'mine' });
+      const workspace = await (await open(project)).take(project.base);
+      sh(workspace, `ln -s '${decoy.root}' n`);
+      await workspace.reset(moved, signal);
+      holdsHead(project, workspace);
+      expect(decoy.git('status', '--porcelain')).toBe('');
+    });
+
     test('leaves no file once it is swept', async () => {
       const { take, pool, workspaces, root } = await open(new Project());
       sh(await take(), 'mkdir -p locked/in; chmod 500 locked');

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { createReadStream, statSync, type PathLike } from 'node:fs';
+import { createReadStream, readFileSync, statSync, type PathLike } from 'node:fs';
 
 import { must } from '../../domain/collections.js';
 import type { Delta } from '../git/deltas.js';
@@ -9,6 +9,8 @@ import { splitNul } from '../machine/program.js';
 import type { Capture } from './workspace.js';
 
 const LINK_MODE = '120000';
+/** A stream costs more than to read a smaller file at once. */
+const STREAMED_BYTES = 2 ** 20;
 
 export async function describeChange(
   git: Git,
@@ -43,7 +45,8 @@ async function isPhantom({ before, after }: Delta, file: PathLike): Promise<bool
   const hash = createHash(before.oid.length === 40 ? 'sha1' : 'sha256').update(
     `blob ${stats.size}\0`,
   );
-  for await (const bytes of createReadStream(file)) hash.update(bytes as Buffer);
+  const parts = stats.size < STREAMED_BYTES ? [readFileSync(file)] : createReadStream(file);
+  for await (const bytes of parts) hash.update(bytes as Buffer);
   return hash.digest('hex') === before.oid;
 }
 

@@ -33,7 +33,7 @@ export class Move {
   ) {
     // Git takes attributes from the index only where it finds no file.
     const gone = changes.filter(
-      ({ path, version }) => !version || posix.basename(path) === '.gitattributes',
+      ({ path, version }) => !version || (setsAttributes(path) && index.hasFile(path)),
     );
     const next = gone.length > 0 ? index.with(changes) : index;
     this.gone = unique(
@@ -51,4 +51,8 @@ export class Move {
 /** With the stats of the files in `root`, git in the workspace need not read them. */
 export function withStats(root: string, entries: readonly IndexEntry[]): IndexEntry[] {
   return entries.map((entry) => ({ ...entry, stats: statRaw(root, entry.path) }));
+}
+
+export function setsAttributes(path: string): boolean {
+  return posix.basename(path) === '.gitattributes';
 }

@@ -1,4 +1,4 @@
-import { mkdirSync, symlinkSync } from 'node:fs';
+import { chmodSync, mkdirSync, symlinkSync } from 'node:fs';
 import { join, relative } from 'node:path';
 
 import type { Git } from '../../git/git.js';
@@ -18,6 +18,8 @@ export interface Mount {
 const MOUNT = 'cd "$1"; exec mount -ncia --fstab mounts/fstab';
 /** This takes along the mounts inside. A process that outlived its command cannot hold it up. */
 const UNMOUNT = 'cd "$1"; umount -ncil "$2"; exec rm -rf mounts';
+/** Linux makes these unreadable, and a user who deletes what a crash left would trip over them. */
+const LOCKED = ['work', 'work/incompat', 'work/incompat/volatile'];
 
 /**
  * A mount namespace with overlays in it, on Linux. A resident shell holds it, so the mounts go when
@@ -80,6 +82,9 @@ export class Namespace {
     const lines = [outer, ...inner].map((mount, index) => this.#line(mount, `mounts/${index}`));
     overwrite(join(this.folder, 'mounts/fstab'), lines.join(''));
     await this.#shell.run(MOUNT, [this.folder]);
+    for (const index of lines.keys()) {
+      for (const path of LOCKED) chmodSync(join(this.folder, `mounts/${index}/${path}`), 0o700);
+    }
     await this.#shell.waitIn(this.git.cwd);
     this.#mounted = { target: outer.target, pid: this.#shell.pid };
   }

@@ -1,36 +1,27 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 
-import { chunk, must } from '../../../domain/collections.js';
-import { isSameVersion, type Delta } from '../../git/deltas.js';
-import { IndexFile } from '../../git/index-file.js';
-import { FAST_IMPORT, importOf } from '../../git/merging.js';
-import { describeChange, withoutPhantoms } from '../capture.js';
+import { must } from '../../../domain/collections.js';
 import type { Dependency, Supplies } from '../dependencies.js';
 import { copyDependency } from '../dependency-copy.js';
 import type { Origin } from '../origin.js';
 import { remove } from '../remove.js';
 import { Slot } from '../slot.js';
 import type { Capture } from '../workspace.js';
+import { commitPaths } from './commit-paths.js';
 import { overwrite } from './files.js';
 import { Namespace } from './namespace.js';
 import { Patch } from './patch.js';
-import { fromRaw, isWithin, rawIn } from './raw-paths.js';
+import { isWithin } from './raw-paths.js';
 import { SourceLayer, type SharedCheckout } from './source-layer.js';
 import { WriteLayers } from './write-layers.js';
 import { writtenPaths } from './writes.js';
 
-/** Exit code 1 says that some of the paths are ignored. The others are added all the same. */
-const ADD = 'git add --all --pathspec-from-file="$1" --pathspec-file-nul || [ $? = 1 ]';
-const COMMIT = `exec git ${FAST_IMPORT.join(' ')} <"$1"`;
 /** What is named like a cache and is not ignored would be taken for the next user's work. */
 const CLEAN = 'exec xargs -0 git clean -ffdq -- <"$1"';
 /** `mv` copies a folder that it may not rename, and one in the upper layer alone may be renamed. */
 const COPY_UP = 'cd ..; mv "$OLDPWD" "$OLDPWD.up"; mv "$OLDPWD.up" "$OLDPWD"';
 const REFUSED_RENAME = /EXDEV|cross-device link/i;
-
-/** Git checks each file against each path that it is given. */
-const PATHS_PER_RUN = 1000;
 
 /**
  * A slot that is a stack of layers. From the top: what commands write, the copied dependencies, how
@@ -50,7 +41,7 @@ export class Overlay extends Slot {
   constructor(origin: Origin, folder: string, caches: readonly string[], shared: SharedCheckout) {
     super(origin, folder, caches);
     this.#source = new SourceLayer(this, this.#namespace, shared);
-    this.#patch = new Patch(this, this.#namespace, shared);
+    this.#patch = this.#newPatch();
     this.#lowers = [this.#copies, this.#source.tree, shared.tree];
     // A command is started there before it enters the namespace.
     mkdirSync(this.path, { recursive: true });
@@ -66,45 +57,57 @@ export class Overlay extends Slot {
       const kept = { supplies, caches: emptyCaches ? [] : this.caches };
       if (await this.#patch.extend(commit, written, kept)) return;
     }
-    await this.#namespace.unmount();
-    await this.#source.moveTo(commit, [...written, ...this.#patch.paths]);
-    this.#patch = new Patch(this, this.#namespace, this.#source);
-    if (supplies !== this.#supplies) await this.#supply(supplies);
-    const kept = await this.#writes.renew(supplies, this.#source.index, emptyCaches);
-    await this.#mount(supplies.mounted);
-    if (kept.length === 0) return;
-    overwrite(this.indexFile, this.#source.index.only([]).toBytes());
-    await this.#namespace.runOn(CLEAN, kept);
+    await this.#orClose(this.#remount(commit, written, supplies, emptyCaches));
   }
 
   async capture(ref: string): Promise<Capture | null> {
-    const staged: Delta[][] = [];
+    const { commit: base, index } = this.#patch;
     const written = this.#writtenPaths().filter((path) => !isWithin(path, '.git'));
-    for (const paths of chunk(written, PATHS_PER_RUN)) {
-      staged.push(await this.#stage(paths));
-    }
-    const { view } = this.#namespace;
-    const deltas = await withoutPhantoms(staged.flat(), (path) => rawIn(view, path));
-    if (deltas.length === 0) return null;
-    deltas.sort((a, b) => (a.path < b.path ? -1 : 1));
-    const base = this.#patch.commit;
-    const commit = await this.#namespace.run(COMMIT, importOf(base, ref, [deltas]));
-    const readable = deltas.map((delta) => ({ ...delta, path: fromRaw(delta.path) }));
-    return describeChange(this.origin.git, { base, commit }, readable);
+    const parts = { origin: this.origin, namespace: this.#namespace, indexFile: this.indexFile };
+    return commitPaths(parts, { base, index, ref }, written);
   }
 
   async liftLimit(output: string): Promise<boolean> {
     if (this.#namespace.renamesFolders || !REFUSED_RENAME.test(output)) return false;
     const supplies = must(this.#supplies);
     await this.reset(this.#patch.commit, supplies);
-    await this.#mount([]);
-    await this.#namespace.run(COPY_UP, '');
-    await this.#mount(supplies.mounted);
+    await this.#orClose(this.#copyUp(supplies));
     return true;
   }
 
   close(): Promise<void> {
     return this.#namespace.close();
+  }
+
+  /** What a failure leaves mounted is not the workspace. Once that is gone, the pool replaces the slot. */
+  #orClose(work: Promise<void>): Promise<void> {
+    return work.catch(async (error: unknown) => {
+      await this.close();
+      throw error;
+    });
+  }
+
+  async #remount(
+    commit: string,
+    written: readonly string[],
+    supplies: Supplies,
+    emptyCaches: boolean,
+  ): Promise<void> {
+    await this.#namespace.unmount();
+    await this.#source.moveTo(commit, [...written, ...this.#patch.paths]);
+    if (supplies !== this.#supplies) await this.#supply(supplies);
+    const kept = await this.#writes.renew(supplies, this.#source.index, emptyCaches);
+    this.#patch = this.#newPatch();
+    await this.#mount(supplies.mounted);
+    if (kept.length === 0) return;
+    overwrite(this.indexFile, this.#source.index.only([]).toBytes());
+    await this.#namespace.runOn(CLEAN, kept);
+  }
+
+  async #copyUp({ mounted }: Supplies): Promise<void> {
+    await this.#mount([]);
+    await this.#namespace.run(COPY_UP, '');
+    await this.#mount(mounted);
   }
 
   /** The overlay starts above `path`, so that `path` is a folder like any other. */
@@ -128,25 +131,6 @@ export class Overlay extends Slot {
     return this.#patch.byCommands(writtenPaths(stack, this.#patch.index));
   }
 
-  /** Has git add these paths to an index that holds no others. */
-  async #stage(paths: readonly string[]): Promise<Delta[]> {
-    const { index } = this.#patch;
-    const tracked = paths.flatMap((path) => index.filesAt(path));
-    overwrite(this.indexFile, index.only(tracked).toBytes());
-    await this.#namespace.runOn(
-      ADD,
-      paths.map((path) => path || '.'),
-    );
-    const deltas = new Map<string, Delta>(
-      tracked.map(({ path, version }) => [path, { path, before: version, after: null }]),
-    );
-    const added = IndexFile.read(this.indexFile, this.origin.objectFormat).filesAt('');
-    for (const { path, version } of added) {
-      deltas.set(path, { path, before: deltas.get(path)?.before ?? null, after: version });
-    }
-    return [...deltas.values()].filter(({ before, after }) => !isSameVersion(before, after));
-  }
-
   /** No command can write to a lower layer, so these copies last. */
   async #supply(supplies: Supplies): Promise<void> {
     if (this.#supplies) await remove(this.#copies);
@@ -157,6 +141,10 @@ export class Overlay extends Slot {
     writeFileSync(join(root, '.git/info/exclude'), this.ignore(supplies));
     for (const dependency of supplies.copied) await copyDependency(dependency, root, this.path);
     this.#supplies = supplies;
+  }
+
+  #newPatch(): Patch {
+    return new Patch(this, this.#namespace, this.#rootIn(this.#writes.upper(0)), this.#source);
   }
 
   #rootIn(layer: string): string {

@@ -8,7 +8,7 @@ import type { IndexFile } from '../../git/index-file.js';
 import type { Supplies } from '../dependencies.js';
 import { replaceFile } from './files.js';
 import type { Slot } from '../slot.js';
-import { changesBetween, Move, withStats } from './move.js';
+import { changesBetween, Move, setsAttributes, withStats } from './move.js';
 import type { Namespace } from './namespace.js';
 import { isWithin, rawIn, statRaw, toRaw } from './raw-paths.js';
 
@@ -28,6 +28,8 @@ export class Patch {
   constructor(
     private readonly slot: Slot,
     private readonly namespace: Namespace,
+    /** The workspace's folder in the upper layer. */
+    private readonly upper: string,
     below: { commit: string; index: IndexFile },
   ) {
     ({ commit: this.commit, index: this.index } = below);
@@ -41,12 +43,11 @@ export class Patch {
   byCommands(found: readonly string[]): string[] {
     const outermost = new Set(found);
     if (outermost.has('')) return [''];
-    const { view } = this.namespace;
     return unique([...found, ...this.paths]).filter((path) => {
       const signature = this.#signatures.get(path);
       if (signature === null) return outermost.has(path);
-      if (foldersOf(path).some((folder) => outermost.has(folder))) return false;
-      return !signature || signature !== signatureOf(view, path);
+      if (signature && signature === signatureOf(this.upper, path)) return false;
+      return !foldersOf(path).some((folder) => outermost.has(folder));
     });
   }
 
@@ -56,7 +57,10 @@ export class Patch {
     written: readonly string[],
     { supplies, caches }: { supplies: Supplies; caches: readonly string[] },
   ): Promise<boolean> {
-    if (written.some((path) => path === '' || this.index.hasFolder(path))) return false;
+    const strays = written.filter((path) => !this.index.hasFile(path));
+    // Strays are cleared last, so the files would be checked out under their attributes.
+    if (strays.some((path) => path === '' || this.index.hasFolder(path) || setsAttributes(path)))
+      return false;
     const changes = [
       ...written.flatMap((path) => this.index.filesAt(path)),
       ...(await changesBetween(this.namespace, this.commit, commit)),
@@ -70,7 +74,6 @@ export class Patch {
       ['.git', ...below].some((other) => isWithin(path, other) || isWithin(other, path));
     if ([...written, ...latest.keys(), ...move.gone].some(reachesBelow)) return false;
 
-    const strays = written.filter((path) => !this.index.hasFile(path));
     if (latest.size + strays.length > 0) await move.run(this.namespace, this.slot.indexFile);
     if (strays.length > 0) await this.namespace.runOn(cleanBut(caches), strays);
     if (latest.size > 0 || commit !== this.commit) this.#record(commit, move);
@@ -92,9 +95,9 @@ export class Patch {
 
   /** The clock of a file system ticks slowly, and a write within one tick would leave its time as it is. */
   #sign(path: string): void {
-    const [{ view }, now] = [this.namespace, new Date()];
-    lutimesSync(rawIn(view, path), now, now);
-    this.#signatures.set(path, signatureOf(view, path));
+    const now = new Date();
+    lutimesSync(rawIn(this.namespace.view, path), now, now);
+    this.#signatures.set(path, signatureOf(this.upper, path));
   }
 }
 
@@ -102,7 +105,7 @@ export class Patch {
 function signatureOf(root: string, path: string): string {
   const stats = statRaw(root, path);
   if (!stats || stats.mtimeNs % 1_000_000_000n === 0n) return '';
-  return [stats.ino, stats.mode, stats.size, stats.mtimeNs, stats.ctimeNs].join();
+  return `${stats.ino} ${stats.mode} ${stats.size} ${stats.mtimeNs} ${stats.ctimeNs}`;
 }
 
 /** What is named like a cache and is not ignored would be taken for the next user's work. */
