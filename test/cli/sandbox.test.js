@@ -111,6 +111,28 @@ describe.runIf(hasSandbox)('what a command can reach', () => {
     expect([project.notes('read'), stdout]).toEqual([[], expect.stringMatching(/decoy\n$/)]);
   });
 
+  test('the host’s git runs no filter of a repository that a worker makes in a submodule', async () => {
+    const [project, library] = [projectWithHome(), new Project({ 'lib.md': 'lib\n' })];
+    project.git('-c', 'protocol.file.allow=always', 'submodule', 'add', library.root, 'sub');
+    project.commit();
+    const stray = join(project.user, 'stray');
+    const worker = `cd sub && git init -q && git add . && echo ${library.head} > .git/HEAD &&
+      echo '* filter=x' > .git/info/attributes && git config filter.x.clean 'touch ${stray}; cat' &&
+      touch -t 200001010000 lib.md`;
+    const { code, stdout } = await project.agents(
+      'run',
+      'The goal',
+      '--files',
+      'f0.txt',
+      '--command',
+      worker,
+    );
+    expect([code, fs.existsSync(stray)]).toEqual([1, false]);
+    expect(stdout).toContain('may not leave a .git in a submodule');
+    await project.spawn('sh', ['-c', `rm sub/.git; (${worker}); git add --all`]).done;
+    expect(fs.existsSync(stray)).toBe(true);
+  });
+
   test('git knows the user and the history, also in a worktree of a clone that borrows its objects', async () => {
     const project = projectWithHome();
     const [clone, side] = ['clone', 'side'].map((name) => join(project.user, name));

@@ -21,6 +21,12 @@ const PRIVATE_INDEX_SETTINGS = [
   'core.safecrlf=false',
 ];
 
+/**
+ * `git add` runs `git status` in a submodule, and that obeys the filters of whatever `.git` a command
+ * left there, outside the sandbox. No setting turns this off, but a bad value stops it in time.
+ */
+const NO_STATUS = 'status.showUntrackedFiles=a command may not leave a .git in a submodule';
+
 export type GitOptions = Partial<Pick<ProgramOptions, 'input' | 'okCodes' | 'env'>>;
 
 /** The git program, bound to a folder and an environment. */
@@ -35,9 +41,10 @@ export class Git {
     return runProgram('git', args, this.#complete(options));
   }
 
-  /** For the steps that every leaf pays for. Its git commands work as those of this object do. */
+  /** For the steps that every leaf pays for. Its git commands work as those of this object do, but for `status`. */
   shell(env: NodeJS.ProcessEnv): ResidentShell {
-    return new ResidentShell(this.cwd, this.#complete({ env }).env);
+    const git = new Git(this.cwd, this.env, [...this.settings, NO_STATUS]);
+    return new ResidentShell(this.cwd, git.#complete({ env }).env);
   }
 
   async text(args: readonly string[], options?: GitOptions): Promise<string> {
