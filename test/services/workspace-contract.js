@@ -8,6 +8,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { Repository } from '#dist/services/git/repository.js';
 import { thisMachine } from '#dist/services/machine/machine.js';
 import { localShell } from '#dist/services/shell/local-shell.js';
+import { noEnclosure } from '#dist/services/shell/no-enclosure.js';
 import { localWorkspaces } from '#dist/services/workspace/workspaces.js';
 
 import { numbered, Project, until } from '../support/project.js';
@@ -30,6 +31,7 @@ export async function openPool(project, settings) {
   const pool = workspaces.open(await Repository.open(project.root, project.env), {
     planId: 'plan',
     fence: 1,
+    setupEnclosure: noEnclosure,
     settings: { dependencies: [], caches: ['target', '.cache'], ...settings },
   });
   onTestFinished(async () => {
@@ -354,6 +356,71 @@ export function workspaceContract(kind) {
       await pool.close();
       await workspaces.sweep('plan', 1);
       await until(() => fs.readdirSync(root).length === 0);
+    });
+  });
+
+  describe('a link that leads outside', () => {
+    test('is not followed if workspace.setup left it', async () => {
+      const decoy = new Project({ secret: 'mine' });
+      const setup = `ln -s '${decoy.root}' folder; ln -s '${decoy.root}/secret' file
+        mkdir real; echo built > real/a; ln -s "$PWD/real" inner
+        mkdir -p venv/bin; touch venv/pyvenv.cfg; mkfifo venv/bin/pipe`;
+      const workspace = await (await open(new Project(), { setup })).take();
+      expect(sh(workspace, 'find . -name secret; readlink folder file inner; cat inner/a')).toBe(
+        [decoy.root, `${decoy.root}/secret`, `${workspace.path}/real`, 'built'].join('\n'),
+      );
+    });
+
+    test('is followed if it is a dependency of the user', async () => {
+      const [project, store] = [new Project(), new Project({ a: 'stored' })];
+      fs.symlinkSync(store.root, join(project.root, 'node_modules'));
+      const workspace = await (await open(project)).take();
+      expect(sh(workspace, '[ ! -L node_modules ]; cat node_modules/a')).toBe('stored');
+    });
+
+    test.each([3, 250])('is not followed to a dependency of %i files', async (size) => {
+      const project = new Project({ 'packages/a/a.txt': '' });
+      project.write(numbered(size, 'packages/a/node_modules/'));
+      const decoy = new Project({ 'node_modules/mine': 'mine' });
+      const { take } = await open(project);
+      const first = await take();
+      const linked = inCheckout(
+        project,
+        `blob=$(printf %s '${decoy.root}' | git hash-object -w --stdin)
+        inner=$(printf '120000 blob %s\\ta' $blob | git mktree)
+        git commit-tree -p HEAD -m link $(printf '040000 tree %s\\tpackages' $inner | git mktree)`,
+      );
+      await first.reset(linked, signal);
+      for (const workspace of [first, await take(linked)]) {
+        expect(sh(workspace, `ls '${decoy.root}/node_modules'`)).toBe('mine');
+        await workspace.reset(project.base, signal);
+        expect(sh(workspace, 'cat packages/a/node_modules/f1.txt')).toBe('1');
+      }
+      expect(decoy.git('status', '--porcelain')).toBe('');
+    });
+
+    test('is not kept as a cache where a dependency goes', async () => {
+      const project = new Project({ '.gitignore': 'target\n', 'package.json': 'old' });
+      const moved = project.commit({ 'package.json': 'new' });
+      const decoy = new Project({ 'gen/mine': 'mine' });
+      const setup =
+        'grep -q old package.json || { mkdir -p target/gen; cd target/gen; touch $(seq 250); }';
+      const workspace = await (await open(project, { setup })).take(project.base);
+      sh(workspace, `ln -s '${decoy.root}' target`);
+      await workspace.reset(moved, signal);
+      expect(sh(workspace, `ls '${decoy.root}/gen'`)).toBe('mine');
+      expect(sh(workspace, 'ls target/gen/250')).toBe('target/gen/250');
+      expect(decoy.git('status', '--porcelain')).toBe('');
+    });
+
+    test('is not followed among the lent files', async () => {
+      const project = new Project({ 'd/a.txt': 'old' });
+      const decoy = new Project({ 'a.txt': 'mine' });
+      const workspace = await (await open(project)).take();
+      const folder = await workspace.lendFiles(project.base, ['d/a.txt']);
+      sh(workspace, `rm -r '${folder}/d'; ln -s '${decoy.root}' '${folder}/d'`);
+      await workspace.lendFiles(project.base, ['d/a.txt']);
+      expect(decoy.git('status', '--porcelain')).toBe('');
     });
   });
 

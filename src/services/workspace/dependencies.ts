@@ -9,6 +9,8 @@ import { splitNul } from '../machine/program.js';
 export interface Dependency {
   root: string;
   path: string;
+  /** A command made it, so it may be a link to what that command could not read. */
+  isBuilt?: boolean;
 }
 
 /** The dependencies of one state of the repository, by how a workspace gets them. */

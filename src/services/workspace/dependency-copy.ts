@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
-import { existsSync } from 'node:fs';
+import { existsSync, lstatSync } from 'node:fs';
 import { lstat, mkdir, readFile, readlink, rm, symlink, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 
+import { foldersOf } from '../git/deltas.js';
 import { runProgram, splitNul } from '../machine/program.js';
 import type { Dependency } from './dependencies.js';
 
@@ -47,6 +48,7 @@ export class DependencyCopy {
 
   /** A folder also counts as changed when a cache appears in it, so then a closer look decides. */
   async #isIntact(): Promise<boolean> {
+    if (this.paths.some((path) => isCutOff(this.checkout, path))) return false;
     if ((await this.#find(['-cnewer', this.stamp, '-print'])) === '') return true;
     return (await this.#survey()) === this.#fingerprint;
   }
@@ -74,17 +76,18 @@ export class DependencyCopy {
 
 /** Copies a dependency into `folder`, which commands will see as `workspace`. */
 export async function copyDependency(
-  { root, path }: Dependency,
+  { root, path, isBuilt }: Dependency,
   folder: string,
   workspace = folder,
 ): Promise<void> {
+  if (isCutOff(folder, path)) return;
   const copy = join(folder, path);
   // A submodule has an empty folder there, or its old copy.
   await rm(copy, { recursive: true, force: true });
   // The user may have deleted it since, or it is a link to nothing.
-  if (!existsSync(join(root, path))) return;
+  if (!isBuilt && !existsSync(join(root, path))) return;
   await mkdir(dirname(copy), { recursive: true });
-  await run(folder, 'cp', ['-aH', join(root, path), copy]);
+  await run(folder, 'cp', [isBuilt ? '-a' : '-aH', join(root, path), copy]);
 
   const isVenv = existsSync(join(copy, 'pyvenv.cfg'));
   const pointers = (isVenv ? VENV_POINTERS : []).flatMap((glob) => ['-o', '-path', `./${glob}`]);
@@ -94,15 +97,25 @@ export async function copyDependency(
   }
 }
 
+/** Whether a file or a link, which could lead anywhere, has taken the place of a folder above `path`. */
+function isCutOff(folder: string, path: string): boolean {
+  return foldersOf(path).some(
+    (above) => lstatSync(join(folder, above), { throwIfNoEntry: false })?.isDirectory() === false,
+  );
+}
+
 /** Makes a file that leads back into `root` lead into `workspace`. */
 async function cutTie(path: string, root: string, workspace: string): Promise<void> {
   if (basename(path) === '.git') return rm(path);
-  if ((await lstat(path)).isSymbolicLink()) {
+  const stats = await lstat(path);
+  if (stats.isSymbolicLink()) {
     const target = await readlink(path);
     if (!`${target}/`.startsWith(`${root}/`)) return;
     await rm(path);
     return symlink(workspace + target.slice(root.length), path);
   }
+  // To read a named pipe would never end.
+  if (!stats.isFile()) return;
   const text = await readFile(path, 'utf8');
   if (text.includes('\0') || !text.includes(root)) return;
   await writeFile(path, text.split(root).join(workspace));

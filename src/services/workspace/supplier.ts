@@ -70,7 +70,9 @@ export class Supplier {
     const { path, env, launcher } = place;
     const enclosed = { path, env, launcher, enclosure: this.parts.setupEnclosure };
     const run = await this.parts.shell.run(setup, { ...job, place: enclosed });
-    if (run.exitCode === 0) return untracked(place.git);
+    if (run.exitCode === 0) {
+      return (await untracked(place.git)).map((found) => ({ ...found, isBuilt: true }));
+    }
     await remove(place.folder);
     throw new SetupFailed(run);
   }

@@ -61,6 +61,9 @@ export class WriteLayers {
     });
     const isInDependency = (path: string): boolean =>
       copied.some((dependency) => isWithin(path, dependency.path));
+    const supplied = [...this.#supplies.copied, ...this.#supplies.mounted];
+    const leadsToDependency = (path: string): boolean =>
+      supplied.some((dependency) => isWithin(dependency.path, path));
 
     // Further down, a folder with the name of a cache is as likely to be part of a package.
     for (const at of hasSameSupplies ? mounted.keys() : []) {
@@ -78,6 +81,8 @@ export class WriteLayers {
         return this.#isKeptInDependency(path) ? 'keep' : 'look inside';
       }
       if (path === '.git' || index.hasFile(raw)) return 'drop';
+      // Kept whole, it could be or hold a link, which a mount would follow.
+      if (leadsToDependency(path)) return 'look inside';
       return this.#isCache(path) && !index.hasFolder(raw) ? 'keep' : 'look inside';
     });
     return kept.filter((raw) => !isInDependency(fromRaw(raw)));
