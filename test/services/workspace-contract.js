@@ -424,6 +424,25 @@ export function workspaceContract(kind) {
     });
   });
 
+  describe('its own .git', () => {
+    test('has an index that capture does not go by', async () => {
+      const workspace = await (await open(new Project())).take();
+      sh(workspace, 'echo garbage > .git/index; echo edited > f0.txt');
+      expect((await workspace.capture(REF)).written).toEqual(['f0.txt']);
+    });
+
+    test('is not searched beyond a link', async () => {
+      const [project, decoy] = [new Project(), new Project()];
+      // A search would trip over this name.
+      inCheckout(decoy, `touch "$(printf 'caf\\351')"`);
+      const workspace = await (await open(project)).take();
+      sh(workspace, `rm -r .git/info; ln -s '${decoy.root}' .git/info`);
+      await workspace.reset(project.base, signal);
+      holdsHead(project, workspace);
+      expect(fs.existsSync(join(decoy.root, 'exclude'))).toBe(false);
+    });
+  });
+
   describe('caches', () => {
     const FILES = {
       '.gitignore': '/target\n/pkg/target\n*.log\n',

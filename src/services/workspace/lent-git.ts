@@ -1,4 +1,14 @@
-import { linkSync, lstatSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  constants,
+  copyFileSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  rmSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 
 const CHANGING = ['HEAD', 'index', 'info/exclude'];
@@ -15,14 +25,17 @@ export class LentGit {
     private readonly files: Readonly<Record<string, string>>,
   ) {}
 
-  /** `index` is shared until git replaces it. */
+  /** `index` is copied, since a command could write to the host's own through a hard link. */
   reset(head: string, index: string, excludes: string): void {
     if (this.#signature !== this.#sign()) this.#rebuild();
     const at = (path: string): string => join(this.folder, path);
-    for (const path of CHANGING) rmSync(at(path), { force: true });
+    for (const path of CHANGING) rmSync(at(path), { recursive: true, force: true });
     writeFileSync(at('HEAD'), `${head}\n`);
     writeFileSync(at('info/exclude'), excludes);
-    linkSync(index, at('index'));
+    copyFileSync(index, at('index'), constants.COPYFILE_FICLONE);
+    // Git tells by the time of an index which of the stats in it are too fresh to trust.
+    const seconds = Math.floor(statSync(index).mtimeMs) / 1000;
+    utimesSync(at('index'), seconds, seconds);
   }
 
   #rebuild(): void {
@@ -36,12 +49,18 @@ export class LentGit {
 
   #sign(): string {
     if (!lstatSync(this.folder, { throwIfNoEntry: false })?.isDirectory()) return '';
-    return readdirSync(this.folder, { recursive: true, encoding: 'utf8' })
+    return this.#list('').join('\n');
+  }
+
+  /** Node's own recursive listing would follow links. */
+  #list(folder: string): string[] {
+    return readdirSync(join(this.folder, folder))
+      .map((name) => join(folder, name))
       .filter((path) => !CHANGING.includes(path))
-      .map((path) => {
+      .flatMap((path) => {
         const stats = lstatSync(join(this.folder, path));
-        return stats.isDirectory() ? path : `${path} ${stats.size} ${stats.ctimeMs}`;
-      })
-      .join('\n');
+        if (stats.isDirectory()) return [path, ...this.#list(path)];
+        return `${path} ${stats.size} ${stats.ctimeMs}`;
+      });
   }
 }
