@@ -60,7 +60,7 @@ async function leaf(pool, head, number) {
   const file = pathOf((number * 104_729) % files);
   const [program, ...args] = [...workspace.launcher, 'sh', '-c', `echo edited >> ${file}`];
   execFileSync(program, args, { cwd: workspace.path, env: workspace.env });
-  const capture = await workspace.capture(`refs/cleveragents/bench/${number}`);
+  const capture = await workspace.capture(`refs/cleveragents/bench/${number}`, signal);
   workspace.release();
   return () => {
     if (git(['diff', '--name-only', head, capture.commit]) === file) return;

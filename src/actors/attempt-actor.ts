@@ -31,7 +31,7 @@ export function attemptLogic(shop: Workshop): typeof attemptMachine {
       takeWorkspace: step((run, signal) => run.takeWorkspace(signal, groundwork)),
       probeGoal: step((run, signal) => run.probeGoal(signal)),
       runWorker: step((run, signal) => run.runWorker(signal)),
-      captureChange: step((run) => run.captureChange()),
+      captureChange: step((run, signal) => run.captureChange(signal)),
       prepareChecks: step((run, signal) => run.prepareChecks(signal)),
       runChecks: step((run, signal) => run.runChecks(signal)),
       release: fromPromise(({ input }) =>

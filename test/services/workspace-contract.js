@@ -7,6 +7,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 
 import { Repository } from '#dist/services/git/repository.js';
 import { thisMachine } from '#dist/services/machine/machine.js';
+import { isRunning } from '#dist/services/machine/processes.js';
 import { localShell } from '#dist/services/shell/local-shell.js';
 import { noEnclosure } from '#dist/services/shell/no-enclosure.js';
 import { localWorkspaces } from '#dist/services/workspace/workspaces.js';
@@ -52,7 +53,7 @@ export function workspaceContract(kind) {
   async function agreesWithGit(project, workspace, script) {
     const base = project.head;
     sh(workspace, script);
-    const capture = await workspace.capture(REF);
+    const capture = await workspace.capture(REF, signal);
     inCheckout(project, script);
     project.commit();
     project.git('clean', '-ffdxq');
@@ -154,9 +155,9 @@ export function workspaceContract(kind) {
         const project = new Project(FILES, { init });
         project.git('config', 'feature.manyFiles', 'true');
         const workspace = await (await open(project)).take();
-        expect(await workspace.capture(REF)).toBeNull();
+        expect(await workspace.capture(REF, signal)).toBeNull();
         sh(workspace, 'mv d/one.txt uno; ln -s ../../ü d/up; ln -sf "/two\nlines" a.txt');
-        const capture = await workspace.capture(REF);
+        const capture = await workspace.capture(REF, signal);
         expect(capture).toEqual({
           commit: project.git('rev-parse', REF),
           written: ['a.txt', 'd/one.txt', 'd/up', 'uno'],
@@ -203,10 +204,10 @@ export function workspaceContract(kind) {
       const workspace = await (await open(project)).take();
       const name = `"$(printf 'caf\\351')"`;
       sh(workspace, `mkdir ${name}; echo x > ${name}/${name}`);
-      const first = await workspace.capture(REF);
+      const first = await workspace.capture(REF, signal);
       await workspace.reset(first.commit, signal);
       sh(workspace, `echo y >> ${name}/${name}`);
-      await workspace.reset((await workspace.capture(REF)).commit, signal);
+      await workspace.reset((await workspace.capture(REF, signal)).commit, signal);
       expect(sh(workspace, `cat ${name}/${name}; git status --porcelain`)).toBe('x\ny');
     });
 
@@ -229,7 +230,7 @@ export function workspaceContract(kind) {
         String.raw`touch old.md; printf 'b\r\n' >> a.dos; echo q >> secret/a.rot
         echo '*.txt eol=crlf' >> .gitattributes; printf 'c\r\n' > '#.txt'`,
       );
-      const { commit, written } = await workspace.capture(REF);
+      const { commit, written } = await workspace.capture(REF, signal);
       expect(written).toEqual(['#.txt', '.gitattributes', 'a.dos', 'secret/a.rot']);
       const stored = ['#.txt', 'a.dos', 'secret/a.rot'].map((path) => `${commit}:${path}`);
       expect(project.git('show', ...stored)).toBe('c\na\nb\nabc\nd');
@@ -243,7 +244,7 @@ export function workspaceContract(kind) {
       const { take } = await open(project);
       const workspace = await take();
       sh(workspace, 'cd ..; rm -rf repo; mkdir repo; echo a > repo/a.txt');
-      expect([...(await workspace.capture(REF)).deleted]).toHaveLength(7);
+      expect([...(await workspace.capture(REF, signal)).deleted]).toHaveLength(7);
       workspace.release();
       holdsHead(project, await take());
     });
@@ -258,7 +259,7 @@ export function workspaceContract(kind) {
       expect(sh(one, 'pwd -P; id -u')).toBe(`${one.path}\n${process.getuid()}`);
       holdsHead(project, two);
       expect(sh(two, 'git tag') + project.git('tag') + project.git('status', '-s')).toBe('');
-      expect((await one.capture(REF)).written).toEqual(['f0.txt', 'f1.txt']);
+      expect((await one.capture(REF, signal)).written).toEqual(['f0.txt', 'f1.txt']);
     });
 
     test.each(['git tag stray', 'rm .git/index', 'rm -rf .git', 'rm -rf .git; mkdir .git'])(
@@ -269,7 +270,7 @@ export function workspaceContract(kind) {
         for (const commit of [project.base, project.commit({ 'f0.txt': 'moved' })]) {
           await workspace.reset(commit, signal);
           sh(workspace, script);
-          expect(await workspace.capture(REF)).toBeNull();
+          expect(await workspace.capture(REF, signal)).toBeNull();
         }
         await workspace.reset(project.head, signal);
         holdsHead(project, workspace);
@@ -308,7 +309,7 @@ export function workspaceContract(kind) {
       const workspace = await (await open(project)).take(project.commit({ 'd/[a].txt': 'new' }));
       const folder = await workspace.lendFiles(project.base, ['d/[a].txt']);
       expect(sh(workspace, `cat d/* '${folder}'/d/*; ls '${folder}/d'`)).toBe('newold[a].txt');
-      expect(await workspace.capture(REF)).toBeNull();
+      expect(await workspace.capture(REF, signal)).toBeNull();
     });
 
     test('cannot be taken at a commit that does not exist, which harms no later one', async () => {
@@ -428,7 +429,7 @@ export function workspaceContract(kind) {
     test('has an index that capture does not go by', async () => {
       const workspace = await (await open(new Project())).take();
       sh(workspace, 'echo garbage > .git/index; echo edited > f0.txt');
-      expect((await workspace.capture(REF)).written).toEqual(['f0.txt']);
+      expect((await workspace.capture(REF, signal)).written).toEqual(['f0.txt']);
     });
 
     test('is not searched beyond a link', async () => {
@@ -440,6 +441,50 @@ export function workspaceContract(kind) {
       await workspace.reset(project.base, signal);
       holdsHead(project, workspace);
       expect(fs.existsSync(join(decoy.root, 'exclude'))).toBe(false);
+    });
+  });
+
+  describe('a signal', () => {
+    const BLOCK = 'echo edited > f0.txt; touch new; mkfifo .gitattributes .gitignore';
+
+    test.each(['capture', 'reset'])('stops a %s that is blocked', async (step) => {
+      const project = new Project();
+      const { take } = await open(project);
+      const workspace = await take();
+      sh(workspace, BLOCK);
+      const target = step === 'capture' ? REF : project.base;
+      const outcome = await workspace[step](target, AbortSignal.timeout(50)).catch(
+        ({ name }) => name,
+      );
+      // An overlay is reset without a look at what was written.
+      expect(outcome).toBe(kind.overlay && step === 'reset' ? undefined : 'TimeoutError');
+      workspace.release();
+      holdsHead(project, await take());
+    });
+
+    test('stops a take, and a filter that ignores SIGTERM', async () => {
+      const project = new Project({ '.gitattributes': '*.slow filter=slow\n' });
+      const moved = project.commit({ 'a.slow': 'a' });
+      const note = join(project.scratch, 'filter');
+      project.git(
+        'config',
+        'filter.slow.smudge',
+        `trap '' TERM; echo $$ > '${note}'; exec sleep 60`,
+      );
+      const { take } = await open(project);
+      (await take(project.base)).release();
+      const controller = new AbortController();
+      const taking = take(moved, { signal: controller.signal });
+      await until(() => fs.existsSync(note));
+      controller.abort();
+      await expect(taking).rejects.toThrow('aborted');
+      await until(() => !isRunning(Number(fs.readFileSync(note, 'utf8'))));
+    });
+
+    test('lets a capture finish that is nearly done', async () => {
+      const workspace = await (await open(new Project())).take();
+      sh(workspace, 'echo edited > f0.txt');
+      expect((await workspace.capture(REF, AbortSignal.abort())).written).toEqual(['f0.txt']);
     });
   });
 
@@ -468,7 +513,7 @@ export function workspaceContract(kind) {
         const others = 'git --no-optional-locks status --porcelain --ignored --untracked-files=all';
         const kept = ['.cache/.gitignore', 'lib/target/4.log', 'pkg/target/2', 'target/1'];
         expect(sh(second, others)).toBe(kept.map((path) => `!! ${path}`).join('\n'));
-        expect(await second.capture(REF)).toBeNull();
+        expect(await second.capture(REF, signal)).toBeNull();
         second.release();
         holdsHead(project, await take(project.head, { emptyCaches: true }));
       },
@@ -505,7 +550,7 @@ export function workspaceContract(kind) {
         first,
         'for d in node_modules a*/vendor; do (cd "$d"; echo > f0.txt; rm f1.txt; touch new); done',
       );
-      expect(await first.capture(REF)).toBeNull();
+      expect(await first.capture(REF, signal)).toBeNull();
       await first.reset(project.base, signal);
       expect([sh(first, LISTING), inCheckout(project, LISTING)]).toEqual([before, before]);
       sh(first, 'cd node_modules; mkdir .cache __pycache__; touch .cache/1 __pycache__/2');
@@ -529,7 +574,7 @@ export function workspaceContract(kind) {
       );
       const workspace = await (await open(project)).take(project.commit());
       sh(workspace, 'echo x | tee sub/lib.md sub/new f0.txt');
-      const { commit, written } = await workspace.capture(REF);
+      const { commit, written } = await workspace.capture(REF, signal);
       expect(written).toEqual(['f0.txt']);
       await workspace.reset(commit, signal);
       expect(sh(workspace, 'ls -A sub; cat sub/lib.md')).toBe('lib.md\nlib');

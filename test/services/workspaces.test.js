@@ -10,6 +10,7 @@ import { AGENTS, EDIT, GATE, NOTE, numbered, Project, until } from '../support/p
 import { openPool, sh, workspaceContract } from './workspace-contract.js';
 
 const mayMount = spawnSync('unshare', ['--map-root-user', '--mount', 'true']).status === 0;
+const { signal } = new AbortController();
 const KIND = 'stat --file-system --format=%T .';
 const keeperOf = ({ launcher }) => Number(/--target=(\d+)/.exec(launcher.join(' '))[1]);
 
@@ -37,9 +38,9 @@ describe.runIf(mayMount)('overlays', () => {
     for (let round = 0; round < 10; round++) {
       mounts.add(sh(workspace, `grep -o 'upperdir=[^,]*' /proc/mounts | tail -1`));
       sh(workspace, `for n in $(seq ${30 * round} ${30 * round + 29}); do echo > f$n.txt; done`);
-      const { commit, written } = await workspace.capture('refs/cleveragents/x');
+      const { commit, written } = await workspace.capture('refs/cleveragents/x', signal);
       expect(written).toHaveLength(30);
-      await workspace.reset(commit, new AbortController().signal);
+      await workspace.reset(commit, signal);
     }
     expect(mounts.size).toBe(2);
     expect(sh(workspace, 'git status --porcelain; sort -u *.txt')).toBe('');
@@ -59,7 +60,7 @@ describe.runIf(mayMount)('overlays', () => {
     sh(workspace, 'echo edited > f0.txt');
     process.kill(keeperOf(workspace), 'SIGKILL');
     await until(() => !fs.existsSync(`/proc/${keeperOf(workspace)}`));
-    await expect(workspace.capture('refs/cleveragents/x')).rejects.toThrow();
+    await expect(workspace.capture('refs/cleveragents/x', signal)).rejects.toThrow();
     workspace.release();
     expect(sh(await take(), 'cat f0.txt')).toBe('0');
   });

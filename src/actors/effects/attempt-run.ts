@@ -83,7 +83,8 @@ export class AttemptRun {
     const worker = services.worker(settings);
     const job = { place: this.shop.placeIn(workspace, { leaf }), paths, signal };
     let run = await worker.run(job);
-    if (run.exitCode && (await workspace.liftLimit(run.output))) run = await worker.run(job);
+    if (run.exitCode && (await workspace.liftLimit(run.output, signal)))
+      run = await worker.run(job);
     const { exitCode, durationMs } = run;
     const log = writer.keepLog(run.output);
     const data = { name: worker.name, exit_code: exitCode, duration_ms: durationMs, log };
@@ -95,10 +96,11 @@ export class AttemptRun {
     };
   }
 
-  async captureChange(): Promise<AttemptResult> {
+  async captureChange(signal: AbortSignal): Promise<AttemptResult> {
     const { leaf, epoch } = this.input;
     const capture = await must(this.#workspace).capture(
       changeRef(this.shop.record.id, leaf.id, epoch),
+      signal,
     );
     if (!capture) return { kind: 'unchanged' };
     const { commit, written } = capture;

@@ -52,7 +52,7 @@ export async function fixUp(
           failureOf(shop, 'validation', `the fixup ${endOf(run, timeoutSeconds)}`, run),
         );
       }
-      const capture = await workspace.capture(`${planRefs(record.id)}/${name}`);
+      const capture = await workspace.capture(`${planRefs(record.id)}/${name}`, signal);
       if (!capture) return { head: merged, objection: null };
       const deletions = deletionsOf(capture);
       (await shop.gatekeeper()).enforce(requests.footprint(null, 'the fixup', capture, deletions));

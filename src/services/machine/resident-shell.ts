@@ -2,8 +2,12 @@ import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import type { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 import { singleQuote } from '../../domain/wording.js';
+
+/** On SIGTERM git deletes its lock files, some of which are in the user's repository. */
+const TIDY_UP_MS = 200;
 
 /**
  * A shell that stays, and runs the product's own scripts one at a time. Node takes longer to start
@@ -13,6 +17,7 @@ import { singleQuote } from '../../domain/wording.js';
 export class ResidentShell {
   readonly #marker = randomUUID();
   #shell: ChildProcessWithoutNullStreams | undefined;
+  #isKilled = false;
 
   constructor(
     private readonly cwd: string,
@@ -45,7 +50,20 @@ export class ResidentShell {
     if (this.#shell?.stdin.end()) await once(this.#shell, 'close');
   }
 
+  /** Ends it in the middle of a script, with all that it has started. It runs nothing afterwards. */
+  async kill(): Promise<void> {
+    this.#isKilled = true;
+    const shell = this.#shell;
+    if (shell?.pid === undefined) return;
+    signalGroup(shell.pid, 'SIGTERM');
+    await sleep(TIDY_UP_MS);
+    signalGroup(shell.pid, 'SIGKILL');
+    // A process that has left the group may still hold these open.
+    for (const stream of [shell.stdout, shell.stderr]) stream.destroy();
+  }
+
   async #send(command: string): Promise<Buffer> {
+    if (this.#isKilled) throw new Error(`the shell in ${this.cwd} was killed`);
     const { stdin, stdout, stderr } = (this.#shell ??= this.#start());
     stdin.write(`${command}
       echo "${this.#marker}$?"; echo ${this.#marker} >&2\n`);
@@ -76,5 +94,13 @@ export class ResidentShell {
       if (ending) return [parts.join('').slice(0, -ending.length), tail];
     }
     return [parts.join('')];
+  }
+}
+
+function signalGroup(leader: number, signal: NodeJS.Signals): void {
+  try {
+    process.kill(-leader, signal);
+  } catch {
+    // They have all ended.
   }
 }

@@ -71,4 +71,8 @@ export class Checkout extends Slot {
   close(): Promise<void> {
     return this.#shell.close();
   }
+
+  kill(): Promise<void> {
+    return this.#shell.kill();
+  }
 }

@@ -8,6 +8,8 @@ import type { TakeOptions, Workspace, WorkspacePool } from './workspace.js';
 
 /** Left for the journal, for git and for what the commands build. */
 const SPARE_DISK_BYTES = 512 * 2 ** 20;
+/** Work that is nearly done at its signal gets this long, so that a suspension does not lose it. */
+const GRACE_MS = 2000;
 
 export interface PoolParts extends SupplierParts {
   folder: string;
@@ -28,22 +30,27 @@ export class Pool implements WorkspacePool {
 
   async take(commit: string, options: TakeOptions): Promise<Workspace> {
     const supplies = await this.supplier.for(commit, options);
-    const slot = await this.#slotAt(commit, supplies, options.emptyCaches);
+    const slot = await this.#slotAt(commit, supplies, options);
     return {
       path: slot.path,
       env: slot.env,
       launcher: slot.launcher,
-      capture: (ref) => slot.capture(ref),
+      capture: (ref, signal) => this.#stoppable(slot, signal, slot.capture(ref)),
       lendFiles: (from, paths) => slot.lendFiles(from, paths),
-      reset: async (to, signal) => slot.reset(to, await this.supplier.for(to, { signal })),
-      liftLimit: (output) => slot.liftLimit(output),
-      release: () => void this.#free.push(slot),
+      reset: async (to, signal) => {
+        const next = await this.supplier.for(to, { signal });
+        await this.#stoppable(slot, signal, slot.reset(to, next));
+      },
+      liftLimit: (output, signal) => this.#stoppable(slot, signal, slot.liftLimit(output)),
+      release: () => {
+        if (this.#built.has(slot)) this.#free.push(slot);
+      },
     };
   }
 
   /** Gives up a slot for good. It holds `commit` alone, and keeps no process. */
   async withdraw(commit: string): Promise<Slot> {
-    const slot = await this.#slotAt(commit, NO_SUPPLIES, true);
+    const slot = await this.#slotAt(commit, NO_SUPPLIES, { emptyCaches: true });
     this.#built.delete(slot);
     await slot.close();
     return slot;
@@ -62,21 +69,53 @@ export class Pool implements WorkspacePool {
     await Promise.all([...this.#built].map((slot) => slot.close()));
   }
 
-  async #slotAt(commit: string, supplies: Supplies, emptyCaches = false): Promise<Slot> {
+  async #slotAt(commit: string, supplies: Supplies, options: Partial<TakeOptions>): Promise<Slot> {
     const used = this.#free.pop();
     const slot = used ?? (await this.newSlot(commit));
     try {
-      await slot.reset(commit, supplies, emptyCaches);
+      await this.#stoppable(
+        slot,
+        options.signal,
+        slot.reset(commit, supplies, options.emptyCaches),
+      );
     } catch (error) {
       // Its last user may have wrecked it.
-      this.#built.delete(slot);
-      await slot.close();
-      await remove(slot.folder);
-      if (used) return this.#slotAt(commit, supplies, emptyCaches);
+      await this.#discard(slot);
+      if (used && !options.signal?.aborted) return this.#slotAt(commit, supplies, options);
       throw error;
     }
     this.#built.add(slot);
     return slot;
+  }
+
+  /** A command can leave what blocks git for good, such as a named pipe called `.gitignore`. */
+  async #stoppable<T>(slot: Slot, signal: AbortSignal | undefined, work: Promise<T>): Promise<T> {
+    let timer: NodeJS.Timeout | undefined;
+    let killing: Promise<void> | undefined;
+    const stop = (): void => {
+      timer = setTimeout(() => {
+        killing = slot.kill();
+      }, GRACE_MS);
+    };
+    if (signal?.aborted) stop();
+    else signal?.addEventListener('abort', stop);
+    try {
+      return await work;
+    } finally {
+      signal?.removeEventListener('abort', stop);
+      clearTimeout(timer);
+      if (killing) {
+        await killing;
+        await this.#discard(slot);
+        signal?.throwIfAborted();
+      }
+    }
+  }
+
+  async #discard(slot: Slot): Promise<void> {
+    this.#built.delete(slot);
+    await slot.close();
+    await remove(slot.folder);
   }
 }
 

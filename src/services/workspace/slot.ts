@@ -50,6 +50,9 @@ export abstract class Slot implements Place {
   /** Ends the processes that it keeps. */
   abstract close(): Promise<void>;
 
+  /** The same without waiting for their work, which fails. The slot is of no use afterwards. */
+  abstract kill(): Promise<void>;
+
   async lendFiles(commit: string, paths: readonly string[]): Promise<string> {
     const folder = join(this.folder, 'originals');
     mkdirSync(folder, { recursive: true });

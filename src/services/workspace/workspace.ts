@@ -14,10 +14,11 @@ export interface Capture extends Footprint {
 /**
  * A private copy of one commit, with the dependencies that its commands need. Unless it was taken
  * `forReading`, only a command that starts with `launcher` is sure to find them at `path`.
+ * A step that goes on for long after its signal fails, and leaves the workspace fit only for release.
  */
 export interface Workspace extends Place {
   /** Commits what has changed, under `ref`. Writes to ignored paths and to dependencies are dropped. */
-  capture(ref: string): Promise<Capture | null>;
+  capture(ref: string, signal: AbortSignal): Promise<Capture | null>;
   /** Writes files of another commit into a folder beside it, and resolves to that folder. */
   lendFiles(commit: string, paths: readonly string[]): Promise<string>;
   /** Makes it hold exactly `commit`. */
@@ -26,7 +27,7 @@ export interface Workspace extends Place {
    * Takes the output of a failed command. If that names a limit of this workspace, it undoes what
    * was written, lifts the limit until the next reset, and resolves to true: try again.
    */
-  liftLimit(output: string): Promise<boolean>;
+  liftLimit(output: string, signal: AbortSignal): Promise<boolean>;
   /** Hands it to the next user. Its processes must be dead. */
   release(): void;
 }

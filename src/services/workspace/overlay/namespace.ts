@@ -100,6 +100,10 @@ export class Namespace {
     return this.#shell.close();
   }
 
+  kill(): Promise<void> {
+    return this.#shell.kill();
+  }
+
   /** A shell that was started anew would see an empty folder, and take it for the workspace. */
   #pid(): number {
     const { pid } = this.#shell;

@@ -79,6 +79,10 @@ export class Overlay extends Slot {
     return this.#namespace.close();
   }
 
+  kill(): Promise<void> {
+    return this.#namespace.kill();
+  }
+
   /** What a failure leaves mounted is not the workspace. Once that is gone, the pool replaces the slot. */
   #orClose(work: Promise<void>): Promise<void> {
     return work.catch(async (error: unknown) => {
