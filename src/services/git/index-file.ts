@@ -12,6 +12,17 @@ export interface IndexEntry {
   stats?: BigIntStats;
 }
 
+/** The file that was read. All indexes that are made from it share this. */
+interface Source {
+  hash: string;
+  bytes: Buffer;
+  /** Where each entry starts, and where the last one ends. */
+  offsets: readonly number[];
+}
+
+/** The position of an entry in the source, or the bytes of a new one. */
+type Entry = number | Buffer;
+
 const HEADER_BYTES = 12;
 const STAT_BYTES = 40;
 const MODE_AT = 24;
@@ -25,21 +36,20 @@ const NS_PER_SECOND = 1_000_000_000n;
  */
 export class IndexFile {
   private constructor(
-    private readonly hash: string,
-    /** Each as it stands in the file. */
-    private readonly entries: readonly string[],
+    private readonly source: Source,
+    private readonly entries: readonly Entry[],
   ) {}
 
   static read(file: string, hash: string): IndexFile {
     const bytes = readFileSync(file);
     if (bytes.readUInt32BE(4) !== 2) throw new Error(`${file} is no git index of version 2`);
-    const [text, nameAt, entries] = [bytes.toString('latin1'), nameOffset(hash), [] as string[]];
+    const [nameAt, offsets, entries] = [nameOffset(hash), [HEADER_BYTES], [] as number[]];
     for (let at = HEADER_BYTES, left = bytes.readUInt32BE(8); left > 0; left--) {
-      const end = at + padded(text.indexOf('\0', at + nameAt) - at);
-      entries.push(text.slice(at, end));
-      at = end;
+      at += padded(bytes.indexOf(0, at + nameAt) - at);
+      entries.push(entries.length);
+      offsets.push(at);
     }
-    return new IndexFile(hash, entries);
+    return new IndexFile({ hash, bytes, offsets }, entries);
   }
 
   hasFile(path: string): boolean {
@@ -58,43 +68,57 @@ export class IndexFile {
   filesAt(path: string): { path: string; version: Version }[] {
     const [from, to] = this.#rangeOf(path);
     return this.entries.slice(from, to).map((entry, offset) => {
-      const bytes = Buffer.from(entry, 'latin1');
+      const bytes = this.#bytesOf(entry);
       const mode = bytes.readUInt32BE(MODE_AT).toString(8);
-      const oid = bytes.toString('hex', STAT_BYTES, nameOffset(this.hash) - 2);
+      const oid = bytes.toString('hex', STAT_BYTES, nameOffset(this.source.hash) - 2);
       return { path: must(this.#pathAt(from + offset)), version: { mode, oid } };
     });
   }
 
   /** No path may come twice. */
   with(changes: readonly IndexEntry[]): IndexFile {
-    const entries: string[] = [];
+    const runs: (readonly Entry[])[] = [];
     let next = 0;
-    const copyUpTo = (end: number): void => {
-      for (; next < end; next++) entries.push(this.entries[next] as string);
-    };
     for (const { path, version, stats } of changes.toSorted((a, b) => (a.path < b.path ? -1 : 1))) {
-      copyUpTo(this.#seek(path));
-      if (this.#pathAt(next) === path) next++;
-      if (version) entries.push(this.#encode(path, version, stats));
+      const at = this.#seek(path);
+      runs.push(this.entries.slice(next, at), version ? [this.#encode(path, version, stats)] : []);
+      next = this.#pathAt(at) === path ? at + 1 : at;
     }
-    copyUpTo(this.entries.length);
-    return new IndexFile(this.hash, entries);
+    runs.push(this.entries.slice(next));
+    const entries: Entry[] = [];
+    for (const run of runs) for (const entry of run) entries.push(entry);
+    return new IndexFile(this.source, entries);
   }
 
   /** An index of the same repository that holds nothing else. */
   only(entries: readonly IndexEntry[]): IndexFile {
-    return new IndexFile(this.hash, []).with(entries);
+    return new IndexFile(this.source, []).with(entries);
   }
 
   toBytes(): Buffer {
     const header = Buffer.from('DIRC\0\0\0\x02\0\0\0\0');
     header.writeUInt32BE(this.entries.length, 8);
-    const body = Buffer.from(this.entries.join(''), 'latin1');
-    return Buffer.concat([
-      header,
-      body,
-      createHash(this.hash).update(header).update(body).digest(),
-    ]);
+    const parts: Buffer[] = [header];
+    for (let at = 0; at < this.entries.length; at++) {
+      const first = must(this.entries[at]);
+      // Entries that are still neighbours are copied as one.
+      let count = 1;
+      while (typeof first === 'number' && this.entries[at + 1] === first + count) {
+        at++;
+        count++;
+      }
+      parts.push(this.#bytesOf(first, count));
+    }
+    const hash = createHash(this.source.hash);
+    for (const part of parts) hash.update(part);
+    return Buffer.concat([...parts, hash.digest()]);
+  }
+
+  #bytesOf(entry: Entry, count = 1): Buffer {
+    const { bytes, offsets } = this.source;
+    return typeof entry === 'number'
+      ? bytes.subarray(offsets[entry], offsets[entry + count])
+      : entry;
   }
 
   #rangeOf(path: string): [from: number, to: number] {
@@ -118,13 +142,17 @@ export class IndexFile {
   }
 
   #pathAt(position: number): string | undefined {
-    const [entry, nameAt] = [this.entries[position], nameOffset(this.hash)];
-    return entry?.slice(nameAt, entry.indexOf('\0', nameAt));
+    const entry = this.entries[position];
+    if (entry === undefined) return undefined;
+    const isNew = typeof entry !== 'number';
+    const bytes = isNew ? entry : this.source.bytes;
+    const nameAt = (isNew ? 0 : must(this.source.offsets[entry])) + nameOffset(this.source.hash);
+    return bytes.toString('latin1', nameAt, bytes.indexOf(0, nameAt));
   }
 
-  #encode(path: string, { mode, oid }: Version, stats?: BigIntStats): string {
-    const nameAt = nameOffset(this.hash);
-    const bytes = Buffer.alloc(padded(nameAt + path.length));
+  #encode(path: string, { mode, oid }: Version, stats?: BigIntStats): Buffer {
+    const nameAt = nameOffset(this.source.hash);
+    const bytes = Buffer.allocUnsafe(padded(nameAt + path.length)).fill(0);
     for (const [field, value] of (stats ? statFields(stats) : []).entries()) {
       bytes.writeUInt32BE(Number(BigInt.asUintN(32, value)), 4 * field);
     }
@@ -132,7 +160,7 @@ export class IndexFile {
     bytes.write(oid, STAT_BYTES, 'hex');
     bytes.writeUInt16BE(Math.min(path.length, MAX_NAME_LENGTH), nameAt - 2);
     bytes.write(path, nameAt, 'latin1');
-    return bytes.toString('latin1');
+    return bytes;
   }
 }
 

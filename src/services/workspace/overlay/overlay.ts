@@ -75,8 +75,8 @@ export class Overlay extends Slot {
     return true;
   }
 
-  close(): Promise<void> {
-    return this.#namespace.close();
+  async close(): Promise<void> {
+    await Promise.all([this.#namespace.close(), this.#writes.close()]);
   }
 
   /** What a failure leaves mounted is not the workspace. Once that is gone, the pool replaces the slot. */

@@ -44,11 +44,13 @@ export class SourceLayer {
     const before = this.index;
     const overwritten = written.flatMap((path) => before.filesAt(path));
     const files = new Map(overwritten.map((file) => [file.path, file]));
+    const changes = await changesBetween(this.namespace, this.commit, commit);
+    for (const { path } of changes) files.delete(path);
     const renewed = [...files.values()].filter(({ version }) => isFile(version.mode));
     for (const { path } of renewed) this.#renew(path);
     this.#update(renewed);
     if (commit !== this.commit) {
-      const move = new Move(this.index, await changesBetween(this.namespace, this.commit, commit));
+      const move = new Move(this.index, changes);
       const lowers = [this.shared.tree];
       await this.namespace.mount({ target: this.slot.tree, lowers, upper: this.tree });
       await move.run(this.namespace, this.slot.indexFile);

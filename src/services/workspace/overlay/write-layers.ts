@@ -19,6 +19,7 @@ export class WriteLayers {
   readonly #isCache: (path: string) => boolean;
   #supplies = NO_SUPPLIES;
   #generation = 0;
+  #removal: Promise<void> | undefined;
 
   constructor(
     private readonly slot: Slot,
@@ -49,8 +50,14 @@ export class WriteLayers {
       mkdirSync(this.upper(at), { recursive: true });
     if (old === 0) return [];
     const kept = emptyCaches ? [] : this.#keepCaches(old, oldSupplies, index);
-    await remove(this.#folder(old));
+    await this.#removal;
+    // Nobody has to wait for this. What it fails to delete goes with the pool.
+    this.#removal = remove(this.#folder(old)).catch(() => undefined);
     return kept;
+  }
+
+  async close(): Promise<void> {
+    await this.#removal;
   }
 
   #keepCaches(old: number, { copied, mounted }: Supplies, index: IndexFile): string[] {
