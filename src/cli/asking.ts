@@ -1,4 +1,5 @@
 import { createInterface } from 'node:readline/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 import { Problem } from '../domain/problem.js';
 import type { Approval, PlanReport, Runtime } from '../index.js';
@@ -7,6 +8,7 @@ import { reviewText } from './text/approvals.js';
 import { paintFor } from './text/paint.js';
 
 const MAX_SHOWN_LINES = 200;
+const POLL_MS = 250;
 
 /** Puts a plan's approvals to the person at the terminal, one at a time, while the plan goes on. */
 export class Asker {
@@ -38,10 +40,11 @@ export class Asker {
       const now = await this.plans.show(id);
       if (this.#error) throw this.#error;
       if (this.#isClosed) return false;
-      if (now.pending_approvals_total < Math.max(1, total)) return true;
-      this.#handled.clear();
+      if (!this.#open) this.#handled.clear();
       this.observe(now);
-      await this.#open?.done;
+      if (now.pending_approvals_total < Math.max(1, total)) return true;
+      // An answer may also come from another terminal.
+      await Promise.race([this.#open?.done, sleep(POLL_MS)]);
     }
   }
 
@@ -61,10 +64,14 @@ export class Asker {
       .then(
         () => void this.#handled.add(next.id),
         (error: Error) => {
-          // Someone else has answered it.
-          if (error instanceof Problem && ['wrong_state', 'not_found'].includes(error.code))
-            this.#handled.add(next.id);
+          const isLate =
+            error instanceof Problem && ['wrong_state', 'not_found'].includes(error.code);
+          if (isLate) this.#handled.add(next.id);
           else if (error.name !== 'AbortError') [this.#error, this.#isClosed] = [error, true];
+          if (!this.#isClosed)
+            this.progress.say(
+              `No answer was taken here: approval ${next.id} is no longer pending.`,
+            );
         },
       )
       .finally(() => {

@@ -59,13 +59,17 @@ export const reasons = {
   guardTripped(id: string, { guard, level, limit, observed, action, remedy }: Violation): Reason {
     const finding =
       typeof limit === 'number'
-        ? `the limit is ${limit}, and this needs ${observed}`
-        : `"${limit}" is denied, and matches ${observed}`;
+        ? `the limit is ${limit}${observed === limit ? '' : `, and this needs ${observed}`}`
+        : `"${limit}" is denied${observed === limit ? '' : `, and matches ${observed}`}`;
+    const [, setting] = /^agents config set (.*)/.exec(remedy) ?? [];
     return reason(
       'guard_tripped',
-      `The guard ${guard} (${level} level) tripped: ${finding}.\nIt stopped this: ${action}`,
-      `Finished work is kept. To loosen the guard: ${remedy}` +
-        (remedy.includes('plan resume') ? '' : `\nThen go on: agents plan resume ${id}`),
+      `The guard ${guard} (${level} level) tripped: ${finding}.\nIt stopped: ${action}`,
+      setting === undefined
+        ? `Finished work is kept. To loosen the guard and go on: ${remedy}`
+        : `Finished work is kept. To loosen the guard, in the plan's checkout: ${remedy}\n` +
+            `Then go on: agents plan resume ${id}\n` +
+            `Or for this plan alone, from anywhere: agents plan resume ${id} --set ${setting.replace(' ', '=')}`,
     );
   },
 

@@ -3,6 +3,7 @@ import { resolveSettings } from '../domain/settings/layers.js';
 import { count, shortCommit } from '../domain/wording.js';
 import { list as listActions } from './actions.js';
 import { currentConfigFiles, type Context } from './context.js';
+import { list as listProfiles, show as showProfile } from './profiles.js';
 
 /** The first git whose `merge-tree` merges without a checkout. */
 const OLDEST_GIT = '2.38';
@@ -61,7 +62,9 @@ async function checkJournal({ services, home }: Context): Promise<string> {
 }
 
 async function checkConfig(context: Context): Promise<string> {
-  await (await currentConfigFiles(context)).levels();
+  const { automation } = resolveSettings(await (await currentConfigFiles(context)).levels());
+  await listProfiles(context);
+  await showProfile(context, automation.default_profile);
   return `valid, with ${count((await listActions(context)).length, 'action')}`;
 }
 

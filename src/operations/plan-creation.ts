@@ -3,6 +3,7 @@ import { strategize } from '../actors/effects/strategize.js';
 import { withPlan } from '../actors/lease.js';
 import { PlanWriter } from '../actors/plan-writer.js';
 import type { Entry, FactOf, PlanFact } from '../domain/facts.js';
+import { shortfalls } from '../domain/gate/forecast.js';
 import { newId } from '../domain/ids.js';
 import { Problem } from '../domain/problem.js';
 import { foldPlan, newPlanRecord, type PlanRecord } from '../domain/records/plan.js';
@@ -109,7 +110,7 @@ export async function dryRun(
   context: Context,
   goal: string,
   options: PlanOptions = {},
-): Promise<TreeNode> {
+): Promise<TreeNode & { warnings: string[] }> {
   const { services } = context;
   const { start } = await draft(context, goal, options);
   const { root } = await services.openRepository(start.repository ?? context.cwd);
@@ -120,7 +121,7 @@ export async function dryRun(
     strategize(shop, new AbortController().signal),
   );
   for (const fact of facts) foldPlan(record, { seq: record.seq + 1, timeMs: Date.now(), fact });
-  return treeOf(record);
+  return { ...treeOf(record), warnings: shortfalls(record) };
 }
 
 export async function link(context: Context, id: string, resource: string): Promise<PlanView> {

@@ -141,7 +141,7 @@ export async function launch(
       if (!isDriven || record.status.reason?.code === 'strategy_ready') detachAt = record.seq;
     },
   });
-  if (options.detach && detachAt) await handOver(context, id, detachAt);
+  if (options.detach && detachAt) await handOver(context, id, detachAt, options);
   return show(context, id);
 }
 

@@ -103,6 +103,7 @@ describe('profiles', () => {
       expect.stringMatching(/ValidationError.*\n.*manual, semi-auto, auto, supervised/),
     ]);
     expect(stderr).toContain(message);
+    if (files.mine) expect((await project.agents('doctor')).stdout).toMatch(/failed +config/);
     const { sessions, config, actions, plans } = project.runtime;
     for (const attempt of [
       () => sessions.start({ profile: 'mine' }),
@@ -155,7 +156,8 @@ describe('with no terminal', () => {
     expect(await project.json('plan', 'approve', plan.id, id.slice(0, 4))).toMatchObject({
       code: 0,
       state: 'SUSPENDED',
-      next_step: `It has its answers. Go on: agents plan resume ${plan.id}`,
+      reason: 'It has its answers.',
+      next_step: `Go on: agents plan resume ${plan.id}`,
     });
     expect((await project.json('plan', 'approve', plan.id, id)).error.message).toContain(
       'waits for no approval',
@@ -328,6 +330,18 @@ describe('at a terminal', () => {
       slowly,
     ]);
     expect([code, stdout]).toEqual([0, expect.stringContaining('$ rm {file}')]);
+  });
+
+  test('a prompt is withdrawn when the answer comes from elsewhere, and the plan goes on', async () => {
+    const project = new Project(numbered(1));
+    const { plans } = project.runtime;
+    const elsewhere = async () => {
+      await until(async () => (await plans.list())[0].state === 'SUSPENDED');
+      await plans.approve((await plans.list())[0].id);
+      return '';
+    };
+    const { code, stdout } = await converse(project, '', [elsewhere]);
+    expect([code, stdout]).toEqual([0, expect.stringContaining('No answer was taken here')]);
   });
 
   test.each([

@@ -152,7 +152,7 @@ describe('max_file_writes', () => {
     });
 
     expect(plan.guard_violations[0].remedy).toBe(
-      'agents config set guards.budget.max_file_writes 140',
+      'agents config set guards.budget.max_file_writes 150',
     );
     await type(project, plan.guard_violations[0].remedy);
     expect(await project.json('plan', 'resume', host.id)).toMatchObject({
@@ -161,6 +161,18 @@ describe('max_file_writes', () => {
       guard_violations: [],
     });
     expect(project.ran.length).toBe(started + 120 - finished);
+  });
+
+  test('is warned of by --dry-run and before --detach, and its remedy is enough', async () => {
+    const project = new Project(numbered(10));
+    guards(project, '[guards.budget]\nmax_file_writes = 1');
+    const warning = 'The plan may need 10 of guards.budget.max_file_writes, and will stop at 1.';
+    expect((await project.run(EDIT, '--dry-run')).warnings).toEqual([warning]);
+    const { id, stderr } = await project.run(EDIT, '--detach');
+    expect(stderr).toContain(warning);
+    await until(async () => (await project.runtime.plans.show(id)).state === 'ERRORED');
+    const { next_step } = await project.runtime.plans.show(id);
+    expect((await type(project, /from anywhere: (.*)/.exec(next_step)[1])).code).toBe(0);
   });
 
   test('is not used up by files that need no change', async () => {
@@ -202,7 +214,7 @@ describe('max_file_writes', () => {
     expect([code, stderr.match(/may need 4 of guards.budget.max_file_writes/g).length]).toEqual([
       5, 2,
     ]);
-    expect((await type(project, /To let it finish: (.*)/.exec(stderr)[1])).code).toBe(0);
+    expect((await type(project, /this lets it finish: (.*)/.exec(stderr)[1])).code).toBe(0);
     expect(project.changed()).toHaveLength(8);
   });
 });

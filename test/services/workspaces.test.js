@@ -90,7 +90,7 @@ describe.runIf(mayMount)('overlays', () => {
       const sane = `[ "$(id -u; ${KIND})" = "1234\noverlayfs" ] && cat node_modules/f1.txt`;
       const { done } = project.spawn('unshare', [
         ...['--map-user=1234', '--map-group=1234', process.execPath, AGENTS, 'run', 'The goal'],
-        ...['--files', '**/*.txt', '--set', 'scope.write=**', '--check', sane],
+        ...['--files', '**/*.txt', '--set', 'scope.write=**', '--check', sane, '--profile', 'auto'],
         ...['--command', `${NOTE}; ${sane} && ${worker}`],
       ]);
       return { code: (await done).code, runs: project.ran.length, changed: project.changed() };

@@ -24,8 +24,11 @@ export function addRunCommand(program: Command): void {
         args: [goal],
         flags,
       } = call;
-      if (flags.dryRun) output.result(await plans.dryRun(goal, optionsOf(flags)), treeText);
-      else await hostPlan(call, (watch) => plans.run(goal, { ...optionsOf(flags), ...watch }));
+      if (!flags.dryRun)
+        return hostPlan(call, (watch) => plans.run(goal, { ...optionsOf(flags), ...watch }));
+      output.result(await plans.dryRun(goal, optionsOf(flags)), (tree, paint) =>
+        [treeText(tree, paint), ...tree.warnings].join('\n'),
+      );
     },
   });
 }

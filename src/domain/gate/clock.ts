@@ -10,8 +10,9 @@ export function timeLeftMs({ status, metrics }: PlanRecord): number {
   );
 }
 
-export function timeViolation({ id, status, metrics }: PlanRecord): Violation {
+export function timeViolation(record: PlanRecord): Violation {
+  const { status, metrics } = record;
   const cap = new Policies(status.config).for(null, null).caps['budget.max_wall_time_seconds'];
   const observed = Math.max(cap.limit, Math.round(metrics.activeMs / 100) / 10);
-  return { ...capViolation(id, { cap, observed }), subplan_id: null, action: 'go on running' };
+  return { ...capViolation(record, { cap, observed }), subplan_id: null, action: 'the whole plan' };
 }

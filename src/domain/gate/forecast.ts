@@ -2,7 +2,7 @@ import { groupBy, must, sum } from '../collections.js';
 import { isOpen } from '../records/leaf.js';
 import type { PlanRecord } from '../records/plan.js';
 import type { Leaf } from '../work.js';
-import { ledgerOf } from './gate.js';
+import { ledgerOf } from './ledger.js';
 import { Policies, type Cap } from './policy.js';
 import { commandToRaise } from './remedies.js';
 import { expectedWrites } from './requests.js';
@@ -11,24 +11,35 @@ import type { Amounts } from './verdicts.js';
 /** A cap is raised past the forecast, since redone leaves cost again. */
 const MARGIN = 1.25;
 
-/** A line for each cap that the plan is not going to fit, and then the command that raises them all. */
+/** A line for each cap that the plan is not going to fit. */
+export function shortfalls(record: PlanRecord): string[] {
+  return tooLow(record).map(
+    ({ cap, needed }) =>
+      `The plan may need ${Math.ceil(needed)} of guards.${cap.guard}, and will stop at ${cap.limit}.`,
+  );
+}
+
+/** Those lines, and then the command that raises all the caps. */
 export function forecast(record: PlanRecord): string[] {
+  const raised = tooLow(record).map(({ cap, needed }) => ({ cap, needed: needed * MARGIN }));
+  if (raised.length === 0) return [];
+  return [
+    ...shortfalls(record),
+    `Once it is stopped or suspended, this lets it finish: ${commandToRaise(record.id, raised)}`,
+  ];
+}
+
+/** What a cap that has tripped should become, as far as can be foreseen. */
+export function enoughOf(record: PlanRecord, { account }: Cap): number {
+  return (tooLow(record).find(({ cap }) => cap.account === account)?.needed ?? 0) * MARGIN;
+}
+
+function tooLow(record: PlanRecord): Need[] {
   const policies = new Policies(record.status.config);
   const open = record.tree.leavesWhere((status) => isOpen(status) && status !== 'submitted');
   if (open.length === 0) return [];
-  const short = [
-    ...amountsNeeded(record, policies, open),
-    timeNeeded(record, policies, open),
-  ].filter(({ cap, needed }) => needed > cap.limit);
-  if (short.length === 0) return [];
-  const raised = short.map(({ cap, needed }) => ({ cap, needed: needed * MARGIN }));
-  return [
-    ...short.map(
-      ({ cap, needed }) =>
-        `The plan may need ${Math.ceil(needed)} of guards.${cap.guard}, and will stop at ${cap.limit}.`,
-    ),
-    `To let it finish: ${commandToRaise(record.id, raised)}`,
-  ];
+  const needs = [...amountsNeeded(record, policies, open), timeNeeded(record, policies, open)];
+  return needs.filter(({ cap, needed }) => needed > cap.limit);
 }
 
 interface Need {

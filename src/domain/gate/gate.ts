@@ -3,7 +3,8 @@ import { interceptor } from '../shell/interceptor.js';
 import { readLine, type ShellLine } from '../shell/line.js';
 import { consentFor, type Concern } from './consent.js';
 import { Denylist, type Whereabouts } from './denylist.js';
-import { Ledger, type Draw } from './ledger.js';
+import { enoughOf } from './forecast.js';
+import { ledgerOf, type Draw, type Ledger } from './ledger.js';
 import { Policies, type Cap, type Policy } from './policy.js';
 import { remedyForCap, remedyForDenial } from './remedies.js';
 import type { Request } from './requests.js';
@@ -51,20 +52,22 @@ export class Gate {
     if (denied) {
       const { denial, observed } = denied;
       const remedy = remedyForDenial(this.record.id, denial);
-      return halt(request, {
-        guard: `denylist.${denial.list}`,
-        level: denial.level,
-        limit: denial.entry,
-        observed,
-        remedy,
-      });
+      const summary = denial.list === 'commands' ? `run \`${observed}\`` : request.summary;
+      return halt(
+        { ...request, summary },
+        {
+          guard: `denylist.${denial.list}`,
+          level: denial.level,
+          limit: denial.entry,
+          observed,
+          remedy,
+        },
+      );
     }
     const excess =
       this.#failuresInExcess(request, policy) ?? this.ledger.overdraft(this.drawsOf(request));
     if (excess)
-      return excess.isFinal
-        ? halt(request, capViolation(this.record.id, excess))
-        : { kind: 'wait' };
+      return excess.isFinal ? halt(request, capViolation(this.record, excess)) : { kind: 'wait' };
 
     const [danger] = isChosen ? lines.flatMap(({ line }) => this.#intercept(line) ?? []) : [];
     // No approval may let past the denylist what it could not read.
@@ -101,23 +104,20 @@ export class Gate {
   }
 }
 
-/** The accounts as the record leaves them. */
-export function ledgerOf({ spending, tree }: PlanRecord, policies: Policies): Ledger {
-  const ledger = new Ledger(policies);
-  for (const { leafId, tool, amounts } of spending.expenses.values()) {
-    ledger.spend(ledger.drawsOf(leafId === null ? null : tree.leaf(leafId), tool, amounts));
-  }
-  return ledger;
-}
-
 type Finding = Omit<Violation, 'subplan_id' | 'action'>;
 
 export function capViolation(
-  planId: string,
+  record: PlanRecord,
   { cap, observed }: { cap: Cap; observed: number },
 ): Finding {
   const { guard, level, limit } = cap;
-  return { guard, level, limit, observed, remedy: remedyForCap(planId, cap, observed) };
+  return {
+    guard,
+    level,
+    limit,
+    observed,
+    remedy: remedyForCap(record.id, cap, Math.max(observed, enoughOf(record, cap))),
+  };
 }
 
 function halt({ leaf, summary }: Request, finding: Finding): GateVerdict {

@@ -1,3 +1,4 @@
+import type { PlanRecord } from '../records/plan.js';
 import type { Leaf } from '../work.js';
 import type { Cap, NumberGuard, Policies } from './policy.js';
 import type { Amounts } from './verdicts.js';
@@ -73,4 +74,13 @@ export class Ledger {
 function add(totals: Map<string, number>, draws: readonly Draw[], sign: 1 | -1): void {
   for (const { account, amount } of draws)
     totals.set(account, (totals.get(account) ?? 0) + sign * amount);
+}
+
+/** The accounts as the record leaves them. */
+export function ledgerOf({ spending, tree }: PlanRecord, policies: Policies): Ledger {
+  const ledger = new Ledger(policies);
+  for (const { leafId, tool, amounts } of spending.expenses.values()) {
+    ledger.spend(ledger.drawsOf(leafId === null ? null : tree.leaf(leafId), tool, amounts));
+  }
+  return ledger;
 }

@@ -70,7 +70,12 @@ export const requests = {
 
   strategy({ tree, strategizedAt, status }: PlanRecord): Request {
     const files = tree.leaves.reduce((total, leaf) => total + leaf.files.length, 0);
-    const command = commandsOf(status.config.settings).join('\n');
+    const { settings } = status.config;
+    // The selection has been made.
+    const command = commandsOf({
+      ...settings,
+      scope: { ...settings.scope, select: undefined },
+    }).join('\n');
     return {
       leaf: null,
       summary: `start work on ${count(files, 'file')} in ${count(tree.leaves.length, 'leaf', 'leaves')}`,

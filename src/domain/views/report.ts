@@ -92,7 +92,7 @@ export function reportOf(record: PlanRecord): PlanReport {
     state: status.state,
     phase: status.phase,
     outcome: status.outcome,
-    reason: status.reason?.message ?? null,
+    reason: isAnswered(record) ? 'It has its answers.' : (status.reason?.message ?? null),
     reason_code: status.reason?.code ?? null,
     next_step: nextStep(record),
     profile: { name: status.config.profile.name, source: status.config.profile.source },
@@ -142,24 +142,19 @@ function firstFailures({ tree }: PlanRecord): FailureReport[] {
   });
 }
 
-function nextStep({
-  id,
-  status,
-  origin,
-  tree,
-  followUpId,
-  applied,
-  approvals,
-}: PlanRecord): string | null {
+function isAnswered({ status, approvals }: PlanRecord): boolean {
+  return status.reason?.code === 'awaiting_approval' && approvals.pending.size === 0;
+}
+
+function nextStep(record: PlanRecord): string | null {
+  const { id, status, origin, tree, followUpId, applied } = record;
   const { undo, pieces, branches } = applied;
   if (status.reason?.code === 'bad_input' || status.reason?.code === 'system_failed') {
     // Only `execute` takes the options that the tree is built from.
     const verb = origin ? 'resume' : 'execute';
     return `${status.reason.hint}\nThen go on, with new options if need be: agents plan ${verb} ${id}`;
   }
-  if (status.reason?.code === 'awaiting_approval' && approvals.pending.size === 0) {
-    return `It has its answers. Go on: agents plan resume ${id}`;
-  }
+  if (isAnswered(record)) return `Go on: agents plan resume ${id}`;
   if (status.reason && status.outcome === null) return status.reason.hint;
   if (status.state === 'CREATE') return `Run it: agents plan execute ${id}`;
   if (undo) return undo.complete ? null : `Finish taking it back: agents plan undo ${id}`;
