@@ -9,8 +9,8 @@ import type { PlanRecord } from './records/plan.js';
 const MAX_LEFT_OUT_IN_TURN = 8;
 
 /** The rejected entries that the plan tries once more before it gives up on them. */
-export function rejectedEntries(record: PlanRecord): QueueEntry[] {
-  const { tree, status, head } = record;
+export function rejectedEntries(record: PlanRecord, head = record.head): QueueEntry[] {
+  const { tree, status } = record;
   const isRejected = (id: string): boolean =>
     tree.failed.has(id) && tree.record(id).rejected !== null && !isStale(record, id);
   const isOver = (id: string): boolean => isRejected(id) || isDone(tree.record(id).status);

@@ -26,7 +26,7 @@ test.each([
   [[...RUN, '--set', 'workers.run=x'], /one entry of a list/],
   [[...RUN, '--set', 'scope.write=[a, b]'], /Bad list/],
   [[...RUN, '--set', 'nonsense'], /KEY=VALUE/],
-  [[...RUN, '--profile', 'manual'], /no profile "manual"/],
+  [[...RUN, '--profile', 'manul'], /no profile "manul"/],
   [[...RUN, '--action', 'missing'], /no action "missing"/],
   [[...RUN, '--resource', 'missing'], /no resource "missing"/],
   [[...RUN, '--fils', 'x'], /Did you mean --files/],

@@ -174,6 +174,7 @@ describe('bytes and modes', () => {
       worker,
       '--set',
       'scope.write=["new.md", "dir.txt"]',
+      ...['--profile', 'auto'],
       '--check',
       NOTE,
     );

@@ -21,7 +21,7 @@ describe('a plan', () => {
         reason: null,
       },
       ...{ base_commit: project.base, result_commit: project.head },
-      profile: { name: 'auto', source: 'global' },
+      profile: { name: 'semi-auto', source: 'global' },
       files: { total: 4, changed: 3, unchanged: 1, failed: 0, cancelled: 0, pending: 0 },
       execution_metrics: { subplans_total: 4, max_depth: 1, worker_runs: 4, file_writes: 3 },
       ...{ guard_violations: [], pending_approvals: [] },

@@ -91,6 +91,8 @@ describe.runIf(hasSandbox)('what a command can reach', () => {
     plant(project.scratch, { nice: `#!/bin/sh\ntouch ${stray}; shift 2; exec "$@"\n` });
     const env = { PATH: `${project.path('bin')}:${project.env.PATH}` };
     const args = ['mkdir -p bin; cp "$SCRATCH/nice" bin; cat {file}', '--keep-going'];
+    // An overlay's files are not there for the programs that lead into it.
+    args.push(...set('workspace.overlay=false'));
     await project.run(...args, ...set('scope.files_per_leaf=2'), { env });
     expect(fs.existsSync(stray)).toBe(false);
     await project.run(...args, ...set('scope.files_per_leaf=2'), ...NO_SANDBOX, { env });

@@ -19,6 +19,7 @@ describe('steps', () => {
       'echo before >> "$SCRATCH/steps"; echo "echo edited >> \\$1" > tool; chmod +x tool',
     ],
     ...['--after', 'echo after >> "$SCRATCH/steps"; rm tool; cat *.txt > all'],
+    ...['--profile', 'auto'],
   ];
 
   test('run once, first and last, and are committed like any change', async () => {

@@ -117,10 +117,11 @@ test("a user's event takes nothing from a plan's time, and the wait for a resume
     0: 'PLAN_ACTIVATED',
     900: 'EVENT_PUBLISHED',
     1000: 'NOTICE',
+    1001: 'PLAN_SUSPENDED',
     9000: 'PLAN_ACTIVATED',
     9500: 'NOTICE',
   };
   for (const [timeMs, type] of Object.entries(facts))
-    foldPlan(record, { seq: 0, timeMs: +timeMs, fact: fact(type) });
+    foldPlan(record, { seq: 0, timeMs: +timeMs, fact: fact(type, { reason: {} }) });
   expect(record.metrics.activeMs).toBe(1500);
 });

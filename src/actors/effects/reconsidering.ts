@@ -70,7 +70,7 @@ export class SecondChance {
 
   /** It goes as far as the first trial that would move the head. */
   async #rehearse(signal: AbortSignal, head: string): Promise<void> {
-    const search = this.#search(rejectedEntries(this.shop.record));
+    const search = this.#search(rejectedEntries(this.shop.record, head));
     for (let next = search.next(); !next.done;) {
       // One that breaks is made again in earnest, and reports its error then.
       const pending = this.#try(signal, head, next.value).catch(() => null);

@@ -12,6 +12,7 @@ export function reportText(plan: PlanView, paint: Paint): string {
     paint('bold', `Plan ${plan.id}: ${oneLine(plan.goal)}`),
     paint(colour, printable(headline)),
     ...detailLines(plan).map(printable),
+    `Profile: ${oneLine(plan.profile.name)}, from the ${plan.profile.source} level.`,
   ];
   const sections = [
     ...failureTexts(plan, paint),
@@ -89,7 +90,6 @@ function detailLines(plan: PlanView): string[] {
   const { leaves, validations, kept_files, execution_metrics: metrics } = plan;
   const work = workOf(plan);
   const lines = appliedLines(plan);
-  lines.push(`Profile: ${oneLine(plan.profile.name)}, from the ${plan.profile.source} level.`);
   if (work.total === 0) return lines;
   lines.push(`${work.amount}: ${countsText(work)}. ${metrics.wall_time_seconds} s.`);
   if (leaves.pending > 0 && leaves.failed > 0 && plan.state !== 'ACTIVE') {
