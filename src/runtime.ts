@@ -36,6 +36,7 @@ import { thisMachine, type Machine } from './services/machine/machine.js';
 import { realPath } from './services/machine/real-path.js';
 import { localSandbox } from './services/sandbox/local-sandbox.js';
 import { localShell } from './services/shell/local-shell.js';
+import { noEnclosure } from './services/shell/no-enclosure.js';
 import { Database } from './services/sqlite/database.js';
 import { commandWorkers } from './services/workers/workers.js';
 import { localWorkspaces } from './services/workspace/workspaces.js';
@@ -98,7 +99,7 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
     workspaces: localWorkspaces(join(home, 'workspaces'), localShell, machine),
     machine,
     cores: shareCores(machine.cores),
-    env,
+    outside: { env, launcher: [], enclosure: noEnclosure },
     whereabouts: { home: env.HOME ?? homedir(), realPath },
     scanImports,
     readTasks,

@@ -2,7 +2,6 @@ import { must } from '../domain/collections.js';
 import { requests } from '../domain/gate/requests.js';
 import { NO_PATHS } from '../domain/paths.js';
 import type { ReasonCode } from '../domain/problem.js';
-import { noEnclosure } from '../services/shell/no-enclosure.js';
 import { endOf } from './effects/validation.js';
 import type { WriterListener } from './plan-writer.js';
 import type { Workshop } from './workshop.js';
@@ -59,12 +58,7 @@ export class Notifier implements WriterListener {
     const attempt = async (): Promise<string | null> => {
       if ((await this.shop.gatekeeper()).violationIn([requests.command(command)]))
         return 'is on the denylist';
-      const place = {
-        path: must(record.repository),
-        env: { ...services.env, ...variables },
-        launcher: [],
-        enclosure: noEnclosure,
-      };
+      const place = { ...services.outside, path: must(record.repository), variables };
       const job = {
         place,
         paths: NO_PATHS,

@@ -9,7 +9,7 @@ import type { Journal } from '../services/journal/journal.js';
 import type { Cores } from '../services/machine/cores.js';
 import type { Machine } from '../services/machine/machine.js';
 import type { Sandbox } from '../services/sandbox/sandbox.js';
-import type { Shell } from '../services/shell/shell.js';
+import type { EnclosedPlace, Shell } from '../services/shell/shell.js';
 import type { WorkerFactory } from '../services/workers/workers.js';
 import type { Workspaces } from '../services/workspace/workspace.js';
 
@@ -23,8 +23,8 @@ export interface Services {
   workspaces: Workspaces;
   machine: Machine;
   cores: Cores;
-  /** The user's own environment. */
-  env: NodeJS.ProcessEnv;
+  /** For a command that runs as the user would run it, in no workspace and no sandbox. */
+  outside: Omit<EnclosedPlace, 'path'>;
   whereabouts: Omit<Whereabouts, 'root'>;
   scanImports: typeof scanImports;
   readTasks: typeof readTasks;
