@@ -13,18 +13,16 @@ const MARGIN = 1.25;
 
 /** A line for each cap that the plan is not going to fit. */
 export function shortfalls(record: PlanRecord): string[] {
-  return tooLow(record).map(
-    ({ cap, needed }) =>
-      `The plan may need ${Math.ceil(needed)} of guards.${cap.guard}, and will stop at ${cap.limit}.`,
-  );
+  return tooLow(record).map(lineFor);
 }
 
 /** Those lines, and then the command that raises all the caps. */
 export function forecast(record: PlanRecord): string[] {
-  const raised = tooLow(record).map(({ cap, needed }) => ({ cap, needed: needed * MARGIN }));
+  const needs = tooLow(record);
+  const raised = needs.map(({ cap, needed }) => ({ cap, needed: needed * MARGIN }));
   if (raised.length === 0) return [];
   return [
-    ...shortfalls(record),
+    ...needs.map(lineFor),
     `Once it is stopped or suspended, this lets it finish: ${commandToRaise(record.id, raised)}`,
   ];
 }
@@ -32,6 +30,10 @@ export function forecast(record: PlanRecord): string[] {
 /** What a cap that has tripped should become, as far as can be foreseen. */
 export function enoughOf(record: PlanRecord, { account }: Cap): number {
   return (tooLow(record).find(({ cap }) => cap.account === account)?.needed ?? 0) * MARGIN;
+}
+
+function lineFor({ cap, needed }: Need): string {
+  return `The plan may need ${Math.ceil(needed)} of guards.${cap.guard}, and will stop at ${cap.limit}.`;
 }
 
 function tooLow(record: PlanRecord): Need[] {

@@ -1,4 +1,5 @@
 import type { PlanRecord } from '../records/plan.js';
+import type { SandboxStatus } from '../settings/sandbox.js';
 import { interceptor } from '../shell/interceptor.js';
 import { readLine, type ShellLine } from '../shell/line.js';
 import { consentFor, type Concern } from './consent.js';
@@ -11,8 +12,7 @@ import type { Request } from './requests.js';
 import type { GateVerdict, Violation } from './verdicts.js';
 
 export interface Surroundings extends Whereabouts {
-  /** `off` is the user's choice, and `unavailable` is the machine's. */
-  sandbox: 'on' | 'off' | 'unavailable';
+  sandbox: SandboxStatus;
 }
 
 /** `wait`: it may fit the budget once the work in flight has settled. */

@@ -4,6 +4,7 @@ import { must } from '../collections.js';
 import { pathsBefore, type Footprint } from '../paths.js';
 import { usesPaths } from '../placeholders.js';
 import { targetRef, type PlanRecord } from '../records/plan.js';
+import { totalOf } from '../records/tree.js';
 import { commandsOf, type Settings } from '../settings/schema.js';
 import { validationsFor } from '../validations.js';
 import { branchName, count, listSome } from '../wording.js';
@@ -69,7 +70,7 @@ export const requests = {
     }).map(requests.command),
 
   strategy({ tree, strategizedAt, status }: PlanRecord): Request {
-    const files = tree.leaves.reduce((total, leaf) => total + leaf.files.length, 0);
+    const files = totalOf(tree.files);
     const { settings } = status.config;
     // The selection has been made.
     const command = commandsOf({

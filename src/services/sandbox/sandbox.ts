@@ -1,9 +1,7 @@
 import type { Reason } from '../../domain/problem.js';
-import type { SandboxSettings } from '../../domain/settings/sandbox.js';
+import type { SandboxSettings, SandboxStatus } from '../../domain/settings/sandbox.js';
 import type { Repository } from '../git/repository.js';
 import type { Enclosure } from '../shell/shell.js';
-
-export type SandboxStatus = 'on' | 'off' | 'unavailable';
 
 export type SandboxReport =
   | { status: 'on' | 'off'; message: string }
