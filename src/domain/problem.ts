@@ -14,6 +14,7 @@ export const exitCodes = {
   conflict: 1,
   journal_failed: 1,
   system_failed: 1,
+  worker_blocked: 1,
   bad_input: 2,
   not_found: 2,
   wrong_state: 2,

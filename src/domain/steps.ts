@@ -1,5 +1,6 @@
 import { unapplied, type PlanRecord } from './records/plan.js';
-import type { Settings, WorkerSettings } from './settings/schema.js';
+import type { Settings } from './settings/schema.js';
+import type { WorkerSettings } from './settings/workers.js';
 import { stepSchema, type Leaf, type Step } from './work.js';
 
 /** The steps that the plan's settings name and its tree lacks. A follow-up runs only those left to it. */

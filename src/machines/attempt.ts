@@ -3,7 +3,8 @@ import { assign, setup } from 'xstate';
 import type { PlanFact } from '../domain/facts.js';
 import type { Violation } from '../domain/gate/verdicts.js';
 import { messageOf } from '../domain/problem.js';
-import type { Validation, WorkerSettings } from '../domain/settings/schema.js';
+import type { Validation } from '../domain/settings/schema.js';
+import type { WorkerSettings } from '../domain/settings/workers.js';
 import { plainFailure, type Change, type Failure, type Leaf } from '../domain/work.js';
 import { action, effect } from './effects.js';
 

@@ -5,6 +5,7 @@ import type { PlanFact } from '../domain/facts.js';
 import type { GateVerdict } from '../domain/gate/verdicts.js';
 import { foldLeaf, type LeafRecord } from '../domain/records/leaf.js';
 import type { Settings } from '../domain/settings/schema.js';
+import { workerName } from '../domain/settings/workers.js';
 import { workersOf } from '../domain/steps.js';
 import { goalOf, validationsFor } from '../domain/validations.js';
 import type { Change, Leaf } from '../domain/work.js';
@@ -225,7 +226,7 @@ export const leafMachine = setup({
 function clearanceOf({ leaf, record, settings, made }: LeafContext): Clearance {
   return made
     ? { leaf, change: made }
-    : { leaf, command: must(workersOf(leaf, settings)[record.worker]).run };
+    : { leaf, command: workerName(must(workersOf(leaf, settings)[record.worker])) };
 }
 
 function attemptInput({ leaf, record, base, groundwork, settings }: LeafContext): AttemptInput {

@@ -74,7 +74,8 @@ export class AttemptRun {
 
   async runWorker(signal: AbortSignal): Promise<{ failure: Failure | null; durationMs: number }> {
     const { services, writer } = this.shop;
-    const [{ leaf, worker: settings }, workspace] = [this.input, must(this.#workspace)];
+    const [{ leaf }, workspace] = [this.input, must(this.#workspace)];
+    const settings = must(this.input.worker.kind === 'command' ? this.input.worker : null);
     const paths = await pathsFor(settings.run, workspace, [{ ...this.#paths, base: this.#base }]);
     if (fillingsOf(settings.run, paths).length === 0) {
       const message = `the leaf has no path for a placeholder of \`${settings.run}\``;

@@ -1,5 +1,6 @@
 import { must } from '../../domain/collections.js';
 import { targetRef } from '../../domain/records/plan.js';
+import { commandsAmong } from '../../domain/settings/workers.js';
 import { missingSteps } from '../../domain/steps.js';
 import { stepLeaf } from '../../domain/strategy/decompose.js';
 import { pilotOf } from '../../domain/strategy/pilot.js';
@@ -53,7 +54,7 @@ async function checkCommands(shop: Workshop, base: string, signal: AbortSignal):
       if (command !== undefined) await services.shell.check(command, place, mayBeMade);
     };
     await check(before, false);
-    for (const worker of settings.workers) await services.worker(worker).check(place, hasBefore);
+    for (const command of commandsAmong(settings.workers)) await check(command, hasBefore);
     for (const command of [settings.scope.done_when, fixup]) await check(command, hasBefore);
     await check(after, true);
     for (const { run, required, baseline } of settings.validations) {

@@ -11,3 +11,15 @@ export const seconds = z.number().positive().max(MAX_TIMEOUT_SECONDS);
 export const table = <Shape extends z.ZodRawShape>(
   shape: Shape,
 ): z.ZodPrefault<z.ZodObject<Shape, z.core.$strict>> => z.strictObject(shape).prefault({} as never);
+
+export const url = z.url({ protocol: /^https?$/, error: 'must start with http:// or https://' });
+export const variableName = z
+  .string()
+  .regex(/^[A-Za-z_]\w*$/, 'must be the name of a variable, and not its value');
+/** A program and its arguments. No shell reads them. */
+export const words = z.array(z.string()).min(1);
+
+/** Tables whose names the user chooses, such as `[models.NAME]`. */
+export const named = <Entry extends z.ZodType>(
+  entry: Entry,
+): z.ZodDefault<z.ZodRecord<z.ZodString, Entry>> => z.record(text, entry).default({});

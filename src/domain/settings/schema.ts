@@ -2,15 +2,11 @@ import { z } from 'zod';
 
 import { globs, seconds, table, text } from './fields.js';
 import { guardsSchema } from './guards.js';
+import { mcpSchema } from './mcp.js';
+import { modelsSchema } from './models.js';
+import { outsideAgentsSchema } from './outside-agents.js';
 import { sandboxSchema } from './sandbox.js';
-
-export const workerSchema = z.strictObject({
-  kind: z.literal('command').default('command').describe('What does the work.'),
-  run: text.describe(
-    'The shell command. Placeholders such as `{file}` stand for the leaf’s paths.',
-  ),
-});
-export type WorkerSettings = z.infer<typeof workerSchema>;
+import { commandsAmong, workerSchema } from './workers.js';
 
 export const validationSchema = z.strictObject({
   name: text.optional().describe('What reports call it. Without one, the command itself.'),
@@ -38,6 +34,7 @@ export const validationName = (validation: Validation): string => validation.nam
 export const settingsSchema = z.strictObject({
   automation: table({
     default_profile: text.default('semi-auto').describe('The profile of a plan that names none.'),
+    default_model: text.optional().describe('The worker of a plan that names none.'),
     checkpoint_every: z
       .int()
       .min(1)
@@ -72,7 +69,9 @@ export const settingsSchema = z.strictObject({
     order: z
       .enum(['none', 'dependencies'])
       .default('none')
-      .describe('With `dependencies`, a leaf waits for the files that it imports.'),
+      .describe(
+        'With `dependencies`, a leaf waits for the files that it imports. That is the default unless the first worker is a command.',
+      ),
     files_per_leaf: z.int().min(1).max(1000).default(1).describe('Most files in one leaf.'),
     max_cycle_files: z
       .int()
@@ -113,8 +112,30 @@ export const settingsSchema = z.strictObject({
       .describe('With `group`, a new branch for each top-level group.'),
   }),
   guards: guardsSchema,
+  reflection: table({
+    rounds: z
+      .int()
+      .min(0)
+      .max(5)
+      .optional()
+      .describe('Critiques of a model’s draft: 1 where no validation judges the work, else 0.'),
+  }),
+  strategy: table({
+    model: text.optional().describe('The strategist’s model. Without one, the last model worker.'),
+  }),
+  models: modelsSchema,
+  agents: outsideAgentsSchema,
+  mcp: mcpSchema,
   workers: z.array(workerSchema).default([]),
   validations: z.array(validationSchema).default([]),
+  invariants: z
+    .array(
+      z.strictObject({
+        name: text.describe('An invariant of a narrower level replaces one of the same name.'),
+        text: text.describe('A rule that every model and agent is told. Nothing checks it.'),
+      }),
+    )
+    .default([]),
 });
 export type Settings = z.infer<typeof settingsSchema>;
 
@@ -130,7 +151,8 @@ export function commandsOf({ scope, steps, workspace, workers, validations }: Se
   ];
   return [
     ...once.flatMap((run) => run ?? []),
-    ...[...workers, ...validations].map(({ run }) => run),
+    ...commandsAmong(workers),
+    ...validations.map(({ run }) => run),
   ];
 }
 
@@ -141,6 +163,9 @@ export const actionSchema = settingsSchema.extend({
   action: table({
     description: z.string().optional().describe('What the action does. In action files only.'),
     profile: text.optional().describe('The profile of its plans. In action files only.'),
+    guide: text
+      .optional()
+      .describe('A file of the repository that models and agents are shown. In action files only.'),
     allow: z
       .array(text)
       .optional()

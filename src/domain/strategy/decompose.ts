@@ -2,6 +2,7 @@ import { must, sum, unique } from '../collections.js';
 import { subplanId } from '../ids.js';
 import { usesPaths } from '../placeholders.js';
 import type { Settings } from '../settings/schema.js';
+import { commandsAmong } from '../settings/workers.js';
 import type { Leaf, Step, Subplan } from '../work.js';
 import type { ImportGraph } from './cycles.js';
 import { groupByFolder, type TreeDraft } from './groups.js';
@@ -59,7 +60,7 @@ export function stepLeaf(step: Step): Leaf {
 /** With no files named and no command that takes any, there is nothing to split by. */
 function isOneJob({ scope, workers }: Settings): boolean {
   const namesFiles = scope.include.length + scope.outputs.length > 0 || scope.select !== undefined;
-  return !namesFiles && !workers.some(({ run }) => usesPaths(run));
+  return !namesFiles && !commandsAmong(workers).some(usesPaths);
 }
 
 function wholeRepository(files: readonly SourceFile[]): Leaf {

@@ -1,6 +1,7 @@
 import { groupBy } from '../collections.js';
 import { placeholdersIn } from '../placeholders.js';
 import { commandsOf, type Settings } from '../settings/schema.js';
+import { commandsAmong } from '../settings/workers.js';
 import type { Leaf } from '../work.js';
 
 const OUTPUT_PART = /(?<![$\\])\{(dir|stem|ext)\}/;
@@ -20,8 +21,8 @@ function strayParts(settings: Settings): string[] {
 }
 
 function sharedOutputs({ workers }: Settings, leaves: readonly Leaf[]): string[] {
-  const writesForEachFile = workers
-    .map(({ run }) => placeholdersIn(run))
+  const writesForEachFile = commandsAmong(workers)
+    .map(placeholdersIn)
     .some((used) => used.has('output') && (used.has('file') || used.has('original')));
   for (const { products } of writesForEachFile ? leaves : []) {
     for (const [output, [first, second]] of groupBy(products, ({ outputs }) => outputs[0])) {

@@ -1,4 +1,4 @@
-import type { WorkerSettings } from '../../domain/settings/schema.js';
+import type { CommandWorker } from '../../domain/settings/workers.js';
 import type { CommandJob, CommandRun, EnclosedPlace, Shell } from '../shell/shell.js';
 
 /** What changes a leaf's files. It only edits the workspace; the attempt judges what it did. */
@@ -10,7 +10,7 @@ export interface Worker {
   run(job: CommandJob): Promise<CommandRun>;
 }
 
-export type WorkerFactory = (settings: WorkerSettings) => Worker;
+export type WorkerFactory = (settings: CommandWorker) => Worker;
 
 export function commandWorkers(shell: Shell): WorkerFactory {
   return ({ run: command }) => ({

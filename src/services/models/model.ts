@@ -1,0 +1,55 @@
+import type { Prompt, Reply, Usage } from '../../domain/agent/conversation.js';
+import type { Reason } from '../../domain/problem.js';
+import type { ModelSettings } from '../../domain/settings/models.js';
+
+export interface Price {
+  usdFor(usage: Usage): number;
+  /** The most that one token can cost in a request of up to `inputTokens`, however it is cached. */
+  worstRates(inputTokens: number): { inputUsd: number; outputUsd: number };
+}
+
+export interface CallOptions {
+  maxOutputTokens: number;
+  /** For one request. Waiting for a busy server does not count. */
+  timeoutMs: number;
+  signal: AbortSignal;
+  /** Hears that the server is busy, once for all the calls that then wait together. */
+  onBusy?: (message: string) => void;
+}
+
+/** `durationMs` leaves out the waiting. Only `reply` and `lost` can have cost anything. */
+export type Completion = { durationMs: number } & (
+  | { kind: 'reply'; reply: Reply; usage: Usage | null }
+  /** The prompt does not fit the model's window. */
+  | { kind: 'overflow' }
+  /** The request went out and no whole answer came, so it may have been billed. */
+  | { kind: 'lost'; message: string }
+  /** The server turned down this request, and may well take others. */
+  | { kind: 'refused'; message: string }
+  /** No request will work until a person acts, or the server stayed away for too long. */
+  | { kind: 'blocked'; reason: Reason }
+);
+
+export interface Model {
+  /** As the user gave it. */
+  name: string;
+  contextTokens: number;
+  maxOutputTokens: number;
+  price: Price;
+  /**
+   * Costs nothing. It rejects with a Problem if the server is down or the key is bad, and resolves
+   * to whether the server lists the model. If not, only a call can tell.
+   */
+  isListed(signal: AbortSignal): Promise<boolean>;
+  /** Rejects only once `signal` is aborted. */
+  complete(prompt: Prompt, options: CallOptions): Promise<Completion>;
+}
+
+export type ModelTables = Readonly<Record<string, ModelSettings>>;
+
+/** Neither method reaches a server. Each rejects with a Problem if the name or the price is unknown. */
+export interface Models {
+  /** It also rejects if the key is missing. */
+  open(name: string, tables: ModelTables): Promise<Model>;
+  priceOf(name: string, tables: ModelTables): Promise<Price>;
+}
