@@ -11,7 +11,7 @@ import { runProgram } from '../machine/program.js';
 import { bindPaths, type Invocation } from './binding.js';
 import { BoundedOutput } from './bounded-output.js';
 import { runInGroup } from './process-group.js';
-import type { CommandJob, CommandRun, EnclosedPlace, Entry, Shell, Visit } from './shell.js';
+import type { CommandJob, CommandRun, EnclosedPlace, Entry, Shell, TalkJob } from './shell.js';
 import { firstProgram } from './syntax.js';
 
 const MAX_ANSWER_MIB = 64;
@@ -25,13 +25,12 @@ const ANY_PATHS: Paths = {
 /** `/bin/sh` on this machine, in the sandbox of the command's place. */
 export const localShell: Shell = {
   async run(command, job) {
-    const output = new BoundedOutput();
     const readable = job.paths.lent ? [job.paths.lent] : [];
-    const run = await runAll(bindPaths(command, job.paths), { ...job, readable }, (data) =>
-      output.add(data),
-    );
-    return runOf(command, run, output.toString());
+    return collect(command, bindPaths(command, job.paths), { ...job, readable });
   },
+
+  runLine,
+  converse: runLine,
 
   async ask(command, job) {
     const folder = await mkdtemp(join(await realpath(tmpdir()), 'agents-'));
@@ -78,6 +77,20 @@ export const localShell: Shell = {
   },
 };
 
+function runLine(line: string, job: Job): Promise<CommandRun> {
+  return collect(line, [{ script: line, variables: {} }], job);
+}
+
+async function collect(
+  command: string,
+  invocations: readonly Invocation[],
+  job: Job,
+): Promise<CommandRun> {
+  const output = new BoundedOutput();
+  const run = await runAll(invocations, job, (data) => output.add(data));
+  return runOf(command, run, output.toString());
+}
+
 /** Looks from inside the sandbox, where the command will. */
 async function checkProgram(program: string, place: EnclosedPlace): Promise<void> {
   const script = `command -v -- ${singleQuote(program)} || exit ${NOT_FOUND}`;
@@ -101,17 +114,18 @@ async function checkProgram(program: string, place: EnclosedPlace): Promise<void
   );
 }
 
-type Job = Omit<CommandJob, 'paths'> & Partial<Pick<Visit, 'readable' | 'writable'>>;
+type Job = Omit<CommandJob, 'paths'> & Partial<TalkJob>;
 type Outcome = Omit<CommandRun, 'output'> & Pick<Entry, 'explain'>;
 
 /** Runs one after another, until one fails. */
 async function runAll(
   invocations: readonly Invocation[],
-  { place, signal: stop, timeoutSeconds, yields, readable = [], writable = [] }: Job,
+  { place, signal: stop, timeoutSeconds, yields, talk, ...needs }: Job,
   onOutput: (data: Buffer) => void,
 ): Promise<Outcome> {
   const { path, enclosure } = place;
-  const entry = await enclosure({ path, env: place.env, readable, writable, network: false });
+  const { readable = [], writable = [], network = false } = needs;
+  const entry = await enclosure({ path, env: place.env, readable, writable, network });
   const launcher = [...place.launcher, ...entry.words];
   const timeout = new AbortController();
   const timer = timeoutSeconds && setTimeout(() => timeout.abort(), timeoutSeconds * 1000).unref();
@@ -121,7 +135,7 @@ async function runAll(
   try {
     for (const { script, variables } of invocations) {
       const env = { ...entry.env, ...place.variables, ...variables };
-      const job = { place: { path, launcher, env }, signal, yields };
+      const job = { place: { path, launcher, env }, signal, yields, talk };
       exitCode = await runInGroup(`${entry.prelude} ${script}`, job, onOutput);
       if (exitCode !== 0) break;
     }

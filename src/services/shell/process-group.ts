@@ -1,8 +1,8 @@
-import { spawn } from 'node:child_process';
+import { spawn, type ChildProcess } from 'node:child_process';
 
 import { must } from '../../domain/collections.js';
 import { inheritedCovered } from './descriptors.js';
-import type { CommandJob, Place } from './shell.js';
+import type { CommandJob, Place, Talk } from './shell.js';
 
 /** How long processes get to end on SIGTERM. */
 const GRACE_MS = 2000;
@@ -23,30 +23,34 @@ const WRAPPER = `trap '' TERM
 ( trap '' HUP; read _ <&3; kill -KILL 0 ) >/dev/null 2>&1 &
 { (trap - TERM; exec nice -n "$@" 5>&1 >&4 2>&4 3>&- 4>&-); echo $? >&3; } 2>&1 | cat`;
 const TAKE_PIPE = 'exec >&5 2>&5 5>&-;';
+/** In a conversation, standard error stays with the launcher's. */
+const TAKE_PIPE_TO_ANSWER = 'exec >&5 5>&-;';
 
 interface GroupJob extends Pick<CommandJob, 'signal' | 'yields'> {
   place: Place;
+  talk?: Talk;
 }
 
 /** Runs a script in a process group that ends with it. Resolves to null if `signal` stopped it. */
 export function runInGroup(
   script: string,
-  { place: { path, env, launcher }, signal, yields }: GroupJob,
+  { place: { path, env, launcher }, signal, yields, talk }: GroupJob,
   onOutput: (data: Buffer) => void,
 ): Promise<number | null> {
   if (signal.aborted) return Promise.resolve(null);
   return new Promise((resolve, reject) => {
-    const shell = ['sh', '-c', `${TAKE_PIPE} ${script}`, 'sh'];
+    const shell = ['sh', '-c', `${talk ? TAKE_PIPE_TO_ANSWER : TAKE_PIPE} ${script}`, 'sh'];
     const command = [yields ? YIELDING_NICENESS : '0', ...launcher, ...shell];
     const child = spawn('/bin/sh', ['-c', WRAPPER, 'sh', ...command], {
       cwd: path,
       env,
       detached: true,
-      stdio: ['ignore', 'pipe', 'ignore', 'pipe', 'pipe', ...inheritedCovered(5)],
+      stdio: [talk ? 'pipe' : 'ignore', 'pipe', 'ignore', 'pipe', 'pipe', ...inheritedCovered(5)],
     });
     child.on('error', reject);
     const { pid } = child;
     if (pid === undefined) return;
+    if (talk) connect(child, talk);
 
     let ending: { exitCode: number | null; timer: NodeJS.Timeout } | undefined;
     const end = (exitCode: number | null): void => {
@@ -62,7 +66,7 @@ export function runInGroup(
 
     signal.addEventListener('abort', stop);
     must(child.stdout)
-      .on('data', onOutput)
+      .on('data', talk?.onAnswer ?? onOutput)
       .on('close', () => {
         close('output');
         // If the wrapper itself was killed, no exit code will come.
@@ -80,6 +84,13 @@ export function runInGroup(
       resolve(ending ? ending.exitCode : KILLED);
     });
   });
+}
+
+function connect(child: ChildProcess, { input }: Talk): void {
+  // If it stops listening, its exit code tells why.
+  input.pipe(must(child.stdin)).on('error', () => undefined);
+  // Without a sandbox, a daemon may outlive the group and hold standard error open.
+  child.on('exit', () => setTimeout(() => child.stdio[4]?.destroy(), GRACE_MS).unref());
 }
 
 function signalGroup(leader: number, signal: NodeJS.Signals): void {

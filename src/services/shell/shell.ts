@@ -1,3 +1,5 @@
+import type { Readable } from 'node:stream';
+
 import type { Paths } from '../../domain/work.js';
 
 /** Where a command runs. */
@@ -61,10 +63,27 @@ export interface CommandRun {
   durationMs: number;
 }
 
+/** Both ends of a conversation with a command. */
+export interface Talk {
+  /** Goes to its standard input. */
+  input: Readable;
+  /** Gets its standard output. */
+  onAnswer: (data: Buffer) => void;
+}
+
+export interface TalkJob
+  extends Omit<CommandJob, 'paths'>, Pick<Visit, 'readable' | 'writable' | 'network'> {
+  talk: Talk;
+}
+
 /** Runs the user's commands. */
 export interface Shell {
   /** Resolves once the command, and every process that it started, has ended. */
   run(command: string, job: CommandJob): Promise<CommandRun>;
+  /** Like `run`, but nothing in the line is a placeholder. */
+  runLine(line: string, job: Omit<CommandJob, 'paths'>): Promise<CommandRun>;
+  /** Like `runLine`, for a program that is talked to. `output` has standard error alone. */
+  converse(line: string, job: TalkJob): Promise<CommandRun>;
   /** For a command that answers on standard output. `output` then has standard error alone. */
   ask(command: string, job: Omit<CommandJob, 'paths'>): Promise<CommandRun & { answer: string }>;
   /**
