@@ -425,7 +425,94 @@ export function workspaceContract(kind) {
     });
   });
 
+  describe('work that goes on', () => {
+    const FILES = { '.gitignore': '*.log\n', 'a.txt': 'a\n', 'd/one.txt': 'one\n' };
+    const written = async (workspace, onto) =>
+      (await workspace.capture(REF, signal, onto))?.written ?? [];
+
+    test('is seen, captured and reset where this process writes through the view', async () => {
+      const project = new Project(FILES);
+      const workspace = await (await open(project)).take();
+      for (const commit of [project.commit({ 'a.txt': 'b\n' }), project.commit({ b: '' })]) {
+        await workspace.reset(commit, signal);
+        fs.writeFileSync(`${workspace.view}/a.txt`, 'c\n');
+        fs.mkdirSync(`${workspace.view}/n`);
+        fs.writeFileSync(`${workspace.view}/n/new`, 'new');
+        fs.rmSync(`${workspace.view}/d/one.txt`);
+        expect(sh(workspace, 'cat a.txt n/new; ls d; echo seen > x.log')).toBe('c\nnew');
+        expect(fs.readFileSync(`${workspace.view}/x.log`, 'utf8')).toBe('seen\n');
+        expect(await written(workspace)).toEqual(['a.txt', 'd/one.txt', 'n/new']);
+      }
+      await workspace.reset(project.head, signal);
+      holdsHead(project, workspace);
+    });
+
+    test('is captured each time as if for the first', async () => {
+      const project = new Project({ ...FILES, 'kept.log': 'kept\n' });
+      project.git('add', '--force', 'kept.log');
+      const workspace = await (await open(project)).take(project.commit({ b: '' }));
+      for (const [script, paths] of [
+        [
+          'echo 1 > new; echo b > a.txt; rm -r kept.log d',
+          ['a.txt', 'd/one.txt', 'kept.log', 'new'],
+        ],
+        ['rm new; echo kept > kept.log; mkdir d; echo one > d/one.txt', ['a.txt']],
+        ['echo a > a.txt', []],
+        ['mkdir out; echo 1 > out/built', ['out/built']],
+        ['echo out >> .gitignore', ['.gitignore']],
+      ]) {
+        sh(workspace, script);
+        expect(await written(workspace), script).toEqual(paths);
+      }
+    });
+
+    test('leaves nothing to the next user that was written after a capture', async () => {
+      const project = new Project(FILES);
+      const { take } = await open(project);
+      const first = await take();
+      sh(first, 'echo 1 > new; echo b > a.txt');
+      await first.capture(REF, signal);
+      sh(first, 'echo c > a.txt; rm new d/one.txt; mkdir target; touch target/1 late x.log');
+      first.release();
+      const second = await take();
+      holdsHead(project, second);
+      expect(await written(second)).toEqual([]);
+    });
+
+    test('is one commit on `onto`, in a workspace that was taken at a snapshot', async () => {
+      const project = new Project(FILES);
+      const { take } = await open(project);
+      const first = await take();
+      sh(first, 'mv d/one.txt uno; ln -s uno link');
+      const snapshot = await first.capture(REF, signal, project.base);
+      const workspace = await take(snapshot.commit);
+      const again = await workspace.capture(REF, signal, project.base);
+      expect(again).toEqual({ ...snapshot, commit: project.git('rev-parse', REF) });
+      sh(workspace, 'echo b > a.txt; rm link');
+      expect(await written(workspace, project.base)).toEqual(['a.txt', 'd/one.txt', 'uno']);
+      expect(project.git('rev-parse', `${REF}^@`)).toBe(project.base);
+      expect(project.git('show', `${REF}:a.txt`)).toBe('b');
+      sh(workspace, 'echo a > a.txt; mkdir -p d; mv uno d/one.txt');
+      expect(await workspace.capture(REF, signal, project.base)).toBeNull();
+    });
+  });
+
   describe('its own .git', () => {
+    test('takes commits, which capture does not go by', async () => {
+      const project = new Project();
+      const workspace = await (await open(project)).take();
+      const commit = 'git add -A; git -c user.name=a -c user.email=a@b commit -qm saved';
+      for (const name of ['f0.txt', 'new']) {
+        sh(workspace, `echo edited > ${name}; ${commit}`);
+        expect((await workspace.capture(REF, signal)).written).toContain(name);
+      }
+      expect(sh(workspace, 'git log -2 --format=%s; git status --short')).toBe('saved\nsaved');
+      expect(project.git('diff', '--name-only', `${REF}^`, REF)).toBe('f0.txt\nnew');
+      expect(project.git('rev-parse', 'HEAD', `${REF}^@`)).toBe(`${project.base}\n${project.base}`);
+      await workspace.reset(project.base, signal);
+      holdsHead(project, workspace);
+    });
+
     test('has an index that capture does not go by', async () => {
       const workspace = await (await open(new Project())).take();
       sh(workspace, 'echo garbage > .git/index; echo edited > f0.txt');

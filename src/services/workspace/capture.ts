@@ -2,7 +2,8 @@ import { createHash } from 'node:crypto';
 import { createReadStream, readFileSync, statSync, type PathLike } from 'node:fs';
 
 import { must } from '../../domain/collections.js';
-import type { Delta } from '../git/deltas.js';
+import { privateCommit, PRODUCT_ENV } from '../git/commits.js';
+import { diffAll, type Delta } from '../git/deltas.js';
 import type { Git } from '../git/git.js';
 import type { Mergeable } from '../git/merging.js';
 import { splitNul } from '../machine/program.js';
@@ -21,6 +22,19 @@ export async function describeChange(
   const renames = deleted.size > 0 ? await findRenames(git, base, commit) : new Map<never, never>();
   const links = await readLinks(git, deltas);
   return { commit, written: deltas.map(({ path }) => path), deleted, renames, links };
+}
+
+/** Makes the tree of `source` one commit on `onto`, unless `onto` has that tree. */
+export async function recommit(
+  git: Git,
+  source: string,
+  { onto, ref }: { onto: string; ref: string },
+): Promise<Capture | null> {
+  const [deltas = []] = await diffAll(git, [[onto, source]]);
+  if (deltas.length === 0) return null;
+  const commit = await privateCommit(git, source, onto);
+  await git.run(['update-ref', ref, commit], { env: PRODUCT_ENV });
+  return describeChange(git, { base: onto, commit }, deltas);
 }
 
 /**

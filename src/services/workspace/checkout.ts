@@ -2,6 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { must } from '../../domain/collections.js';
+import { singleQuote } from '../../domain/wording.js';
 import { PRODUCT_ENV } from '../git/commits.js';
 import { indexInfo, parseDiffs, RAW_DIFF } from '../git/deltas.js';
 import { describeChange, withoutPhantoms } from './capture.js';
@@ -11,9 +12,11 @@ import { LentGit } from './lent-git.js';
 import { exactPattern, Slot } from './slot.js';
 import type { Capture } from './workspace.js';
 
-const RESET = `git read-tree --reset -u "$1"; shift; git clean -ffdxq "$@"`;
-/** What is named like a cache and is not ignored would be taken for the next user's work. */
-const RESET_UNCAPTURED = `${RESET}; git clean -ffdq`;
+/** Git checks each file against each path that it is given. */
+const PATHS_PER_CLEAN = 1000;
+
+/** An earlier capture must not decide which files are tracked, and so which may be ignored. */
+const ADD_AGAIN = 'git read-tree --reset "$1"; git add --all';
 
 /** Prints how the index differs from the base and then, unless it does not, the commit of it. */
 const COMMIT = `git diff-index --cached --exit-code ${RAW_DIFF.join(' ')} "$1" && exit
@@ -25,31 +28,34 @@ const COMMIT = `git diff-index --cached --exit-code ${RAW_DIFF.join(' ')} "$1" &
 /** A slot of plain files, with a copy of every dependency. Git looks at all of them at each step. */
 export class Checkout extends Slot {
   readonly launcher = [];
+  readonly view = this.path;
   readonly #shell = this.git.shell(PRODUCT_ENV);
   readonly #dependencies = new DependencyCopy(this.path, join(this.folder, 'stamp'), this.caches);
   readonly #lentGit = new LentGit(join(this.path, '.git'), this.origin.borrowedFiles);
   #isCaptured = false;
   #commit: string | undefined;
 
+  protected get commit(): string {
+    return must(this.#commit);
+  }
+
   async reset(commit: string, supplies: Supplies, emptyCaches = false): Promise<void> {
     const caches = emptyCaches ? [] : this.caches;
     mkdirSync(this.path, { recursive: true });
     await this.#dependencies.dropUnless(emptyCaches ? null : supplies.copied);
     const excludes = this.ignore(supplies);
-    const kept = [...this.#dependencies.paths.map(exactPattern), ...caches].map(
-      (pattern) => `--exclude=${pattern}`,
-    );
-    await this.#shell.run(this.#isCaptured ? RESET : RESET_UNCAPTURED, [commit, ...kept]);
+    await this.#shell.run(resetBut(this.#dependencies.paths.map(exactPattern), caches), [commit]);
     this.#isCaptured = false;
     await this.#dependencies.provide(supplies.copied);
     this.#lentGit.reset(commit, this.indexFile, excludes);
     this.#commit = commit;
   }
 
-  async capture(ref: string): Promise<Capture | null> {
-    const base = must(this.#commit);
-    let output = await this.#shell.run(`git add --all; ${COMMIT}`, [base, ref]);
+  protected async commitWrites(ref: string): Promise<Capture | null> {
+    const base = this.commit;
+    const add = this.#isCaptured ? ADD_AGAIN : 'git add --all';
     this.#isCaptured = true;
+    let output = await this.#shell.run(`${add}; ${COMMIT}`, [base, ref]);
     const [staged = []] = parseDiffs(output);
     const deltas = await withoutPhantoms(staged, (path) => join(this.path, path));
     if (deltas.length === 0) return null;
@@ -75,4 +81,18 @@ export class Checkout extends Slot {
   kill(): Promise<void> {
     return this.#shell.kill();
   }
+}
+
+/**
+ * Git searches the tree once for what it does not track, and then cleans only there. It cleans
+ * twice, since what is named like a cache and is not ignored would be taken for the next user's work.
+ */
+function resetBut(dependencies: readonly string[], caches: readonly string[]): string {
+  const but = (patterns: readonly string[]): string =>
+    patterns.map((pattern) => singleQuote(`--exclude=${pattern}`)).join(' ');
+  const clean = `export GIT_LITERAL_PATHSPECS=1
+    git clean -ffdxq ${but([...dependencies, ...caches])} -- "$@"; git clean -ffdq -- "$@"`;
+  return `git read-tree --reset -u "$1"
+    git ls-files -z --others --directory ${but(dependencies)} |
+    xargs -0 -r -n ${PATHS_PER_CLEAN} /bin/sh -ec ${singleQuote(clean)} sh`;
 }

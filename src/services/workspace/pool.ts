@@ -35,7 +35,10 @@ export class Pool implements WorkspacePool {
       path: slot.path,
       env: slot.env,
       launcher: slot.launcher,
-      capture: (ref, signal) => this.#stoppable(slot, signal, slot.capture(ref)),
+      get view() {
+        return slot.view;
+      },
+      capture: (ref, signal, onto) => this.#stoppable(slot, signal, slot.capture(ref, onto)),
       lendFiles: (from, paths) => slot.lendFiles(from, paths),
       reset: async (to, signal) => {
         const next = await this.supplier.for(to, { signal });

@@ -4,6 +4,7 @@ import { basename, delimiter, join } from 'node:path';
 import type { Git } from '../git/git.js';
 import { joinNul } from '../machine/program.js';
 import type { Place } from '../shell/shell.js';
+import { recommit } from './capture.js';
 import type { Supplies } from './dependencies.js';
 import type { Origin } from './origin.js';
 import type { Capture } from './workspace.js';
@@ -17,6 +18,9 @@ const SEARCH_PATHS = ['PATH', 'NODE_PATH', 'PYTHONPATH'];
  */
 export abstract class Slot implements Place {
   abstract readonly launcher: readonly string[];
+  abstract readonly view: string;
+  /** What it was last reset to. */
+  protected abstract readonly commit: string;
   /** Holds `path` and nothing else. */
   readonly tree: string;
   readonly path: string;
@@ -43,7 +47,8 @@ export abstract class Slot implements Place {
   /** Makes it hold `commit`, the dependencies, its caches and nothing else. */
   abstract reset(commit: string, supplies: Supplies, emptyCaches?: boolean): Promise<void>;
 
-  abstract capture(ref: string): Promise<Capture | null>;
+  /** Commits how it differs from `commit`. */
+  protected abstract commitWrites(ref: string): Promise<Capture | null>;
 
   abstract liftLimit(output: string): Promise<boolean>;
 
@@ -52,6 +57,12 @@ export abstract class Slot implements Place {
 
   /** The same without waiting for their work, which fails. The slot is of no use afterwards. */
   abstract kill(): Promise<void>;
+
+  async capture(ref: string, onto = this.commit): Promise<Capture | null> {
+    const capture = await this.commitWrites(ref);
+    if (onto === this.commit) return capture;
+    return recommit(this.origin.git, capture?.commit ?? this.commit, { onto, ref });
+  }
 
   async lendFiles(commit: string, paths: readonly string[]): Promise<string> {
     const folder = join(this.folder, 'originals');

@@ -5,7 +5,7 @@ import type { Repository } from '../git/repository.js';
 import type { CommandRun, Enclosure, Place } from '../shell/shell.js';
 
 export interface Capture extends Footprint {
-  /** One commit on the commit that the workspace was at. */
+  /** One commit on the commit that the workspace was at, or on `onto`. */
   commit: string;
   /** The target of each symlink that it writes. */
   links: ReadonlyMap<string, string>;
@@ -17,8 +17,13 @@ export interface Capture extends Footprint {
  * A step that goes on for long after its signal fails, and leaves the workspace fit only for release.
  */
 export interface Workspace extends Place {
-  /** Commits what has changed, under `ref`. Writes to ignored paths and to dependencies are dropped. */
-  capture(ref: string, signal: AbortSignal): Promise<Capture | null>;
+  /** Where this process sees what commands see. It may lead through /proc. */
+  readonly view: string;
+  /**
+   * Commits what has changed, under `ref`. Writes to ignored paths and to dependencies are dropped.
+   * With `onto`, that is all that differs from `onto`. The work may go on, and be captured again.
+   */
+  capture(ref: string, signal: AbortSignal, onto?: string): Promise<Capture | null>;
   /** Writes files of another commit into a folder beside it, and resolves to that folder. */
   lendFiles(commit: string, paths: readonly string[]): Promise<string>;
   /** Makes it hold exactly `commit`. */

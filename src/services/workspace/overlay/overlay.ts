@@ -51,6 +51,14 @@ export class Overlay extends Slot {
     return this.#namespace.launcher;
   }
 
+  get view(): string {
+    return this.#namespace.view;
+  }
+
+  protected get commit(): string {
+    return this.#patch.commit;
+  }
+
   async reset(commit: string, supplies: Supplies, emptyCaches = false): Promise<void> {
     const written = this.#supplies ? this.#writtenPaths() : [];
     if (supplies === this.#supplies && this.#writes.areDependenciesClean(emptyCaches)) {
@@ -60,7 +68,7 @@ export class Overlay extends Slot {
     await this.#orClose(this.#remount(commit, written, supplies, emptyCaches));
   }
 
-  async capture(ref: string): Promise<Capture | null> {
+  protected async commitWrites(ref: string): Promise<Capture | null> {
     const { commit: base, index } = this.#patch;
     const written = this.#writtenPaths().filter((path) => !isWithin(path, '.git'));
     const parts = { origin: this.origin, namespace: this.#namespace, indexFile: this.indexFile };
