@@ -1,0 +1,39 @@
+import { Problem } from '../../domain/problem.js';
+import type { OutsideAgentSettings } from '../../domain/settings/outside-agents.js';
+import { OTHER_NAMES, PRESETS, type Preset } from './presets.js';
+
+/** A preset with the user's table laid over it. */
+export interface Recipe extends Preset {
+  name: string;
+  /** The variables that tables name, which are not for any other agent. */
+  claimed: readonly string[];
+}
+
+export function recipeFor(
+  name: string,
+  tables: Readonly<Record<string, OutsideAgentSettings>>,
+): Recipe {
+  const presetName = OTHER_NAMES.get(name) ?? name;
+  const preset = PRESETS.get(presetName);
+  const otherNames = [...OTHER_NAMES.keys()].filter((one) => OTHER_NAMES.get(one) === presetName);
+  const tableName = [name, presetName, ...otherNames].find((one) => Object.hasOwn(tables, one));
+  const table = tables[tableName ?? ''] ?? {};
+  const command = table.command ?? preset?.command;
+  if (command === undefined) {
+    throw new Problem(
+      'bad_input',
+      `There is no outside agent called ${name}.`,
+      `Use one of ${[...PRESETS.keys()].join(', ')}, or give [agents.${name}] a command.`,
+    );
+  }
+  const credentials = (table.credentials ?? []).map((path) => path.slice('~/'.length));
+  return {
+    ...preset,
+    name: tableName ?? name,
+    command,
+    env: [...(preset?.env ?? []), ...(table.env ?? [])],
+    variables: { ...preset?.variables, ...table.variables },
+    credentials: [...(preset?.credentials ?? []), ...credentials],
+    claimed: Object.values(tables).flatMap(({ env = [] }) => env),
+  };
+}
