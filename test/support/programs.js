@@ -23,6 +23,12 @@ const NEEDS = {
     packages: ['openssh-client'],
     tests: 'the test of signed commits',
   },
+  agent: {
+    probe: 'test -e test/support/acp-real/node_modules/.bin/claude-agent-acp',
+    packages: [],
+    install: 'npm ci --prefix test/support/acp-real --no-audit --no-fund',
+    tests: 'the test with a real outside agent',
+  },
 };
 
 const missing = () =>
@@ -36,15 +42,20 @@ function aptGet(...args) {
 
 export function setup(project) {
   const isCI = !['', 'false', '0'].includes(process.env.CI ?? '');
-  const packages = missing().flatMap((name) => NEEDS[name].packages);
+  const wanted = missing().map((name) => NEEDS[name]);
+  const packages = wanted.flatMap((need) => need.packages);
   if (isCI && packages.length > 0) {
     aptGet('update');
     aptGet('install', '--yes', '--no-install-recommends', ...packages);
   }
+  for (const { install } of wanted) {
+    if (isCI && install) execFileSync('sh', ['-c', install], { stdio: ['ignore', 2, 2] });
+  }
   const absent = missing();
   project.provide('missing', absent);
-  for (const { probe, packages, tests } of absent.map((name) => NEEDS[name])) {
+  for (const { probe, packages, install, tests } of absent.map((name) => NEEDS[name])) {
     if (isCI) throw new Error(`\`${probe}\` fails, and ${tests} needs it.`);
-    console.warn(`Skipped: ${tests}. Install: sudo apt-get install ${packages.join(' ')}`);
+    const command = install ?? `sudo apt-get install ${packages.join(' ')}`;
+    console.warn(`Skipped: ${tests}. Install: ${command}`);
   }
 }
