@@ -18,7 +18,9 @@ export const fileDelete = defineTool({
       run() {
         const spot = location.reach();
         if (spot.stats?.isDirectory())
-          throw new Refusal(`${path} is a folder. Delete its files: git keeps no empty folder.`);
+          throw new Refusal(
+            `${spot.path || '.'} is a folder. Delete its files: git keeps no empty folder.`,
+          );
         unlinkSync(spot.file);
         return `Deleted ${spot.path}.`;
       },
