@@ -10,6 +10,7 @@ import { createRuntime } from '#dist/index.js';
 import { Database } from '#dist/services/sqlite/database.js';
 
 import { survivorsOf } from './survivors.js';
+import { runWarm } from './warm-process.js';
 
 export const AGENTS = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
@@ -157,8 +158,11 @@ export class Project {
     return this.spawn(process.execPath, [AGENTS, ...args], options);
   }
 
+  /** The same, to its end. With `env` among the options it gets a new process, as `start` does. */
   agents(...args) {
-    return this.start(...args).done;
+    const options = typeof args.at(-1) === 'object' ? args.pop() : {};
+    if (options.env) return this.start(...args, options).done;
+    return runWarm(AGENTS, args, { cwd: options.cwd ?? this.root, env: this.env });
   }
 
   /** Runs a command with `--format json`. Its exit code and standard error come with the result. */
