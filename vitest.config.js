@@ -1,4 +1,15 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
+
+/** Small files that take long. A first run starts the largest first, and would end on these alone. */
+const SLOW = ['test/library/journal-cut.test.js', 'test/services/workspaces.test.js'];
+
+class SlowFirst extends BaseSequencer {
+  async sort(files) {
+    const isSlow = ({ moduleId }) => SLOW.some((path) => moduleId.endsWith(path));
+    return (await super.sort(files)).toSorted((a, b) => isSlow(b) - isSlow(a));
+  }
+}
 
 export default defineConfig({
   test: {
@@ -8,6 +19,7 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 120_000,
     maxWorkers: '100%',
+    sequence: { sequencer: SlowFirst },
     // Tests load the built package as Node does, so that c8 sees the same files here and in the CLI.
     server: { deps: { external: [/\/dist\//] } },
   },
