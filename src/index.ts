@@ -14,6 +14,7 @@ export type { Finding } from './operations/doctor.js';
 export type { SubscribeOptions } from './operations/events.js';
 export type { ApproveOptions } from './operations/plan-approving.js';
 export type { PlanOptions } from './operations/plan-creation.js';
+export type { Preview } from './operations/plan-previewing.js';
 export type { LogEntry, PlanView } from './operations/plan-reading.js';
 export type { RetryOptions } from './operations/plan-retrying.js';
 export type { ApplyOptions, ExecuteOptions, ResumeOptions } from './operations/plan-running.js';

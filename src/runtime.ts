@@ -12,7 +12,8 @@ import type { Context } from './operations/context.js';
 import { doctor } from './operations/doctor.js';
 import * as events from './operations/events.js';
 import { approve, reject, review } from './operations/plan-approving.js';
-import { create, dryRun, link } from './operations/plan-creation.js';
+import { create, link } from './operations/plan-creation.js';
+import { dryRun } from './operations/plan-previewing.js';
 import { diff, list, logs, show, tree, watchTree } from './operations/plan-reading.js';
 import { retry } from './operations/plan-retrying.js';
 import { apply, execute, resume, run, start } from './operations/plan-running.js';
@@ -23,6 +24,7 @@ import * as resources from './operations/resources.js';
 import * as sessions from './operations/sessions.js';
 import { SqliteBus } from './services/bus/sqlite-bus.js';
 import { ConfigFiles } from './services/config/config-files.js';
+import { readEnvFiles } from './services/config/env-files.js';
 import { Resources } from './services/config/resources.js';
 import { readTasks } from './services/config/task-list.js';
 import { Git } from './services/git/git.js';
@@ -34,11 +36,14 @@ import { shareCores } from './services/machine/cores.js';
 import { childEnvironment } from './services/machine/environment.js';
 import { thisMachine, type Machine } from './services/machine/machine.js';
 import { realPath } from './services/machine/real-path.js';
+import { mcpConnector } from './services/mcp/connector.js';
+import { sdkModels } from './services/models/sdk-models.js';
+import { acpAgents } from './services/outside-agents/acp-agents.js';
+import { renderPrompt } from './services/prompts/prompts.js';
 import { localSandbox } from './services/sandbox/local-sandbox.js';
 import { localShell } from './services/shell/local-shell.js';
 import { noEnclosure } from './services/shell/no-enclosure.js';
 import { Database } from './services/sqlite/database.js';
-import { commandWorkers } from './services/workers/workers.js';
 import { localWorkspaces } from './services/workspace/workspaces.js';
 
 export interface RuntimeOptions {
@@ -95,7 +100,11 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
     bus: new SqliteBus(database, journal),
     shell: localShell,
     sandbox: localSandbox(home, env),
-    worker: commandWorkers(localShell),
+    models: sdkModels(env),
+    builtInTools: async () => (await import('./services/tools/built-in.js')).builtInTools,
+    connectMcp: mcpConnector(env),
+    openOutsideAgent: acpAgents(localShell, env),
+    renderPrompt,
     workspaces: localWorkspaces(join(home, 'workspaces'), localShell, machine),
     machine,
     cores: shareCores(machine.cores),
@@ -103,6 +112,7 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
     whereabouts: { home: env.HOME ?? homedir(), realPath },
     scanImports,
     readTasks,
+    readEnvFiles,
     openRepository: (folder) => Repository.open(folder, env),
     logger,
   };

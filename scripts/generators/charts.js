@@ -1,5 +1,6 @@
 import { instance } from '@viz-js/viz';
 
+import { agentMachine } from '#dist/machines/agent.js';
 import { attemptMachine } from '#dist/machines/attempt.js';
 import { groupMachine } from '#dist/machines/group.js';
 import { leafMachine } from '#dist/machines/leaf.js';
@@ -16,6 +17,7 @@ const MACHINES = {
   group: groupMachine,
   leaf: leafMachine,
   attempt: attemptMachine,
+  agent: agentMachine,
   scheduler: schedulerMachine,
   'merge-queue': mergeQueueMachine,
 };

@@ -1,4 +1,4 @@
-import { keysOf } from '#dist/domain/settings/keys.js';
+import { isNamed, keysOf } from '#dist/domain/settings/keys.js';
 import { actionSchema } from '#dist/domain/settings/schema.js';
 
 import { page, table } from './markdown.js';
@@ -13,20 +13,21 @@ function row({ key, schema }) {
 }
 
 const parentOf = (key) => key.split('.').slice(0, -1).join('.');
-const isTable = ({ type }) => type === 'object';
+const isTable = ({ properties }) => properties !== undefined;
+const isList = ({ items }) => items !== undefined && isTable(items);
 /** These repeat the tables of `[guards]`. */
 const isNarrow = (key) => key.startsWith('guards.by_');
 
 export function settingsReference() {
   const keys = keysOf(actionSchema);
+  const rowsOf = (name) =>
+    keys.filter(({ key, schema }) => parentOf(key) === name && !isTable(schema) && !isNamed(schema));
   const sections = keys
-    .filter(({ key, schema }) => !key.includes('.') || (isTable(schema) && !isNarrow(key)))
+    .filter(({ key, schema }) => (isTable(schema) || isList(schema)) && !isNarrow(key))
+    .filter(({ key }) => rowsOf(key).length > 0)
     .flatMap(({ key: name, schema }) => [
-      schema.type === 'array' ? `## \`[[${name}]]\`` : `## \`[${name}]\``,
-      table(
-        ['key', 'type', 'default', 'meaning'],
-        keys.filter(({ key, schema }) => parentOf(key) === name && !isTable(schema)).map(row),
-      ),
+      isList(schema) ? `## \`[[${name}]]\`` : `## \`[${name}]\``,
+      table(['key', 'type', 'default', 'meaning'], rowsOf(name).map(row)),
     ]);
   return page(
     '# Settings',

@@ -1,28 +1,28 @@
 import { fromPromise, sendParent, type PromiseActorLogic } from 'xstate';
 
-import { writeCheck } from '../domain/scope.js';
+import { must } from '../domain/collections.js';
 import { attemptMachine, type AttemptContext } from '../machines/attempt.js';
+import { agentLogic } from './agent/agent-actor.js';
 import { AttemptRun } from './effects/attempt-run.js';
 import { Groundwork } from './effects/groundwork.js';
 import type { Workshop } from './workshop.js';
 
 /** Attempts that run in this process. One logic serves them all, since providing one is costly. */
 export function attemptLogic(shop: Workshop): typeof attemptMachine {
-  const checkWrites = writeCheck(shop.settings.scope);
   const groundwork = new Groundwork(shop);
   const runs = new Map<string, AttemptRun>();
   const keyOf = ({ leaf, epoch }: AttemptContext): string => `${leaf.id}-${epoch}`;
   const runOf = (input: AttemptContext): AttemptRun => {
-    const run = runs.get(keyOf(input)) ?? new AttemptRun(shop, input, checkWrites);
+    const run = runs.get(keyOf(input)) ?? new AttemptRun(shop, input);
     runs.set(keyOf(input), run);
     return run;
   };
-  const step = <Output>(
-    work: (run: AttemptRun, signal: AbortSignal) => Promise<Output>,
-  ): PromiseActorLogic<Output, AttemptContext> =>
+  const step = <Output, Input extends AttemptContext>(
+    work: (run: AttemptRun, signal: AbortSignal, input: Input) => Promise<Output>,
+  ): PromiseActorLogic<Output, Input> =>
     fromPromise(({ input, signal }) => {
       const run = runOf(input);
-      return run.step(signal, (signal) => work(run, signal));
+      return run.step(signal, (signal) => work(run, signal, input));
     });
 
   return attemptMachine.provide({
@@ -31,6 +31,9 @@ export function attemptLogic(shop: Workshop): typeof attemptMachine {
       takeWorkspace: step((run, signal) => run.takeWorkspace(signal, groundwork)),
       probeGoal: step((run, signal) => run.probeGoal(signal)),
       runWorker: step((run, signal) => run.runWorker(signal)),
+      briefAgent: step((run, _, input) => run.agent.brief(keyOf(input), input.timeLeftMs)),
+      agent: agentLogic((key) => must(runs.get(key)).agent.desk),
+      debriefAgent: step((run, _, { output }) => Promise.resolve(run.debriefAgent(output))),
       captureChange: step((run, signal) => run.captureChange(signal)),
       prepareChecks: step((run, signal) => run.prepareChecks(signal)),
       runChecks: step((run, signal) => run.runChecks(signal)),

@@ -6,6 +6,7 @@ import type { Request } from '../domain/gate/requests.js';
 import type { Amounts, GateVerdict, Violation } from '../domain/gate/verdicts.js';
 import { Problem } from '../domain/problem.js';
 import { reasons } from '../domain/reasons.js';
+import type { Leaf } from '../domain/work.js';
 import type { PlanWriter } from './plan-writer.js';
 
 /** What an allowed call turned out to use, and whether it failed. */
@@ -37,10 +38,31 @@ export class Gatekeeper {
     return this.gate.judge(request).kind === 'allow';
   }
 
+  /** Whether nothing but the profile could stand in its way. */
+  allowsUnasked(request: Request): boolean {
+    const { question } = request;
+    return this.allows({ ...request, isDecision: false, question: question && { ...question, topics: [] } });
+  }
+
+  denies(leaf: Leaf | null, tool: string): boolean {
+    return this.gate.denies(leaf, tool);
+  }
+
+  mayShow(leaf: Leaf | null, path: string): boolean {
+    return this.gate.mayShow(leaf, path);
+  }
+
+  roomFor(leaf: Leaf | null): Amounts {
+    return this.gate.ledger.roomFor(leaf);
+  }
+
   /** For the plan's own effects, which end the plan by throwing. */
   enforce(requests: readonly Request[]): void {
     const violation = this.violationIn(requests);
-    if (!violation) return;
+    if (violation) this.trip(violation);
+  }
+
+  trip(violation: Violation): never {
     // A dry run has no journal, and `apply --ready` leaves a plan at rest as it is.
     if (this.writer.record.status.state === 'ACTIVE')
       this.writer.write({ type: 'GUARD_TRIGGERED', data: violation });
@@ -51,7 +73,7 @@ export class Gatekeeper {
   /** Reserves for a leaf's attempt. That needs no fact: nothing is spent until a change is submitted. */
   admit(leafId: string, request: Request, signal: AbortSignal): Promise<GateVerdict> {
     this.release(leafId);
-    return this.#pass(request, signal, () =>
+    return this.#pass(() => request, signal, () =>
       this.gate.ledger.reserve(leafId, this.gate.drawsOf(request)),
     );
   }
@@ -59,7 +81,7 @@ export class Gatekeeper {
   /** Settles a leaf's reservation on its change. */
   submit(leafId: string, request: Request, signal: AbortSignal): Promise<GateVerdict> {
     this.release(leafId);
-    return this.#pass(request, signal, () => this.gate.ledger.spend(this.gate.drawsOf(request)));
+    return this.#pass(() => request, signal, () => this.gate.ledger.spend(this.gate.drawsOf(request)));
   }
 
   release(holder: string): void {
@@ -69,22 +91,24 @@ export class Gatekeeper {
 
   /** For a step of the plan itself. */
   consult(request: Request, signal: AbortSignal): Promise<GateVerdict> {
-    return this.#pass(request, signal, () => undefined);
+    return this.#pass(() => request, signal, () => undefined);
   }
 
   /**
    * Runs a call that costs something, if the gate allows it. Its worst case is on record before it
-   * starts, and stands as spent if the host dies or `work` throws.
+   * starts, and stands as spent if the host dies or `work` throws. A request that is a function is
+   * made again after each wait, to fit what is left by then.
    */
   async call(
-    request: Request,
+    wanted: Request | (() => Request),
     signal: AbortSignal,
     work: () => Promise<Settlement>,
   ): Promise<GateVerdict> {
     const { writer, gate } = this;
-    const { tool = null, cost = {} } = request;
-    let reservation = 0;
-    const verdict = await this.#pass(request, signal, (approval) => {
+    const make = typeof wanted === 'function' ? wanted : () => wanted;
+    let [request, reservation] = [make(), 0];
+    const verdict = await this.#pass(() => (request = make()), signal, (approval) => {
+      const { tool = null, cost = {} } = request;
       this.#write(request, { type: 'BUDGET_RESERVED', data: { tool, amounts: cost, approval } });
       reservation = writer.record.seq;
       gate.ledger.reserve(`call ${reservation}`, gate.drawsOf(request));
@@ -92,7 +116,7 @@ export class Gatekeeper {
     if (verdict.kind === 'refuse')
       this.#write(request, { type: 'CALL_REFUSED', data: { reason: verdict.reason } });
     if (verdict.kind !== 'allow') return verdict;
-    let settlement: Settlement = { used: cost, failed: true };
+    let settlement: Settlement = { used: request.cost ?? {}, failed: true };
     try {
       await writer.flushed();
       settlement = await work();
@@ -107,13 +131,14 @@ export class Gatekeeper {
 
   /** `take` runs in the same turn as the verdict that allows it, so that nothing comes between. */
   async #pass(
-    request: Request,
+    make: () => Request,
     signal: AbortSignal,
     take: (approval: string | null) => void,
   ): Promise<GateVerdict> {
     const { approvals, status } = this.writer.record;
     for (;;) {
       signal.throwIfAborted();
+      const request = make();
       const ruling = this.gate.judge(request);
       if (ruling.kind === 'wait') {
         await once(this.#ledgerChanges, 'release', { signal });

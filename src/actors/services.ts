@@ -2,15 +2,20 @@ import type { Logger } from 'pino';
 
 import type { Whereabouts } from '../domain/gate/denylist.js';
 import type { Bus } from '../services/bus/bus.js';
+import type { readEnvFiles } from '../services/config/env-files.js';
 import type { readTasks } from '../services/config/task-list.js';
 import type { Repository } from '../services/git/repository.js';
 import type { scanImports } from '../services/imports/imports.js';
 import type { Journal } from '../services/journal/journal.js';
 import type { Cores } from '../services/machine/cores.js';
 import type { Machine } from '../services/machine/machine.js';
+import type { ConnectMcp } from '../services/mcp/mcp.js';
+import type { Models } from '../services/models/model.js';
+import type { OpenOutsideAgent } from '../services/outside-agents/outside-agent.js';
+import type { renderPrompt } from '../services/prompts/prompts.js';
 import type { Sandbox } from '../services/sandbox/sandbox.js';
 import type { EnclosedPlace, Shell } from '../services/shell/shell.js';
-import type { WorkerFactory } from '../services/workers/workers.js';
+import type { Tool } from '../services/tools/tool.js';
 import type { Workspaces } from '../services/workspace/workspace.js';
 
 /** All that actors may touch. `runtime.ts` chooses what stands behind each name. */
@@ -19,7 +24,11 @@ export interface Services {
   bus: Bus;
   shell: Shell;
   sandbox: Sandbox;
-  worker: WorkerFactory;
+  models: Models;
+  builtInTools(): Promise<readonly Tool[]>;
+  connectMcp: ConnectMcp;
+  openOutsideAgent: OpenOutsideAgent;
+  renderPrompt: typeof renderPrompt;
   workspaces: Workspaces;
   machine: Machine;
   cores: Cores;
@@ -28,6 +37,7 @@ export interface Services {
   whereabouts: Omit<Whereabouts, 'root'>;
   scanImports: typeof scanImports;
   readTasks: typeof readTasks;
+  readEnvFiles: typeof readEnvFiles;
   openRepository(folder: string): Promise<Repository>;
   logger: Pick<Logger, 'debug' | 'info'> | undefined;
 }

@@ -3,11 +3,15 @@ import { fromPromise, type PromiseActorLogic } from 'xstate';
 import { must } from '../domain/collections.js';
 import { Gate } from '../domain/gate/gate.js';
 import type { PlanRecord } from '../domain/records/plan.js';
+import { writeCheck, type WriteCheck } from '../domain/scope.js';
+import { namePattern } from '../domain/settings/sandbox.js';
 import type { Settings } from '../domain/settings/schema.js';
-import type { Leaf } from '../domain/work.js';
+import { writeScopeOf } from '../domain/strategy/repair.js';
+import type { Failure, Leaf } from '../domain/work.js';
 import type { Repository } from '../services/git/repository.js';
 import type { EnclosedPlace, Enclosure } from '../services/shell/shell.js';
 import type { TakeOptions, Workspace, WorkspacePool } from '../services/workspace/workspace.js';
+import { Kit } from './agent/kit.js';
 import { Gatekeeper } from './gatekeeper.js';
 import type { PlanWriter } from './plan-writer.js';
 import { planEnclosure } from './plan-enclosure.js';
@@ -17,6 +21,8 @@ import type { Services } from './services.js';
 export class Workshop {
   readonly #running = new Map<Promise<unknown>, AbortController>();
   readonly #enclosure = planEnclosure(this);
+  readonly kit = new Kit(this);
+  #writeCheck: { settings: Settings; check: WriteCheck } | undefined;
   #repository: Promise<Repository> | undefined;
   #pool: Promise<WorkspacePool> | undefined;
   #gatekeeper: Promise<Gatekeeper> | undefined;
@@ -51,6 +57,25 @@ export class Workshop {
     return (this.#gatekeeper ??= open());
   }
 
+  /** Judges paths against a leaf's write scope, which the strategist may have widened since the start. */
+  checkWrites(leaf: Leaf, written: readonly string[]): Failure | null {
+    const { settings, record } = this;
+    if (this.#writeCheck?.settings !== settings)
+      this.#writeCheck = { settings, check: writeCheck(settings.scope) };
+    return this.#writeCheck.check(writeScopeOf(record.tree, leaf), written);
+  }
+
+  /** What an agent is told if it may not write these paths. */
+  objectionTo(leaf: Leaf, writes: readonly string[]): string | undefined {
+    return writes.length > 0 && this.checkWrites(leaf, writes)
+      ? `${writes.join(', ')} is protected, or is not among the paths that this leaf may write.`
+      : undefined;
+  }
+
+  async readLog(id: string | null | undefined): Promise<string> {
+    return (id && (await this.services.journal.readBody(this.record.id, id))) ?? '';
+  }
+
   pool(): Promise<WorkspacePool> {
     const setupEnclosure: Enclosure = (visit) => this.#enclosure({ ...visit, network: true });
     const options = { planId: this.record.id, fence: this.writer.fence, setupEnclosure };
@@ -82,7 +107,16 @@ export class Workshop {
       CLEVERAGENTS_TASK: leaf?.task?.id,
       CLEVERAGENTS_PROMPT: leaf?.task?.prompt,
     };
-    return { path, launcher, env, variables, enclosure: this.#enclosure };
+    return { path, launcher, env: this.#withoutCredentials(env), variables, enclosure: this.#enclosure };
+  }
+
+  /** Where a model writes the code that runs, no key is left to the sandbox alone to withhold. */
+  #withoutCredentials(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+    const { workers, sandbox } = this.settings;
+    if (workers.every(({ kind }) => kind === 'command')) return env;
+    const isPassedOn = namePattern(sandbox.env);
+    const withheld = new Set(this.kit.credentials.filter((name) => !isPassedOn.test(name)));
+    return Object.fromEntries(Object.entries(env).filter(([name]) => !withheld.has(name)));
   }
 
   /** An effect for a machine. It starts once the facts before it are durable. */
@@ -116,6 +150,7 @@ export class Workshop {
   /** Leaves no process and no workspace behind, also none of an earlier host. */
   async close(): Promise<void> {
     await this.settle();
+    await this.kit.close();
     await (await this.#pool?.catch(() => undefined))?.close();
     await this.services.workspaces.sweep(this.record.id, this.writer.fence);
   }

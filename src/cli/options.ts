@@ -18,7 +18,8 @@ export interface SettingFlags {
   before?: string;
   fixup?: string;
   after?: string;
-  command?: string[];
+  /** `--command`, `--model` and `--agent` all add to it, so that it keeps their order. */
+  workers?: Layer[];
   check?: string[];
   validate?: string[];
   final?: string[];
@@ -49,6 +50,18 @@ const repeatable = (flags: string, description: string): Option =>
     value,
   ]);
 
+class WorkerOption extends Option {
+  constructor(flags: string, description: string, kind: string) {
+    super(flags, `${description}; may repeat, tried in order`);
+    const key = kind === 'command' ? 'run' : kind;
+    this.argParser((value, earlier?: Layer[]) => [...(earlier ?? []), { kind, [key]: value }]);
+  }
+
+  override attributeName(): string {
+    return 'workers';
+  }
+}
+
 export function wholeNumber(least: number): (text: string) => number {
   return (text) => {
     if (/^\d{1,15}$/.test(text) && Number(text) >= least) return Number(text);
@@ -72,7 +85,9 @@ export const options = {
   /** These can also change once the tree is built. */
   work: [
     repeatable('--protect <glob>', 'paths that no worker may change'),
-    repeatable('--command <cmd>', 'a worker, with {file} or {files} for its paths; tried in order'),
+    new WorkerOption('--command <cmd>', 'a worker, with {file} or {files} for its paths', 'command'),
+    new WorkerOption('--model <name>', 'a worker: anthropic/…, openai/… or one of [models]', 'model'),
+    new WorkerOption('--agent <name>', 'a worker: claude, codex, gemini, opencode or one of [agents]', 'agent'),
     new Option('--done-when <cmd>', "each leaf's goal: a file that meets it is skipped"),
     new Option('--before <cmd>', 'a step that runs once, before any leaf'),
     new Option('--fixup <cmd>', 'a step that runs on each batch, before it is validated'),
@@ -127,7 +142,7 @@ export function settingsOf(flags: SettingFlags): Layer {
     'execution.fail_fast': flags.keepGoing && false,
     'apply.branch': flags.branch,
     'apply.split': flags.split && 'group',
-    workers: flags.command?.map((run) => ({ kind: 'command', run })),
+    workers: flags.workers,
     validations: validations.length > 0 ? validations : undefined,
   };
   return [

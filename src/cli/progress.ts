@@ -1,5 +1,5 @@
 import type { PlanReport } from '../domain/views/report.js';
-import { count, listSome, shortCommit } from '../domain/wording.js';
+import { count, dollars, listSome, shortCommit } from '../domain/wording.js';
 import type { PlanEvent } from '../index.js';
 import type { LiveLines } from './live-lines.js';
 import { factOf } from './text/events.js';
@@ -95,7 +95,8 @@ function statusOf(report: PlanReport): string {
   const bar = '#'.repeat(Math.floor((BAR_CELLS * done) / work.total)).padEnd(BAR_CELLS, '.');
   const asking =
     report.pending_approvals_total > 0 ? `, ${report.pending_approvals_total} to approve` : '';
-  return `[${bar}] ${countsText(work)} (${running} running, ${unmerged} to merge${asking})`;
+  const spent = report.agent_metrics ? `  ${dollars(report.execution_metrics.llm_cost_usd)}` : '';
+  return `[${bar}] ${countsText(work)} (${running} running, ${unmerged} to merge${asking})${spent}`;
 }
 
 function lineFor(
@@ -110,6 +111,14 @@ function lineFor(
       return `Plan ${report.id}: ${report.goal}`;
     case 'NOTICE':
       return data.message;
+    case 'STRATEGY_PROPOSED':
+      return `The strategist chose: ${data.choices.map(({ choice }) => choice).join('; ')}.`;
+    case 'LEAF_SPLIT':
+      return `Split ${title} into ${data.added.length} parts: ${data.reason}`;
+    case 'SUBPLANS_ADDED':
+      return data.subplans.some((subplan) => subplan.kind === 'leaf' && subplan.repair)
+        ? 'The result fails a final validation, so a repair leaf gets its output.'
+        : undefined;
     case 'STRATEGIZE_COMPLETE':
       return `${workOf(report).amount} in ${count(report.execution_metrics.subplans_total, 'subplan')}.`;
     case 'EXECUTE_STARTED':

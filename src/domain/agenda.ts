@@ -65,8 +65,8 @@ export class Agenda {
   add(id: string): void {
     if (this.#pilot && !this.#pilot.has(id)) return;
     const { tree, approvals } = this.#source;
-    // Its answer brings it back.
-    if (approvals.pending.has(id)) return;
+    // Its answer brings it back. One that is answered on its way to rest is added when it gets there.
+    if (approvals.pending.has(id) || this.#inFlight.has(id)) return;
     const unmet = tree
       .needsOf(id)
       .filter((need) => !isDone(tree.record(need).status) && !this.#gathering.holdsFor(id, need));
@@ -100,6 +100,18 @@ export class Agenda {
     const isNeeded = this.#dependents.get(id)?.some((dependent) => dependent !== 'after');
     if (lock !== null || isNeeded) this.#awaited.add(id);
     return this.#gathering.handedIn(id);
+  }
+
+  /** The leaf has handed some of its files to these new ones, which take its place in the order. */
+  split(id: string, parts: readonly string[]): void {
+    const { tree } = this.#source;
+    for (const part of parts) {
+      this.#pilot?.add(part);
+      this.#ranks.set(part, must(this.#ranks.get(id)));
+      for (const need of tree.needsOf(part)) pushTo(this.#dependents, need, part);
+      pushTo(this.#dependents, part, id);
+      this.add(part);
+    }
   }
 
   /** The leaf has ended, waits for its companions, or wants another turn. */

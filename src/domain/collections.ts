@@ -4,6 +4,14 @@ export function must<T>(value: T | null | undefined, what = 'value'): T {
   return value;
 }
 
+/** The same for a member of a union, where another kind would be a bug. */
+export function narrow<Whole extends { kind: string }, Kind extends Whole['kind']>(
+  value: Whole,
+  ...kinds: Kind[]
+): Extract<Whole, { kind: Kind }> {
+  return must(kinds.includes(value.kind as Kind) ? (value as Extract<Whole, { kind: Kind }>) : null, kinds.join(' or '));
+}
+
 export function pushTo<K, V>(lists: Map<K, V[]>, key: K, value: V): void {
   const list = lists.get(key);
   if (list) list.push(value);

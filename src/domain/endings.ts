@@ -1,3 +1,5 @@
+import { extrapolation } from './agent/estimate.js';
+import { must } from './collections.js';
 import type { FactOf } from './facts.js';
 import { rejectionText } from './gate/consent.js';
 import { forecast } from './gate/forecast.js';
@@ -33,6 +35,12 @@ export function endingForPerson({ id, approvals }: PlanRecord): Ending | null {
   return approvals.pending.size > 0 ? endings.suspended(reasons.awaitingApproval(id)) : null;
 }
 
+/** How the plan ends when a guard or a blocked worker has stopped a leaf. */
+export function endingAfterHalt({ id, violations: [violation], agents }: PlanRecord): Ending {
+  const [blockage] = agents.blocked.values();
+  return endings.errored(violation ? reasons.guardTripped(id, violation) : must(blockage));
+}
+
 /** How the plan ends when no leaf can run any more. Null when it has a result to judge. */
 export function endingAfterLeaves(record: PlanRecord): Ending | null {
   const { id, status, tree } = record;
@@ -40,7 +48,8 @@ export function endingAfterLeaves(record: PlanRecord): Ending | null {
   if (leaves.failed > 0 && status.config.settings.execution.fail_fast) {
     return endings.errored(reasons.leafFailed(id));
   }
-  if (status.pilot !== null) return endings.suspended(reasons.pilotFinished(id, forecast(record)));
+  if (status.pilot !== null)
+    return endings.suspended(reasons.pilotFinished(id, [...extrapolation(record), ...forecast(record)]));
   if (leaves.failed === 0 && leaves.queued + leaves.submitted > 0) {
     return endings.errored(
       reasonOf(new Error('Leaves are still open, and none of them can start.')),

@@ -1,22 +1,23 @@
 import { z } from 'zod';
 
+import { agentFactSchemas } from './agent/facts.js';
+import { fact } from './fact.js';
 import { amountsSchema, answerSchema, approvalSchema, violationSchema } from './gate/verdicts.js';
 import { reasonSchema } from './problem.js';
 import { planConfigSchema } from './settings/plan-config.js';
+import { choiceSchema } from './strategy/proposal.js';
 import {
   batchSchema,
   changeSchema,
   failureSchema,
   landingSchema,
+  splitSchema,
   stepSchema,
   subplanSchema,
 } from './work.js';
 
 /** Raise it for a change that an earlier release would misread, and keep reading the old form. */
 export const FACT_VERSION = 1;
-
-const fact = <Type extends string, Shape extends z.ZodRawShape>(type: Type, data: Shape) =>
-  z.object({ type: z.literal(type), subplan_id: z.string().optional(), data: z.object(data) });
 
 const run = {
   /** Null when the command was stopped. */
@@ -81,6 +82,12 @@ export const planFactSchema = z.discriminatedUnion('type', [
   fact('CALL_REFUSED', { reason: z.string() }),
 
   fact('STRATEGIZE_STARTED', {}),
+  /** What the strategist chose for the plan, or for one `area` of it, as `settings` and in words. */
+  fact('STRATEGY_PROPOSED', {
+    area: z.string().nullable(),
+    choices: z.array(choiceSchema),
+    settings: z.record(z.string(), z.unknown()),
+  }),
   fact('SUBPLANS_ADDED', { subplans: z.array(subplanSchema) }),
   fact('STRATEGIZE_COMPLETE', { base: z.string(), ref: z.string() }),
 
@@ -118,10 +125,13 @@ export const planFactSchema = z.discriminatedUnion('type', [
   fact('CHANGE_SUBMITTED', { change: changeSchema }),
   fact('CHANGE_REJECTED', { failure: failureSchema, by: z.enum(['leaf', 'merge']) }),
   fact('CHANGE_OUTDATED', { why: z.string(), path: z.string().nullable() }),
+  fact('LEAF_SPLIT', splitSchema.shape),
   fact('SUBPLAN_SUSPENDED', {}),
   fact('SUBPLAN_CANCELLED', {}),
   fact('SUBPLAN_FAILED', { title: z.string(), error: z.string() }),
   fact('SUBPLAN_COMPLETE', { title: z.string(), outcome: z.enum(['completed', 'unchanged']) }),
+
+  ...agentFactSchemas,
 
   fact('APPLY_STARTED', {}),
   fact('APPLY_INTENDED', { landing: landingSchema }),

@@ -27,7 +27,7 @@ export const reasons = {
       `Review it: agents plan diff ${id}\nApply it: agents plan apply ${id}`,
     ),
 
-  /** `warnings` are about the caps that the rest will not fit. */
+  /** `warnings` are about what the rest will cost, and the caps that it will not fit. */
   pilotFinished: (id: string, warnings: readonly string[]): Reason =>
     reason(
       'pilot_finished',

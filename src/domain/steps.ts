@@ -31,7 +31,14 @@ export function outdatedSteps(
   );
 }
 
-/** The workers that a leaf tries in turn. A step that was taken out of the settings does nothing. */
-export function workersOf({ step }: Leaf, { steps, workers }: Settings): WorkerSettings[] {
-  return step ? [{ kind: 'command', run: steps[step] ?? ':' }] : workers;
+/**
+ * The worker of each attempt that a leaf may have. A step that was taken out of the settings does
+ * nothing, and no command could make use of what a repair is told.
+ */
+export function turnsOf({ step, repair }: Leaf, { steps, workers }: Settings): WorkerSettings[] {
+  if (step) return [{ kind: 'command', run: steps[step] ?? ':' }];
+  return workers.flatMap((worker): WorkerSettings[] => {
+    if (worker.kind === 'command') return repair ? [] : [worker];
+    return Array.from({ length: worker.attempts }, () => worker);
+  });
 }

@@ -2,7 +2,7 @@ import { z } from 'zod';
 
 const TOOLS = [
   ...['file_read', 'file_list', 'file_search', 'file_write', 'file_edit', 'file_delete'],
-  ...['shell_exec', 'git_commit', 'delegate'],
+  ...['shell_exec', 'git_commit', 'delegate', 'tool_search', 'split_leaf'],
 ];
 
 const ALIASES = new Map([
@@ -11,15 +11,19 @@ const ALIASES = new Map([
   ['run_command', 'shell_exec'],
 ]);
 
+/** It may end in `*`. */
+const MCP_TOOL = /^mcp__[\w-]*\*?$/;
+
 /** One of the tools' names or of `others`. A misspelt one would make a rule that never applies. */
 export function toolNameSchema(others: readonly string[] = []): z.ZodString {
   const known = [...TOOLS, ...others];
-  const isKnown = (name: string): boolean => known.includes(name) || ALIASES.has(name);
-  return z.string().refine(isKnown, `must be one of ${known.join(', ')}`);
+  const isKnown = (name: string): boolean => known.includes(name) || ALIASES.has(name) || MCP_TOOL.test(name);
+  return z.string().refine(isKnown, `must be one of ${known.join(', ')}, or mcp__SERVER__TOOL`);
 }
 
 /** Whether a rule that says `name` is about `tool`. */
 export function coversTool(name: string, tool: string): boolean {
   const meant = ALIASES.get(name) ?? name;
+  if (meant.endsWith('*')) return tool.startsWith(meant.slice(0, -1));
   return meant === tool || (meant === 'file_write' && tool === 'file_edit');
 }

@@ -1,5 +1,6 @@
 import { runsOncePerFile, usesPaths } from './placeholders.js';
-import { validationSchema, type Settings, type Validation } from './settings/schema.js';
+import { validationName, validationSchema, type Settings, type Validation } from './settings/schema.js';
+import type { Leaf } from './work.js';
 
 const at = (settings: Settings, ...stages: Validation['when'][]): Validation[] =>
   settings.validations.filter(({ when }) => stages.includes(when));
@@ -32,10 +33,21 @@ export const validationsFor = {
 
   final: (settings: Settings): Validation[] => at(settings, 'final'),
 
+  /** A repair hears at once whether the result would now pass. */
+  repair: ({ validations }: Settings, { repair }: Leaf): Validation[] =>
+    repair
+      ? validations.filter((one) => one.when === 'final' || validationName(one) === repair.validation)
+      : [],
+
   /** For a part of the result that is applied by itself, and that need not be complete. */
   part: (settings: Settings, ...stages: ('merge' | 'final')[]): Validation[] =>
     at(settings, ...stages).filter((validation) => !isExpectedToFail(validation)),
 };
+
+/** Whether anything stands between a bad change and the branch. */
+export function isJudged({ scope, validations }: Settings): boolean {
+  return scope.done_when !== undefined || validations.some(({ required }) => required);
+}
 
 /** A leaf's goal is run as a validation is. */
 export function goalOf({ scope: { done_when: run } }: Settings): Validation | null {

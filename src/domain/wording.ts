@@ -25,3 +25,18 @@ export function singleQuote(text: string): string {
 export function shellWord(text: string): string {
   return /^[\w./=-]+$/.test(text) ? text : singleQuote(text);
 }
+
+/** The start of a text, if it is longer than `most` characters. */
+export function clip(text: string, most: number): string {
+  return text.length > most ? `${text.slice(0, Math.floor(most) - 1).toWellFormed()}…` : text;
+}
+
+export function dollars(usd: number): string {
+  return `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
+}
+
+/** The start and the end of a text that is longer than `most` characters. */
+export function clipMiddle(text: string, most: number): string {
+  const each = Math.floor(most / 2);
+  return text.length > most ? `${text.slice(0, each)}\n[…]\n${text.slice(-each)}`.toWellFormed() : text;
+}

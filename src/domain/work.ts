@@ -11,6 +11,16 @@ export type Product = z.infer<typeof productSchema>;
 export const stepSchema = z.enum(['before', 'after']);
 export type Step = z.infer<typeof stepSchema>;
 
+export const failureSchema = z.object({
+  kind: z.enum(['worker', 'timeout', 'scope', 'goal', 'validation', 'rejected', 'system']),
+  message: z.string(),
+  /** The telling lines of the output. */
+  excerpt: z.string(),
+  /** The body that holds the whole output. */
+  log: z.string().nullable(),
+});
+export type Failure = z.infer<typeof failureSchema>;
+
 const leafSchema = z.object({
   ...node,
   kind: z.literal('leaf'),
@@ -30,12 +40,24 @@ const leafSchema = z.object({
   risky: z.boolean(),
   /** The plan's only leaf, which stands for the whole repository and may create any file. */
   unbounded: z.boolean(),
+  /** For a part of a leaf that split itself: what that leaf's agent asked of it. */
+  instructions: z.string().optional(),
+  /** The validation of the whole result that it is there to mend, and how that failed. */
+  repair: z.object({ validation: z.string(), failure: failureSchema }).optional(),
 });
 
 /** A node of the plan's tree, as Strategize made it. A parent is listed before its children. */
 export const subplanSchema = z.discriminatedUnion('kind', [groupSchema, leafSchema]);
 export type Subplan = z.infer<typeof subplanSchema>;
 export type Leaf = z.infer<typeof leafSchema>;
+
+/** A leaf hands some of its files to new leaves. */
+export const splitSchema = z.object({
+  reason: z.string(),
+  kept: leafSchema,
+  added: z.array(subplanSchema),
+});
+export type Split = z.infer<typeof splitSchema>;
 
 /** One file's part in a command: what `{original}`, `{file}` and `{output}` stand for. */
 const subjectSchema = z.object({
@@ -69,16 +91,6 @@ export interface LeafChange extends Change {
 /** Changes that entered the head together: a commit for each, and one more if `fixup` changed anything. */
 export const batchSchema = z.object({ leaves: z.array(z.string()), fixed: z.boolean() });
 export type Batch = z.infer<typeof batchSchema>;
-
-export const failureSchema = z.object({
-  kind: z.enum(['worker', 'timeout', 'scope', 'goal', 'validation', 'rejected', 'system']),
-  message: z.string(),
-  /** The telling lines of the output. */
-  excerpt: z.string(),
-  /** The body that holds the whole output. */
-  log: z.string().nullable(),
-});
-export type Failure = z.infer<typeof failureSchema>;
 
 /** A failure that no command's output explains. */
 export function plainFailure(kind: Failure['kind'], message: string): Failure {

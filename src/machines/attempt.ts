@@ -1,11 +1,14 @@
 import { assign, setup } from 'xstate';
 
+import type { Pause } from '../domain/agent/thread.js';
+import { must } from '../domain/collections.js';
 import type { PlanFact } from '../domain/facts.js';
-import type { Violation } from '../domain/gate/verdicts.js';
 import { messageOf } from '../domain/problem.js';
 import type { Validation } from '../domain/settings/schema.js';
 import type { WorkerSettings } from '../domain/settings/workers.js';
-import { plainFailure, type Change, type Failure, type Leaf } from '../domain/work.js';
+import { plainFailure, type Change, type Failure, type Leaf, type Split } from '../domain/work.js';
+import type { AgentInput, AgentOutput } from './agent-setup.js';
+import { agentMachine } from './agent.js';
 import { action, effect } from './effects.js';
 
 /** Plain data, so that an attempt can run in another process. */
@@ -16,6 +19,8 @@ export interface AttemptInput {
   groundwork: Change[];
   leaf: Leaf;
   worker: WorkerSettings;
+  /** What the leaf's last attempt made, and why that was not accepted. */
+  earlier: { failure: Failure | null; change: Change | null };
   /** `scope.done_when`, as a validation. */
   goal: Validation | null;
   checks: Validation[];
@@ -26,8 +31,15 @@ export type AttemptResult =
   | { kind: 'changed'; change: Change }
   | { kind: 'unchanged' }
   | { kind: 'failed'; failure: Failure; change: Change | null }
-  | { kind: 'halted'; violation: Violation }
+  | { kind: 'split'; split: Split }
+  | Pause
   | { kind: 'stopped' };
+
+/** How a worker ended. With no `result`, what it left in the workspace is its change. */
+export interface Work {
+  result: AttemptResult | null;
+  durationMs: number;
+}
 
 /** An attempt's last word to its leaf. `facts` tell of the commands that it ran. */
 export interface AttemptEnded {
@@ -42,10 +54,22 @@ export interface AttemptContext extends AttemptInput {
   result: AttemptResult;
 }
 
+const workDone = [
+  {
+    guard: { type: 'hasResult', params: ({ event }: { event: { output: Work } }) => event.output },
+    target: 'finished',
+    actions: { type: 'conclude', params: ({ event }: { event: { output: Work } }) => must(event.output.result) },
+  },
+  {
+    target: 'capturing',
+    actions: { type: 'spendTime', params: ({ event }: { event: { output: Work } }) => event.output.durationMs },
+  },
+] as const;
+
 const changeOf = ({ result }: AttemptContext): Change | null =>
   result.kind === 'changed' ? result.change : null;
 
-/** One try of one worker at one leaf. Its clock runs only while a command does. */
+/** One try of one worker at one leaf. Its clock runs only while a command or a call does. */
 export const attemptMachine = setup({
   types: {
     input: {} as AttemptInput,
@@ -53,10 +77,16 @@ export const attemptMachine = setup({
     events: {} as { type: 'STOP' },
   },
   actors: {
-    takeWorkspace: effect<undefined, AttemptContext>(),
+    /** Yields whether the workspace holds the snapshot of a checkpoint. */
+    takeWorkspace: effect<boolean, AttemptContext>(),
     /** Asks whether the leaf's goal is met before any work. */
     probeGoal: effect<{ isMet: boolean; durationMs: number }, AttemptContext>(),
-    runWorker: effect<{ failure: Failure | null; durationMs: number }, AttemptContext>(),
+    /** Runs a command or an outside agent. */
+    runWorker: effect<Work, AttemptContext>(),
+    briefAgent: effect<AgentInput, AttemptContext>(),
+    agent: agentMachine,
+    /** Yields what the agent's end means for the attempt. */
+    debriefAgent: effect<Work, AttemptContext & { output: AgentOutput }>(),
     captureChange: effect<AttemptResult, AttemptContext>(),
     /** Leaves only the change in the workspace, and waits for a core. */
     prepareChecks: effect<undefined, AttemptContext>(),
@@ -75,11 +105,12 @@ export const attemptMachine = setup({
     })),
   },
   guards: {
-    workerFailed: (_, failure: Failure | null) => failure !== null,
+    hasResult: (_, { result }: Work) => result !== null,
+    isModel: ({ context }) => context.worker.kind === 'model',
     needsChecks: ({ context }, result: AttemptResult) =>
       (result.kind === 'changed' && context.checks.length > 0) ||
       ((result.kind === 'changed' || result.kind === 'unchanged') && context.goal !== null),
-    hasGoal: ({ context }) => context.goal !== null,
+    mustProbe: ({ context }, isResumed: boolean) => context.goal !== null && !isResumed,
     isMet: (_, isMet: boolean) => isMet,
   },
   delays: { timeLeft: ({ context }) => context.timeLeftMs },
@@ -102,7 +133,7 @@ export const attemptMachine = setup({
           invoke: {
             src: 'takeWorkspace',
             input: ({ context }) => context,
-            onDone: [{ guard: 'hasGoal', target: 'probing' }, { target: 'working' }],
+            onDone: [{ guard: { type: 'mustProbe', params: ({ event }) => event.output }, target: 'probing' }, { target: 'starting' }],
             onError: 'broken',
           },
         },
@@ -118,29 +149,28 @@ export const attemptMachine = setup({
                 actions: { type: 'conclude', params: { kind: 'unchanged' } },
               },
               {
-                target: 'working',
+                target: 'starting',
                 actions: { type: 'spendTime', params: ({ event }) => event.output.durationMs },
               },
             ],
             onError: 'broken',
           },
         },
+        starting: { always: [{ guard: 'isModel', target: 'briefing' }, { target: 'working' }] },
         working: {
           after: { timeLeft: 'timedOut' },
+          invoke: { src: 'runWorker', input: ({ context }) => context, onDone: workDone, onError: 'broken' },
+        },
+        briefing: {
+          invoke: { src: 'briefAgent', input: ({ context }) => context, onDone: 'thinking', onError: 'broken' },
+        },
+        // The agent keeps the clock itself, since it knows what is waiting and what is work.
+        thinking: { invoke: { src: 'agent', input: lastOutput<AgentInput>, onDone: 'debriefing' } },
+        debriefing: {
           invoke: {
-            src: 'runWorker',
-            input: ({ context }) => context,
-            onDone: [
-              {
-                guard: { type: 'workerFailed', params: ({ event }) => event.output.failure },
-                target: 'finished',
-                actions: { type: 'fail', params: ({ event }) => event.output.failure },
-              },
-              {
-                target: 'capturing',
-                actions: { type: 'spendTime', params: ({ event }) => event.output.durationMs },
-              },
-            ],
+            src: 'debriefAgent',
+            input: (args) => ({ ...args.context, output: lastOutput<AgentOutput>(args) }),
+            onDone: workDone,
             onError: 'broken',
           },
         },
@@ -218,4 +248,9 @@ function timeoutFailure({ context }: { context: AttemptContext }): Failure {
 
 function systemFailure({ event }: { event: { type: string; error?: unknown } }): Failure {
   return plainFailure('system', messageOf(event.error));
+}
+
+/** What the effect yielded whose end led into this state. */
+function lastOutput<Output>({ event }: { event: { type: string; output?: unknown } }): Output {
+  return event.output as Output;
 }

@@ -40,7 +40,7 @@ export const groupMachine = setup({
       assertEvent(event, 'RESTED');
       const { status } = event.record;
       return {
-        openLeaves: context.openLeaves - Number(!isOpen(status)),
+        openLeaves: context.openLeaves + (event.parts?.length ?? 0) - Number(!isOpen(status)),
         failedLeaves: context.failedLeaves + Number(status === 'failed'),
       };
     }),

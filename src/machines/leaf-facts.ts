@@ -35,6 +35,12 @@ export function attemptEnded({ context: { leaf }, event }: Args): PlanFact[] {
   switch (result.kind) {
     case 'halted':
       return [...facts, { type: 'GUARD_TRIGGERED', data: result.violation }];
+    case 'blocked':
+      return [...facts, { type: 'WORKER_BLOCKED', data: { reason: result.reason } }];
+    case 'waiting':
+      return [...facts, { type: 'SUBPLAN_SUSPENDED', data: {} }];
+    case 'split':
+      return [...facts, { type: 'LEAF_SPLIT', data: result.split }];
     case 'unchanged':
       return [...facts, completed(leaf, 'unchanged')];
     case 'failed': {
@@ -58,6 +64,11 @@ export function attemptStopped({ context, event }: Args): PlanFact[] {
 export function changeMade({ event }: Pick<Args, 'event'>): Change | null {
   assertEvent(event, 'ATTEMPT_ENDED');
   return event.result.kind === 'changed' ? event.result.change : null;
+}
+
+export function partsMade({ event }: Pick<Args, 'event'>): string[] | undefined {
+  if (event.type !== 'ATTEMPT_ENDED' || event.result.kind !== 'split') return undefined;
+  return event.result.split.added.flatMap(({ kind, id }) => (kind === 'leaf' ? id : []));
 }
 
 export function changeHeld({ context: { made, record } }: Pick<Args, 'context'>): PlanFact[] {

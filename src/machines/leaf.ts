@@ -5,8 +5,8 @@ import type { PlanFact } from '../domain/facts.js';
 import type { GateVerdict } from '../domain/gate/verdicts.js';
 import { foldLeaf, type LeafRecord } from '../domain/records/leaf.js';
 import type { Settings } from '../domain/settings/schema.js';
-import { workerName } from '../domain/settings/workers.js';
-import { workersOf } from '../domain/steps.js';
+import type { WorkerSettings } from '../domain/settings/workers.js';
+import { turnsOf } from '../domain/steps.js';
 import { goalOf, validationsFor } from '../domain/validations.js';
 import type { Change, Leaf } from '../domain/work.js';
 import { attemptMachine, type AttemptEnded, type AttemptInput } from './attempt.js';
@@ -20,6 +20,7 @@ import {
   gateBroke,
   gatePassed,
   leafFailed,
+  partsMade,
   verdictGiven,
 } from './leaf-facts.js';
 import type { Downward, Upward } from './supervision.js';
@@ -35,8 +36,8 @@ export interface LeafInput {
   settings: Settings;
 }
 
-/** What a leaf asks the gate for: to run a worker's command, or to submit its change. */
-export type Clearance = { leaf: Leaf } & ({ command: string } | { change: Change });
+/** What a leaf asks the gate for: to run a worker, or to submit its change. */
+export type Clearance = { leaf: Leaf } & ({ worker: WorkerSettings } | { change: Change });
 
 interface LeafContext extends LeafInput {
   cancelling: boolean;
@@ -65,9 +66,10 @@ export const leafMachine = setup({
     submit: steps(({ context: { leaf }, enqueue }) => {
       enqueue({ type: 'tellParent', params: { type: 'SUBMITTED', path: [leaf.id] } });
     }),
-    rest: steps(({ context: { leaf, record }, enqueue }) => {
+    rest: steps(({ context: { leaf, record }, event, enqueue }) => {
       enqueue({ type: 'releaseBudget', params: leaf.id });
-      enqueue({ type: 'tellParent', params: { type: 'RESTED', path: [leaf.id], record } });
+      const parts = partsMade({ event });
+      enqueue({ type: 'tellParent', params: { type: 'RESTED', path: [leaf.id], record, parts } });
     }),
     noteStop: assign(({ event }) => ({ cancelling: event.type === 'STOP' && event.cancel })),
     stopAttempt: sendTo('attempt', { type: 'STOP' }),
@@ -75,11 +77,13 @@ export const leafMachine = setup({
   guards: {
     isStale: ({ context, event }) =>
       event.type === 'ATTEMPT_ENDED' && event.epoch !== context.record.epoch,
+    mustRest: ({ event }) =>
+      event.type === 'ATTEMPT_ENDED' && ['waiting', 'split'].includes(event.result.kind),
     hasChange: ({ context }) => context.record.status === 'submitted',
     holdsChange: ({ context }) => context.record.status === 'submitted' && context.awaitsGroup,
     isUnchanged: ({ context }) => context.record.status === 'unchanged',
     hasWorkerLeft: ({ context: { leaf, record, settings } }) =>
-      record.worker < workersOf(leaf, settings).length,
+      record.worker < turnsOf(leaf, settings).length,
     hasMadeChange: ({ context }) => context.made !== null,
     isHalted: ({ context }) => context.record.isHalted,
     isStarting: ({ context }, { kind }: GateVerdict) => kind === 'allow' && context.made === null,
@@ -161,6 +165,12 @@ export const leafMachine = setup({
                 STOP: { target: 'stopping', actions: ['noteStop', 'stopAttempt'] },
                 ATTEMPT_ENDED: [
                   { guard: 'isStale' },
+                  // It goes on once it has its answer, or once its parts are done.
+                  {
+                    guard: 'mustRest',
+                    target: '#leaf.SUSPENDED',
+                    actions: { type: 'record', params: attemptEnded },
+                  },
                   {
                     target: '#leaf.ACTIVE.deciding',
                     actions: [
@@ -226,7 +236,7 @@ export const leafMachine = setup({
 function clearanceOf({ leaf, record, settings, made }: LeafContext): Clearance {
   return made
     ? { leaf, change: made }
-    : { leaf, command: workerName(must(workersOf(leaf, settings)[record.worker])) };
+    : { leaf, worker: must(turnsOf(leaf, settings)[record.worker]) };
 }
 
 function attemptInput({ leaf, record, base, groundwork, settings }: LeafContext): AttemptInput {
@@ -235,9 +245,10 @@ function attemptInput({ leaf, record, base, groundwork, settings }: LeafContext)
     base,
     groundwork,
     leaf,
-    worker: must(workersOf(leaf, settings)[record.worker]),
-    goal: leaf.step ? null : goalOf(settings),
-    checks: validationsFor.attempt(settings),
+    worker: must(turnsOf(leaf, settings)[record.worker]),
+    earlier: { failure: record.failure, change: record.change },
+    goal: leaf.step || leaf.repair ? null : goalOf(settings),
+    checks: [...validationsFor.attempt(settings), ...validationsFor.repair(settings, leaf)],
     timeoutSeconds: settings.execution.subplan_timeout_seconds,
   };
 }

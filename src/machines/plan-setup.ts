@@ -5,6 +5,7 @@ import type { PlanCommand } from '../domain/commands.js';
 import {
   cancelsWork,
   endingAfterApply,
+  endingAfterHalt,
   endingAfterLeaves,
   endingForPerson,
   endings,
@@ -19,6 +20,7 @@ import { settledBy } from '../domain/records/approvals.js';
 import type { LifecycleState } from '../domain/records/lifecycle.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import { foldStatus, type Phase, type PlanStatus } from '../domain/records/status.js';
+import { canRepair, repairLeaf, type Rejection } from '../domain/strategy/repair.js';
 import type { Failure, Landing, LandingResult } from '../domain/work.js';
 import { action, effect, steps } from './effects.js';
 import { mergeQueueMachine, type FromMergeQueue } from './merge-queue.js';
@@ -80,7 +82,7 @@ export const planSetup = setup({
     applyReady: effect<undefined, string>(),
     /** Gives rejected changes their second chance. Yields whether any was merged. */
     reconsider: effect<boolean>(),
-    validateResult: effect<Failure | null>(),
+    validateResult: effect<Rejection | null>(),
     prepareApply: effect<ApplyPreparation>(),
     land: effect<LandingResult, { landing: Landing; finishOnly: boolean }>(),
     /** Waits for every effect that was abandoned, and so for its processes. It never fails. */
@@ -106,6 +108,10 @@ export const planSetup = setup({
       // While no leaf has started, the tree can follow the branch too.
       const data = { base, anew: context.readRecord().startedOn.size === 0 };
       enqueue({ type: 'record', params: [{ type: 'PLAN_REBASED', data }] });
+    }),
+    addRepair: steps(({ enqueue }, rejection: Rejection | null) => {
+      const data = { subplans: [repairLeaf(must(rejection))] };
+      enqueue({ type: 'record', params: [{ type: 'SUBPLANS_ADDED', data }] });
     }),
     noteDrained: assign((_, isDrained: boolean) => ({ isDrained })),
 
@@ -140,7 +146,8 @@ export const planSetup = setup({
     tellMergeQueue: sendTo('mergeQueue', ({ event }) => event),
     tellScheduler: sendTo('scheduler', ({ event }) => {
       assertEvent(event, ['SUBMITTED', 'RESTED']);
-      return { type: event.type, leafId: event.path.at(-1) };
+      const parts = event.type === 'RESTED' ? event.parts : undefined;
+      return { type: event.type, leafId: event.path.at(-1), parts };
     }),
     reopen: steps(({ context, event, enqueue }) => {
       assertEvent(event, 'REOPEN');
@@ -176,7 +183,9 @@ export const planSetup = setup({
     isHeld: ({ context }) => context.status.config.hold && hasChanges(context),
     wasErrored: ({ context }) => context.wasErrored,
     hasNoLiveChild: ({ context }) => Object.keys(context.live).length === 0,
-    failed: (_, failure: Failure | null) => failure !== null,
+    failed: (_, failure: Failure | Rejection | null) => failure !== null,
+    canRepair: ({ context }, rejection: Rejection | null) =>
+      rejection !== null && canRepair(context.readRecord()),
     is: (_, [result, kind]: [{ kind: string }, string]) => result.kind === kind,
     mustWait: ({ context }, { kind }: LandingResult) => kind === 'blocked' && !context.ending,
     failsFast: ({ context, event }) =>
@@ -228,13 +237,12 @@ export const planEndings = {
     endings.errored(reasons.leafFailed(context.id)),
   baselineFailed: ({ context, event }: Done<Failure | null>): Ending =>
     endings.errored(reasons.baselineFailed(context.id, must(event.output))),
-  finalFailed: ({ context, event }: Done<Failure | null>): Ending => {
+  finalFailed: ({ context, event }: Done<Rejection | null>): Ending => {
     const { id, suspects, tree } = context.readRecord();
     const titles = suspects.map((leafId) => tree.leaf(leafId).title);
-    return endings.errored(reasons.finalFailed(id, must(event.output), titles));
+    return endings.errored(reasons.finalFailed(id, must(event.output).failure, titles));
   },
-  guardTripped: ({ context }: { context: PlanContext }): Ending =>
-    endings.errored(reasons.guardTripped(context.id, must(context.readRecord().violations[0]))),
+  halted: ({ context }: { context: PlanContext }): Ending => endingAfterHalt(context.readRecord()),
   needsPerson: ({ context }: { context: PlanContext }): Ending =>
     must(endingForPerson(context.readRecord())),
   noResult: ({ context }: { context: PlanContext }): Ending =>

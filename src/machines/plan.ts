@@ -202,7 +202,7 @@ export const planMachine = planSetup.createMachine({
                   {
                     guard: 'isHalted',
                     target: STOPPING,
-                    actions: ['supervise', { type: 'endWith', params: planEndings.guardTripped }],
+                    actions: ['supervise', { type: 'endWith', params: planEndings.halted }],
                   },
                   {
                     guard: 'failsFast',
@@ -245,6 +245,11 @@ export const planMachine = planSetup.createMachine({
               invoke: {
                 src: 'validateResult',
                 onDone: [
+                  {
+                    guard: { type: 'canRepair', params: ({ event }) => event.output },
+                    target: 'running',
+                    actions: { type: 'addRepair', params: ({ event }) => event.output },
+                  },
                   {
                     guard: { type: 'failed', params: ({ event }) => event.output },
                     target: STOPPING,

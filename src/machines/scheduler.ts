@@ -6,7 +6,7 @@ import { action, source } from './effects.js';
 export type SchedulerEvent =
   | { type: 'CAPACITY'; slots: number }
   | { type: 'SUBMITTED'; leafId: string }
-  | { type: 'RESTED'; leafId: string }
+  | { type: 'RESTED'; leafId: string; parts?: string[] }
   /** These leaves are retried, or have their answer. So may a checkpoint. */
   | { type: 'REOPENED'; leafIds: string[] };
 
@@ -36,6 +36,7 @@ export const schedulerMachine = setup({
     }),
     // The agenda is changed while the transition is computed, so the guards that follow see it.
     updateAgenda: enqueueActions(({ context: { agenda }, event, enqueue }) => {
+      if (event.type === 'RESTED' && event.parts) agenda.split(event.leafId, event.parts);
       if (event.type === 'RESTED') agenda.rested(event.leafId);
       if (event.type === 'REOPENED') for (const id of event.leafIds) agenda.add(id);
       const leafIds = event.type === 'SUBMITTED' && agenda.submitted(event.leafId);

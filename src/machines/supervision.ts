@@ -11,7 +11,9 @@ export type Downward =
 
 /** What travels from a leaf to the plan. `path` runs from the sender to the leaf. */
 export type Upward =
-  { type: 'SUBMITTED'; path: string[] } | { type: 'RESTED'; path: string[]; record: LeafRecord };
+  | { type: 'SUBMITTED'; path: string[] }
+  /** `parts` are the new leaves of one that has split itself. */
+  | { type: 'RESTED'; path: string[]; record: LeafRecord; parts?: string[] };
 
 /**
  * For each live child, how many leaves were admitted under it and have not rested. The parent

@@ -11,12 +11,13 @@ import {
   amendOptions,
   resolvePlanConfig,
   treeKeysIn,
+  withoutReplaced,
   type PlanChoices,
   type PlanConfig,
   type PlanFiles,
 } from '../domain/settings/plan-config.js';
 import { settingsSchema, type Layer } from '../domain/settings/schema.js';
-import type { Action, ConfigFiles } from '../services/config/config-files.js';
+import type { ConfigFiles } from '../services/config/config-files.js';
 import type { Context } from './context.js';
 import { show as showProfile } from './profiles.js';
 
@@ -50,13 +51,9 @@ export async function checkProfile(
   return name === undefined ? null : (await showProfile(context, name)).name;
 }
 
-export function actionChoice({
-  name,
-  profile,
-  allow = [],
-  settings,
-}: Action): PlanChoices['action'] {
-  return { name, profile: profile ?? null, allow, layer: settings };
+export async function actionChoice(files: ConfigFiles, name: string): Promise<PlanChoices['action']> {
+  const { profile = null, allow = [], guide, settings: layer } = await files.action(name);
+  return { name, profile, allow, layer, ...(guide && { guide: await files.guide(guide) }) };
 }
 
 export function requireWorker({ settings }: PlanConfig): void {
@@ -64,7 +61,8 @@ export function requireWorker({ settings }: PlanConfig): void {
   throw new Problem(
     'bad_input',
     'The plan names no worker, so nothing would change its files.',
-    "Give one with --command 'CMD {file}', or under [[workers]] in an action or in the config.",
+    "Give one with --command 'CMD {file}', --model NAME or --agent NAME, or under [[workers]].\n" +
+      'For a default: agents config set automation.default_model anthropic/MODEL',
   );
 }
 
@@ -83,11 +81,12 @@ export async function amendedConfig(
   const isOwn = origin === null || origin.ref === shown;
   let { action } = config;
   if (isOwn && refreshAction && action && files.actionNames().includes(action.name)) {
-    action = actionChoice(await files.action(action.name));
+    action = await actionChoice(files, action.name);
   }
   const change = settings && placeTasks(context, repository, checkSettings(settings));
   const options = change ? amendOptions(config.options, change) : config.options;
-  const choices = { chosen_profile: profile ?? config.chosen_profile, options, action, hold };
+  const strategy = config.strategy && { strategy: withoutReplaced(config.strategy, change ?? {}) };
+  const choices = { chosen_profile: profile ?? config.chosen_profile, options, action, hold, ...strategy };
   return resolvePlanConfig(
     choices,
     isOwn ? await files.forPlan() : await withOwnProject(files, config),

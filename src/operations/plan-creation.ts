@@ -1,18 +1,14 @@
 import { findScope } from '../actors/effects/scoping.js';
-import { strategize } from '../actors/effects/strategize.js';
 import { withPlan } from '../actors/lease.js';
-import { PlanWriter } from '../actors/plan-writer.js';
 import type { Entry, FactOf, PlanFact } from '../domain/facts.js';
-import { shortfalls } from '../domain/gate/forecast.js';
 import { newId } from '../domain/ids.js';
 import { Problem } from '../domain/problem.js';
-import { foldPlan, newPlanRecord, type PlanRecord } from '../domain/records/plan.js';
+import { newPlanRecord, type PlanRecord } from '../domain/records/plan.js';
 import type { SessionRecord } from '../domain/records/session.js';
 import { checkCoherent } from '../domain/settings/coherence.js';
 import { resolvePlanConfig, type PlanChoices } from '../domain/settings/plan-config.js';
 import type { Layer } from '../domain/settings/schema.js';
 import { reportOf } from '../domain/views/report.js';
-import { treeOf, type TreeNode } from '../domain/views/tree.js';
 import { NO_FENCE } from '../services/journal/journal.js';
 import { currentConfigFiles, currentRepository, type Context } from './context.js';
 import { findPlan } from './lookup.js';
@@ -80,7 +76,7 @@ async function loadAction(
 ): Promise<PlanChoices['action']> {
   const own = context.configFiles(repository ?? context.cwd);
   const files = own.actionNames().includes(name) ? own : await currentConfigFiles(context);
-  return actionChoice(await files.action(name));
+  return actionChoice(files, name);
 }
 
 /** Refuses a plan that could not run, so that a slip of the hand leaves none behind. */
@@ -89,6 +85,11 @@ export async function checkRunnable(context: Context, { start, session }: Draft)
   checkCoherent(start.config.settings);
   await findScope(context.services, repository, unsaved(start));
   requireWorker(start.config);
+  const { workers, models, agents } = start.config.settings;
+  for (const worker of workers) {
+    if (worker.kind === 'model') await context.services.models.open(worker.model, models);
+    if (worker.kind === 'agent') await context.services.openOutsideAgent(worker.agent, agents);
+  }
   if (session) requireActive(session);
 }
 
@@ -103,25 +104,6 @@ export async function store(context: Context, { start, session }: Draft): Promis
     NO_FENCE,
   );
   return id;
-}
-
-/** The tree that a plan would have. No worker or validation runs, and nothing is stored. */
-export async function dryRun(
-  context: Context,
-  goal: string,
-  options: PlanOptions = {},
-): Promise<TreeNode & { warnings: string[] }> {
-  const { services } = context;
-  const { start } = await draft(context, goal, options);
-  const { root } = await services.openRepository(start.repository ?? context.cwd);
-  const record = unsaved({ ...start, repository: root });
-  checkCoherent(start.config.settings);
-  const writer = new PlanWriter(services.journal, record, NO_FENCE);
-  const facts = await context.host.atRest(writer, (shop) =>
-    strategize(shop, new AbortController().signal),
-  );
-  for (const fact of facts) foldPlan(record, { seq: record.seq + 1, timeMs: Date.now(), fact });
-  return { ...treeOf(record), warnings: shortfalls(record) };
 }
 
 export async function link(context: Context, id: string, resource: string): Promise<PlanView> {
@@ -149,6 +131,6 @@ function firstEntry(start: Start, sessionId: string): Entry<PlanFact> {
   return { seq: 1, timeMs: Date.now(), fact: { type: 'PLAN_CREATED', data } };
 }
 
-function unsaved(start: Start): PlanRecord {
+export function unsaved(start: Start): PlanRecord {
   return newPlanRecord(newId(), firstEntry(start, ''));
 }

@@ -118,8 +118,9 @@ export async function* logs(
 
 /** A failed batch is only a step of the search. The output that counts is that of the rejection. */
 function logOf({ type, data }: PlanFact): string | null {
-  if (type === 'WORKER_RAN' || type === 'FIXUP_RAN') return data.log;
+  if (type === 'AGENT_CHECKPOINTED') return data.summary;
   if (type === 'CHANGE_REJECTED') return data.failure.log;
-  if (type !== 'VALIDATION_RAN' || data.exit_code === 0) return null;
+  if (type !== 'VALIDATION_RAN') return 'log' in data ? data.log : null;
+  if (data.exit_code === 0) return null;
   return ['group', 'merge'].includes(data.stage) && data.required ? null : data.log;
 }

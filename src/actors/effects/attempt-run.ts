@@ -1,10 +1,10 @@
-import { must } from '../../domain/collections.js';
+import { must, narrow } from '../../domain/collections.js';
 import type { PlanFact } from '../../domain/facts.js';
 import { requests } from '../../domain/gate/requests.js';
 import { deletionsOf, pathsAfter, pathsBefore, skippedBy, UNTOUCHED } from '../../domain/paths.js';
 import { fillingsOf, lacksOutput, runsOncePerFile } from '../../domain/placeholders.js';
 import { changeRef } from '../../domain/refs.js';
-import type { WriteCheck } from '../../domain/scope.js';
+import { workerName } from '../../domain/settings/workers.js';
 import {
   plainFailure,
   type Change,
@@ -12,11 +12,16 @@ import {
   type Paths,
   type Subject,
 } from '../../domain/work.js';
-import type { AttemptInput, AttemptResult } from '../../machines/attempt.js';
+import type { AgentOutput } from '../../machines/agent-setup.js';
+import type { AttemptInput, AttemptResult, Work } from '../../machines/attempt.js';
+import type { CommandRun } from '../../services/shell/shell.js';
 import type { Workspace } from '../../services/workspace/workspace.js';
+import { Draft } from '../agent/draft.js';
+import { LeafAgent, type Posting } from '../agent/leaf-agent.js';
 import type { Workshop } from '../workshop.js';
 import { pathsFor } from './command-paths.js';
 import type { Groundwork } from './groundwork.js';
+import { OutsideRun } from './outside-run.js';
 import { failureOf, validate, type Hearing } from './validation.js';
 
 /** The effects of one attempt, and what it holds between them. */
@@ -27,13 +32,14 @@ export class AttemptRun {
   #base: string;
   /** What the worker is given: the leaf's paths, without those that already meet the goal. */
   #paths: Paths;
+  #draft: Draft | undefined;
+  #agent: LeafAgent | undefined;
   #change: Change | undefined;
   #freeCore: (() => void) | undefined;
 
   constructor(
     private readonly shop: Workshop,
     private readonly input: AttemptInput,
-    private readonly checkWrites: WriteCheck,
   ) {
     this.#base = input.base;
     this.#paths = pathsBefore(input.leaf);
@@ -46,11 +52,14 @@ export class AttemptRun {
     return result;
   }
 
-  async takeWorkspace(signal: AbortSignal, groundwork: Groundwork): Promise<undefined> {
+  async takeWorkspace(signal: AbortSignal, groundwork: Groundwork): Promise<boolean> {
     await this.shop.writer.flushed();
     signal.throwIfAborted();
     this.#base = await groundwork.baseOf(this.input);
-    this.#workspace = await (await this.shop.pool()).take(this.#base, { signal });
+    if (this.input.worker.kind !== 'command') this.#draft = await Draft.open(this.shop, this.input, this.#base);
+    const start = this.#draft?.snapshot ?? this.#base;
+    this.#workspace = await (await this.shop.pool()).take(start, { signal });
+    return start !== this.#base;
   }
 
   async probeGoal(signal: AbortSignal): Promise<{ isMet: boolean; durationMs: number }> {
@@ -72,29 +81,59 @@ export class AttemptRun {
     return { isMet, durationMs: Math.round(performance.now() - startMs) };
   }
 
-  async runWorker(signal: AbortSignal): Promise<{ failure: Failure | null; durationMs: number }> {
-    const { services, writer } = this.shop;
+  get agent(): LeafAgent {
+    const step: Posting['step'] = (signal, work) => this.step(signal, work);
+    const worker = narrow(this.input.worker, 'model');
+    return (this.#agent ??= new LeafAgent(this.shop, { ...this.#posting, worker, step }));
+  }
+
+  debriefAgent(output: AgentOutput): Work {
+    return this.#workOf(this.agent.resultOf(output), output.durationMs);
+  }
+
+  async runWorker(signal: AbortSignal): Promise<Work> {
+    const worker = narrow(this.input.worker, 'command', 'agent');
+    if (worker.kind === 'command') return this.#runCommand(worker.run, signal);
+    const startMs = performance.now();
+    const result = await new OutsideRun(this.shop, { ...this.#posting, worker }).run(signal);
+    return this.#workOf(result, Math.round(performance.now() - startMs));
+  }
+
+  get #posting(): Omit<Posting, 'worker' | 'step'> {
+    const [draft, workspace] = [must(this.#draft), must(this.#workspace)];
+    return { attempt: this.input, paths: this.#paths, draft, workspace };
+  }
+
+  /** A model or an agent has no exit code, so it gets that of a command which had done the same. */
+  #workOf(result: AttemptResult | null, durationMs: number): Work {
+    const exitCode = result === null ? 0 : result.kind === 'failed' ? 1 : null;
+    this.#noteRun({ exitCode, durationMs, output: '' });
+    return { result, durationMs };
+  }
+
+  async #runCommand(command: string, signal: AbortSignal): Promise<Work> {
     const [{ leaf }, workspace] = [this.input, must(this.#workspace)];
-    const settings = must(this.input.worker.kind === 'command' ? this.input.worker : null);
-    const paths = await pathsFor(settings.run, workspace, [{ ...this.#paths, base: this.#base }]);
-    if (fillingsOf(settings.run, paths).length === 0) {
-      const message = `the leaf has no path for a placeholder of \`${settings.run}\``;
-      return { durationMs: 0, failure: plainFailure('worker', message) };
+    const failed = (failure: Failure): AttemptResult => ({ kind: 'failed', failure, change: null });
+    const paths = await pathsFor(command, workspace, [{ ...this.#paths, base: this.#base }]);
+    if (fillingsOf(command, paths).length === 0) {
+      const message = `the leaf has no path for a placeholder of \`${command}\``;
+      return { durationMs: 0, result: failed(plainFailure('worker', message)) };
     }
-    const worker = services.worker(settings);
-    const job = { place: this.shop.placeIn(workspace, { leaf }), paths, signal };
-    let run = await worker.run(job);
+    const { shell } = this.shop.services;
+    // The merge queue runs one step at a time. Behind many workers, it would end long after them.
+    const job = { place: this.shop.placeIn(workspace, { leaf }), paths, signal, yields: true };
+    let run = await shell.run(command, job);
     if (run.exitCode && (await workspace.liftLimit(run.output, signal)))
-      run = await worker.run(job);
+      run = await shell.run(command, job);
+    this.#noteRun(run);
     const { exitCode, durationMs } = run;
-    const log = writer.keepLog(run.output);
-    const data = { name: worker.name, exit_code: exitCode, duration_ms: durationMs, log };
-    this.#facts.push({ type: 'WORKER_RAN', data });
     const message = `the ${leaf.step ? 'step' : 'worker'} failed with exit code ${exitCode}`;
-    return {
-      durationMs,
-      failure: exitCode === 0 ? null : failureOf(this.shop, 'worker', message, run),
-    };
+    return { durationMs, result: exitCode === 0 ? null : failed(failureOf(this.shop, 'worker', message, run)) };
+  }
+
+  #noteRun({ exitCode: exit_code, durationMs: duration_ms, output }: CommandRun): void {
+    const [name, log] = [workerName(this.input.worker), this.shop.writer.keepLog(output)];
+    this.#facts.push({ type: 'WORKER_RAN', data: { name, exit_code, duration_ms, log } });
   }
 
   async captureChange(signal: AbortSignal): Promise<AttemptResult> {
@@ -102,6 +141,7 @@ export class AttemptRun {
     const capture = await must(this.#workspace).capture(
       changeRef(this.shop.record.id, leaf.id, epoch),
       signal,
+      this.#base,
     );
     if (!capture) return { kind: 'unchanged' };
     const { commit, written } = capture;
@@ -124,7 +164,7 @@ export class AttemptRun {
       ...paths,
     };
     this.#change = change;
-    const failure = this.checkWrites(leaf, written);
+    const failure = this.shop.checkWrites(leaf, written);
     return failure ? { kind: 'failed', failure, change } : { kind: 'changed', change };
   }
 

@@ -6,6 +6,7 @@ import { namesOf } from '../../domain/paths.js';
 import { importsOf } from '../../domain/strategy/cycles.js';
 import type { Paths } from '../../domain/work.js';
 import type { Workshop } from '../workshop.js';
+import { scanIn } from './imports.js';
 import type { Objection } from './validation.js';
 
 /** Further down, an output names the callers of callers. */
@@ -19,7 +20,7 @@ export async function blamed<Change extends Paths>(
   changes: readonly Change[],
   { name, output }: Objection,
 ): Promise<Change[]> {
-  return namedIn(output, await read(shop, shop.record.baselineLogs.get(name)), changes, namesOf);
+  return namedIn(output, await shop.readLog(shop.record.baselineLogs.get(name)), changes, namesOf);
 }
 
 /** A broken module often shows in its test or its caller, so this finds the suspect that one imports. */
@@ -30,8 +31,8 @@ export async function traceImports(
 ): Promise<QueueEntry | null> {
   const repository = await shop.repository();
   const tracked = await repository.files(commit);
-  const passing = [...shop.record.baselineLogs.values()].map((log) => read(shop, log));
-  const [output, ...passingOutputs] = await Promise.all([read(shop, failure.log), ...passing]);
+  const passing = [...shop.record.baselineLogs.values()].map((log) => shop.readLog(log));
+  const [output, ...passingOutputs] = await Promise.all([shop.readLog(failure.log), ...passing]);
   const named = namedIn(output, passingOutputs.join('\n'), tracked, ({ path }) => [path])
     .slice(0, MAX_TRACED_FILES)
     .map(({ path }) => path);
@@ -41,18 +42,13 @@ export async function traceImports(
     suspects.flatMap((entry) => entry.changes.flatMap(namesOf).map((path) => [path, entry])),
   );
   const files = tracked.filter(({ path }) => owners.has(path) || named.includes(path));
-  const known = { checkout: repository.root, tracked: tracked.map(({ path }) => path) };
   // The set-up of `commit` itself may be what failed.
   const options = { signal, forReading: true, suppliedAs: must(shop.record.head) };
-  const graph = await shop.inWorkspace(commit, options, ({ path }) =>
-    shop.services.scanImports({ ...known, root: path }, files, signal),
+  const graph = await shop.inWorkspace(commit, options, (workspace) =>
+    scanIn(shop, workspace, tracked, files, signal),
   );
   const imported = named
     .map((path) => [...importsOf(graph, path).keys()].flatMap((one) => owners.get(one) ?? []))
     .find(({ length }) => length > 0 && length <= MAX_IMPORTED_SUSPECTS);
   return imported?.[0] ?? null;
-}
-
-async function read({ record, services }: Workshop, log?: string | null): Promise<string> {
-  return (log && (await services.journal.readBody(record.id, log))) ?? '';
 }

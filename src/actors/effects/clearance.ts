@@ -13,8 +13,8 @@ export async function clearLeaf(
   clearance: Clearance,
 ): Promise<GateVerdict> {
   const [gatekeeper, { leaf }] = [await shop.gatekeeper(), clearance];
-  if ('command' in clearance) {
-    return gatekeeper.admit(leaf.id, requests.leaf(leaf, clearance.command, shop.settings), signal);
+  if ('worker' in clearance) {
+    return gatekeeper.admit(leaf.id, requests.leaf(leaf, clearance.worker, shop.settings), signal);
   }
   const { change } = clearance;
   // The denylist may have grown while it was held.
@@ -26,7 +26,8 @@ export async function clearLeaf(
     );
     if (violation) return { kind: 'halt', violation };
   }
-  return gatekeeper.submit(leaf.id, requests.change(leaf, change), signal);
+  const cleared = shop.record.agents.deletions.get(leaf.id);
+  return gatekeeper.submit(leaf.id, requests.change(leaf, change, cleared), signal);
 }
 
 /** One report, in place of the same one half-way through the work. */

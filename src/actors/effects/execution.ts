@@ -8,6 +8,7 @@ import { isExpectedToFail, validationsFor } from '../../domain/validations.js';
 import type { Failure } from '../../domain/work.js';
 import type { Workspace } from '../../services/workspace/workspace.js';
 import type { Workshop } from '../workshop.js';
+import { checkWorkers } from './preflight.js';
 import { objectionToSetup, validateCommit, type Findings } from './validation.js';
 
 export async function findNewBase(shop: Workshop): Promise<string | null> {
@@ -61,6 +62,7 @@ async function checkCommands(shop: Workshop, base: string, signal: AbortSignal):
       if (required) await check(run, hasBefore || baseline !== 'pass');
     }
   });
+  if (shop.record.tree.tallyOf(null).queued > 0) await checkWorkers(shop, base, signal);
   writer.write({ type: 'COMMANDS_CHECKED', data: {} });
 }
 

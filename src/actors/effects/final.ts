@@ -3,14 +3,14 @@ import { changesOf } from '../../domain/entries.js';
 import { pathsBefore } from '../../domain/paths.js';
 import { usesPaths } from '../../domain/placeholders.js';
 import { validationName, type Validation } from '../../domain/settings/schema.js';
+import type { Rejection } from '../../domain/strategy/repair.js';
 import { isExpectedToFail, validationsFor } from '../../domain/validations.js';
-import type { Failure } from '../../domain/work.js';
 import type { Workshop } from '../workshop.js';
 import { blamed } from './blame.js';
 import { validateCommit } from './validation.js';
 
 /** Runs the `final` validations, and those of the merge queue that have yet to pass. */
-export async function validateResult(shop: Workshop, signal: AbortSignal): Promise<Failure | null> {
+export async function validateResult(shop: Workshop, signal: AbortSignal): Promise<Rejection | null> {
   const { record, settings, writer } = shop;
   const ids = record.tree.leavesWhere((status) => status === 'changed').map(({ id }) => id);
   // One that takes paths has passed only on those of some batches.
@@ -33,5 +33,5 @@ export async function validateResult(shop: Workshop, signal: AbortSignal): Promi
   }));
   const leaves = (await blamed(shop, candidates, objection)).map(({ leafId }) => leafId);
   writer.write({ type: 'RESULT_REJECTED', data: { leaves } });
-  return objection.failure;
+  return { validation: objection.name, failure: objection.failure };
 }

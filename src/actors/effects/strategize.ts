@@ -1,14 +1,20 @@
 import { chunk } from '../../domain/collections.js';
 import type { PlanFact } from '../../domain/facts.js';
 import { matchTrees, selectFiles } from '../../domain/scope.js';
+import { strategistOf, withStrategy, type PlanConfig } from '../../domain/settings/plan-config.js';
+import type { Layer, Settings } from '../../domain/settings/schema.js';
 import { missingSteps } from '../../domain/steps.js';
-import { arrange, decompose, stepLeaf } from '../../domain/strategy/decompose.js';
-import type { SourceFile } from '../../domain/strategy/leaves.js';
+import type { ImportGraph } from '../../domain/strategy/cycles.js';
+import { arrange, decompose, isOneLeaf, stepLeaf } from '../../domain/strategy/decompose.js';
 import { pitfallsOf } from '../../domain/strategy/pitfalls.js';
+import { within } from '../../domain/strategy/survey.js';
 import { branchName, shortCommit } from '../../domain/wording.js';
 import type { Subplan } from '../../domain/work.js';
+import { Strategist } from '../agent/strategist.js';
 import type { Workshop } from '../workshop.js';
 import { enforceCommands } from './clearance.js';
+import { scanIn } from './imports.js';
+import { checkModel, checkWorkers } from './preflight.js';
 import { checkNotIgnored, findScope, runSelect, type Scope } from './scoping.js';
 
 /** Keeps each fact small, whatever the size of the tree. */
@@ -16,10 +22,44 @@ const SUBPLANS_PER_FACT = 500;
 
 /** Reads the repository and yields the facts that build the tree. It writes nothing there. */
 export async function strategize(shop: Workshop, signal: AbortSignal): Promise<PlanFact[]> {
-  const { settings, services, record } = shop;
+  const { status, follows } = shop.record;
+  const model = follows ? undefined : strategistOf(status.config);
+  if (follows || (model === undefined) === (status.config.strategy === undefined)) return buildTree(shop, signal);
+  // With no model to ask, the user has given a scope since, and the proposals no longer hold.
+  const { strategy, graph } = model === undefined ? {} : await consult(shop, signal, model);
+  const config = withStrategy(status.config, strategy);
+  return [{ type: 'PLAN_CONFIGURED', data: { config } }, ...(await buildTree(shop, signal, config, graph))];
+}
+
+/** Yields the strategist's proposals, and the imports of the whole repository that it was shown. */
+async function consult(
+  shop: Workshop,
+  signal: AbortSignal,
+  model: string,
+): Promise<{ strategy?: Layer; graph?: ImportGraph }> {
+  await enforceCommands(shop);
+  const scope = await findScope(shop.services, await shop.repository(), shop.record);
+  await checkModel(shop, model, signal);
+  await checkWorkers(shop, scope.base, signal);
+  return shop.inWorkspace(scope.base, { signal, forReading: true }, async (workspace) => {
+    const graph = await scanIn(shop, workspace, scope.tracked, scope.files, signal);
+    const strategy = await new Strategist(shop, { scope, graph, workspace, model }, signal).propose();
+    return { strategy, graph };
+  });
+}
+
+/** The part of Strategize that goes by rule. `known` spares it a scan of the imports. */
+export async function buildTree(
+  shop: Workshop,
+  signal: AbortSignal,
+  config: PlanConfig = shop.record.status.config,
+  known?: ImportGraph,
+): Promise<PlanFact[]> {
+  const { services, record } = shop;
+  const { settings } = config;
   await enforceCommands(shop);
   const repository = await shop.repository();
-  const scope = await findScope(services, repository, record);
+  const scope = await findScope(services, repository, { ...record, status: { ...record.status, config } });
   const { ref, base, tracked } = scope;
   const start = `Working from the last commit, ${shortCommit(base)}.`;
   const notices = [
@@ -40,7 +80,7 @@ export async function strategize(shop: Workshop, signal: AbortSignal): Promise<P
   }
   const work = scope.tasks
     ? arrange(scope.tasks, settings)
-    : await decomposeFiles(shop, signal, scope, files);
+    : await decomposeFiles(shop, signal, { ...scope, files }, settings, known);
   const leaves = work.filter((subplan) => subplan.kind === 'leaf');
   await checkNotIgnored(repository, leaves, settings);
   notices.push(...pitfallsOf(settings, leaves));
@@ -63,18 +103,16 @@ export async function strategize(shop: Workshop, signal: AbortSignal): Promise<P
 async function decomposeFiles(
   shop: Workshop,
   signal: AbortSignal,
-  { base, tracked }: Scope,
-  files: readonly SourceFile[],
+  { base, tracked, files }: Scope,
+  settings: Settings,
+  known: ImportGraph | undefined,
 ): Promise<Subplan[]> {
-  const { settings, services } = shop;
   if (files.length === 0) return [];
-  if (settings.scope.order === 'none') return decompose(files, new Map(), settings);
-  const known = {
-    checkout: (await shop.repository()).root,
-    tracked: tracked.map(({ path }) => path),
-  };
-  const graph = await shop.inWorkspace(base, { signal, forReading: true }, ({ path }) =>
-    services.scanImports({ ...known, root: path }, files, signal),
-  );
+  if (settings.scope.order === 'none' || isOneLeaf(settings)) return decompose(files, new Map(), settings);
+  const graph = known
+    ? within(known, files)
+    : await shop.inWorkspace(base, { signal, forReading: true }, (workspace) =>
+        scanIn(shop, workspace, tracked, files, signal),
+      );
   return decompose(files, graph, settings);
 }

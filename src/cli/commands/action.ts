@@ -55,8 +55,8 @@ export function addActionCommands(program: Command): void {
   });
 }
 
-function actionText({ path, description, profile, settings }: Action): string {
+function actionText({ path, description, profile, guide, allow, settings }: Action): string {
   return printable(
-    `# ${path}\n${stringify({ action: { description, profile }, ...settings })}`,
+    `# ${path}\n${stringify({ action: { description, profile, guide, allow }, ...settings })}`,
   ).trimEnd();
 }

@@ -1,8 +1,11 @@
 import { Option, type Command } from 'commander';
 
+import { spendText } from '../../domain/agent/estimate.js';
+import type { Preview } from '../../index.js';
 import { define } from '../define.js';
 import { hostPlan } from '../hosting.js';
 import { options, optionsOf, planOptions, type HostFlags, type PlanFlags } from '../options.js';
+import { oneLine } from '../text/paint.js';
 import { treeText } from '../text/tree.js';
 
 export function addRunCommand(program: Command): void {
@@ -13,7 +16,7 @@ export function addRunCommand(program: Command): void {
     options: [
       ...planOptions,
       options.noApply,
-      new Option('--dry-run', 'show the tree, and run and store nothing'),
+      new Option('--dry-run', 'show the tree and estimate its cost; run and store nothing'),
       options.pilot,
       options.detach,
     ],
@@ -27,8 +30,16 @@ export function addRunCommand(program: Command): void {
       if (!flags.dryRun)
         return hostPlan(call, (watch) => plans.run(goal, { ...optionsOf(flags), ...watch }));
       output.result(await plans.dryRun(goal, optionsOf(flags)), (tree, paint) =>
-        [treeText(tree, paint), ...tree.warnings].join('\n'),
+        [treeText(tree, paint), ...estimateLines(tree), ...tree.warnings].join('\n'),
       );
     },
   });
+}
+
+function estimateLines({ estimate }: Preview): string[] {
+  if (!estimate) return [];
+  const when = estimate.is_fallback ? ', if the workers before it fail every leaf' : '';
+  return [
+    `A rough estimate of the cost of ${oneLine(estimate.model)}${when}: ${spendText(estimate)}. For a better one: --pilot 5`,
+  ];
 }

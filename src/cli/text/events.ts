@@ -1,5 +1,7 @@
+import { tokensOf } from '../../domain/agent/money.js';
 import type { PlanFact } from '../../domain/facts.js';
-import { count, listSome, shortCommit } from '../../domain/wording.js';
+import { choiceText } from '../../domain/strategy/proposal.js';
+import { count, dollars, listSome, shortCommit } from '../../domain/wording.js';
 import type { LogEntry, PlanEvent } from '../../index.js';
 import { indent, oneLine, printable, type Paint } from './paint.js';
 
@@ -12,7 +14,8 @@ export function logText(entry: LogEntry, paint: Paint): string {
   const { time, type, title, output } = entry;
   const words = [title, detailOf(factOf(entry))].flatMap((text) => (text ? [oneLine(text)] : []));
   const line = [paint('dim', time.slice(11, 19)), type, ...words].join('  ');
-  return output ? `${line}\n${indent(printable(output).trimEnd(), paint('dim', '  | '))}` : line;
+  // Each repeats most of the last one, so they are left to `--format json`.
+  return output && type !== 'AGENT_CHECKPOINTED' ? `${line}\n${indent(printable(output).trimEnd(), paint('dim', '  | '))}` : line;
 }
 
 function detailOf({ type, data }: PlanFact): string | undefined {
@@ -48,6 +51,37 @@ function detailOf({ type, data }: PlanFact): string | undefined {
     case 'PIECE_APPLIED':
     case 'UNDO_COMPLETE':
       return shortCommit(data.commit);
+    case 'LEAF_SPLIT':
+      return data.reason;
+    case 'STRATEGY_PROPOSED':
+      return data.choices.map(choiceText).join(' ');
+    default:
+      return agentDetailOf({ type, data } as PlanFact);
+  }
+}
+
+function agentDetailOf({ type, data }: PlanFact): string | undefined {
+  const who = 'level' in data && typeof data.level === 'number' && data.level > 0 ? `sub-agent ${data.level}: ` : '';
+  switch (type) {
+    case 'AGENT_TRANSITIONED':
+      return `${who}${data.from} → ${data.to}`;
+    case 'AGENT_PLANNED':
+      return who + data.steps.map(({ text, done }) => `[${done ? 'x' : ' '}] ${text}`).join('  ');
+    case 'MODEL_REPLIED':
+      return `${who}${data.model} (${tokensOf(data.usage)} tokens, ${dollars(data.usd)}, ${data.duration_ms} ms)`;
+    case 'TOOL_RAN':
+      return `${who}${data.call} (${data.failed ? 'failed, ' : ''}${data.duration_ms} ms)`;
+    case 'AGENT_CHECKPOINTED':
+    case 'AGENT_RESUMED':
+      return `snapshot ${shortCommit(data.snapshot)}`;
+    case 'AGENT_REFLECTED':
+      return data.changed ? 'the final differs from the draft' : 'the draft stands';
+    case 'AGENT_REPORTED':
+      return `${data.kind}: ${data.title}`;
+    case 'CALL_REFUSED':
+      return data.reason;
+    case 'WORKER_BLOCKED':
+      return data.reason.message;
     default:
       return undefined;
   }

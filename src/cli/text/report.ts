@@ -1,3 +1,5 @@
+import { spendText } from '../../domain/agent/estimate.js';
+import { choiceText } from '../../domain/strategy/proposal.js';
 import type { Counts, PlanReport } from '../../domain/views/report.js';
 import { count, listSome, shortCommit } from '../../domain/wording.js';
 import type { PlanView } from '../../index.js';
@@ -15,6 +17,7 @@ export function reportText(plan: PlanView, paint: Paint): string {
     `Profile: ${oneLine(plan.profile.name)}, from the ${plan.profile.source} level.`,
   ];
   const sections = [
+    printable(plan.strategy.map(choiceText).join('\n')),
     ...failureTexts(plan, paint),
     summary.join('\n'),
     pendingText(plan, paint),
@@ -105,6 +108,7 @@ function detailLines(plan: PlanView): string[] {
         '.',
     );
   }
+  lines.push(...agentLines(plan));
   if (!plan.checked) lines.push('Nothing was checked: no required validation ran.');
   if (kept_files.length > 0) {
     lines.push(
@@ -112,6 +116,16 @@ function detailLines(plan: PlanView): string[] {
     );
   }
   return lines;
+}
+
+function agentLines({ agent_metrics: agents, execution_metrics: used }: PlanView): string[] {
+  if (!agents) return [];
+  const { total, changed } = agents.reflections;
+  const calls = `${count(agents.model_calls, 'call')} of models and ${used.tool_calls} of tools`;
+  return [
+    `${calls} took ${spendText(used)}.`,
+    ...(total > 0 ? [`Reflection changed ${changed} of ${count(total, 'draft')}.`] : []),
+  ];
 }
 
 function failureTexts({ id, failures, leaves }: PlanView, paint: Paint): string[] {

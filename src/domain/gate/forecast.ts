@@ -1,3 +1,5 @@
+import { rateOf, type Estimate } from '../agent/estimate.js';
+import { share } from '../agent/money.js';
 import { groupBy, must, sum } from '../collections.js';
 import { isOpen } from '../records/leaf.js';
 import type { PlanRecord } from '../records/plan.js';
@@ -12,8 +14,9 @@ import type { Amounts } from './verdicts.js';
 const MARGIN = 1.25;
 
 /** A line for each cap that the plan is not going to fit. */
-export function shortfalls(record: PlanRecord): string[] {
-  return tooLow(record).map(lineFor);
+export function shortfalls(record: PlanRecord, estimate: Estimate | null = null): string[] {
+  const each = estimate?.is_fallback === false ? share(estimate, 1 / estimate.leaves) : {};
+  return tooLow(record, each).map(lineFor);
 }
 
 /** Those lines, and then the command that raises all the caps. */
@@ -36,11 +39,12 @@ function lineFor({ cap, needed }: Need): string {
   return `The plan may need ${Math.ceil(needed)} of guards.${cap.guard}, and will stop at ${cap.limit}.`;
 }
 
-function tooLow(record: PlanRecord): Need[] {
+/** `guess` is what a leaf is taken to use until one has run. */
+function tooLow(record: PlanRecord, guess: Amounts = {}): Need[] {
   const policies = new Policies(record.status.config);
   const open = record.tree.leavesWhere((status) => isOpen(status) && status !== 'submitted');
   if (open.length === 0) return [];
-  const needs = [...amountsNeeded(record, policies, open), timeNeeded(record, policies, open)];
+  const needs = [...amountsNeeded(record, policies, open, guess), timeNeeded(record, policies, open)];
   return needs.filter(({ cap, needed }) => needed > cap.limit);
 }
 
@@ -54,14 +58,11 @@ const leavesTried = ({ tree }: PlanRecord): number => {
   return submitted + changed + unchanged + failed;
 };
 
-/** The rest is taken to cost what the leaves so far did. Before any, only its writes are known. */
-function amountsNeeded(record: PlanRecord, policies: Policies, open: readonly Leaf[]): Need[] {
-  const [ledger, tried] = [ledgerOf(record, policies), leavesTried(record)];
-  const average: Amounts = Object.fromEntries(
-    Object.entries(record.spending.total).map(([key, total]) => [key, total / tried]),
-  );
+/** The rest is taken to cost what the leaves so far did. */
+function amountsNeeded(record: PlanRecord, policies: Policies, open: readonly Leaf[], guess: Amounts): Need[] {
+  const [ledger, rate] = [ledgerOf(record, policies), rateOf(record)];
   const draws = open.flatMap((leaf) =>
-    ledger.drawsOf(leaf, null, tried > 0 ? average : { file_writes: expectedWrites(leaf) }),
+    ledger.drawsOf(leaf, null, rate?.(leaf) ?? { ...guess, file_writes: expectedWrites(leaf) }),
   );
   const needs = [...groupBy(draws, ({ account }) => account)].map(([account, list]) => ({
     cap: must(list[0]).cap,

@@ -2,6 +2,7 @@ import type { PlanRecord } from '../records/plan.js';
 import type { SandboxStatus } from '../settings/sandbox.js';
 import { interceptor } from '../shell/interceptor.js';
 import { readLine, type ShellLine } from '../shell/line.js';
+import type { Leaf } from '../work.js';
 import { consentFor, type Concern } from './consent.js';
 import { Denylist, type Whereabouts } from './denylist.js';
 import { enoughOf } from './forecast.js';
@@ -69,6 +70,7 @@ export class Gate {
     if (excess)
       return excess.isFinal ? halt(request, capViolation(this.record, excess)) : { kind: 'wait' };
 
+    if (request.objection) return { kind: 'refuse', reason: request.objection };
     const [danger] = isChosen ? lines.flatMap(({ line }) => this.#intercept(line) ?? []) : [];
     // No approval may let past the denylist what it could not read.
     const isUnread = policy.denials.length > 0 && lines.some(({ line }) => line.flaw);
@@ -76,12 +78,26 @@ export class Gate {
       return { kind: 'refuse', reason: `Safety Violation: ${danger.reason}` };
     }
     const isExposed = isChosen && lines.length > 0 && this.surroundings.sandbox === 'unavailable';
-    const concern = danger
-      ? { kind: danger.rule, reason: danger.reason }
-      : isExposed
-        ? NO_SANDBOX
-        : null;
-    return consentFor(this.record, request, concern);
+    const [concern = null] = [
+      danger && { kind: danger.rule, reason: danger.reason },
+      isExposed && NO_SANDBOX,
+      request.needsPerson && { kind: `always ${tool}`, reason: 'This tool always asks.' },
+    ].filter((found) => typeof found === 'object');
+    const verdict = consentFor(this.record, request, concern);
+    return verdict.kind === 'ask' && request.cannotWait
+      ? { kind: 'refuse', reason: `It would take a person's approval to ${verdict.approval.summary}` }
+      : verdict;
+  }
+
+  denies(leaf: Leaf | null, tool: string): boolean {
+    const { denials } = this.policies.for(leaf, tool);
+    return this.#denylist.find(denials, { tool, lines: [], paths: [] }) !== null;
+  }
+
+  /** Whether a listing or a search may show the file. */
+  mayShow(leaf: Leaf | null, path: string): boolean {
+    const { denials } = this.policies.for(leaf, 'file_read');
+    return !this.#denylist.find(denials, { tool: null, lines: [], paths: [`./${path}`] });
   }
 
   drawsOf({ leaf, tool, cost = {} }: Request): Draw[] {

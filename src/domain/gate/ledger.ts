@@ -33,7 +33,7 @@ export class Ledger {
   drawsOf(leaf: Leaf | null, tool: string | null, amounts: Amounts): Draw[] {
     return COUNTED.flatMap(([guard, key]) => {
       const amount = amounts[key];
-      if (!amount) return [];
+      if (!amount || (!leaf && guard.endsWith('per_subplan'))) return [];
       // Whoever writes a file, the rules of `file_write` say how many may be written.
       const cap = this.policies.for(leaf, key === 'file_writes' ? 'file_write' : tool).caps[guard];
       const account = guard.endsWith('per_subplan') ? `${cap.account} ${leaf?.id}` : cap.account;
@@ -43,6 +43,15 @@ export class Ledger {
 
   spentOn(account: string): number {
     return this.#spent.get(account) ?? 0;
+  }
+
+  /** What the leaf could still use, were nothing reserved. */
+  roomFor(leaf: Leaf | null): Amounts {
+    const roomOf = (key: keyof Amounts): number =>
+      Math.min(
+        ...this.drawsOf(leaf, null, { [key]: 1 }).map(({ cap, account }) => cap.limit - this.spentOn(account)),
+      );
+    return Object.fromEntries(COUNTED.map(([, key]) => [key, roomOf(key)]));
   }
 
   /** The first draw that does not fit. While others have reserved on its account, it yet may. */

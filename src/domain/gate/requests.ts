@@ -6,6 +6,7 @@ import { usesPaths } from '../placeholders.js';
 import { targetRef, type PlanRecord } from '../records/plan.js';
 import { totalOf } from '../records/tree.js';
 import { commandsOf, type Settings } from '../settings/schema.js';
+import { commandsAmong, workerName, type WorkerSettings } from '../settings/workers.js';
 import { validationsFor } from '../validations.js';
 import { branchName, count, listSome } from '../wording.js';
 import type { Change, Leaf } from '../work.js';
@@ -27,6 +28,12 @@ export interface Request {
   /** A checkpoint counts it. */
   isDecision?: boolean;
   question?: Question;
+  /** Why it is not the leaf's to do. */
+  objection?: string;
+  /** It asks under every profile. */
+  needsPerson?: boolean;
+  /** What would be put to a person is refused. */
+  cannotWait?: boolean;
 }
 
 /** How an action is put to a person. */
@@ -43,6 +50,8 @@ export interface Call {
   isDestructive: boolean;
   command?: string;
   path?: string;
+  /** The other paths that it names or leads to. */
+  otherPaths?: readonly string[];
   /** All of its arguments. */
   input: unknown;
 }
@@ -73,10 +82,10 @@ export const requests = {
     const files = totalOf(tree.files);
     const { settings } = status.config;
     // The selection has been made.
-    const command = commandsOf({
-      ...settings,
-      scope: { ...settings.scope, select: undefined },
-    }).join('\n');
+    const command = [
+      ...commandsOf({ ...settings, scope: { ...settings.scope, select: undefined } }),
+      ...settings.workers.filter(({ kind }) => kind !== 'command').map(workerName),
+    ].join('\n');
     return {
       leaf: null,
       summary: `start work on ${count(files, 'file')} in ${count(tree.leaves.length, 'leaf', 'leaves')}`,
@@ -84,14 +93,15 @@ export const requests = {
     };
   },
 
-  leaf(leaf: Leaf, command: string, settings: Settings): Request {
+  leaf(leaf: Leaf, worker: WorkerSettings, settings: Settings): Request {
+    const command = workerName(worker);
     const goal = leaf.step ? [] : (settings.scope.done_when ?? []);
-    const commands = [command, goal, validationsFor.attempt(settings).map(({ run }) => run)].flat();
+    const commands = [commandsAmong([worker]), goal, validationsFor.attempt(settings).map(({ run }) => run)].flat();
     return {
       leaf,
       summary: `run \`${command}\` on ${leaf.title}`,
       commands,
-      paths: commandsOf(settings).some(usesPaths)
+      paths: (worker.kind === 'command' ? commandsOf(settings).some(usesPaths) : !leaf.unbounded)
         ? [...leaf.files, ...pathsBefore(leaf).outputs]
         : [],
       cost: { file_writes: expectedWrites(leaf) },
@@ -130,11 +140,13 @@ export const requests = {
     ];
   },
 
-  /** A leaf's change enters the merge queue. */
-  change(leaf: Leaf, { base, commit, writes, deletions }: Change): Request {
+  /** A leaf's change enters the merge queue. The `cleared` deletions have passed the gate as calls. */
+  change(leaf: Leaf, change: Change, cleared?: ReadonlySet<string>): Request {
+    const { base, commit, writes } = change;
+    const deletions = change.deletions.filter((path) => !cleared?.has(path));
     const topics = [
       ...(deletions.length > 0 ? ['destructive', 'file_delete'] : []),
-      ...(writes > deletions.length ? ['file_write'] : []),
+      ...(writes > change.deletions.length ? ['file_write'] : []),
     ];
     const effect =
       deletions.length > 0 ? `deletes ${listSome(deletions)}` : `writes ${count(writes, 'file')}`;
@@ -169,7 +181,7 @@ export const requests = {
   /** An agent's call of a tool. */
   call(
     leaf: Leaf | null,
-    { tool, isReadOnly, isDestructive, command, path, input }: Call,
+    { tool, isReadOnly, isDestructive, command, path, otherPaths = [], input }: Call,
   ): Request {
     const topics = [
       ...(isDestructive ? ['destructive'] : []),
@@ -182,7 +194,7 @@ export const requests = {
       tool,
       commands: command === undefined ? [] : [command],
       isChosen: true,
-      paths: path === undefined ? [] : [path],
+      paths: path === undefined ? [] : [path, ...otherPaths],
       cost: { tool_calls: 1 },
       isDecision: !isReadOnly,
       question: {

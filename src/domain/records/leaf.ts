@@ -17,7 +17,7 @@ export interface LeafRecord {
   started: boolean;
   /** Counts its attempts. A result from an earlier epoch is dropped. */
   epoch: number;
-  /** The position, in the plan's list, of the worker whose turn it is. */
+  /** Its position in `turnsOf`. */
   worker: number;
   /** How often its change was outdated by the head. */
   redos: number;
@@ -26,7 +26,7 @@ export interface LeafRecord {
   change: Change | null;
   /** That change has yet to pass the gate. */
   isHeld: boolean;
-  /** A guard stopped it, and the plan has not been resumed since. */
+  /** A guard or a blocked worker stopped it, and the plan has not been resumed since. */
   isHalted: boolean;
   failure: Failure | null;
   /** Its last change that the merge queue turned down, which may yet pass beside others. */
@@ -80,6 +80,10 @@ export function foldLeaf(leaf: LeafRecord, { type, data }: PlanFact): LeafRecord
         isHalted: true,
         isHeld: leaf.isHeld && typeof data.limit === 'number',
       };
+    case 'WORKER_BLOCKED':
+      return { ...leaf, status: 'queued', isHalted: true };
+    case 'LEAF_SPLIT':
+      return { ...leaf, status: 'queued', change: null, failure: null };
     case 'CHANGE_OUTDATED':
       return { ...leaf, status: 'queued', redos: leaf.redos + 1, contested: data.path };
     case 'SUBPLAN_SUSPENDED':

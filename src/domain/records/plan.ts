@@ -2,6 +2,7 @@ import { must } from '../collections.js';
 import type { Entry, FactOf, PlanFact } from '../facts.js';
 import type { Violation } from '../gate/verdicts.js';
 import type { Batch } from '../work.js';
+import { foldAgents, newAgents, type Agents } from './agents.js';
 import { foldApplied, newApplied, type Applied } from './applied.js';
 import {
   cancelled,
@@ -59,6 +60,9 @@ export interface PlanRecord {
   strategizedAt: number;
   spending: Spending;
   approvals: Approvals;
+  agents: Agents;
+  /** The strategist's, by area. They outlast the tree, so that none is paid for twice. */
+  proposals: Map<string | null, FactOf<'STRATEGY_PROPOSED'>['data']>;
   /** The guards that have tripped since it was last activated. */
   violations: Violation[];
   /** What any run of the fixup has deleted. */
@@ -98,6 +102,8 @@ export function newPlanRecord(id: string, { seq, timeMs, fact }: Entry<PlanFact>
     strategizedAt: 0,
     spending: newSpending(),
     approvals: newApprovals(),
+    agents: newAgents(),
+    proposals: new Map(),
     violations: [],
     fixupDeletions: new Set(),
     applied: newApplied(),
@@ -144,6 +150,7 @@ export function foldPlan(record: PlanRecord, { seq, timeMs, fact }: Entry<PlanFa
   foldHistory(record, fact);
   foldSpending(record.spending, seq, fact);
   foldApprovals(record.approvals, fact);
+  foldAgents(record.agents, { seq, timeMs, fact });
   countFact(metrics, fact);
   metrics.peakParallel = Math.max(metrics.peakParallel, record.tree.tallyOf(null).running);
 }
@@ -166,6 +173,10 @@ function foldLeaves(record: PlanRecord, { type, data, subplan_id }: PlanFact): v
     case 'SUBPLANS_ADDED':
       for (const subplan of data.subplans) tree.add(subplan);
       break;
+    case 'LEAF_SPLIT':
+      tree.split(data);
+      record.pilotLeaves?.push(...data.added.flatMap(({ kind, id }) => (kind === 'leaf' ? id : [])));
+      break;
     case 'PLAN_ACTIVATED':
     case 'PLAN_SUSPENDED':
       // Whatever was running belonged to a host that is gone.
@@ -179,7 +190,7 @@ function foldLeaves(record: PlanRecord, { type, data, subplan_id }: PlanFact): v
       record.pilotLeaves = null;
       break;
     case 'PILOT_CHOSEN':
-      record.pilotLeaves = data.leaves;
+      record.pilotLeaves = [...data.leaves];
       break;
     case 'CHANGE_HELD':
     case 'CHANGE_SUBMITTED': {
@@ -267,12 +278,18 @@ function foldHistory(record: PlanRecord, { type, data }: PlanFact): void {
       break;
     case 'PLAN_ACTIVATED':
       record.suspects = [];
-      for (const { subplan_id: id } of record.violations.splice(0)) {
+      for (const id of [
+        ...record.violations.splice(0).map(({ subplan_id }) => subplan_id),
+        ...record.agents.blocked.keys(),
+      ]) {
         if (id !== null) record.tree.update(id, (leaf) => ({ ...leaf, isHalted: false }));
       }
       break;
     case 'GUARD_TRIGGERED':
       record.violations.push(data);
+      break;
+    case 'STRATEGY_PROPOSED':
+      record.proposals.set(data.area, data);
       break;
     case 'FIXUP_DELETED':
       for (const path of data.paths) record.fixupDeletions.add(path);

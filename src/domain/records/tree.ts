@@ -1,6 +1,6 @@
 import { must, pushTo } from '../collections.js';
 import { companionLists } from '../strategy/companions.js';
-import type { Leaf, Subplan } from '../work.js';
+import type { Leaf, Split, Subplan } from '../work.js';
 import { NEW_LEAF, type LeafRecord, type LeafStatus } from './leaf.js';
 
 export type Tally = Record<LeafStatus, number>;
@@ -42,6 +42,15 @@ export class Tree {
     this.depth = Math.max(this.depth, this.pathTo(subplan.id).length);
   }
 
+  split({ kept, added }: Split): void {
+    const [whole, record] = [this.leaf(kept.id), this.record(kept.id)];
+    this.#count(whole, record, -1);
+    this.subplans.set(kept.id, kept);
+    for (const list of [this.leaves, this.childrenOf(kept.parent)]) list[list.indexOf(whole)] = kept;
+    this.#count(kept, record, 1);
+    for (const subplan of added) this.add(subplan);
+  }
+
   update(id: string, change: (record: LeafRecord) => LeafRecord): void {
     const before = this.record(id);
     const after = change(before);
@@ -65,7 +74,8 @@ export class Tree {
   /** The leaves that must be done before this one starts, steps included. */
   needsOf(id: string): readonly string[] {
     const { step, needs } = this.leaf(id);
-    if (step === 'after') return this.leaves.map((leaf) => leaf.id).filter((other) => other !== id);
+    if (step === 'after')
+      return this.leaves.flatMap((leaf) => (leaf.id === id || leaf.repair ? [] : leaf.id));
     return step === null && this.subplans.has('before') ? ['before', ...needs] : needs;
   }
 

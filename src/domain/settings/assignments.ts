@@ -5,7 +5,9 @@ import { keysOf, layerOf, nearestKey, type SettingKey } from './keys.js';
 import { settingsSchema, type Layer } from './schema.js';
 
 export function findKey(key: string): SettingKey {
-  const found = keysOf(settingsSchema).find((setting) => setting.key === key && !setting.inList);
+  const found = keysOf(settingsSchema, layerOf(key, {})).find(
+    (setting) => setting.key === key.replaceAll('"', '') && !setting.inList,
+  );
   if (found) return found;
   const nearest = nearestKey(key, settingsSchema);
   const hint =

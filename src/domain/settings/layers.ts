@@ -2,8 +2,9 @@ import type { z } from 'zod';
 
 import { must } from '../collections.js';
 import { Problem } from '../problem.js';
-import { isTable, keysOf, nearestKey, valueAt } from './keys.js';
+import { isNamed, isTable, keysOf, nearestKey, valueAt } from './keys.js';
 import { settingsSchema, type Layer, type Settings } from './schema.js';
+import { workerSchema } from './workers.js';
 
 export interface Level {
   /** Where the layer came from: `user`, `project`, `action` or `plan`. */
@@ -20,6 +21,7 @@ export interface EffectiveSetting {
 /** Lists that keep work safe. A more specific level adds to them and never drops an entry. */
 const ADDITIVE_KEYS = new Set([
   ...['scope.exclude', 'scope.protect', 'validations', 'guards.by_path', 'guards.by_tool'],
+  ...['invariants', 'strategy.notes'],
   ...['tools', 'commands', 'file_patterns', 'lift'].map((list) => `guards.denylist.${list}`),
 ]);
 
@@ -81,15 +83,21 @@ function addUp(lower: unknown[], upper: unknown[]): unknown[] {
 
 /** The settings that `levels` give, from the most general to the most specific. */
 export function resolveSettings(levels: readonly Level[]): Settings {
-  return settingsSchema.parse(
-    levels.reduce<Layer>((lower, { layer }) => mergeLayers(lower, layer), {}),
-  );
+  const stated = levels.reduce<Layer>((lower, { layer }) => mergeLayers(lower, layer), {});
+  const settings = settingsSchema.parse(stated);
+  const { workers, automation, scope } = settings;
+  if (workers.length === 0 && automation.default_model !== undefined)
+    workers.push(workerSchema.parse({ model: automation.default_model }));
+  // A model does better once it can read what became of the files that its own import.
+  const isOrdered = workers[0] !== undefined && workers[0].kind !== 'command';
+  if (isOrdered && valueAt(stated, 'scope.order') === undefined) scope.order = 'dependencies';
+  return settings;
 }
 
 export function effectiveSettings(levels: readonly Level[]): EffectiveSetting[] {
   const settings = resolveSettings(levels);
-  return keysOf(settingsSchema)
-    .filter(({ schema, inList }) => schema.type !== 'object' && !inList)
+  return keysOf(settingsSchema, settings)
+    .filter(({ schema, inList }) => !schema.properties && !isNamed(schema) && !inList)
     .map(({ key }) => {
       const sources = levels
         .filter(({ layer }) => valueAt(layer, key) !== undefined)

@@ -4,6 +4,7 @@ import { customProfileSchema, profileSchema, resolveProfile } from '../gate/prof
 import { valueAt } from './keys.js';
 import { mergeLayers, resolveSettings, type Level } from './layers.js';
 import { settingsSchema, type Layer, type Validation } from './schema.js';
+import { modelsAmong } from './workers.js';
 
 const layerSchema = z.record(z.string(), z.unknown());
 
@@ -15,9 +16,13 @@ const planChoicesSchema = z.object({
       name: z.string(),
       profile: z.string().nullable(),
       allow: z.array(z.string()),
+      /** The text of its guide. */
+      guide: z.string().optional(),
       layer: layerSchema,
     })
     .nullable(),
+  /** What the strategist proposed. Every other level overrides it. */
+  strategy: layerSchema.optional(),
   chosen_profile: z.string().nullable(),
   /** `--no-apply`: stop when the result is ready. */
   hold: z.boolean(),
@@ -43,8 +48,10 @@ export function levelsOf({
   levels,
   action,
   options,
-}: Pick<PlanConfig, 'levels' | 'action' | 'options'>): Level[] {
+  strategy = {},
+}: Pick<PlanConfig, 'levels' | 'action' | 'options' | 'strategy'>): Level[] {
   return [
+    { source: 'strategy', layer: strategy },
     ...levels,
     { source: 'action', layer: action?.layer ?? {} },
     { source: 'plan', layer: options },
@@ -68,6 +75,18 @@ export function resolvePlanConfig(
   return { ...choices, levels, profiles, settings, profile };
 }
 
+/** The config with other proposals of the strategist, or with none. */
+export function withStrategy(config: PlanConfig, strategy: Layer | undefined): PlanConfig {
+  return { ...config, strategy, settings: resolveSettings(levelsOf({ ...config, strategy })) };
+}
+
+/** The model that chooses the scope, in a plan where the user has not. */
+export function strategistOf(config: PlanConfig): string | undefined {
+  const { scope, strategy, workers } = withStrategy(config, undefined).settings;
+  const hasScope = scope.include.length > 0 || (scope.select ?? scope.tasks) !== undefined;
+  return hasScope ? undefined : (strategy.model ?? modelsAmong(workers).at(-1));
+}
+
 /** Settings that Strategize builds the tree from, and that do nothing after it. */
 const TREE_KEYS = [
   'scope.include',
@@ -76,6 +95,7 @@ const TREE_KEYS = [
   'scope.tasks',
   'scope.outputs',
   'scope.order',
+  'scope.one_leaf',
   'scope.files_per_leaf',
   'scope.max_cycle_files',
   'execution.max_children',
@@ -87,8 +107,12 @@ export function treeKeysIn(layer: Layer): string[] {
 
 /** Later options over a plan's own. A validation replaces those of its kind, so that a typo can be fixed. */
 export function amendOptions(options: Layer, change: Layer): Layer {
+  return mergeLayers(withoutReplaced(options, change), change);
+}
+
+export function withoutReplaced(options: Layer, change: Layer): Layer {
   const validationsOf = (layer: Layer) => (layer.validations ?? []) as Partial<Validation>[];
   const replaced = new Set(validationsOf(change).map(({ when = 'merge' }) => when));
   const validations = validationsOf(options).filter(({ when = 'merge' }) => !replaced.has(when));
-  return mergeLayers({ ...options, validations }, change);
+  return { ...options, validations };
 }

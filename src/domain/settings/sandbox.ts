@@ -25,3 +25,8 @@ export type SandboxSettings = z.infer<typeof sandboxSchema>;
 
 /** `off` is the user's choice, and `unavailable` is the machine's. */
 export type SandboxStatus = 'on' | 'off' | 'unavailable';
+
+/** Matches these names of variables, each of which may end in `*`. */
+export function namePattern(names: readonly string[]): RegExp {
+  return new RegExp(`^(${names.join('|').replaceAll('*', '.*')})$`);
+}

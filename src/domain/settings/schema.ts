@@ -72,6 +72,10 @@ export const settingsSchema = z.strictObject({
       .describe(
         'With `dependencies`, a leaf waits for the files that it imports. That is the default unless the first worker is a command.',
       ),
+    one_leaf: z
+      .boolean()
+      .default(false)
+      .describe('All the files are one leaf, which may write any file that is not kept from it.'),
     files_per_leaf: z.int().min(1).max(1000).default(1).describe('Most files in one leaf.'),
     max_cycle_files: z
       .int()
@@ -122,6 +126,15 @@ export const settingsSchema = z.strictObject({
   }),
   strategy: table({
     model: text.optional().describe('The strategist’s model. Without one, the last model worker.'),
+    notes: z
+      .array(
+        z.strictObject({
+          paths: globs.min(1).describe('The leaves that have a file here get the note.'),
+          text: text.describe('What their models and agents are told.'),
+        }),
+      )
+      .default([])
+      .describe('Instructions for a part of the work. Adds up across levels.'),
   }),
   models: modelsSchema,
   agents: outsideAgentsSchema,

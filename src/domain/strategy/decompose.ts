@@ -3,10 +3,12 @@ import { subplanId } from '../ids.js';
 import { usesPaths } from '../placeholders.js';
 import type { Settings } from '../settings/schema.js';
 import { commandsAmong } from '../settings/workers.js';
+import { listSome } from '../wording.js';
 import type { Leaf, Step, Subplan } from '../work.js';
 import type { ImportGraph } from './cycles.js';
 import { groupByFolder, type TreeDraft } from './groups.js';
 import { draftLeaves, FIXED_COST_BYTES, type LeafDraft, type SourceFile } from './leaves.js';
+import { productsFor } from './outputs.js';
 
 /** The tree for these files, with each parent before its children. `graph` covers them only. */
 export function decompose(
@@ -14,7 +16,7 @@ export function decompose(
   graph: ImportGraph,
   settings: Settings,
 ): Subplan[] {
-  if (isOneJob(settings)) return [wholeRepository(files)];
+  if (isOneLeaf(settings)) return [oneLeaf(files, settings)];
   return arrange(draftLeaves(files, graph, settings.scope), settings);
 }
 
@@ -38,7 +40,7 @@ export function arrange(leaves: readonly LeafDraft[], { execution }: Settings): 
   });
 }
 
-const LOOSE_LEAF: Omit<Leaf, 'id' | 'title'> = {
+export const LOOSE_LEAF: Omit<Leaf, 'id' | 'title'> = {
   kind: 'leaf',
   parent: null,
   files: [],
@@ -58,17 +60,18 @@ export function stepLeaf(step: Step): Leaf {
 }
 
 /** With no files named and no command that takes any, there is nothing to split by. */
-function isOneJob({ scope, workers }: Settings): boolean {
+export function isOneLeaf({ scope, workers }: Settings): boolean {
   const namesFiles = scope.include.length + scope.outputs.length > 0 || scope.select !== undefined;
-  return !namesFiles && !commandsAmong(workers).some(usesPaths);
+  return scope.one_leaf || (!namesFiles && !commandsAmong(workers).some(usesPaths));
 }
 
-function wholeRepository(files: readonly SourceFile[]): Leaf {
+function oneLeaf(files: readonly SourceFile[], { scope }: Settings): Leaf {
   return {
     ...LOOSE_LEAF,
     id: subplanId(0),
-    title: 'the whole repository',
+    title: scope.include.length > 0 ? listSome(scope.include, 3) : 'the whole repository',
     files: files.map(({ path }) => path),
+    products: productsFor(files.map(({ path }) => path), scope.outputs),
     weight: sum(files, ({ bytes }) => bytes),
     unbounded: true,
   };

@@ -3,11 +3,14 @@ import type { PlanOutcome } from '../facts.js';
 import type { Approval, Violation } from '../gate/verdicts.js';
 import { exitCodes, type ReasonCode } from '../problem.js';
 import { anotherCommand } from '../reasons.js';
+import type { AgentMetrics } from '../records/agents.js';
 import type { LifecycleState } from '../records/lifecycle.js';
 import type { ValidationSummary } from '../records/metrics.js';
 import { targetRef, type PlanRecord } from '../records/plan.js';
 import type { Phase } from '../records/status.js';
 import { totalOf, type Tally } from '../records/tree.js';
+import type { Choice } from '../strategy/proposal.js';
+import { isJudged } from '../validations.js';
 import { branchName } from '../wording.js';
 import type { Branch } from '../work.js';
 
@@ -72,14 +75,17 @@ export interface PlanReport {
     llm_cost_usd: number;
     wall_time_seconds: number;
   };
+  /** What the strategist chose, with its reasons. */
+  strategy: Choice[];
+  /** Null until an agent has called a model. */
+  agent_metrics: AgentMetrics | null;
   guard_violations: Violation[];
   pending_approvals: Approval[];
   pending_approvals_total: number;
 }
 
 export function reportOf(record: PlanRecord): PlanReport {
-  const { status, tree, metrics, applied } = record;
-  const { scope, validations: wanted } = status.config.settings;
+  const { status, tree, metrics, applied, agents } = record;
   const leaves = tree.tallyOf(null);
   const validations = [...metrics.validations.values()];
   return {
@@ -112,7 +118,7 @@ export function reportOf(record: PlanRecord): PlanReport {
     kept_files: applied.kept,
     checked: applied.resultCommit
       ? validations.some(({ required }) => required)
-      : scope.done_when !== undefined || wanted.some(({ required }) => required),
+      : isJudged(status.config.settings),
     validations,
     execution_metrics: {
       subplans_total: tree.subplans.size,
@@ -123,6 +129,8 @@ export function reportOf(record: PlanRecord): PlanReport {
       ...record.spending.total,
       wall_time_seconds: Math.round(metrics.activeMs / 100) / 10,
     },
+    strategy: status.config.strategy ? [...record.proposals.values()].flatMap(({ choices }) => choices) : [],
+    agent_metrics: agents.metrics.model_calls > 0 ? structuredClone(agents.metrics) : null,
     guard_violations: [...record.violations],
     pending_approvals: first(record.approvals.pending.values(), MAX_REPORTED_APPROVALS),
     pending_approvals_total: record.approvals.pending.size,
@@ -154,6 +162,8 @@ function nextStep(record: PlanRecord): string | null {
     const verb = origin ? 'resume' : 'execute';
     return `${status.reason.hint}\nThen go on, with new options if need be: agents plan ${verb} ${id}`;
   }
+  if (status.reason?.code === 'worker_blocked')
+    return `${status.reason.hint}\nFinished work is kept. Then go on: agents plan resume ${id}`;
   if (isAnswered(record)) return `Go on: agents plan resume ${id}`;
   if (status.reason && status.outcome === null) return status.reason.hint;
   if (status.state === 'CREATE') return `Run it: agents plan execute ${id}`;

@@ -12,7 +12,8 @@ import {
   type ActionHeader,
   type Layer,
 } from '../../domain/settings/schema.js';
-import { writeText } from './text-file.js';
+import { insidePath } from '../../domain/strategy/outputs.js';
+import { readText, writeText } from './text-file.js';
 import { editToml, readToml, writeToml } from './toml.js';
 
 export type FileLevel = 'user' | 'project';
@@ -22,6 +23,8 @@ export interface Action extends ActionHeader {
   path: string;
   settings: Layer;
 }
+
+const MAX_GUIDE_CHARS = 64_000;
 
 const STARTER = `# Settings for every plan in this project.
 # \`agents config show\` lists them all, and \`agents config set KEY VALUE\` changes one.
@@ -44,7 +47,7 @@ export class ConfigFiles {
   readonly #actions: string;
   readonly #profiles: string;
 
-  constructor(home: string, project: string) {
+  constructor(home: string, private readonly project: string) {
     const folder = join(project, '.cleveragents');
     this.paths = { user: join(home, 'config.toml'), project: join(folder, 'config.toml') };
     this.#actions = join(folder, 'actions');
@@ -110,6 +113,16 @@ export class ConfigFiles {
     }
     const settings = Object.fromEntries(Object.entries(layer).filter(([key]) => key !== 'action'));
     return { name, path, ...checkLayer(layer, actionSchema, path).action, settings };
+  }
+
+  /** It is read from the checkout, as its action is, so neither has to be committed. */
+  async guide(path: string): Promise<string> {
+    const file = join(this.project, insidePath(path, `The guide "${path}"`));
+    const text = await readText(file);
+    if (text !== null && text.length <= MAX_GUIDE_CHARS) return text.replaceAll('\r\n', '\n');
+    const fault = text === null ? 'does not exist' : `is over the limit of ${MAX_GUIDE_CHARS} characters`;
+    const hint = 'action.guide names a text file, from the top of the repository. Every call of a model holds it.';
+    throw new Problem('bad_input', `The guide ${file} ${fault}.`, hint);
   }
 
   async createAction(name: string, header: ActionHeader, settings: Layer): Promise<Action> {

@@ -12,6 +12,7 @@ import { Git } from './git.js';
 import { land, type LandingOptions } from './landing.js';
 import { compose, mergeOnto, type Composition, type Mergeable } from './merging.js';
 import { currentRef, isAncestor, tipOf } from './refs.js';
+import { readTexts } from './texts.js';
 
 export interface TrackedFile extends SourceFile {
   oid: string;
@@ -103,10 +104,24 @@ export class Repository {
     return splitNul(await this.git.text(['diff-tree', '-r', '-z', '--name-only', from, to]));
   }
 
+  async addedPaths(from: string, to: string): Promise<string[]> {
+    return splitNul(await this.git.text(['diff-tree', '-r', '-z', '--name-only', '--diff-filter=A', from, to]));
+  }
+
   /** A patch that `git apply` takes. It is bytes, since the files need not be UTF-8. */
   async patch(from: string, to: string): Promise<Buffer> {
     const args = ['-c', 'core.quotePath=false', 'diff-tree', '-p', '-M', '--binary', from, to];
     return (await this.git.run(args)).bytes;
+  }
+
+  /** A patch for a model to read. It names binary files, and leaves out what `.env` files hold. */
+  diffText(from: string, to: string): Promise<string> {
+    const paths = ['.', ':(exclude,glob)**/.env', ':(exclude,glob)**/.env.*'];
+    return this.git.text(['-c', 'core.quotePath=false', 'diff-tree', '-p', '-M', from, to, '--', ...paths]);
+  }
+
+  readTexts(commit: string, paths: readonly string[], mostChars: number): Promise<(string | null)[]> {
+    return readTexts(this.git, commit, paths, mostChars);
   }
 
   /** The commits after `base` up to `head`, oldest first. */

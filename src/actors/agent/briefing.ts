@@ -1,0 +1,121 @@
+import { posix } from 'node:path';
+
+import { must, unique } from '../../domain/collections.js';
+import { matchTrees } from '../../domain/scope.js';
+import { isEnvFile } from '../../domain/secrets.js';
+import { clip, clipMiddle } from '../../domain/wording.js';
+import type { Failure, Leaf, Paths } from '../../domain/work.js';
+import type { AttemptInput } from '../../machines/attempt.js';
+import type { Workshop } from '../workshop.js';
+import type { Draft } from './draft.js';
+
+const CONVENTIONS_FILE = 'AGENTS.md';
+const MAX_CONVENTIONS_CHARS = 32_000;
+const MAX_LISTED_PATHS = 100;
+const MAX_SHOWN_FILES = 12;
+const MAX_SHOWN_NEEDS = 8;
+/** What a task shows of files, diffs and output. A model with a small window gets less. */
+const MAX_TASK_CHARS = 96_000;
+
+export interface Assignment {
+  attempt: AttemptInput;
+  draft: Draft;
+  /** The leaf's paths, without those that already meet its goal. */
+  paths: Paths;
+  contextTokens: number;
+}
+
+/** What every agent of a plan is told, the strategist too. */
+export async function commonGround(shop: Workshop, commit: string): Promise<object> {
+  const { record, settings } = shop;
+  const [conventions] = await (await shop.repository()).readTexts(commit, [CONVENTIONS_FILE], MAX_CONVENTIONS_CHARS);
+  return {
+    goal: record.goal,
+    guide: record.status.config.action?.guide,
+    conventions,
+    invariants: settings.invariants,
+    validations: settings.validations.filter(({ required }) => required).map(({ run }) => run),
+  };
+}
+
+/** It is read from the plan's base, so that it stays the same from the first leaf to the last. */
+export async function stablePrompt(shop: Workshop, hasTools: boolean): Promise<string> {
+  const { record, settings, services, kit } = shop;
+  const ground = await commonGround(shop, must(record.origin).base);
+  const values = { ...ground, tools: hasTools, protected: settings.scope.protect };
+  return (await kit.redactor())(await services.renderPrompt('leaf-system', values));
+}
+
+export async function taskPrompt(shop: Workshop, assignment: Assignment): Promise<string> {
+  const { attempt: { leaf }, draft, paths, contextTokens } = assignment;
+  const { scope, strategy } = shop.settings;
+  const room = Math.min(MAX_TASK_CHARS, contextTokens);
+  const own = unique(paths.subjects.flatMap(({ original }) => original ?? []));
+  const notes = strategy.notes.filter((note) => leaf.files.some(matchTrees(note.paths)));
+  const text = await shop.services.renderPrompt('leaf-task', {
+    title: leaf.title,
+    repair: leaf.repair && (await failureOf(shop, leaf.repair.failure, room / 4)),
+    instructions: [...notes.map(({ text }) => text), leaf.task?.prompt, leaf.instructions].filter(Boolean),
+    paths: own.slice(0, MAX_LISTED_PATHS),
+    morePaths: Math.max(0, own.length - MAX_LISTED_PATHS),
+    outputs: unique(leaf.products.flatMap(({ outputs }) => outputs)).slice(0, MAX_LISTED_PATHS),
+    shared: scope.write,
+    unbounded: leaf.unbounded,
+    conventions: await nearConventions(shop, draft.base, own, room / 12),
+    needed: await neededChanges(shop, leaf, room / 6),
+    files: await shownFiles(shop, assignment, own, room / 2),
+    earlier: await earlierAttempt(shop, assignment, room / 4),
+  });
+  return (await shop.kit.redactor())(text);
+}
+
+type Shown = { path: string; text: string }[];
+
+async function read(shop: Workshop, commit: string, paths: string[], mostChars: number): Promise<Shown> {
+  const texts = await (await shop.repository()).readTexts(commit, paths, mostChars);
+  return paths.flatMap((path, at) => (texts[at] ? { path, text: texts[at] } : []));
+}
+
+/** Those of the folders above the leaf's first file, from the outside in. */
+function nearConventions(shop: Workshop, commit: string, [first = '']: string[], room: number): Promise<Shown> {
+  const folders = Array.from(first.matchAll(/\//g), ({ index }) => first.slice(0, index));
+  return read(shop, commit, folders.map((folder) => posix.join(folder, CONVENTIONS_FILE)), room);
+}
+
+/** Files that are in the prompt save a call each. One that is cut says so, and can be read on. */
+async function shownFiles(shop: Workshop, { attempt, draft, paths }: Assignment, own: string[], room: number): Promise<Shown> {
+  const keeper = await shop.gatekeeper();
+  const wanted = unique([...own, ...paths.outputs]);
+  if (wanted.length > MAX_SHOWN_FILES) return [];
+  const allowed = wanted.filter((path) => !isEnvFile(path) && keeper.mayShow(attempt.leaf, path));
+  return read(shop, draft.snapshot, allowed, room / Math.max(1, own.length));
+}
+
+async function neededChanges(shop: Workshop, { needs }: Leaf, room: number): Promise<object[]> {
+  const [{ tree }, repository] = [shop.record, await shop.repository()];
+  const changed = needs.filter((id) => tree.record(id).change).slice(0, MAX_SHOWN_NEEDS);
+  return Promise.all(
+    changed.map(async (id) => {
+      const { base, commit } = must(tree.record(id).change);
+      const diff = clip(await repository.diffText(base, commit), room / changed.length);
+      return { title: tree.leaf(id).title, diff };
+    }),
+  );
+}
+
+async function earlierAttempt(shop: Workshop, { attempt, draft }: Assignment, room: number): Promise<object | null> {
+  const { failure, change } = attempt.earlier;
+  if (!failure && (!change || draft.memos.length > 0)) return null;
+  const isOwn = draft.memos[0]?.wasSentBack ?? false;
+  const told = failure
+    ? await failureOf(shop, failure, room / 2)
+    : { message: 'it no longer merges with the work of other parts', output: '' };
+  const diff = change && !isOwn ? await (await shop.repository()).diffText(change.base, change.commit) : '';
+  return { ...told, isOwn, base: change?.base, commit: change?.commit, diff: clip(diff, room) };
+}
+
+async function failureOf(shop: Workshop, { message, excerpt, log }: Failure, room: number): Promise<object> {
+  const output = await shop.readLog(log);
+  // The telling lines may lie in the middle that is left out.
+  return { message, output: output.length > room ? `${excerpt}\n\n${clipMiddle(output, room)}` : output };
+}

@@ -1,0 +1,86 @@
+import type { ToolCall, ToolResult } from '../../domain/agent/conversation.js';
+import { callLine } from '../../domain/agent/memo.js';
+import type { AgentEnd } from '../../domain/agent/thread.js';
+import { must } from '../../domain/collections.js';
+import { requests, type Request } from '../../domain/gate/requests.js';
+import type { GateVerdict } from '../../domain/gate/verdicts.js';
+import type { AgentContext, Deed } from '../../machines/agent-setup.js';
+import { failedWith, record, type Desk } from './desk.js';
+import { OUT_OF_ALLOWANCE } from './model-call.js';
+import { prepareCall, type Outcome, type Prepared } from './preparing.js';
+
+/** Takes an agent's next call through the gate, and runs it if it may. */
+export async function callTool(desk: Desk, agent: AgentContext, signal: AbortSignal): Promise<Deed> {
+  const { memo, timeLeftMs } = agent.thread;
+  if ((memo.allowance?.tool_calls ?? Infinity) < 1) return OUT_OF_ALLOWANCE;
+  const call = must(memo.pending[0]);
+  const prepared = await prepareCall(desk, agent, call);
+  let deed: Deed | undefined;
+  const keeper = await desk.shop.gatekeeper();
+  const verdict = await keeper.call(requestOf(desk, call, prepared), signal, async () => {
+    const startMs = performance.now();
+    const outcome = await within(timeLeftMs, signal, prepared.run);
+    const toll = { durationMs: Math.round(performance.now() - startMs), used: { tool_calls: 1 } };
+    const result = redacted(desk, outcome.result);
+    recordCall(desk, agent, result, { ...toll, deleted: prepared.deleted });
+    deed = { ...toll, kind: 'ran', ...outcome, result } as Deed;
+    return { used: toll.used, failed: result.failed };
+  });
+  if (verdict.kind === 'allow') return must(deed);
+  const free = { durationMs: 0, used: {} };
+  if (verdict.kind !== 'refuse') return { ...free, kind: 'ended', end: pauseFor(verdict) };
+  const result = failedWith(`Refused, and not run. ${verdict.reason}`);
+  recordCall(desk, agent, result, { ...free, deleted: [] });
+  return { ...free, kind: 'refused', result };
+}
+
+export function pauseFor(verdict: GateVerdict & { kind: 'ask' | 'halt' }): AgentEnd & { kind: 'waiting' | 'halted' } {
+  return verdict.kind === 'ask' ? { kind: 'waiting' } : { kind: 'halted', violation: verdict.violation };
+}
+
+function requestOf({ shop, leaf }: Desk, { input }: ToolCall, prepared: Prepared): Request {
+  const { tool, traits, command, paths: [path, ...otherPaths], writes } = prepared;
+  const { read_only: isReadOnly, destructive: isDestructive } = traits;
+  return {
+    ...requests.call(leaf, { tool, isReadOnly, isDestructive, command, path, otherPaths, input }),
+    objection: leaf ? shop.objectionTo(leaf, writes) : undefined,
+    needsPerson: traits.human_approval_required,
+    cannotWait: leaf === null,
+  };
+}
+
+/** Stops `work` once the agent's time is up. That is a failed call, and no error. */
+async function within(
+  timeMs: number,
+  stop: AbortSignal,
+  work: (signal: AbortSignal) => Promise<Outcome>,
+): Promise<Outcome> {
+  const clock = new AbortController();
+  const timer = setTimeout(() => clock.abort(), timeMs);
+  try {
+    const outcome = await work(AbortSignal.any([stop, clock.signal]));
+    stop.throwIfAborted();
+    return outcome;
+  } catch (error) {
+    if (stop.aborted || !clock.signal.aborted) throw error;
+    return { result: failedWith('The time for this leaf ran out during the call.') };
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+function redacted({ redact }: Desk, { output, failed }: ToolResult): ToolResult {
+  return { output: redact(output), failed };
+}
+
+function recordCall(
+  desk: Desk,
+  { above, thread }: AgentContext,
+  { output, failed }: ToolResult,
+  { durationMs: duration_ms, deleted }: { durationMs: number; deleted: string[] },
+): void {
+  const call = must(thread.memo.pending[0]);
+  const about = { level: above.length, tool: call.name, call: callLine(call) };
+  const log = desk.shop.writer.keepLog(output);
+  record(desk, { type: 'TOOL_RAN', data: { ...about, failed, deleted: failed ? [] : deleted, duration_ms, log } });
+}

@@ -1,0 +1,86 @@
+import { z } from 'zod';
+
+import { memoSchema, summaryOf, type Memo } from '../../domain/agent/memo.js';
+import { must } from '../../domain/collections.js';
+import { checkpointFor, type Checkpoint } from '../../domain/records/agents.js';
+import { planRefs } from '../../domain/refs.js';
+import { workerName } from '../../domain/settings/workers.js';
+import type { Failure } from '../../domain/work.js';
+import type { AttemptInput } from '../../machines/attempt.js';
+import type { Workspace } from '../../services/workspace/workspace.js';
+import type { Workshop } from '../workshop.js';
+import { record } from './desk.js';
+
+/** The work in progress of a model or an outside agent, which its checkpoints carry from one attempt to the next. */
+export class Draft {
+  /** A commit on `base` with all that has been written so far. */
+  snapshot: string;
+  /** Those of the agent and of its sub-agents at work, from the top. None, at a fresh start. */
+  memos: Memo[] = [];
+
+  private constructor(
+    private readonly shop: Workshop,
+    private readonly attempt: AttemptInput,
+    readonly base: string,
+  ) {
+    this.snapshot = base;
+  }
+
+  /** Goes on from the worker's last checkpoint, unless that has expired or no longer merges. */
+  static async open(shop: Workshop, attempt: AttemptInput, base: string): Promise<Draft> {
+    const draft = new Draft(shop, attempt, base);
+    const { leaf, worker } = attempt;
+    const checkpoint = checkpointFor(shop.record.agents, leaf.id, workerName(worker), Date.now());
+    if (checkpoint) await draft.#restore(checkpoint);
+    return draft;
+  }
+
+  /** Resolves to what the write scope has against the workspace as it is now. */
+  async takeSnapshot(workspace: Workspace, signal: AbortSignal): Promise<Failure | null> {
+    const { record } = this.shop;
+    const capture = await workspace.capture(`${planRefs(record.id)}/${this.#refName}`, signal, this.base);
+    this.snapshot = capture?.commit ?? this.base;
+    return this.shop.checkWrites(this.attempt.leaf, capture?.written ?? []);
+  }
+
+  save(memos: readonly Memo[]): void {
+    const { shop, base, snapshot } = this;
+    const { leaf, worker } = this.attempt;
+    // A result is in three checkpoints, and is stored once.
+    const stored = memos.map((memo) => ({
+      ...memo,
+      results: memo.results.map(({ call, output }) => ({ call, output: shop.writer.keepLog(output) ?? '' })),
+    }));
+    const bodies = {
+      summary: must(shop.writer.keepLog(summaryOf(must(memos.at(-1))))),
+      memos: must(shop.writer.keepLog(JSON.stringify(stored))),
+    };
+    const data = { worker: workerName(worker), base, snapshot, ...bodies };
+    record({ shop, leaf }, { type: 'AGENT_CHECKPOINTED', data });
+  }
+
+  get #refName(): string {
+    return `snapshots/${this.attempt.leaf.id}`;
+  }
+
+  async #restore(checkpoint: Checkpoint): Promise<void> {
+    const { shop } = this;
+    const snapshot = await this.#onBase(checkpoint);
+    if (snapshot === null) return;
+    const stored = z.array(memoSchema).parse(JSON.parse(await shop.readLog(checkpoint.memos)));
+    for (const result of stored.flatMap(({ results }) => results))
+      result.output = await shop.readLog(result.output);
+    const sentBack = { ...must(stored[0]), pending: [], answer: null, wasSentBack: true };
+    this.memos = checkpoint.hasFailed ? [sentBack] : stored;
+    this.snapshot = snapshot;
+    record({ shop, leaf: this.attempt.leaf }, { type: 'AGENT_RESUMED', data: { snapshot } });
+  }
+
+  async #onBase({ base, snapshot: commit }: Checkpoint): Promise<string | null> {
+    if (commit === base) return this.base;
+    if (base === this.base) return commit;
+    const repository = await this.shop.repository();
+    const moved = await repository.compose(this.shop.record.id, this.base, [{ base, commit }], this.#refName);
+    return moved.conflicts.length === 0 ? moved.head : null;
+  }
+}

@@ -1,0 +1,94 @@
+import { newMemo } from '../../domain/agent/memo.js';
+import { canSplit, splitLeafTool, splitOf } from '../../domain/agent/tools/split-leaf.js';
+import { must } from '../../domain/collections.js';
+import type { ModelWorker } from '../../domain/settings/workers.js';
+import { isJudged } from '../../domain/validations.js';
+import type { Leaf, Split } from '../../domain/work.js';
+import type { AgentInput, AgentOutput } from '../../machines/agent-setup.js';
+import type { AttemptResult } from '../../machines/attempt.js';
+import type { Site, Tool } from '../../services/tools/tool.js';
+import type { Workspace } from '../../services/workspace/workspace.js';
+import type { Workshop } from '../workshop.js';
+import { stablePrompt, taskPrompt, type Assignment } from './briefing.js';
+import type { Conclusion, Desk } from './desk.js';
+import type { Draft } from './draft.js';
+
+export interface Posting extends Omit<Assignment, 'contextTokens'>, Pick<Desk, 'step'> {
+  worker: ModelWorker;
+  workspace: Workspace;
+}
+
+/** The built-in agent at work on one leaf: its desk, and what it makes of the attempt. */
+export class LeafAgent {
+  #desk: Desk | undefined;
+  #split: Split | undefined;
+
+  constructor(
+    private readonly shop: Workshop,
+    private readonly posting: Posting,
+  ) {}
+
+  get desk(): Desk {
+    return must(this.#desk);
+  }
+
+  async brief(name: string, timeLeftMs: number): Promise<AgentInput> {
+    const { shop, posting } = this;
+    const { attempt: { leaf }, draft, worker, workspace, step } = posting;
+    const model = await shop.kit.model(worker.model);
+    const tools = await shop.services.builtInTools();
+    this.#desk = {
+      ...{ shop, leaf, draft, model, step },
+      stable: await stablePrompt(shop, true),
+      task: await taskPrompt(shop, { ...posting, contextTokens: model.contextTokens }),
+      site: await siteOf(shop, workspace, leaf),
+      tools: tools.map((tool) => snapshotting(tool, draft, workspace)),
+      conclusion: canSplit(shop.record, leaf) ? (this.#splitting() as Conclusion) : null,
+      redact: await shop.kit.redactor(),
+    };
+    const [memo = newMemo(`${leaf.title}: ${shop.record.goal}`), ...below] = draft.memos;
+    const { rounds: reflectionRounds = isJudged(shop.settings) ? 0 : 1 } = shop.settings.reflection;
+    return { desk: name, above: [], memo, below, timeLeftMs, reflectionRounds };
+  }
+
+  /** Null where its work is in the workspace, to be captured. */
+  resultOf({ end }: AgentOutput): AttemptResult | null {
+    if (end.kind === 'done') return this.#split ? { kind: 'split', split: this.#split } : null;
+    return end.kind === 'failed' ? { ...end, change: null } : end;
+  }
+
+  #splitting(): Conclusion<Parameters<typeof splitOf>[2]> {
+    const { leaf, epoch } = this.posting.attempt;
+    return { tool: splitLeafTool, accept: (input) => void (this.#split = splitOf(leaf, epoch, input)) };
+  }
+}
+
+export async function siteOf(shop: Workshop, workspace: Workspace, leaf: Leaf | null): Promise<Site> {
+  const keeper = await shop.gatekeeper();
+  const place = shop.placeIn(workspace, { leaf: leaf ?? undefined });
+  return {
+    path: workspace.path,
+    view: workspace.view,
+    mayRead: (path) => keeper.mayShow(leaf, path),
+    run: (line, signal, timeoutSeconds) =>
+      shop.services.shell.runLine(line, { place, signal, timeoutSeconds, yields: true }),
+  };
+}
+
+/** The tool, with a snapshot after each call that may write. A command that strays hears so at once. */
+function snapshotting(tool: Tool, draft: Draft, workspace: Workspace): Tool {
+  if (tool.traits.read_only) return tool;
+  return {
+    ...tool,
+    async prepare(input, site) {
+      const prepared = await tool.prepare(input, site);
+      const run: typeof prepared.run = async (signal) => {
+        const result = await prepared.run(signal);
+        const stray = await draft.takeSnapshot(workspace, signal);
+        const warning = stray ? `\n\nUndo this before you end, or your change is refused: ${stray.message}` : '';
+        return { ...result, output: result.output + warning };
+      };
+      return { ...prepared, run };
+    },
+  };
+}

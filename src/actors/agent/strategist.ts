@@ -1,0 +1,189 @@
+import { createActor, toPromise } from 'xstate';
+
+import { newMemo } from '../../domain/agent/memo.js';
+import { share } from '../../domain/agent/money.js';
+import type { OwnTool } from '../../domain/agent/tools/own-tool.js';
+import { must } from '../../domain/collections.js';
+import { requests } from '../../domain/gate/requests.js';
+import type { Amounts } from '../../domain/gate/verdicts.js';
+import { Problem } from '../../domain/problem.js';
+import { matchTrees, selectFiles } from '../../domain/scope.js';
+import { checkCoherent } from '../../domain/settings/coherence.js';
+import { mergeLayers } from '../../domain/settings/layers.js';
+import { withStrategy } from '../../domain/settings/plan-config.js';
+import { validationSchema, type Layer, type Settings } from '../../domain/settings/schema.js';
+import type { ImportGraph } from '../../domain/strategy/cycles.js';
+import { decompose } from '../../domain/strategy/decompose.js';
+import {
+  areaProposal,
+  planProposal,
+  proposeTool,
+  refineTool,
+  type PlanProposal,
+  type Proposal,
+} from '../../domain/strategy/proposal.js';
+import { areasOf, MAX_LISTED_FILES, surveyOf, within } from '../../domain/strategy/survey.js';
+import { describeFailure } from '../../domain/work.js';
+import type { PromptName } from '../../services/prompts/prompts.js';
+import type { Workspace } from '../../services/workspace/workspace.js';
+import type { Scope } from '../effects/scoping.js';
+import { validateCommit } from '../effects/validation.js';
+import type { Workshop } from '../workshop.js';
+import { agentLogic } from './agent-actor.js';
+import { commonGround } from './briefing.js';
+import type { Desk } from './desk.js';
+import { siteOf } from './leaf-agent.js';
+
+/** The part of the plan's budget that the proposal may use, and that all of its areas may. */
+const BUDGET_SHARE = 1 / 3;
+
+/** What the strategist starts from: the whole repository, and how its files import each other. */
+export interface Terrain {
+  scope: Scope;
+  graph: ImportGraph;
+  workspace: Workspace;
+  model: string;
+}
+
+interface Question<Input> {
+  area: string | null;
+  tool: OwnTool<Input>;
+  prompt: [PromptName, object];
+  allowance: Amounts;
+  judge(input: Input, signal: AbortSignal): Promise<Proposal> | Proposal;
+}
+
+/** A read-only agent that chooses what the user has left open. */
+export class Strategist {
+  constructor(
+    private readonly shop: Workshop,
+    private readonly terrain: Terrain,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** The settings that it proposes. They are empty if it proposes nothing. */
+  async propose(): Promise<Layer> {
+    const { scope, graph } = this.terrain;
+    const given = this.shop.settings.validations.map(({ run }) => run);
+    const whole = await this.#ask({
+      area: null,
+      tool: proposeTool,
+      prompt: ['strategist-task', { survey: surveyOf(scope.files, graph), validations: given }],
+      allowance: await this.#allowance(1),
+      judge: async (input, signal) => {
+        const proposal = planProposal(input, given);
+        this.#tryTree(proposal.settings);
+        await this.#tryValidations(input.validations.commands.filter(({ run }) => !given.includes(run)), signal);
+        return proposal;
+      },
+    });
+    if (!whole) return {};
+    const refinements = await this.#refine(whole);
+    return refinements.reduce((layer, { settings }) => mergeLayers(layer, settings), whole.settings);
+  }
+
+  async #refine(whole: Proposal): Promise<Proposal[]> {
+    const { scope, graph } = this.terrain;
+    const settings = this.#settingsWith(whole.settings);
+    const { files } = selectFiles(scope.tracked, settings.scope, scope.base);
+    const areas = files.length > MAX_LISTED_FILES && !settings.scope.one_leaf ? areasOf(files) : [];
+    const allowance = await this.#allowance(areas.length);
+    const asked = areas.map((area) =>
+      this.#ask({
+        area: area.title,
+        tool: refineTool,
+        prompt: ['strategist-area', { ...whole, title: area.title, survey: surveyOf(area.files, graph) }],
+        allowance,
+        judge(input) {
+          const [isExcluded, own] = [matchTrees(input.exclude), new Set(area.files)];
+          const strays = files.filter((file) => !own.has(file) && isExcluded(file.path));
+          return areaProposal(area, input, strays.map(({ path }) => path));
+        },
+      }),
+    );
+    // The workspace is theirs until the last has ended.
+    await Promise.allSettled(asked);
+    return (await Promise.all(asked)).flatMap((proposal) => proposal ?? []);
+  }
+
+  /** An answer that is on record is not asked for again. */
+  async #ask<Input>(question: Question<Input>): Promise<Proposal | undefined> {
+    const { shop, signal } = this;
+    const { area, allowance } = question;
+    const { proposals, goal } = shop.record;
+    if (proposals.has(area)) return proposals.get(area);
+    const desk = await this.#deskFor(question);
+    const timeLeftMs = shop.settings.execution.subplan_timeout_seconds * 1000;
+    const start = { above: [], memo: newMemo(goal, { allowance }), below: [] };
+    const agent = createActor(agentLogic(() => desk), {
+      input: { ...start, desk: 'strategist', timeLeftMs, reflectionRounds: 0 },
+    });
+    signal.throwIfAborted();
+    signal.addEventListener('abort', () => agent.stop());
+    const output = await toPromise(agent.start());
+    signal.throwIfAborted();
+    const { end } = output;
+    if (end.kind === 'halted') (await shop.gatekeeper()).trip(end.violation);
+    if (end.kind === 'blocked') throw new Problem(end.reason.code, end.reason.message, end.reason.hint);
+    if (!proposals.has(area)) {
+      const why = end.kind === 'failed' ? `, because ${end.failure.message}` : '';
+      const message = `The strategist proposed nothing for ${area ?? 'the plan'}${why}. It goes by its settings alone.`;
+      shop.writer.write({ type: 'NOTICE', data: { message } });
+    }
+    return proposals.get(area);
+  }
+
+  async #deskFor<Input>({ area, tool, prompt, judge }: Question<Input>): Promise<Desk> {
+    const { shop } = this;
+    const { kit, services, writer } = shop;
+    const { scope, workspace, model } = this.terrain;
+    const [ground, redact] = [await commonGround(shop, scope.base), await kit.redactor()];
+    const accept = async (input: Input, signal: AbortSignal): Promise<void> =>
+      writer.write({ type: 'STRATEGY_PROPOSED', data: { area, ...(await judge(input, signal)) } });
+    return {
+      ...{ shop, leaf: null, draft: null, redact, conclusion: { tool, accept } },
+      model: await kit.model(model),
+      stable: redact(await services.renderPrompt('strategist-system', { ...ground, tool: tool.name })),
+      task: await services.renderPrompt(...prompt),
+      site: await siteOf(shop, workspace, null),
+      tools: (await services.builtInTools()).filter(({ traits }) => traits.read_only),
+      step: (signal, work) => shop.track(signal, work),
+    };
+  }
+
+  async #allowance(agents: number): Promise<Amounts> {
+    const room = share((await this.shop.gatekeeper()).roomFor(null), BUDGET_SHARE / agents);
+    const { max_tool_calls_per_subplan: most } = this.shop.settings.guards.tool_limits;
+    return { ...room, tool_calls: Math.min(most, must(room.tool_calls)) };
+  }
+
+  #settingsWith(strategy: Layer): Settings {
+    return withStrategy(this.shop.record.status.config, strategy).settings;
+  }
+
+  /** Whatever Strategize would refuse, the strategist hears first. */
+  #tryTree(strategy: Layer): void {
+    const { scope, graph } = this.terrain;
+    const settings = this.#settingsWith(strategy);
+    checkCoherent(settings);
+    const { files } = selectFiles(scope.tracked, settings.scope, scope.base);
+    decompose(files, within(graph, files), settings);
+  }
+
+  /** A model chose these commands, so they are judged as an agent's are. One that must pass is run. */
+  async #tryValidations(commands: PlanProposal['validations']['commands'], signal: AbortSignal): Promise<void> {
+    const keeper = await this.shop.gatekeeper();
+    const trials = commands.map((command) => validationSchema.parse(command));
+    const requestOf = (command: string) =>
+      requests.call(null, { tool: 'shell_exec', command, isReadOnly: false, isDestructive: false, input: null });
+    const barred = trials.find(({ run }) => !keeper.allowsUnasked(requestOf(run)));
+    if (barred) throw new Problem('bad_input', `The guards do not allow \`${barred.run}\`.`, 'Leave it out.');
+    // Under a profile that asks about commands, they wait for the approval of the strategy.
+    const validations = trials.filter(({ run, baseline }) => baseline === 'pass' && keeper.allows(requestOf(run)));
+    const hearing = { stage: 'baseline' as const, validations, changes: [] };
+    const { objection } = await validateCommit(this.shop, signal, this.terrain.scope.base, [hearing]);
+    if (!objection) return;
+    const hint = 'Choose another, or make it `final` with `baseline` set to `fail`.';
+    throw new Problem('bad_input', `Before any change, ${describeFailure(objection.failure)}\n`, hint);
+  }
+}

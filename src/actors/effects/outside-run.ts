@@ -1,0 +1,122 @@
+import { newMemo, summaryOf, withReply, withResult, type Memo } from '../../domain/agent/memo.js';
+import type { Pause } from '../../domain/agent/thread.js';
+import { requests, type Request } from '../../domain/gate/requests.js';
+import { excerptOf } from '../../domain/output.js';
+import type { AgentWorker } from '../../domain/settings/workers.js';
+import { clip } from '../../domain/wording.js';
+import type { AttemptResult } from '../../machines/attempt.js';
+import type { OutsideEnd, Permission, Progress } from '../../services/outside-agents/outside-agent.js';
+import type { Workspace } from '../../services/workspace/workspace.js';
+import { stablePrompt, taskPrompt, type Assignment } from '../agent/briefing.js';
+import { pauseFor } from '../agent/calling.js';
+import { record } from '../agent/desk.js';
+import type { Redact } from '../agent/kit.js';
+import type { Workshop } from '../workshop.js';
+
+/** An outside agent reads files by itself, so its prompt needs only a start. */
+const CONTEXT_TOKENS = 48_000;
+const MAX_ASKED_CHARS = 16_000;
+
+export interface OutsidePosting extends Omit<Assignment, 'contextTokens'> {
+  worker: AgentWorker;
+  workspace: Workspace;
+}
+
+/** One turn of an outside agent at a leaf. A request that has to wait ends the turn, at a checkpoint. */
+export class OutsideRun {
+  readonly #pausing = new AbortController();
+  #pause: Pause | undefined;
+  #memo: Memo;
+
+  constructor(
+    private readonly shop: Workshop,
+    private readonly posting: OutsidePosting,
+  ) {
+    this.#memo = posting.draft.memos[0] ?? newMemo(shop.record.goal);
+  }
+
+  /** Resolves to null where its work is in the workspace, to be captured. */
+  async run(stop: AbortSignal): Promise<AttemptResult | null> {
+    const { shop } = this;
+    const { attempt: { leaf }, worker, workspace, draft } = this.posting;
+    // It had ended, and only the judging of its work was cut short.
+    if (this.#memo.answer !== null) return null;
+    const agent = await shop.services.openOutsideAgent(worker.agent, shop.settings.agents);
+    const [prompt, redact] = [await this.#prompt(), await shop.kit.redactor()];
+    const signal = AbortSignal.any([stop, this.#pausing.signal]);
+    this.#memo = { ...this.#memo, pending: [] };
+    const end = await agent.run({
+      place: shop.placeIn(workspace, { leaf }),
+      prompt,
+      signal,
+      onProgress: (progress) => this.#report(progress, redact),
+      permit: (permission) => this.#permit(permission, signal).catch(() => false),
+    });
+    const answer = end.kind === 'done' && !this.#pause ? redact(end.said) : null;
+    // Also after a stop, so that a suspension does not lose what was paid for.
+    await draft.takeSnapshot(workspace, stop);
+    draft.save([{ ...this.#memo, answer }]);
+    return this.#pause ?? this.#resultOf(end, redact);
+  }
+
+  async #prompt(): Promise<string> {
+    const { shop, posting } = this;
+    const [asked] = this.#memo.pending;
+    const resumed = { summary: summaryOf(this.#memo), asked: asked?.input.action };
+    return [
+      await stablePrompt(shop, false),
+      await taskPrompt(shop, { ...posting, contextTokens: CONTEXT_TOKENS }),
+      ...(posting.draft.memos.length > 0 ? [await shop.services.renderPrompt('outside-resume', resumed)] : []),
+    ].join('\n\n');
+  }
+
+  #report({ kind, title: line, text: whole }: Progress, redact: Redact): void {
+    const { shop } = this;
+    const [title, text] = [redact(line), redact(whole)];
+    const data = { kind, title, log: shop.writer.keepLog(text) };
+    record({ shop, leaf: this.posting.attempt.leaf }, { type: 'AGENT_REPORTED', data });
+    const { pending } = this.#memo;
+    const heard =
+      kind === 'tool'
+        ? withResult(this.#memo, title, { output: '', failed: false })
+        : withReply(this.#memo, { text, calls: [] });
+    this.#memo = { ...heard, pending };
+  }
+
+  async #permit(permission: Permission, signal: AbortSignal): Promise<boolean> {
+    const keeper = await this.shop.gatekeeper();
+    const settlement = { used: { tool_calls: 1 }, failed: false };
+    const verdict = await keeper.call(this.#requestOf(permission), signal, () => Promise.resolve(settlement));
+    if (verdict.kind === 'allow' || verdict.kind === 'refuse') return verdict.kind === 'allow';
+    const { title, tool, command, paths, detail } = permission;
+    const action = clip(JSON.stringify({ title, command, paths, detail }), MAX_ASKED_CHARS);
+    this.#memo = { ...this.#memo, pending: [{ id: '', name: tool, input: { action } }] };
+    this.#pause = pauseFor(verdict);
+    this.#pausing.abort();
+    return false;
+  }
+
+  #requestOf({ paths: [path, ...otherPaths], writes, detail: input, ...rest }: Permission): Request {
+    const { leaf } = this.posting.attempt;
+    return {
+      ...requests.call(leaf, { ...rest, path, otherPaths, input }),
+      objection: this.shop.objectionTo(leaf, writes),
+    };
+  }
+
+  #resultOf(end: OutsideEnd, redact: Redact): AttemptResult | null {
+    switch (end.kind) {
+      case 'done':
+        return null;
+      case 'stopped':
+        return end;
+      case 'blocked':
+        return { kind: 'blocked', reason: { code: 'worker_blocked', message: redact(end.message), hint: end.hint } };
+      case 'failed': {
+        const output = redact(end.output);
+        const told = { excerpt: excerptOf(output), log: this.shop.writer.keepLog(output) };
+        return { kind: 'failed', failure: { kind: 'worker', message: redact(end.message), ...told }, change: null };
+      }
+    }
+  }
+}

@@ -1,0 +1,45 @@
+import { buildTree } from '../actors/effects/strategize.js';
+import { PlanWriter } from '../actors/plan-writer.js';
+import { estimateOf, type Estimate } from '../domain/agent/estimate.js';
+import { shortfalls } from '../domain/gate/forecast.js';
+import { foldPlan, type PlanRecord } from '../domain/records/plan.js';
+import { checkCoherent } from '../domain/settings/coherence.js';
+import { strategistOf } from '../domain/settings/plan-config.js';
+import { modelsAmong } from '../domain/settings/workers.js';
+import { treeOf, type TreeNode } from '../domain/views/tree.js';
+import { NO_FENCE } from '../services/journal/journal.js';
+import type { Context } from './context.js';
+import { draft, unsaved, type PlanOptions } from './plan-creation.js';
+
+export interface Preview extends TreeNode {
+  warnings: string[];
+  /** Null for a plan with no model, and for one whose scope the strategist has yet to choose. */
+  estimate: Estimate | null;
+}
+
+const NO_STRATEGIST =
+  'A dry run calls no model, so this is not the tree that the strategist will choose. ' +
+  'For an estimate, give --files. To see its tree and run no leaf: agents plan create, then agents plan start.';
+
+/** The tree that a plan would have. No worker, model or validation runs, and nothing is stored. */
+export async function dryRun(context: Context, goal: string, options: PlanOptions = {}): Promise<Preview> {
+  const { services } = context;
+  const { start } = await draft(context, goal, options);
+  const { root } = await services.openRepository(start.repository ?? context.cwd);
+  const record = unsaved({ ...start, repository: root });
+  checkCoherent(start.config.settings);
+  const writer = new PlanWriter(services.journal, record, NO_FENCE);
+  const facts = await context.host.atRest(writer, (shop) => buildTree(shop, new AbortController().signal));
+  for (const fact of facts) foldPlan(record, { seq: record.seq + 1, timeMs: Date.now(), fact });
+  if (strategistOf(start.config)) return { ...treeOf(record), warnings: [NO_STRATEGIST], estimate: null };
+  const estimate = await estimateFor(context, record);
+  return { ...treeOf(record), warnings: shortfalls(record, estimate), estimate };
+}
+
+async function estimateFor({ services }: Context, record: PlanRecord): Promise<Estimate | null> {
+  const { workers, models } = record.status.config.settings;
+  const [model] = modelsAmong(workers);
+  if (model === undefined) return null;
+  const price = await services.models.priceOf(model, models);
+  return estimateOf(record, model, (usage) => price.usdFor(usage));
+}

@@ -1,0 +1,18 @@
+import { readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { parseEnv } from 'node:util';
+
+import { unique } from '../../domain/collections.js';
+import { isEnvFile } from '../../domain/secrets.js';
+import { readText } from './text-file.js';
+
+/** What the `.env` files of a checkout set: those at its top, and the `tracked` ones anywhere. */
+export async function readEnvFiles(
+  root: string,
+  tracked: readonly string[],
+): Promise<Record<string, string>[]> {
+  const paths = unique([...(await readdir(root)), ...tracked]).filter(isEnvFile);
+  // A Python project's `.env` is often a folder.
+  const texts = await Promise.all(paths.map((path) => readText(join(root, path)).catch(() => null)));
+  return texts.map((text) => parseEnv(text ?? '') as Record<string, string>);
+}
