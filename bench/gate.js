@@ -36,7 +36,15 @@ const shell = (leaf, command) => requests.call(leaf, { tool: 'shell_exec', comma
 
 /** Each action with the verdict that it has to get. */
 const ACTIONS = [
-  ['allow', (leaf) => requests.leaf(leaf, 'npx lebab --replace {file} -t let', config.settings)],
+  [
+    'allow',
+    (leaf) =>
+      requests.leaf(
+        leaf,
+        { kind: 'command', run: 'npx lebab --replace {file} -t let' },
+        config.settings,
+      ),
+  ],
   ['allow', (leaf, path) => requests.call(leaf, { tool: 'file_read', isReadOnly: true, path })],
   ['allow', (leaf, path) => requests.call(leaf, { tool: 'file_edit', path })],
   ['allow', (leaf, path) => shell(leaf, `npx vitest run ${path} 2>&1 | tail -20`)],

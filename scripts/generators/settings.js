@@ -21,7 +21,9 @@ const isNarrow = (key) => key.startsWith('guards.by_');
 export function settingsReference() {
   const keys = keysOf(actionSchema);
   const rowsOf = (name) =>
-    keys.filter(({ key, schema }) => parentOf(key) === name && !isTable(schema) && !isNamed(schema));
+    keys.filter(
+      ({ key, schema }) => parentOf(key) === name && !isTable(schema) && !isNamed(schema),
+    );
   const sections = keys
     .filter(({ key, schema }) => (isTable(schema) || isList(schema)) && !isNarrow(key))
     .filter(({ key }) => rowsOf(key).length > 0)

@@ -41,7 +41,11 @@ export class Gatekeeper {
   /** Whether nothing but the profile could stand in its way. */
   allowsUnasked(request: Request): boolean {
     const { question } = request;
-    return this.allows({ ...request, isDecision: false, question: question && { ...question, topics: [] } });
+    return this.allows({
+      ...request,
+      isDecision: false,
+      question: question && { ...question, topics: [] },
+    });
   }
 
   denies(leaf: Leaf | null, tool: string): boolean {
@@ -73,15 +77,21 @@ export class Gatekeeper {
   /** Reserves for a leaf's attempt. That needs no fact: nothing is spent until a change is submitted. */
   admit(leafId: string, request: Request, signal: AbortSignal): Promise<GateVerdict> {
     this.release(leafId);
-    return this.#pass(() => request, signal, () =>
-      this.gate.ledger.reserve(leafId, this.gate.drawsOf(request)),
+    return this.#pass(
+      () => request,
+      signal,
+      () => this.gate.ledger.reserve(leafId, this.gate.drawsOf(request)),
     );
   }
 
   /** Settles a leaf's reservation on its change. */
   submit(leafId: string, request: Request, signal: AbortSignal): Promise<GateVerdict> {
     this.release(leafId);
-    return this.#pass(() => request, signal, () => this.gate.ledger.spend(this.gate.drawsOf(request)));
+    return this.#pass(
+      () => request,
+      signal,
+      () => this.gate.ledger.spend(this.gate.drawsOf(request)),
+    );
   }
 
   release(holder: string): void {
@@ -91,7 +101,11 @@ export class Gatekeeper {
 
   /** For a step of the plan itself. */
   consult(request: Request, signal: AbortSignal): Promise<GateVerdict> {
-    return this.#pass(() => request, signal, () => undefined);
+    return this.#pass(
+      () => request,
+      signal,
+      () => undefined,
+    );
   }
 
   /**
@@ -107,12 +121,16 @@ export class Gatekeeper {
     const { writer, gate } = this;
     const make = typeof wanted === 'function' ? wanted : () => wanted;
     let [request, reservation] = [make(), 0];
-    const verdict = await this.#pass(() => (request = make()), signal, (approval) => {
-      const { tool = null, cost = {} } = request;
-      this.#write(request, { type: 'BUDGET_RESERVED', data: { tool, amounts: cost, approval } });
-      reservation = writer.record.seq;
-      gate.ledger.reserve(`call ${reservation}`, gate.drawsOf(request));
-    });
+    const verdict = await this.#pass(
+      () => (request = make()),
+      signal,
+      (approval) => {
+        const { tool = null, cost = {} } = request;
+        this.#write(request, { type: 'BUDGET_RESERVED', data: { tool, amounts: cost, approval } });
+        reservation = writer.record.seq;
+        gate.ledger.reserve(`call ${reservation}`, gate.drawsOf(request));
+      },
+    );
     if (verdict.kind === 'refuse')
       this.#write(request, { type: 'CALL_REFUSED', data: { reason: verdict.reason } });
     if (verdict.kind !== 'allow') return verdict;

@@ -107,7 +107,13 @@ export class Workshop {
       CLEVERAGENTS_TASK: leaf?.task?.id,
       CLEVERAGENTS_PROMPT: leaf?.task?.prompt,
     };
-    return { path, launcher, env: this.#withoutCredentials(env), variables, enclosure: this.#enclosure };
+    return {
+      path,
+      launcher,
+      env: this.#withoutCredentials(env),
+      variables,
+      enclosure: this.#enclosure,
+    };
   }
 
   /** Where a model writes the code that runs, no key is left to the sandbox alone to withhold. */

@@ -85,9 +85,21 @@ export const options = {
   /** These can also change once the tree is built. */
   work: [
     repeatable('--protect <glob>', 'paths that no worker may change'),
-    new WorkerOption('--command <cmd>', 'a worker, with {file} or {files} for its paths', 'command'),
-    new WorkerOption('--model <name>', 'a worker: anthropic/…, openai/… or one of [models]', 'model'),
-    new WorkerOption('--agent <name>', 'a worker: claude, codex, gemini, opencode or one of [agents]', 'agent'),
+    new WorkerOption(
+      '--command <cmd>',
+      'a worker, with {file} or {files} for its paths',
+      'command',
+    ),
+    new WorkerOption(
+      '--model <name>',
+      'a worker: anthropic/…, openai/… or one of [models]',
+      'model',
+    ),
+    new WorkerOption(
+      '--agent <name>',
+      'a worker: claude, codex, gemini, opencode or one of [agents]',
+      'agent',
+    ),
     new Option('--done-when <cmd>', "each leaf's goal: a file that meets it is skipped"),
     new Option('--before <cmd>', 'a step that runs once, before any leaf'),
     new Option('--fixup <cmd>', 'a step that runs on each batch, before it is validated'),

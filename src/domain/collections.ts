@@ -9,7 +9,10 @@ export function narrow<Whole extends { kind: string }, Kind extends Whole['kind'
   value: Whole,
   ...kinds: Kind[]
 ): Extract<Whole, { kind: Kind }> {
-  return must(kinds.includes(value.kind as Kind) ? (value as Extract<Whole, { kind: Kind }>) : null, kinds.join(' or '));
+  return must(
+    kinds.includes(value.kind as Kind) ? (value as Extract<Whole, { kind: Kind }>) : null,
+    kinds.join(' or '),
+  );
 }
 
 export function pushTo<K, V>(lists: Map<K, V[]>, key: K, value: V): void {

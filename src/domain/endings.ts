@@ -49,7 +49,9 @@ export function endingAfterLeaves(record: PlanRecord): Ending | null {
     return endings.errored(reasons.leafFailed(id));
   }
   if (status.pilot !== null)
-    return endings.suspended(reasons.pilotFinished(id, [...extrapolation(record), ...forecast(record)]));
+    return endings.suspended(
+      reasons.pilotFinished(id, [...extrapolation(record), ...forecast(record)]),
+    );
   if (leaves.failed === 0 && leaves.queued + leaves.submitted > 0) {
     return endings.errored(
       reasonOf(new Error('Leaves are still open, and none of them can start.')),

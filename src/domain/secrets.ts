@@ -11,18 +11,24 @@ type Variables = Readonly<Record<string, string | undefined>>;
 export function credentialsIn(variables: Variables, named: readonly string[] = []): string[] {
   return Object.keys(variables).filter((name) => {
     const value = variables[name] ?? '';
-    const isLikely = SECRET_NAME.test(name) && !/^(\/|\d*$)/.test(value) && !name.startsWith('GIT_CONFIG_');
+    const isLikely =
+      SECRET_NAME.test(name) && !/^(\/|\d*$)/.test(value) && !name.startsWith('GIT_CONFIG_');
     return named.includes(name) || isLikely || PASSWORD_IN_URL.test(value);
   });
 }
 
 /** Replaces each secret with its name. */
-export function redactor(secrets: readonly [name: string, value: string][]): (text: string) => string {
+export function redactor(
+  secrets: readonly [name: string, value: string][],
+): (text: string) => string {
   const longestFirst = secrets
     .filter(([, value]) => value.length >= LEAST_SECRET_CHARS)
     .sort(([, a], [, b]) => b.length - a.length);
   return (text) =>
-    longestFirst.reduce((rest, [name, value]) => rest.replaceAll(value, () => `[withheld: ${name}]`), text);
+    longestFirst.reduce(
+      (rest, [name, value]) => rest.replaceAll(value, () => `[withheld: ${name}]`),
+      text,
+    );
 }
 
 export function isEnvFile(path: string): boolean {

@@ -17,7 +17,8 @@ const MCP_TOOL = /^mcp__[\w-]*\*?$/;
 /** One of the tools' names or of `others`. A misspelt one would make a rule that never applies. */
 export function toolNameSchema(others: readonly string[] = []): z.ZodString {
   const known = [...TOOLS, ...others];
-  const isKnown = (name: string): boolean => known.includes(name) || ALIASES.has(name) || MCP_TOOL.test(name);
+  const isKnown = (name: string): boolean =>
+    known.includes(name) || ALIASES.has(name) || MCP_TOOL.test(name);
   return z.string().refine(isKnown, `must be one of ${known.join(', ')}, or mcp__SERVER__TOOL`);
 }
 

@@ -1,5 +1,10 @@
 import { runsOncePerFile, usesPaths } from './placeholders.js';
-import { validationName, validationSchema, type Settings, type Validation } from './settings/schema.js';
+import {
+  validationName,
+  validationSchema,
+  type Settings,
+  type Validation,
+} from './settings/schema.js';
 import type { Leaf } from './work.js';
 
 const at = (settings: Settings, ...stages: Validation['when'][]): Validation[] =>
@@ -36,7 +41,9 @@ export const validationsFor = {
   /** A repair hears at once whether the result would now pass. */
   repair: ({ validations }: Settings, { repair }: Leaf): Validation[] =>
     repair
-      ? validations.filter((one) => one.when === 'final' || validationName(one) === repair.validation)
+      ? validations.filter(
+          (one) => one.when === 'final' || validationName(one) === repair.validation,
+        )
       : [],
 
   /** For a part of the result that is applied by itself, and that need not be complete. */

@@ -38,5 +38,7 @@ export function dollars(usd: number): string {
 /** The start and the end of a text that is longer than `most` characters. */
 export function clipMiddle(text: string, most: number): string {
   const each = Math.floor(most / 2);
-  return text.length > most ? `${text.slice(0, each)}\n[…]\n${text.slice(-each)}`.toWellFormed() : text;
+  return text.length > most
+    ? `${text.slice(0, each)}\n[…]\n${text.slice(-each)}`.toWellFormed()
+    : text;
 }

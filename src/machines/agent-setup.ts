@@ -119,7 +119,10 @@ export const agentSetup = setup({
     })),
     takeReport: assign(({ context }, output: AgentOutput) => {
       const result = reportOf(output.end);
-      return { thread: threads.answered(threads.charged(context.thread, output), result), below: [] };
+      return {
+        thread: threads.answered(threads.charged(context.thread, output), result),
+        below: [],
+      };
     }),
     takeCritique: assign(({ context }, critique: Critique) => {
       const { draft, note } = narrow(critique, 'judged');
@@ -142,7 +145,10 @@ export const agentSetup = setup({
     runOutOfTime: assign({
       end: {
         kind: 'failed',
-        failure: plainFailure('timeout', 'the agent ran out of time (execution.subplan_timeout_seconds)'),
+        failure: plainFailure(
+          'timeout',
+          'the agent ran out of time (execution.subplan_timeout_seconds)',
+        ),
       },
     }),
     breakDown: assign((_, error: unknown) => ({
@@ -156,7 +162,8 @@ export const agentSetup = setup({
     hasAnswer: ({ context }) => context.thread.memo.answer !== null,
     owesCritique: ({ context: { thread, reflectionRounds } }) =>
       thread.memo.answer !== null && thread.memo.critiques < reflectionRounds,
-    hasDraft: ({ context: { thread } }) => thread.memo.answer !== null && thread.memo.draft !== null,
+    hasDraft: ({ context: { thread } }) =>
+      thread.memo.answer !== null && thread.memo.draft !== null,
     isOutOfTime: ({ context }) => context.thread.timeLeftMs === 0,
     hasCall: ({ context }) => context.thread.memo.pending.length > 0,
     hasSubAgent: ({ context }) => context.below.length > 0,

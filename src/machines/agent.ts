@@ -95,7 +95,11 @@ export const agentMachine = agentSetup.createMachine({
             input,
             onDone: [
               // The call stays pending in the checkpoint, and is the first thing after a resume.
-              { guard: is<Deed>('ended'), target: '#agent.ended', actions: [takeEnd, 'checkpoint'] },
+              {
+                guard: is<Deed>('ended'),
+                target: '#agent.ended',
+                actions: [takeEnd, 'checkpoint'],
+              },
               {
                 guard: is<Deed>('delegated'),
                 target: 'delegating',
@@ -121,7 +125,10 @@ export const agentMachine = agentSetup.createMachine({
               },
               {
                 target: 'choosing',
-                actions: [{ type: 'takeReport', params: ({ event }) => event.output }, 'checkpoint'],
+                actions: [
+                  { type: 'takeReport', params: ({ event }) => event.output },
+                  'checkpoint',
+                ],
               },
             ],
           },

@@ -58,11 +58,17 @@ const workDone = [
   {
     guard: { type: 'hasResult', params: ({ event }: { event: { output: Work } }) => event.output },
     target: 'finished',
-    actions: { type: 'conclude', params: ({ event }: { event: { output: Work } }) => must(event.output.result) },
+    actions: {
+      type: 'conclude',
+      params: ({ event }: { event: { output: Work } }) => must(event.output.result),
+    },
   },
   {
     target: 'capturing',
-    actions: { type: 'spendTime', params: ({ event }: { event: { output: Work } }) => event.output.durationMs },
+    actions: {
+      type: 'spendTime',
+      params: ({ event }: { event: { output: Work } }) => event.output.durationMs,
+    },
   },
 ] as const;
 
@@ -133,7 +139,13 @@ export const attemptMachine = setup({
           invoke: {
             src: 'takeWorkspace',
             input: ({ context }) => context,
-            onDone: [{ guard: { type: 'mustProbe', params: ({ event }) => event.output }, target: 'probing' }, { target: 'starting' }],
+            onDone: [
+              {
+                guard: { type: 'mustProbe', params: ({ event }) => event.output },
+                target: 'probing',
+              },
+              { target: 'starting' },
+            ],
             onError: 'broken',
           },
         },
@@ -159,10 +171,20 @@ export const attemptMachine = setup({
         starting: { always: [{ guard: 'isModel', target: 'briefing' }, { target: 'working' }] },
         working: {
           after: { timeLeft: 'timedOut' },
-          invoke: { src: 'runWorker', input: ({ context }) => context, onDone: workDone, onError: 'broken' },
+          invoke: {
+            src: 'runWorker',
+            input: ({ context }) => context,
+            onDone: workDone,
+            onError: 'broken',
+          },
         },
         briefing: {
-          invoke: { src: 'briefAgent', input: ({ context }) => context, onDone: 'thinking', onError: 'broken' },
+          invoke: {
+            src: 'briefAgent',
+            input: ({ context }) => context,
+            onDone: 'thinking',
+            onError: 'broken',
+          },
         },
         // The agent keeps the clock itself, since it knows what is waiting and what is work.
         thinking: { invoke: { src: 'agent', input: lastOutput<AgentInput>, onDone: 'debriefing' } },

@@ -51,7 +51,10 @@ export async function checkProfile(
   return name === undefined ? null : (await showProfile(context, name)).name;
 }
 
-export async function actionChoice(files: ConfigFiles, name: string): Promise<PlanChoices['action']> {
+export async function actionChoice(
+  files: ConfigFiles,
+  name: string,
+): Promise<PlanChoices['action']> {
   const { profile = null, allow = [], guide, settings: layer } = await files.action(name);
   return { name, profile, allow, layer, ...(guide && { guide: await files.guide(guide) }) };
 }
@@ -86,7 +89,13 @@ export async function amendedConfig(
   const change = settings && placeTasks(context, repository, checkSettings(settings));
   const options = change ? amendOptions(config.options, change) : config.options;
   const strategy = config.strategy && { strategy: withoutReplaced(config.strategy, change ?? {}) };
-  const choices = { chosen_profile: profile ?? config.chosen_profile, options, action, hold, ...strategy };
+  const choices = {
+    chosen_profile: profile ?? config.chosen_profile,
+    options,
+    action,
+    hold,
+    ...strategy,
+  };
   return resolvePlanConfig(
     choices,
     isOwn ? await files.forPlan() : await withOwnProject(files, config),

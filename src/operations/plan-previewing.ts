@@ -22,16 +22,23 @@ const NO_STRATEGIST =
   'For an estimate, give --files. To see its tree and run no leaf: agents plan create, then agents plan start.';
 
 /** The tree that a plan would have. No worker, model or validation runs, and nothing is stored. */
-export async function dryRun(context: Context, goal: string, options: PlanOptions = {}): Promise<Preview> {
+export async function dryRun(
+  context: Context,
+  goal: string,
+  options: PlanOptions = {},
+): Promise<Preview> {
   const { services } = context;
   const { start } = await draft(context, goal, options);
   const { root } = await services.openRepository(start.repository ?? context.cwd);
   const record = unsaved({ ...start, repository: root });
   checkCoherent(start.config.settings);
   const writer = new PlanWriter(services.journal, record, NO_FENCE);
-  const facts = await context.host.atRest(writer, (shop) => buildTree(shop, new AbortController().signal));
+  const facts = await context.host.atRest(writer, (shop) =>
+    buildTree(shop, new AbortController().signal),
+  );
   for (const fact of facts) foldPlan(record, { seq: record.seq + 1, timeMs: Date.now(), fact });
-  if (strategistOf(start.config)) return { ...treeOf(record), warnings: [NO_STRATEGIST], estimate: null };
+  if (strategistOf(start.config))
+    return { ...treeOf(record), warnings: [NO_STRATEGIST], estimate: null };
   const estimate = await estimateFor(context, record);
   return { ...treeOf(record), warnings: shortfalls(record, estimate), estimate };
 }

@@ -28,7 +28,9 @@ export interface Assignment {
 /** What every agent of a plan is told, the strategist too. */
 export async function commonGround(shop: Workshop, commit: string): Promise<object> {
   const { record, settings } = shop;
-  const [conventions] = await (await shop.repository()).readTexts(commit, [CONVENTIONS_FILE], MAX_CONVENTIONS_CHARS);
+  const [conventions] = await (
+    await shop.repository()
+  ).readTexts(commit, [CONVENTIONS_FILE], MAX_CONVENTIONS_CHARS);
   return {
     goal: record.goal,
     guide: record.status.config.action?.guide,
@@ -47,7 +49,12 @@ export async function stablePrompt(shop: Workshop, hasTools: boolean): Promise<s
 }
 
 export async function taskPrompt(shop: Workshop, assignment: Assignment): Promise<string> {
-  const { attempt: { leaf }, draft, paths, contextTokens } = assignment;
+  const {
+    attempt: { leaf },
+    draft,
+    paths,
+    contextTokens,
+  } = assignment;
   const { scope, strategy } = shop.settings;
   const room = Math.min(MAX_TASK_CHARS, contextTokens);
   const own = unique(paths.subjects.flatMap(({ original }) => original ?? []));
@@ -55,7 +62,9 @@ export async function taskPrompt(shop: Workshop, assignment: Assignment): Promis
   const text = await shop.services.renderPrompt('leaf-task', {
     title: leaf.title,
     repair: leaf.repair && (await failureOf(shop, leaf.repair.failure, room / 4)),
-    instructions: [...notes.map(({ text }) => text), leaf.task?.prompt, leaf.instructions].filter(Boolean),
+    instructions: [...notes.map(({ text }) => text), leaf.task?.prompt, leaf.instructions].filter(
+      Boolean,
+    ),
     paths: own.slice(0, MAX_LISTED_PATHS),
     morePaths: Math.max(0, own.length - MAX_LISTED_PATHS),
     outputs: unique(leaf.products.flatMap(({ outputs }) => outputs)).slice(0, MAX_LISTED_PATHS),
@@ -71,19 +80,39 @@ export async function taskPrompt(shop: Workshop, assignment: Assignment): Promis
 
 type Shown = { path: string; text: string }[];
 
-async function read(shop: Workshop, commit: string, paths: string[], mostChars: number): Promise<Shown> {
+async function read(
+  shop: Workshop,
+  commit: string,
+  paths: string[],
+  mostChars: number,
+): Promise<Shown> {
   const texts = await (await shop.repository()).readTexts(commit, paths, mostChars);
   return paths.flatMap((path, at) => (texts[at] ? { path, text: texts[at] } : []));
 }
 
 /** Those of the folders above the leaf's first file, from the outside in. */
-function nearConventions(shop: Workshop, commit: string, [first = '']: string[], room: number): Promise<Shown> {
+function nearConventions(
+  shop: Workshop,
+  commit: string,
+  [first = '']: string[],
+  room: number,
+): Promise<Shown> {
   const folders = Array.from(first.matchAll(/\//g), ({ index }) => first.slice(0, index));
-  return read(shop, commit, folders.map((folder) => posix.join(folder, CONVENTIONS_FILE)), room);
+  return read(
+    shop,
+    commit,
+    folders.map((folder) => posix.join(folder, CONVENTIONS_FILE)),
+    room,
+  );
 }
 
 /** Files that are in the prompt save a call each. One that is cut says so, and can be read on. */
-async function shownFiles(shop: Workshop, { attempt, draft, paths }: Assignment, own: string[], room: number): Promise<Shown> {
+async function shownFiles(
+  shop: Workshop,
+  { attempt, draft, paths }: Assignment,
+  own: string[],
+  room: number,
+): Promise<Shown> {
   const keeper = await shop.gatekeeper();
   const wanted = unique([...own, ...paths.outputs]);
   if (wanted.length > MAX_SHOWN_FILES) return [];
@@ -103,19 +132,31 @@ async function neededChanges(shop: Workshop, { needs }: Leaf, room: number): Pro
   );
 }
 
-async function earlierAttempt(shop: Workshop, { attempt, draft }: Assignment, room: number): Promise<object | null> {
+async function earlierAttempt(
+  shop: Workshop,
+  { attempt, draft }: Assignment,
+  room: number,
+): Promise<object | null> {
   const { failure, change } = attempt.earlier;
   if (!failure && (!change || draft.memos.length > 0)) return null;
   const isOwn = draft.memos[0]?.wasSentBack ?? false;
   const told = failure
     ? await failureOf(shop, failure, room / 2)
     : { message: 'it no longer merges with the work of other parts', output: '' };
-  const diff = change && !isOwn ? await (await shop.repository()).diffText(change.base, change.commit) : '';
+  const diff =
+    change && !isOwn ? await (await shop.repository()).diffText(change.base, change.commit) : '';
   return { ...told, isOwn, base: change?.base, commit: change?.commit, diff: clip(diff, room) };
 }
 
-async function failureOf(shop: Workshop, { message, excerpt, log }: Failure, room: number): Promise<object> {
+async function failureOf(
+  shop: Workshop,
+  { message, excerpt, log }: Failure,
+  room: number,
+): Promise<object> {
   const output = await shop.readLog(log);
   // The telling lines may lie in the middle that is left out.
-  return { message, output: output.length > room ? `${excerpt}\n\n${clipMiddle(output, room)}` : output };
+  return {
+    message,
+    output: output.length > room ? `${excerpt}\n\n${clipMiddle(output, room)}` : output,
+  };
 }

@@ -10,7 +10,11 @@ import { OUT_OF_ALLOWANCE } from './model-call.js';
 import { prepareCall, type Outcome, type Prepared } from './preparing.js';
 
 /** Takes an agent's next call through the gate, and runs it if it may. */
-export async function callTool(desk: Desk, agent: AgentContext, signal: AbortSignal): Promise<Deed> {
+export async function callTool(
+  desk: Desk,
+  agent: AgentContext,
+  signal: AbortSignal,
+): Promise<Deed> {
   const { memo, timeLeftMs } = agent.thread;
   if ((memo.allowance?.tool_calls ?? Infinity) < 1) return OUT_OF_ALLOWANCE;
   const call = must(memo.pending[0]);
@@ -34,12 +38,22 @@ export async function callTool(desk: Desk, agent: AgentContext, signal: AbortSig
   return { ...free, kind: 'refused', result };
 }
 
-export function pauseFor(verdict: GateVerdict & { kind: 'ask' | 'halt' }): AgentEnd & { kind: 'waiting' | 'halted' } {
-  return verdict.kind === 'ask' ? { kind: 'waiting' } : { kind: 'halted', violation: verdict.violation };
+export function pauseFor(
+  verdict: GateVerdict & { kind: 'ask' | 'halt' },
+): AgentEnd & { kind: 'waiting' | 'halted' } {
+  return verdict.kind === 'ask'
+    ? { kind: 'waiting' }
+    : { kind: 'halted', violation: verdict.violation };
 }
 
 function requestOf({ shop, leaf }: Desk, { input }: ToolCall, prepared: Prepared): Request {
-  const { tool, traits, command, paths: [path, ...otherPaths], writes } = prepared;
+  const {
+    tool,
+    traits,
+    command,
+    paths: [path, ...otherPaths],
+    writes,
+  } = prepared;
   const { read_only: isReadOnly, destructive: isDestructive } = traits;
   return {
     ...requests.call(leaf, { tool, isReadOnly, isDestructive, command, path, otherPaths, input }),
@@ -82,5 +96,8 @@ function recordCall(
   const call = must(thread.memo.pending[0]);
   const about = { level: above.length, tool: call.name, call: callLine(call) };
   const log = desk.shop.writer.keepLog(output);
-  record(desk, { type: 'TOOL_RAN', data: { ...about, failed, deleted: failed ? [] : deleted, duration_ms, log } });
+  record(desk, {
+    type: 'TOOL_RAN',
+    data: { ...about, failed, deleted: failed ? [] : deleted, duration_ms, log },
+  });
 }

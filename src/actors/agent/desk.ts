@@ -37,4 +37,3 @@ export function record({ shop, leaf }: Pick<Desk, 'shop' | 'leaf'>, fact: PlanFa
 }
 
 export const failedWith = (output: string): ToolResult => ({ output, failed: true });
-

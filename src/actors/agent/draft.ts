@@ -38,7 +38,11 @@ export class Draft {
   /** Resolves to what the write scope has against the workspace as it is now. */
   async takeSnapshot(workspace: Workspace, signal: AbortSignal): Promise<Failure | null> {
     const { record } = this.shop;
-    const capture = await workspace.capture(`${planRefs(record.id)}/${this.#refName}`, signal, this.base);
+    const capture = await workspace.capture(
+      `${planRefs(record.id)}/${this.#refName}`,
+      signal,
+      this.base,
+    );
     this.snapshot = capture?.commit ?? this.base;
     return this.shop.checkWrites(this.attempt.leaf, capture?.written ?? []);
   }
@@ -49,7 +53,10 @@ export class Draft {
     // A result is in three checkpoints, and is stored once.
     const stored = memos.map((memo) => ({
       ...memo,
-      results: memo.results.map(({ call, output }) => ({ call, output: shop.writer.keepLog(output) ?? '' })),
+      results: memo.results.map(({ call, output }) => ({
+        call,
+        output: shop.writer.keepLog(output) ?? '',
+      })),
     }));
     const bodies = {
       summary: must(shop.writer.keepLog(summaryOf(must(memos.at(-1))))),
@@ -80,7 +87,12 @@ export class Draft {
     if (commit === base) return this.base;
     if (base === this.base) return commit;
     const repository = await this.shop.repository();
-    const moved = await repository.compose(this.shop.record.id, this.base, [{ base, commit }], this.#refName);
+    const moved = await repository.compose(
+      this.shop.record.id,
+      this.base,
+      [{ base, commit }],
+      this.#refName,
+    );
     return moved.conflicts.length === 0 ? moved.head : null;
   }
 }

@@ -29,7 +29,8 @@ export class Kit {
   model(name: string): Promise<Model> {
     const { services, writer } = this.plan;
     const model =
-      this.#models.get(name) ?? services.models.open(name, writer.record.status.config.settings.models);
+      this.#models.get(name) ??
+      services.models.open(name, writer.record.status.config.settings.models);
     this.#models.set(name, model);
     return model;
   }

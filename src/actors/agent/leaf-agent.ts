@@ -34,7 +34,13 @@ export class LeafAgent {
 
   async brief(name: string, timeLeftMs: number): Promise<AgentInput> {
     const { shop, posting } = this;
-    const { attempt: { leaf }, draft, worker, workspace, step } = posting;
+    const {
+      attempt: { leaf },
+      draft,
+      worker,
+      workspace,
+      step,
+    } = posting;
     const model = await shop.kit.model(worker.model);
     const tools = await shop.services.builtInTools();
     this.#desk = {
@@ -59,11 +65,18 @@ export class LeafAgent {
 
   #splitting(): Conclusion<Parameters<typeof splitOf>[2]> {
     const { leaf, epoch } = this.posting.attempt;
-    return { tool: splitLeafTool, accept: (input) => void (this.#split = splitOf(leaf, epoch, input)) };
+    return {
+      tool: splitLeafTool,
+      accept: (input) => void (this.#split = splitOf(leaf, epoch, input)),
+    };
   }
 }
 
-export async function siteOf(shop: Workshop, workspace: Workspace, leaf: Leaf | null): Promise<Site> {
+export async function siteOf(
+  shop: Workshop,
+  workspace: Workspace,
+  leaf: Leaf | null,
+): Promise<Site> {
   const keeper = await shop.gatekeeper();
   const place = shop.placeIn(workspace, { leaf: leaf ?? undefined });
   return {
@@ -85,7 +98,9 @@ function snapshotting(tool: Tool, draft: Draft, workspace: Workspace): Tool {
       const run: typeof prepared.run = async (signal) => {
         const result = await prepared.run(signal);
         const stray = await draft.takeSnapshot(workspace, signal);
-        const warning = stray ? `\n\nUndo this before you end, or your change is refused: ${stray.message}` : '';
+        const warning = stray
+          ? `\n\nUndo this before you end, or your change is refused: ${stray.message}`
+          : '';
         return { ...result, output: result.output + warning };
       };
       return { ...prepared, run };

@@ -40,13 +40,20 @@ export const FREE: Toll = { durationMs: 0, used: {} };
 export const OUT_OF_ALLOWANCE = {
   ...FREE,
   kind: 'ended',
-  end: { kind: 'failed', failure: plainFailure('worker', 'it has used up its share of the budget') },
+  end: {
+    kind: 'failed',
+    failure: plainFailure('worker', 'it has used up its share of the budget'),
+  },
 } as const;
 
 type Caller = Pick<Desk, 'shop' | 'leaf' | 'model'>;
 
 /** Calls a model through the gate: its worst case is reserved first, and its usage is settled after. */
-export async function callModel(caller: Caller, call: ModelCall, signal: AbortSignal): Promise<Answer> {
+export async function callModel(
+  caller: Caller,
+  call: ModelCall,
+  signal: AbortSignal,
+): Promise<Answer> {
   const { shop, leaf, model } = caller;
   const size = sizeOf(call.prompt, call.measure ?? null);
   const longest = call.maxOutputTokens ?? model.maxOutputTokens;
@@ -79,7 +86,11 @@ export async function callModel(caller: Caller, call: ModelCall, signal: AbortSi
     return { used: answer.used, failed: completion.kind !== 'reply' };
   });
   if (verdict.kind === 'allow') return must(answer);
-  return { ...FREE, kind: 'ended', end: { kind: 'halted', violation: narrow(verdict, 'halt').violation } };
+  return {
+    ...FREE,
+    kind: 'ended',
+    end: { kind: 'halted', violation: narrow(verdict, 'halt').violation },
+  };
 }
 
 function settle(

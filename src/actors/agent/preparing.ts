@@ -4,7 +4,11 @@ import type { ToolCall, ToolResult } from '../../domain/agent/conversation.js';
 import { callLine, withResult, type Memo } from '../../domain/agent/memo.js';
 import { delegateTool, subAgentMemo } from '../../domain/agent/tools/delegate.js';
 import { HARMLESS, type OwnTool } from '../../domain/agent/tools/own-tool.js';
-import { MAX_OFFERED_MCP_TOOLS, searchTools, toolSearchTool } from '../../domain/agent/tools/tool-search.js';
+import {
+  MAX_OFFERED_MCP_TOOLS,
+  searchTools,
+  toolSearchTool,
+} from '../../domain/agent/tools/tool-search.js';
 import type { Intent, ToolTraits } from '../../domain/agent/traits.js';
 import { must, unique } from '../../domain/collections.js';
 import { Problem } from '../../domain/problem.js';
@@ -18,9 +22,7 @@ import { toolsOffered, toolsUsable, type AnyTool } from './toolbox.js';
 
 /** A call's result, and what else it means for the agent. */
 export type Outcome = { result: ToolResult; found?: string[] } & (
-  | { kind?: undefined }
-  | { kind: 'delegated'; memo: Memo }
-  | { kind: 'ended'; end: AgentEnd }
+  { kind?: undefined } | { kind: 'delegated'; memo: Memo } | { kind: 'ended'; end: AgentEnd }
 );
 
 /** A call as the gate needs to know it, and the way to run it. */
@@ -37,21 +39,43 @@ const INTERRUPTED = failedWith(
 );
 
 /** A call that cannot be made is one that fails, so that it is counted like any other. */
-export async function prepareCall(desk: Desk, agent: AgentContext, call: ToolCall): Promise<Prepared> {
+export async function prepareCall(
+  desk: Desk,
+  agent: AgentContext,
+  call: ToolCall,
+): Promise<Prepared> {
   const usable = await toolsUsable(desk, agent);
   const tool = usable.find(({ name }) => name === call.name);
-  const inert = { tool: tool?.name ?? 'unknown', traits: HARMLESS, paths: [], writes: [], deleted: [] };
-  const failing = (text: string): Prepared => ({ ...inert, run: () => Promise.resolve({ result: failedWith(text) }) });
+  const inert = {
+    tool: tool?.name ?? 'unknown',
+    traits: HARMLESS,
+    paths: [],
+    writes: [],
+    deleted: [],
+  };
+  const failing = (text: string): Prepared => ({
+    ...inert,
+    run: () => Promise.resolve({ result: failedWith(text) }),
+  });
   if (!tool) {
     const names = (await toolsOffered(desk, agent)).map(({ name }) => name).join(', ');
     return failing(`You have no tool "${clip(call.name, 80)}". You have: ${names}.`);
   }
-  if (call.flaw) return failing(`Nothing was done: ${call.flaw}. Call it again with whole, valid JSON.`);
+  if (call.flaw)
+    return failing(`Nothing was done: ${call.flaw}. Call it again with whole, valid JSON.`);
   if ('prepare' in tool) return prepareWork(desk, agent, call, tool);
-  return { ...inert, run: (signal) => steer(desk, agent, { tool, usable, call }, signal).catch(toResult) };
+  return {
+    ...inert,
+    run: (signal) => steer(desk, agent, { tool, usable, call }, signal).catch(toResult),
+  };
 }
 
-async function prepareWork(desk: Desk, agent: AgentContext, call: ToolCall, tool: Tool): Promise<Prepared> {
+async function prepareWork(
+  desk: Desk,
+  agent: AgentContext,
+  call: ToolCall,
+  tool: Tool,
+): Promise<Prepared> {
   const prepared = await tool.prepare(call.input, desk.site);
   const { write_scope: scope, destructive } = tool.traits;
   const deleted = scope === 'path' && destructive ? await lossesAmong(desk, prepared.writes) : [];
@@ -69,17 +93,29 @@ async function prepareWork(desk: Desk, agent: AgentContext, call: ToolCall, tool
 }
 
 /** Nothing is lost with a file that the agent made itself, or that is ported to an output. */
-async function lossesAmong({ shop, leaf, draft }: Desk, paths: readonly string[]): Promise<string[]> {
+async function lossesAmong(
+  { shop, leaf, draft }: Desk,
+  paths: readonly string[],
+): Promise<string[]> {
   const isPorted = (path: string): boolean =>
-    must(leaf).products.some(({ input, outputs }) => input === path && outputs.length > 0 && !matchOutputs(outputs)(path));
+    must(leaf).products.some(
+      ({ input, outputs }) => input === path && outputs.length > 0 && !matchOutputs(outputs)(path),
+    );
   const { base, snapshot } = must(draft);
   const made = await (await shop.repository()).addedPaths(base, snapshot);
   return paths.filter((path) => !isPorted(path) && !made.includes(path));
 }
 
 /** If the host dies in the call, the agent goes on from this checkpoint, and the call is not repeated. */
-async function recordIntent({ shop, draft }: Desk, { above, thread }: AgentContext, call: ToolCall): Promise<void> {
-  must(draft).save([...above, { ...withResult(thread.memo, callLine(call), INTERRUPTED), pending: [] }]);
+async function recordIntent(
+  { shop, draft }: Desk,
+  { above, thread }: AgentContext,
+  call: ToolCall,
+): Promise<void> {
+  must(draft).save([
+    ...above,
+    { ...withResult(thread.memo, callLine(call), INTERRUPTED), pending: [] },
+  ]);
   await shop.writer.flushed();
 }
 
@@ -94,13 +130,20 @@ async function steer(
   if (tool === delegateTool) {
     const room = (await desk.shop.gatekeeper()).roomFor(desk.leaf);
     const heritable = usable.filter((one) => one !== desk.conclusion?.tool);
-    const child = subAgentMemo(delegateTool.schema.parse(call.input), above.length + 1, heritable, room);
+    const child = subAgentMemo(
+      delegateTool.schema.parse(call.input),
+      above.length + 1,
+      heritable,
+      room,
+    );
     return { kind: 'delegated', memo: child, result: said('') };
   }
   if (tool === toolSearchTool) {
     const served = usable.filter(({ traits }) => traits.tier === 'server');
     const matches = searchTools(served, toolSearchTool.schema.parse(call.input).query);
-    const found = unique([...memo.found, ...matches.map(({ name }) => name)]).slice(-MAX_OFFERED_MCP_TOOLS);
+    const found = unique([...memo.found, ...matches.map(({ name }) => name)]).slice(
+      -MAX_OFFERED_MCP_TOOLS,
+    );
     const lines = matches.map(({ name, description }) => `${name}: ${clip(description, 300)}`);
     return { found, result: said(lines.join('\n') || 'No tool matches. Try other words.') };
   }
@@ -109,7 +152,8 @@ async function steer(
 }
 
 function toResult(error: unknown): Outcome {
-  if (error instanceof z.ZodError) return { result: failedWith(`Bad arguments:\n${z.prettifyError(error)}`) };
+  if (error instanceof z.ZodError)
+    return { result: failedWith(`Bad arguments:\n${z.prettifyError(error)}`) };
   if (error instanceof Problem) return { result: failedWith(`${error.message} ${error.hint}`) };
   throw error;
 }

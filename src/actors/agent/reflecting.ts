@@ -8,7 +8,11 @@ import { callModel } from './model-call.js';
 const KEEP = /verdict\W*keep\W*$/i;
 
 /** The critic sees the task and the diff, and not the conversation that talked itself into them. */
-export async function critique(desk: Desk, { thread }: AgentContext, signal: AbortSignal): Promise<Critique> {
+export async function critique(
+  desk: Desk,
+  { thread }: AgentContext,
+  signal: AbortSignal,
+): Promise<Critique> {
   const { shop, model, redact } = desk;
   const { renderPrompt } = shop.services;
   const { base, snapshot: draft } = must(desk.draft);
@@ -20,12 +24,17 @@ export async function critique(desk: Desk, { thread }: AgentContext, signal: Abo
     tools: [],
     messages: [{ role: 'user', text: `${desk.task}\n\n${review}` }],
   };
-  const answer = await callModel(desk, { prompt, level: 0, timeoutMs: Math.max(1, thread.timeLeftMs) }, signal);
+  const answer = await callModel(
+    desk,
+    { prompt, level: 0, timeoutMs: Math.max(1, thread.timeLeftMs) },
+    signal,
+  );
   if (answer.kind === 'ended' && answer.end.kind !== 'failed') return answer;
   const { durationMs, used } = answer;
   // A critique that could not be had is no reason to throw the draft away.
   const text = answer.kind === 'reply' ? answer.reply.text.trim() : '';
-  const note = text === '' || KEEP.test(text) ? null : await renderPrompt('revise', { critique: text });
+  const note =
+    text === '' || KEEP.test(text) ? null : await renderPrompt('revise', { critique: text });
   return { kind: 'judged', draft, note, durationMs, used };
 }
 

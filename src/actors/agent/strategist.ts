@@ -73,13 +73,19 @@ export class Strategist {
       judge: async (input, signal) => {
         const proposal = planProposal(input, given);
         this.#tryTree(proposal.settings);
-        await this.#tryValidations(input.validations.commands.filter(({ run }) => !given.includes(run)), signal);
+        await this.#tryValidations(
+          input.validations.commands.filter(({ run }) => !given.includes(run)),
+          signal,
+        );
         return proposal;
       },
     });
     if (!whole) return {};
     const refinements = await this.#refine(whole);
-    return refinements.reduce((layer, { settings }) => mergeLayers(layer, settings), whole.settings);
+    return refinements.reduce(
+      (layer, { settings }) => mergeLayers(layer, settings),
+      whole.settings,
+    );
   }
 
   async #refine(whole: Proposal): Promise<Proposal[]> {
@@ -92,12 +98,19 @@ export class Strategist {
       this.#ask({
         area: area.title,
         tool: refineTool,
-        prompt: ['strategist-area', { ...whole, title: area.title, survey: surveyOf(area.files, graph) }],
+        prompt: [
+          'strategist-area',
+          { ...whole, title: area.title, survey: surveyOf(area.files, graph) },
+        ],
         allowance,
         judge(input) {
           const [isExcluded, own] = [matchTrees(input.exclude), new Set(area.files)];
           const strays = files.filter((file) => !own.has(file) && isExcluded(file.path));
-          return areaProposal(area, input, strays.map(({ path }) => path));
+          return areaProposal(
+            area,
+            input,
+            strays.map(({ path }) => path),
+          );
         },
       }),
     );
@@ -115,16 +128,20 @@ export class Strategist {
     const desk = await this.#deskFor(question);
     const timeLeftMs = shop.settings.execution.subplan_timeout_seconds * 1000;
     const start = { above: [], memo: newMemo(goal, { allowance }), below: [] };
-    const agent = createActor(agentLogic(() => desk), {
-      input: { ...start, desk: 'strategist', timeLeftMs, reflectionRounds: 0 },
-    });
+    const agent = createActor(
+      agentLogic(() => desk),
+      {
+        input: { ...start, desk: 'strategist', timeLeftMs, reflectionRounds: 0 },
+      },
+    );
     signal.throwIfAborted();
     signal.addEventListener('abort', () => agent.stop());
     const output = await toPromise(agent.start());
     signal.throwIfAborted();
     const { end } = output;
     if (end.kind === 'halted') (await shop.gatekeeper()).trip(end.violation);
-    if (end.kind === 'blocked') throw new Problem(end.reason.code, end.reason.message, end.reason.hint);
+    if (end.kind === 'blocked')
+      throw new Problem(end.reason.code, end.reason.message, end.reason.hint);
     if (!proposals.has(area)) {
       const why = end.kind === 'failed' ? `, because ${end.failure.message}` : '';
       const message = `The strategist proposed nothing for ${area ?? 'the plan'}${why}. It goes by its settings alone.`;
@@ -143,7 +160,9 @@ export class Strategist {
     return {
       ...{ shop, leaf: null, draft: null, redact, conclusion: { tool, accept } },
       model: await kit.model(model),
-      stable: redact(await services.renderPrompt('strategist-system', { ...ground, tool: tool.name })),
+      stable: redact(
+        await services.renderPrompt('strategist-system', { ...ground, tool: tool.name }),
+      ),
       task: await services.renderPrompt(...prompt),
       site: await siteOf(shop, workspace, null),
       tools: (await services.builtInTools()).filter(({ traits }) => traits.read_only),
@@ -171,19 +190,37 @@ export class Strategist {
   }
 
   /** A model chose these commands, so they are judged as an agent's are. One that must pass is run. */
-  async #tryValidations(commands: PlanProposal['validations']['commands'], signal: AbortSignal): Promise<void> {
+  async #tryValidations(
+    commands: PlanProposal['validations']['commands'],
+    signal: AbortSignal,
+  ): Promise<void> {
     const keeper = await this.shop.gatekeeper();
     const trials = commands.map((command) => validationSchema.parse(command));
     const requestOf = (command: string) =>
-      requests.call(null, { tool: 'shell_exec', command, isReadOnly: false, isDestructive: false, input: null });
+      requests.call(null, {
+        tool: 'shell_exec',
+        command,
+        isReadOnly: false,
+        isDestructive: false,
+        input: null,
+      });
     const barred = trials.find(({ run }) => !keeper.allowsUnasked(requestOf(run)));
-    if (barred) throw new Problem('bad_input', `The guards do not allow \`${barred.run}\`.`, 'Leave it out.');
+    if (barred)
+      throw new Problem('bad_input', `The guards do not allow \`${barred.run}\`.`, 'Leave it out.');
     // Under a profile that asks about commands, they wait for the approval of the strategy.
-    const validations = trials.filter(({ run, baseline }) => baseline === 'pass' && keeper.allows(requestOf(run)));
+    const validations = trials.filter(
+      ({ run, baseline }) => baseline === 'pass' && keeper.allows(requestOf(run)),
+    );
     const hearing = { stage: 'baseline' as const, validations, changes: [] };
-    const { objection } = await validateCommit(this.shop, signal, this.terrain.scope.base, [hearing]);
+    const { objection } = await validateCommit(this.shop, signal, this.terrain.scope.base, [
+      hearing,
+    ]);
     if (!objection) return;
     const hint = 'Choose another, or make it `final` with `baseline` set to `fail`.';
-    throw new Problem('bad_input', `Before any change, ${describeFailure(objection.failure)}\n`, hint);
+    throw new Problem(
+      'bad_input',
+      `Before any change, ${describeFailure(objection.failure)}\n`,
+      hint,
+    );
   }
 }

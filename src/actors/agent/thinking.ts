@@ -7,13 +7,21 @@ import { callModel } from './model-call.js';
 import { toolsOffered } from './toolbox.js';
 
 /** One turn of the agent's conversation. */
-export async function think(desk: Desk, agent: AgentContext, signal: AbortSignal): Promise<Thought> {
+export async function think(
+  desk: Desk,
+  agent: AgentContext,
+  signal: AbortSignal,
+): Promise<Thought> {
   const { renderPrompt } = desk.shop.services;
   const { memo, messages, measure, timeLeftMs: timeoutMs } = agent.thread;
   const offered = await toolsOffered(desk, agent);
   const prompt: Prompt = {
     stable: desk.stable,
-    tools: offered.map(({ name, description, inputSchema }) => ({ name, description, inputSchema })),
+    tools: offered.map(({ name, description, inputSchema }) => ({
+      name,
+      description,
+      inputSchema,
+    })),
     messages: [{ role: 'user', text: await openingOf(desk, agent) }, ...messages],
   };
   const call = { prompt, level: agent.above.length, measure, allowance: memo.allowance, timeoutMs };
@@ -24,7 +32,8 @@ export async function think(desk: Desk, agent: AgentContext, signal: AbortSignal
     return { ...answer, kind: 'setback', cause, isOverflow: true };
   }
   // A reply that was cut short before any call is no sign that the work is done.
-  if (answer.kind === 'ended' || !answer.reply.isCut || answer.reply.calls.length > 0) return answer;
+  if (answer.kind === 'ended' || !answer.reply.isCut || answer.reply.calls.length > 0)
+    return answer;
   const limit = answer.outputLimit;
   const cause = `the model's replies keep running into the limit of ${limit} tokens`;
   return { ...answer, kind: 'setback', cause, note: await renderPrompt('cut-short', { limit }) };
@@ -32,12 +41,16 @@ export async function think(desk: Desk, agent: AgentContext, signal: AbortSignal
 
 async function openingOf(desk: Desk, { above, thread: { recap } }: AgentContext): Promise<string> {
   const { renderPrompt } = desk.shop.services;
-  const task = above.length === 0 ? desk.task : await renderPrompt('sub-agent', { task: recap.goal });
+  const task =
+    above.length === 0 ? desk.task : await renderPrompt('sub-agent', { task: recap.goal });
   return hasHistory(recap) ? `${task}\n\n${await recapOf(desk, recap)}` : task;
 }
 
 function recapOf({ shop, model }: Desk, memo: Memo): Promise<string> {
   // Together they take about a quarter of the window.
-  const results = memo.results.map(({ call, output }) => ({ call, output: clip(output, model.contextTokens / 4) }));
+  const results = memo.results.map(({ call, output }) => ({
+    call,
+    output: clip(output, model.contextTokens / 4),
+  }));
   return shop.services.renderPrompt('recap', { summary: summaryOf(memo), results });
 }

@@ -56,7 +56,8 @@ export class AttemptRun {
     await this.shop.writer.flushed();
     signal.throwIfAborted();
     this.#base = await groundwork.baseOf(this.input);
-    if (this.input.worker.kind !== 'command') this.#draft = await Draft.open(this.shop, this.input, this.#base);
+    if (this.input.worker.kind !== 'command')
+      this.#draft = await Draft.open(this.shop, this.input, this.#base);
     const start = this.#draft?.snapshot ?? this.#base;
     this.#workspace = await (await this.shop.pool()).take(start, { signal });
     return start !== this.#base;
@@ -128,7 +129,10 @@ export class AttemptRun {
     this.#noteRun(run);
     const { exitCode, durationMs } = run;
     const message = `the ${leaf.step ? 'step' : 'worker'} failed with exit code ${exitCode}`;
-    return { durationMs, result: exitCode === 0 ? null : failed(failureOf(this.shop, 'worker', message, run)) };
+    return {
+      durationMs,
+      result: exitCode === 0 ? null : failed(failureOf(this.shop, 'worker', message, run)),
+    };
   }
 
   #noteRun({ exitCode: exit_code, durationMs: duration_ms, output }: CommandRun): void {

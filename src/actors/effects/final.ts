@@ -10,7 +10,10 @@ import { blamed } from './blame.js';
 import { validateCommit } from './validation.js';
 
 /** Runs the `final` validations, and those of the merge queue that have yet to pass. */
-export async function validateResult(shop: Workshop, signal: AbortSignal): Promise<Rejection | null> {
+export async function validateResult(
+  shop: Workshop,
+  signal: AbortSignal,
+): Promise<Rejection | null> {
   const { record, settings, writer } = shop;
   const ids = record.tree.leavesWhere((status) => status === 'changed').map(({ id }) => id);
   // One that takes paths has passed only on those of some batches.

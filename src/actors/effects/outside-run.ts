@@ -5,7 +5,11 @@ import { excerptOf } from '../../domain/output.js';
 import type { AgentWorker } from '../../domain/settings/workers.js';
 import { clip } from '../../domain/wording.js';
 import type { AttemptResult } from '../../machines/attempt.js';
-import type { OutsideEnd, Permission, Progress } from '../../services/outside-agents/outside-agent.js';
+import type {
+  OutsideEnd,
+  Permission,
+  Progress,
+} from '../../services/outside-agents/outside-agent.js';
 import type { Workspace } from '../../services/workspace/workspace.js';
 import { stablePrompt, taskPrompt, type Assignment } from '../agent/briefing.js';
 import { pauseFor } from '../agent/calling.js';
@@ -38,7 +42,12 @@ export class OutsideRun {
   /** Resolves to null where its work is in the workspace, to be captured. */
   async run(stop: AbortSignal): Promise<AttemptResult | null> {
     const { shop } = this;
-    const { attempt: { leaf }, worker, workspace, draft } = this.posting;
+    const {
+      attempt: { leaf },
+      worker,
+      workspace,
+      draft,
+    } = this.posting;
     // It had ended, and only the judging of its work was cut short.
     if (this.#memo.answer !== null) return null;
     const agent = await shop.services.openOutsideAgent(worker.agent, shop.settings.agents);
@@ -66,7 +75,9 @@ export class OutsideRun {
     return [
       await stablePrompt(shop, false),
       await taskPrompt(shop, { ...posting, contextTokens: CONTEXT_TOKENS }),
-      ...(posting.draft.memos.length > 0 ? [await shop.services.renderPrompt('outside-resume', resumed)] : []),
+      ...(posting.draft.memos.length > 0
+        ? [await shop.services.renderPrompt('outside-resume', resumed)]
+        : []),
     ].join('\n\n');
   }
 
@@ -86,7 +97,9 @@ export class OutsideRun {
   async #permit(permission: Permission, signal: AbortSignal): Promise<boolean> {
     const keeper = await this.shop.gatekeeper();
     const settlement = { used: { tool_calls: 1 }, failed: false };
-    const verdict = await keeper.call(this.#requestOf(permission), signal, () => Promise.resolve(settlement));
+    const verdict = await keeper.call(this.#requestOf(permission), signal, () =>
+      Promise.resolve(settlement),
+    );
     if (verdict.kind === 'allow' || verdict.kind === 'refuse') return verdict.kind === 'allow';
     const { title, tool, command, paths, detail } = permission;
     const action = clip(JSON.stringify({ title, command, paths, detail }), MAX_ASKED_CHARS);
@@ -96,7 +109,12 @@ export class OutsideRun {
     return false;
   }
 
-  #requestOf({ paths: [path, ...otherPaths], writes, detail: input, ...rest }: Permission): Request {
+  #requestOf({
+    paths: [path, ...otherPaths],
+    writes,
+    detail: input,
+    ...rest
+  }: Permission): Request {
     const { leaf } = this.posting.attempt;
     return {
       ...requests.call(leaf, { ...rest, path, otherPaths, input }),
@@ -111,11 +129,18 @@ export class OutsideRun {
       case 'stopped':
         return end;
       case 'blocked':
-        return { kind: 'blocked', reason: { code: 'worker_blocked', message: redact(end.message), hint: end.hint } };
+        return {
+          kind: 'blocked',
+          reason: { code: 'worker_blocked', message: redact(end.message), hint: end.hint },
+        };
       case 'failed': {
         const output = redact(end.output);
         const told = { excerpt: excerptOf(output), log: this.shop.writer.keepLog(output) };
-        return { kind: 'failed', failure: { kind: 'worker', message: redact(end.message), ...told }, change: null };
+        return {
+          kind: 'failed',
+          failure: { kind: 'worker', message: redact(end.message), ...told },
+          change: null,
+        };
       }
     }
   }

@@ -5,14 +5,22 @@ import { modelsAmong } from '../../domain/settings/workers.js';
 import { callModel } from '../agent/model-call.js';
 import type { Workshop } from '../workshop.js';
 
-const PROBE: Prompt = { stable: 'Say OK.', tools: [], messages: [{ role: 'user', text: 'Ready?' }] };
+const PROBE: Prompt = {
+  stable: 'Say OK.',
+  tools: [],
+  messages: [{ role: 'user', text: 'Ready?' }],
+};
 /** OpenAI takes no lower limit. */
 const PROBE_OUTPUT_TOKENS = 16;
 /** A local server may have to load the model first. */
 const PROBE_TIMEOUT_MS = 180_000;
 
 /** One clear error for a model or an agent that cannot work, in place of the same failure in every leaf. */
-export async function checkWorkers(shop: Workshop, base: string, signal: AbortSignal): Promise<void> {
+export async function checkWorkers(
+  shop: Workshop,
+  base: string,
+  signal: AbortSignal,
+): Promise<void> {
   const { settings, services, kit } = shop;
   const models = unique(modelsAmong(settings.workers));
   for (const name of models) await checkModel(shop, name, signal);
@@ -20,7 +28,9 @@ export async function checkWorkers(shop: Workshop, base: string, signal: AbortSi
   for (const worker of settings.workers) {
     if (worker.kind !== 'agent' || kit.checked.has(`agent ${worker.agent}`)) continue;
     const agent = await services.openOutsideAgent(worker.agent, settings.agents);
-    await shop.inWorkspace(base, { signal }, (workspace) => agent.check(shop.placeIn(workspace), signal));
+    await shop.inWorkspace(base, { signal }, (workspace) =>
+      agent.check(shop.placeIn(workspace), signal),
+    );
     kit.checked.add(`agent ${worker.agent}`);
   }
 }
@@ -30,13 +40,19 @@ export async function checkModel(shop: Workshop, name: string, signal: AbortSign
   if (shop.kit.checked.has(`model ${name}`)) return;
   const model = await shop.kit.model(name);
   if (!(await model.isListed(signal))) {
-    const call = { prompt: PROBE, level: 0, maxOutputTokens: PROBE_OUTPUT_TOKENS, timeoutMs: PROBE_TIMEOUT_MS };
+    const call = {
+      prompt: PROBE,
+      level: 0,
+      maxOutputTokens: PROBE_OUTPUT_TOKENS,
+      timeoutMs: PROBE_TIMEOUT_MS,
+    };
     const answer = await callModel({ shop, leaf: null, model }, call, signal);
     const hint = `Check the server, and the settings of ${name}.`;
     if (answer.kind === 'lost') throw new Problem('bad_input', answer.message, hint);
     const end = answer.kind === 'ended' ? answer.end : null;
     if (end?.kind === 'halted') (await shop.gatekeeper()).trip(end.violation);
-    if (end?.kind === 'blocked') throw new Problem('bad_input', end.reason.message, end.reason.hint);
+    if (end?.kind === 'blocked')
+      throw new Problem('bad_input', end.reason.message, end.reason.hint);
     if (end?.kind === 'failed') throw new Problem('bad_input', end.failure.message, hint);
   }
   shop.kit.checked.add(`model ${name}`);

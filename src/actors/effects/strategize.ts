@@ -24,11 +24,15 @@ const SUBPLANS_PER_FACT = 500;
 export async function strategize(shop: Workshop, signal: AbortSignal): Promise<PlanFact[]> {
   const { status, follows } = shop.record;
   const model = follows ? undefined : strategistOf(status.config);
-  if (follows || (model === undefined) === (status.config.strategy === undefined)) return buildTree(shop, signal);
+  if (follows || (model === undefined) === (status.config.strategy === undefined))
+    return buildTree(shop, signal);
   // With no model to ask, the user has given a scope since, and the proposals no longer hold.
   const { strategy, graph } = model === undefined ? {} : await consult(shop, signal, model);
   const config = withStrategy(status.config, strategy);
-  return [{ type: 'PLAN_CONFIGURED', data: { config } }, ...(await buildTree(shop, signal, config, graph))];
+  return [
+    { type: 'PLAN_CONFIGURED', data: { config } },
+    ...(await buildTree(shop, signal, config, graph)),
+  ];
 }
 
 /** Yields the strategist's proposals, and the imports of the whole repository that it was shown. */
@@ -43,7 +47,11 @@ async function consult(
   await checkWorkers(shop, scope.base, signal);
   return shop.inWorkspace(scope.base, { signal, forReading: true }, async (workspace) => {
     const graph = await scanIn(shop, workspace, scope.tracked, scope.files, signal);
-    const strategy = await new Strategist(shop, { scope, graph, workspace, model }, signal).propose();
+    const strategy = await new Strategist(
+      shop,
+      { scope, graph, workspace, model },
+      signal,
+    ).propose();
     return { strategy, graph };
   });
 }
@@ -59,7 +67,10 @@ export async function buildTree(
   const { settings } = config;
   await enforceCommands(shop);
   const repository = await shop.repository();
-  const scope = await findScope(services, repository, { ...record, status: { ...record.status, config } });
+  const scope = await findScope(services, repository, {
+    ...record,
+    status: { ...record.status, config },
+  });
   const { ref, base, tracked } = scope;
   const start = `Working from the last commit, ${shortCommit(base)}.`;
   const notices = [
@@ -108,7 +119,8 @@ async function decomposeFiles(
   known: ImportGraph | undefined,
 ): Promise<Subplan[]> {
   if (files.length === 0) return [];
-  if (settings.scope.order === 'none' || isOneLeaf(settings)) return decompose(files, new Map(), settings);
+  if (settings.scope.order === 'none' || isOneLeaf(settings))
+    return decompose(files, new Map(), settings);
   const graph = known
     ? within(known, files)
     : await shop.inWorkspace(base, { signal, forReading: true }, (workspace) =>

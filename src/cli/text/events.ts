@@ -15,7 +15,9 @@ export function logText(entry: LogEntry, paint: Paint): string {
   const words = [title, detailOf(factOf(entry))].flatMap((text) => (text ? [oneLine(text)] : []));
   const line = [paint('dim', time.slice(11, 19)), type, ...words].join('  ');
   // Each repeats most of the last one, so they are left to `--format json`.
-  return output && type !== 'AGENT_CHECKPOINTED' ? `${line}\n${indent(printable(output).trimEnd(), paint('dim', '  | '))}` : line;
+  return output && type !== 'AGENT_CHECKPOINTED'
+    ? `${line}\n${indent(printable(output).trimEnd(), paint('dim', '  | '))}`
+    : line;
 }
 
 function detailOf({ type, data }: PlanFact): string | undefined {
@@ -61,7 +63,10 @@ function detailOf({ type, data }: PlanFact): string | undefined {
 }
 
 function agentDetailOf({ type, data }: PlanFact): string | undefined {
-  const who = 'level' in data && typeof data.level === 'number' && data.level > 0 ? `sub-agent ${data.level}: ` : '';
+  const who =
+    'level' in data && typeof data.level === 'number' && data.level > 0
+      ? `sub-agent ${data.level}: `
+      : '';
   switch (type) {
     case 'AGENT_TRANSITIONED':
       return `${who}${data.from} → ${data.to}`;

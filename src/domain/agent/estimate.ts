@@ -31,16 +31,28 @@ function usageOf({ weight }: Leaf): Usage {
   const read = Math.min(MAX_READ_TOKENS, typicalTokens(weight));
   const output = CALLS_PER_LEAF * TALK_TOKENS + WRITTEN_SHARE * read;
   const history = ((CALLS_PER_LEAF - 1) * RESULT_TOKENS + output) / 2;
-  return { input: CALLS_PER_LEAF * (STABLE_TOKENS + read + history), output, cache_read: 0, cache_write: 0 };
+  return {
+    input: CALLS_PER_LEAF * (STABLE_TOKENS + read + history),
+    output,
+    cache_read: 0,
+    cache_write: 0,
+  };
 }
 
-export function estimateOf({ tree, status }: PlanRecord, model: string, usdFor: (usage: Usage) => number): Estimate {
+export function estimateOf(
+  { tree, status }: PlanRecord,
+  model: string,
+  usdFor: (usage: Usage) => number,
+): Estimate {
   // Prices rise with the length of one request, and not with a leaf's sum.
-  const calls = tree.leaves.filter(({ step }) => !step).map(usageOf).map((usage) => ({
-    ...usage,
-    input: usage.input / CALLS_PER_LEAF,
-    output: usage.output / CALLS_PER_LEAF,
-  }));
+  const calls = tree.leaves
+    .filter(({ step }) => !step)
+    .map(usageOf)
+    .map((usage) => ({
+      ...usage,
+      input: usage.input / CALLS_PER_LEAF,
+      output: usage.output / CALLS_PER_LEAF,
+    }));
   return {
     model,
     leaves: calls.length,
@@ -52,11 +64,19 @@ export function estimateOf({ tree, status }: PlanRecord, model: string, usdFor: 
 
 /** What each open leaf will use if it goes as the finished ones did, for its size. Null before any has. */
 export function rateOf({ tree, spending }: PlanRecord): ((leaf: Leaf) => Amounts) | null {
-  const tried = tree.leavesWhere((status) => status === 'submitted' || (!isOpen(status) && status !== 'cancelled')).filter(({ step }) => !step);
+  const tried = tree
+    .leavesWhere((status) => status === 'submitted' || (!isOpen(status) && status !== 'cancelled'))
+    .filter(({ step }) => !step);
   if (tried.length === 0) return null;
   const ids = new Set<string | null>(tried.map(({ id }) => id));
-  const spent = [...spending.expenses.values()].filter(({ leafId }) => ids.has(leafId)).map(({ amounts }) => amounts);
-  const { llm_tokens = 0, llm_cost_usd = 0, tool_calls = 0 } = spent.reduce((all, one) => total(all, one), {});
+  const spent = [...spending.expenses.values()]
+    .filter(({ leafId }) => ids.has(leafId))
+    .map(({ amounts }) => amounts);
+  const {
+    llm_tokens = 0,
+    llm_cost_usd = 0,
+    tool_calls = 0,
+  } = spent.reduce((all, one) => total(all, one), {});
   const writes = sum(spent, ({ file_writes = 0 }) => file_writes);
   const sizeOf = (leaf: Leaf): number => tokensOf(usageOf(leaf));
   const size = sum(tried, sizeOf);
@@ -74,7 +94,9 @@ export function extrapolation(record: PlanRecord): string[] {
   if (!rate || spent.llm_tokens === 0) return [];
   const open = record.tree.leavesWhere((status) => status === 'queued').filter(({ step }) => !step);
   const rest = open.reduce<Amounts>((all, leaf) => total(all, rate(leaf)), {});
-  return [`So far: ${spendText(spent)}. At that rate, the other ${count(open.length, 'leaf', 'leaves')} will take ${spendText(rest)}.`];
+  return [
+    `So far: ${spendText(spent)}. At that rate, the other ${count(open.length, 'leaf', 'leaves')} will take ${spendText(rest)}.`,
+  ];
 }
 
 export function spendText({ llm_tokens = 0, llm_cost_usd = 0 }: Amounts): string {

@@ -42,7 +42,9 @@ export function sizeOf(
   return {
     bytes,
     likely: before.tokens + typicalTokens(added),
-    most: Math.min(bytes, Math.max(before.tokens, typicalTokens(before.bytes)) + added) + FRAMING_TOKENS,
+    most:
+      Math.min(bytes, Math.max(before.tokens, typicalTokens(before.bytes)) + added) +
+      FRAMING_TOKENS,
   };
 }
 

@@ -30,7 +30,8 @@ export type Pause =
   | { kind: 'halted'; violation: Violation }
   | { kind: 'blocked'; reason: Reason };
 
-export type AgentEnd = { kind: 'done'; answer: string } | { kind: 'failed'; failure: Failure } | Pause;
+export type AgentEnd =
+  { kind: 'done'; answer: string } | { kind: 'failed'; failure: Failure } | Pause;
 
 export function newThread(memo: Memo, timeLeftMs: number): Thread {
   return { memo, recap: memo, messages: [], measure: null, timeLeftMs, used: {} };

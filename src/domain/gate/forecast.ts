@@ -44,7 +44,10 @@ function tooLow(record: PlanRecord, guess: Amounts = {}): Need[] {
   const policies = new Policies(record.status.config);
   const open = record.tree.leavesWhere((status) => isOpen(status) && status !== 'submitted');
   if (open.length === 0) return [];
-  const needs = [...amountsNeeded(record, policies, open, guess), timeNeeded(record, policies, open)];
+  const needs = [
+    ...amountsNeeded(record, policies, open, guess),
+    timeNeeded(record, policies, open),
+  ];
   return needs.filter(({ cap, needed }) => needed > cap.limit);
 }
 
@@ -59,7 +62,12 @@ const leavesTried = ({ tree }: PlanRecord): number => {
 };
 
 /** The rest is taken to cost what the leaves so far did. */
-function amountsNeeded(record: PlanRecord, policies: Policies, open: readonly Leaf[], guess: Amounts): Need[] {
+function amountsNeeded(
+  record: PlanRecord,
+  policies: Policies,
+  open: readonly Leaf[],
+  guess: Amounts,
+): Need[] {
   const [ledger, rate] = [ledgerOf(record, policies), rateOf(record)];
   const draws = open.flatMap((leaf) =>
     ledger.drawsOf(leaf, null, rate?.(leaf) ?? { ...guess, file_writes: expectedWrites(leaf) }),

@@ -85,7 +85,10 @@ export class Gate {
     ].filter((found) => typeof found === 'object');
     const verdict = consentFor(this.record, request, concern);
     return verdict.kind === 'ask' && request.cannotWait
-      ? { kind: 'refuse', reason: `It would take a person's approval to ${verdict.approval.summary}` }
+      ? {
+          kind: 'refuse',
+          reason: `It would take a person's approval to ${verdict.approval.summary}`,
+        }
       : verdict;
   }
 

@@ -49,7 +49,9 @@ export class Ledger {
   roomFor(leaf: Leaf | null): Amounts {
     const roomOf = (key: keyof Amounts): number =>
       Math.min(
-        ...this.drawsOf(leaf, null, { [key]: 1 }).map(({ cap, account }) => cap.limit - this.spentOn(account)),
+        ...this.drawsOf(leaf, null, { [key]: 1 }).map(
+          ({ cap, account }) => cap.limit - this.spentOn(account),
+        ),
       );
     return Object.fromEntries(COUNTED.map(([, key]) => [key, roomOf(key)]));
   }

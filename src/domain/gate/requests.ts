@@ -96,7 +96,11 @@ export const requests = {
   leaf(leaf: Leaf, worker: WorkerSettings, settings: Settings): Request {
     const command = workerName(worker);
     const goal = leaf.step ? [] : (settings.scope.done_when ?? []);
-    const commands = [commandsAmong([worker]), goal, validationsFor.attempt(settings).map(({ run }) => run)].flat();
+    const commands = [
+      commandsAmong([worker]),
+      goal,
+      validationsFor.attempt(settings).map(({ run }) => run),
+    ].flat();
     return {
       leaf,
       summary: `run \`${command}\` on ${leaf.title}`,

@@ -55,7 +55,8 @@ export function checkpointFor(
   nowMs: number,
 ): Checkpoint | null {
   const checkpoint = checkpoints.get(leafId);
-  const isUsable = checkpoint?.worker === worker && nowMs - checkpoint.agesFromMs < CHECKPOINT_LIFE_MS;
+  const isUsable =
+    checkpoint?.worker === worker && nowMs - checkpoint.agesFromMs < CHECKPOINT_LIFE_MS;
   return isUsable ? checkpoint : null;
 }
 

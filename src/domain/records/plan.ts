@@ -175,7 +175,9 @@ function foldLeaves(record: PlanRecord, { type, data, subplan_id }: PlanFact): v
       break;
     case 'LEAF_SPLIT':
       tree.split(data);
-      record.pilotLeaves?.push(...data.added.flatMap(({ kind, id }) => (kind === 'leaf' ? id : [])));
+      record.pilotLeaves?.push(
+        ...data.added.flatMap(({ kind, id }) => (kind === 'leaf' ? id : [])),
+      );
       break;
     case 'PLAN_ACTIVATED':
     case 'PLAN_SUSPENDED':

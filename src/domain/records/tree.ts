@@ -46,7 +46,8 @@ export class Tree {
     const [whole, record] = [this.leaf(kept.id), this.record(kept.id)];
     this.#count(whole, record, -1);
     this.subplans.set(kept.id, kept);
-    for (const list of [this.leaves, this.childrenOf(kept.parent)]) list[list.indexOf(whole)] = kept;
+    for (const list of [this.leaves, this.childrenOf(kept.parent)])
+      list[list.indexOf(whole)] = kept;
     this.#count(kept, record, 1);
     for (const subplan of added) this.add(subplan);
   }

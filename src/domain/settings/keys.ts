@@ -60,8 +60,10 @@ export function isTable(value: unknown): value is Layer {
 }
 
 export function valueAt(layer: Layer, key: string): unknown {
-  return namesIn(key)
-    .reduce<unknown>((value, name) => (isTable(value) ? value[name] : undefined), layer);
+  return namesIn(key).reduce<unknown>(
+    (value, name) => (isTable(value) ? value[name] : undefined),
+    layer,
+  );
 }
 
 /** A layer that sets `key` alone. */

@@ -71,7 +71,10 @@ function oneLeaf(files: readonly SourceFile[], { scope }: Settings): Leaf {
     id: subplanId(0),
     title: scope.include.length > 0 ? listSome(scope.include, 3) : 'the whole repository',
     files: files.map(({ path }) => path),
-    products: productsFor(files.map(({ path }) => path), scope.outputs),
+    products: productsFor(
+      files.map(({ path }) => path),
+      scope.outputs,
+    ),
     weight: sum(files, ({ bytes }) => bytes),
     unbounded: true,
   };

@@ -43,7 +43,10 @@ const planSchema = z.object({
         z.object({
           run: text.describe('A shell command. At `leaf`, `{file}` stands for the changed file.'),
           when: z.enum(['leaf', 'merge', 'final']).default('merge'),
-          baseline: z.enum(['pass', 'fail']).default('pass').describe('How it ends before the work.'),
+          baseline: z
+            .enum(['pass', 'fail'])
+            .default('pass')
+            .describe('How it ends before the work.'),
         }),
       )
       .max(MAX_VALIDATIONS),
@@ -103,7 +106,11 @@ export function planProposal(
   const added = validations.commands.filter(({ run }) => !given.includes(run));
   const one_leaf = split.into === 'one_leaf';
   const how = [
-    one_leaf ? 'one leaf' : files_per_leaf === 1 ? 'a leaf for each file' : `up to ${files_per_leaf} files in a leaf`,
+    one_leaf
+      ? 'one leaf'
+      : files_per_leaf === 1
+        ? 'a leaf for each file'
+        : `up to ${files_per_leaf} files in a leaf`,
     !one_leaf && order === 'dependencies' && 'in import order',
     outputs.length > 0 && `with the outputs ${listSome(outputs)}`,
     write.length > 0 && `sharing ${listSome(write)}`,
@@ -112,7 +119,11 @@ export function planProposal(
   return {
     choices: [
       choiceOf('scope', listSome(include) + without(exclude), scope),
-      choiceOf('validations', added.map(({ run, when }) => `\`${run}\` at ${when}`).join(', ') || 'none added', validations),
+      choiceOf(
+        'validations',
+        added.map(({ run, when }) => `\`${run}\` at ${when}`).join(', ') || 'none added',
+        validations,
+      ),
       choiceOf('split', how.filter(Boolean).join(', '), split),
     ],
     settings: {
@@ -129,7 +140,11 @@ export interface Area {
   paths: string[];
 }
 
-export function areaProposal({ title, paths }: Area, proposal: AreaProposal, strays: readonly string[]): Proposal {
+export function areaProposal(
+  { title, paths }: Area,
+  proposal: AreaProposal,
+  strays: readonly string[],
+): Proposal {
   if (strays.length > 0) {
     const message = `Your globs also match files outside this area: ${listSome(strays, 3)}.`;
     throw new Problem('bad_input', message, 'Start each with a folder of the area.');

@@ -36,7 +36,11 @@ export function surveyOf(files: readonly SourceFile[], graph: ImportGraph): stri
     files.length <= MAX_LISTED_FILES
       ? files.map((file) => `${file.path} (${kib([file])})`)
       : folderLines(files, topOf(files), MAX_FOLDER_LINES);
-  return [`${count(files.length, 'file')}, ${kib(files)}.`, ...listing, ...importLines(files, graph)].join('\n');
+  return [
+    `${count(files.length, 'file')}, ${kib(files)}.`,
+    ...listing,
+    ...importLines(files, graph),
+  ].join('\n');
 }
 
 /** Each folder gets a share of the lines that goes by its share of the files. */
@@ -54,7 +58,9 @@ function folderLines(files: readonly SourceFile[], folder: string, lines: number
   const rest = folders.length - shown.length;
   return [
     own + (rest > 0 ? `; ${count(rest, 'folder')} in it not shown` : ''),
-    ...shown.flatMap(([name, members]) => folderLines(members, name, 1 + (spare * members.length) / files.length)),
+    ...shown.flatMap(([name, members]) =>
+      folderLines(members, name, 1 + (spare * members.length) / files.length),
+    ),
   ];
 }
 
@@ -79,7 +85,10 @@ function importLines(files: readonly SourceFile[], whole: ImportGraph): string[]
 export function within(graph: ImportGraph, files: readonly SourceFile[]): ImportGraph {
   const paths = new Set(files.map(({ path }) => path));
   return new Map(
-    [...paths].map((path) => [path, new Map([...importsOf(graph, path)].filter(([to]) => paths.has(to)))]),
+    [...paths].map((path) => [
+      path,
+      new Map([...importsOf(graph, path)].filter(([to]) => paths.has(to))),
+    ]),
   );
 }
 
@@ -88,7 +97,9 @@ export function areasOf(files: readonly SourceFile[]): (Area & { files: SourceFi
   const folders = foldersOf(files, topOf(files), files.length / MAX_AREAS);
   const share = sum(folders, ([, members]) => members.length) / MAX_AREAS;
   let before = 0;
-  const runs = groupBy(folders, ([, members]) => Math.floor(((before += members.length) - members.length / 2) / share));
+  const runs = groupBy(folders, ([, members]) =>
+    Math.floor(((before += members.length) - members.length / 2) / share),
+  );
   return [...runs.values()].map((run) => {
     const paths = run.map(([name]) => name);
     const title = paths.length === 1 ? `${paths[0]}/` : `${paths[0]}/ to ${paths.at(-1)}/`;
@@ -97,11 +108,17 @@ export function areasOf(files: readonly SourceFile[]): (Area & { files: SourceFi
 }
 
 /** A folder over `most` files gives way to those in it, if they hold most of its files. */
-function foldersOf(files: readonly SourceFile[], folder: string, most: number): [string, SourceFile[]][] {
+function foldersOf(
+  files: readonly SourceFile[],
+  folder: string,
+  most: number,
+): [string, SourceFile[]][] {
   return [...entriesOf(files, folder)]
     .filter(([name, [first]]) => name !== first?.path)
     .flatMap(([name, members]): [string, SourceFile[]][] => {
       const inner = members.length > most ? foldersOf(members, name, most) : [];
-      return 2 * sum(inner, ([, { length }]) => length) > members.length ? inner : [[name, members]];
+      return 2 * sum(inner, ([, { length }]) => length) > members.length
+        ? inner
+        : [[name, members]];
     });
 }

@@ -129,7 +129,9 @@ export function reportOf(record: PlanRecord): PlanReport {
       ...record.spending.total,
       wall_time_seconds: Math.round(metrics.activeMs / 100) / 10,
     },
-    strategy: status.config.strategy ? [...record.proposals.values()].flatMap(({ choices }) => choices) : [],
+    strategy: status.config.strategy
+      ? [...record.proposals.values()].flatMap(({ choices }) => choices)
+      : [],
     agent_metrics: agents.metrics.model_calls > 0 ? structuredClone(agents.metrics) : null,
     guard_violations: [...record.violations],
     pending_approvals: first(record.approvals.pending.values(), MAX_REPORTED_APPROVALS),

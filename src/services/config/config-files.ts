@@ -47,7 +47,10 @@ export class ConfigFiles {
   readonly #actions: string;
   readonly #profiles: string;
 
-  constructor(home: string, private readonly project: string) {
+  constructor(
+    home: string,
+    private readonly project: string,
+  ) {
     const folder = join(project, '.cleveragents');
     this.paths = { user: join(home, 'config.toml'), project: join(folder, 'config.toml') };
     this.#actions = join(folder, 'actions');
@@ -120,8 +123,10 @@ export class ConfigFiles {
     const file = join(this.project, insidePath(path, `The guide "${path}"`));
     const text = await readText(file);
     if (text !== null && text.length <= MAX_GUIDE_CHARS) return text.replaceAll('\r\n', '\n');
-    const fault = text === null ? 'does not exist' : `is over the limit of ${MAX_GUIDE_CHARS} characters`;
-    const hint = 'action.guide names a text file, from the top of the repository. Every call of a model holds it.';
+    const fault =
+      text === null ? 'does not exist' : `is over the limit of ${MAX_GUIDE_CHARS} characters`;
+    const hint =
+      'action.guide names a text file, from the top of the repository. Every call of a model holds it.';
     throw new Problem('bad_input', `The guide ${file} ${fault}.`, hint);
   }
 

@@ -13,6 +13,8 @@ export async function readEnvFiles(
 ): Promise<Record<string, string>[]> {
   const paths = unique([...(await readdir(root)), ...tracked]).filter(isEnvFile);
   // A Python project's `.env` is often a folder.
-  const texts = await Promise.all(paths.map((path) => readText(join(root, path)).catch(() => null)));
+  const texts = await Promise.all(
+    paths.map((path) => readText(join(root, path)).catch(() => null)),
+  );
   return texts.map((text) => parseEnv(text ?? '') as Record<string, string>);
 }

@@ -105,7 +105,9 @@ export class Repository {
   }
 
   async addedPaths(from: string, to: string): Promise<string[]> {
-    return splitNul(await this.git.text(['diff-tree', '-r', '-z', '--name-only', '--diff-filter=A', from, to]));
+    return splitNul(
+      await this.git.text(['diff-tree', '-r', '-z', '--name-only', '--diff-filter=A', from, to]),
+    );
   }
 
   /** A patch that `git apply` takes. It is bytes, since the files need not be UTF-8. */
@@ -117,10 +119,24 @@ export class Repository {
   /** A patch for a model to read. It names binary files, and leaves out what `.env` files hold. */
   diffText(from: string, to: string): Promise<string> {
     const paths = ['.', ':(exclude,glob)**/.env', ':(exclude,glob)**/.env.*'];
-    return this.git.text(['-c', 'core.quotePath=false', 'diff-tree', '-p', '-M', from, to, '--', ...paths]);
+    return this.git.text([
+      '-c',
+      'core.quotePath=false',
+      'diff-tree',
+      '-p',
+      '-M',
+      from,
+      to,
+      '--',
+      ...paths,
+    ]);
   }
 
-  readTexts(commit: string, paths: readonly string[], mostChars: number): Promise<(string | null)[]> {
+  readTexts(
+    commit: string,
+    paths: readonly string[],
+    mostChars: number,
+  ): Promise<(string | null)[]> {
     return readTexts(this.git, commit, paths, mostChars);
   }
 

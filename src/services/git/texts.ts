@@ -18,7 +18,8 @@ export async function readTexts(
     const look = ['cat-file', '--batch-check', '--follow-symlinks', '-z'];
     const found = await git.text(look, { input: `${commit}:${path}\0` });
     const [, oid, bytes] = /^(\w+) blob (\d+)$/.exec(found) ?? [];
-    const blob = oid && Number(bytes) <= MAX_TEXT_BYTES && (await git.run(['cat-file', 'blob', oid])).bytes;
+    const blob =
+      oid && Number(bytes) <= MAX_TEXT_BYTES && (await git.run(['cat-file', 'blob', oid])).bytes;
     const text = blob && !blob.includes(0) ? new TextDecoder().decode(blob) : null;
     const isLong = text !== null && text.length > mostChars;
     texts.push(isLong ? `${text.slice(0, mostChars).toWellFormed()}\n[The file goes on.]` : text);

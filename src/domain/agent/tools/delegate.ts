@@ -32,7 +32,9 @@ export function subAgentMemo(
 ): Memo {
   const isLast = level === MAX_LEVEL;
   const usable = offered
-    .filter(({ name, traits }) => !isLast || (traits.tier === 'in-process' && name.startsWith('file_')))
+    .filter(
+      ({ name, traits }) => !isLast || (traits.tier === 'in-process' && name.startsWith('file_')),
+    )
     .map(({ name }) => name);
   const chosen = tools ?? usable.filter((name) => !isLast || TOOLS_AT_LAST_LEVEL.includes(name));
   const most = isLast ? MAX_TOOLS_AT_LAST_LEVEL : usable.length;

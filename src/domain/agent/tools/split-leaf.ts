@@ -58,7 +58,8 @@ export function splitOf(
     const own = narrowed(leaf, files, part.instructions);
     // Only a leaf that may create any file can hand that right on.
     const outputs = leaf.unbounded ? part.outputs.map((path) => insidePath(path, `"${path}"`)) : [];
-    const inputs = own.products.length > 0 ? own.products : files.map((input) => ({ input, outputs: [] }));
+    const inputs =
+      own.products.length > 0 ? own.products : files.map((input) => ({ input, outputs: [] }));
     return {
       ...own,
       id: `${groupId}.${at + 1}`,
@@ -77,7 +78,10 @@ export function splitOf(
       products: [...kept.products, ...leaf.products.filter(({ input }) => input === null)],
       needs: [...leaf.needs, ...others.map(({ id }) => id)],
     },
-    added: [{ kind: 'group', id: groupId, parent: leaf.parent, title: `parts of ${leaf.title}` }, ...others],
+    added: [
+      { kind: 'group', id: groupId, parent: leaf.parent, title: `parts of ${leaf.title}` },
+      ...others,
+    ],
   };
 }
 

@@ -27,7 +27,8 @@ export function searchTools<Tool extends ToolSpec>(tools: readonly Tool[], query
     name: wordsOf(tool.name),
     all: wordsOf(`${tool.name} ${tool.description}`),
   }));
-  const has = (words: string[], wanted: string): boolean => words.some((word) => word.startsWith(wanted));
+  const has = (words: string[], wanted: string): boolean =>
+    words.some((word) => word.startsWith(wanted));
   const weights = wordsOf(query).map((word) => ({
     word,
     weight: Math.log(1 + tools.length / scored.filter(({ all }) => has(all, word)).length),
@@ -35,7 +36,9 @@ export function searchTools<Tool extends ToolSpec>(tools: readonly Tool[], query
   return scored
     .map(({ tool, name, all }) => ({
       tool,
-      score: sum(weights, ({ word, weight }) => (has(name, word) ? 3 * weight : has(all, word) ? weight : 0)),
+      score: sum(weights, ({ word, weight }) =>
+        has(name, word) ? 3 * weight : has(all, word) ? weight : 0,
+      ),
     }))
     .filter(({ score }) => score > 0)
     .sort((a, b) => b.score - a.score)
