@@ -6,10 +6,11 @@ import type { PlanRecord } from '../domain/records/plan.js';
 import { writeCheck, type WriteCheck } from '../domain/scope.js';
 import { namePattern } from '../domain/settings/sandbox.js';
 import type { Settings } from '../domain/settings/schema.js';
+import { hasAgents } from '../domain/settings/workers.js';
 import { writeScopeOf } from '../domain/strategy/repair.js';
 import type { Failure, Leaf } from '../domain/work.js';
 import type { Repository } from '../services/git/repository.js';
-import type { EnclosedPlace, Enclosure } from '../services/shell/shell.js';
+import type { CommandJob, CommandRun, EnclosedPlace, Enclosure } from '../services/shell/shell.js';
 import type { TakeOptions, Workspace, WorkspacePool } from '../services/workspace/workspace.js';
 import { Kit } from './agent/kit.js';
 import { Gatekeeper } from './gatekeeper.js';
@@ -116,10 +117,18 @@ export class Workshop {
     };
   }
 
+  /** Runs one of the plan's commands. What a model's code prints may be a secret that it has read. */
+  async run(command: string, job: CommandJob): Promise<CommandRun> {
+    const run = await this.services.shell.run(command, job);
+    return hasAgents(this.settings.workers)
+      ? { ...run, output: (await this.kit.redactor())(run.output) }
+      : run;
+  }
+
   /** Where a model writes the code that runs, no key is left to the sandbox alone to withhold. */
   #withoutCredentials(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
     const { workers, sandbox } = this.settings;
-    if (workers.every(({ kind }) => kind === 'command')) return env;
+    if (!hasAgents(workers)) return env;
     const isPassedOn = namePattern(sandbox.env);
     const withheld = new Set(this.kit.credentials.filter((name) => !isPassedOn.test(name)));
     return Object.fromEntries(Object.entries(env).filter(([name]) => !withheld.has(name)));

@@ -1,5 +1,3 @@
-import { posix } from 'node:path';
-
 const SECRET_NAME = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL/i;
 const PASSWORD_IN_URL = /:\/\/[^/\s:]*:[^/\s]+@/;
 /** A shorter value is as likely a word, which the code would then seem to lack. */
@@ -32,5 +30,5 @@ export function redactor(
 }
 
 export function isEnvFile(path: string): boolean {
-  return /^\.env(\.(?!(example|sample|template)$).+)?$/i.test(posix.basename(path));
+  return /(^|\/)\.env(\.[^/]*)?$/i.test(path) && !/\.(example|sample|template)$/i.test(path);
 }

@@ -6,10 +6,16 @@ import { CHANGE, FAILURE } from '../support/records.js';
 import { testMachine } from './model.js';
 
 const BROKEN = new Error('broken');
+const WORKS = [
+  { result: null, durationMs: 2000 },
+  { result: { kind: 'failed', failure: FAILURE }, durationMs: 1 },
+  { result: { kind: 'waiting' }, durationMs: 1 },
+  BROKEN,
+];
 const world =
-  (checks, goal = null) =>
+  (checks, goal = null, kind = 'command') =>
   () => ({
-    input: { epoch: 3, checks, goal, timeoutSeconds: 5 },
+    input: { epoch: 3, worker: { kind }, checks, goal, timeoutSeconds: 5 },
     past: [],
     told: [],
   });
@@ -17,16 +23,20 @@ const world =
 test('an attempt ends once, after its release, and with a change only if every step passed', () =>
   testMachine({
     machine: attemptMachine,
-    worlds: [world([]), world([{ run: 'check' }]), world([], { run: 'goal' })],
+    worlds: [
+      world([]),
+      world([{ run: 'check' }]),
+      world([], { run: 'goal' }),
+      world([], null, 'model'),
+    ],
     actions: { tellLeaf: (event, { told }) => told.push(event) },
     effects: {
-      takeWorkspace: () => [undefined, BROKEN],
+      takeWorkspace: () => [false, true, BROKEN],
       probeGoal: () => [...[true, false].map((isMet) => ({ isMet, durationMs: 500 })), BROKEN],
-      runWorker: () => [
-        { failure: null, durationMs: 2000 },
-        { failure: FAILURE, durationMs: 1 },
-        BROKEN,
-      ],
+      runWorker: () => WORKS,
+      briefAgent: () => [{}, BROKEN],
+      agent: () => [{}],
+      debriefAgent: () => WORKS,
       captureChange: () => [
         { kind: 'changed', change: CHANGE },
         { kind: 'unchanged' },
@@ -44,9 +54,11 @@ test('an attempt ends once, after its release, and with a change only if every s
       const isOnTheClock = ['probing', 'working', 'validating'].some((running) =>
         snapshot.matches({ running }),
       );
+      // A goal that the work so far has met is not one that was met before it.
+      if (past[0]?.output === true) expect(past.map(({ src }) => src)).not.toContain('probeGoal');
       expect(timers).toBe(Number(isOnTheClock));
       if (snapshot.matches('running.validating')) {
-        expect(snapshot.context.timeLeftMs).toBe(input.goal ? 2500 : 3000);
+        expect(snapshot.context.timeLeftMs).toBe(input.goal && !past[0].output ? 2500 : 3000);
       }
       expect(told).toHaveLength(Number(past.at(-1)?.src === 'release'));
       if (told.length === 0) return;
@@ -62,6 +74,7 @@ test('an attempt ends once, after its release, and with a change only if every s
         changed: passed && captured === 'changed',
         unchanged: (passed && captured === 'unchanged') || last.output?.isMet,
         halted: last.output?.kind === 'halted',
+        waiting: last.output?.result?.kind === 'waiting',
         failed: true,
       };
       if (last.output?.isMet) expect(past.map(({ src }) => src)).not.toContain('runWorker');

@@ -21,6 +21,9 @@ const RESULTS = [
   { kind: 'unchanged' },
   { kind: 'halted', violation: {} },
   { kind: 'failed', failure: FAILURE, change: null },
+  { kind: 'waiting' },
+  { kind: 'blocked', reason: {} },
+  { kind: 'split', split: { added: [leaf('part')] } },
 ];
 const GATE_VERDICTS = [
   { kind: 'allow' },

@@ -101,12 +101,15 @@ async function walk(model, world, testModel, path, taken) {
   });
   const actor = createActor(machine, {
     input: world.input,
+    inspect(event) {
+      if (event.type === '@xstate.microstep')
+        for (const found of event._transitions) taken.add(nameOf(found));
+    },
     clock: {
       setTimeout: (fire) => timers.add(fire) && fire,
       clearTimeout: (fire) => timers.delete(fire),
     },
   });
-  noteTransitions(actor, taken);
   actor.start();
 
   const perform = async ({ event }) => {
@@ -126,14 +129,6 @@ async function walk(model, world, testModel, path, taken) {
   };
   const events = Object.fromEntries(path.steps.map(({ event }) => [event.type, perform]));
   await testModel.testPath(path, { events, states: { '*': check } }).finally(() => actor.stop());
-}
-
-function noteTransitions(actor, taken) {
-  const note = (transitions) => transitions.forEach((found) => taken.add(nameOf(found)));
-  actor.system.inspect((event) => event.type === '@xstate.microstep' && note(event._transitions));
-  // The step out of the initial state was taken when the actor was made.
-  const { always = [] } = actor.logic.root.initial.target[0];
-  note(always.filter(({ target }) => target[0].key === lifecycleOf(actor.getSnapshot())));
 }
 
 function transitionsOf(node) {

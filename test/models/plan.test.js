@@ -119,6 +119,7 @@ test('a plan stays true to its journal, and applies only a validated head that n
       ),
       world(configOf(), ...STRATEGY, endings.suspended(reasons.suspended('plan'))),
       world(configOf(), ...STRATEGY, fact('PLAN_ACTIVATED'), ...FAILED),
+      world(configOf({ workers: [{ model: 'local' }] }), ...STRATEGY, ...MERGED),
       world(configOf(), endings.cancelled()),
       world(configOf(), ...STRATEGY, fact('APPROVAL_REQUESTED', APPROVAL)),
       () => {
@@ -143,7 +144,7 @@ test('a plan stays true to its journal, and applies only a validated head that n
       mergeQueue: () => [],
       applyReady: () => [undefined, BROKEN],
       reconsider: () => [true, false, BROKEN],
-      validateResult: () => [null, FAILURE, BROKEN],
+      validateResult: () => [null, { validation: 'final', failure: FAILURE }, BROKEN],
       prepareApply: () => [
         { kind: 'ready', landing: LANDING },
         { kind: 'moved', base: 'moved' },

@@ -13,6 +13,9 @@ import { stablePrompt, taskPrompt, type Assignment } from './briefing.js';
 import type { Conclusion, Desk } from './desk.js';
 import type { Draft } from './draft.js';
 
+/** A command that hangs is not to use up the whole attempt. The agent may ask for longer. */
+const COMMAND_TIMEOUT_SECONDS = 300;
+
 export interface Posting extends Omit<Assignment, 'contextTokens'>, Pick<Desk, 'step'> {
   worker: ModelWorker;
   workspace: Workspace;
@@ -83,7 +86,7 @@ export async function siteOf(
     path: workspace.path,
     view: workspace.view,
     mayRead: (path) => keeper.mayShow(leaf, path),
-    run: (line, signal, timeoutSeconds) =>
+    run: (line, signal, timeoutSeconds = COMMAND_TIMEOUT_SECONDS) =>
       shop.services.shell.runLine(line, { place, signal, timeoutSeconds, yields: true }),
   };
 }

@@ -120,12 +120,11 @@ export class AttemptRun {
       const message = `the leaf has no path for a placeholder of \`${command}\``;
       return { durationMs: 0, result: failed(plainFailure('worker', message)) };
     }
-    const { shell } = this.shop.services;
     // The merge queue runs one step at a time. Behind many workers, it would end long after them.
     const job = { place: this.shop.placeIn(workspace, { leaf }), paths, signal, yields: true };
-    let run = await shell.run(command, job);
+    let run = await this.shop.run(command, job);
     if (run.exitCode && (await workspace.liftLimit(run.output, signal)))
-      run = await shell.run(command, job);
+      run = await this.shop.run(command, job);
     this.#noteRun(run);
     const { exitCode, durationMs } = run;
     const message = `the ${leaf.step ? 'step' : 'worker'} failed with exit code ${exitCode}`;

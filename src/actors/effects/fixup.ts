@@ -25,7 +25,7 @@ export async function fixUp(
     name,
   }: { onto: string; merged: string; changes: readonly Change[]; name: string },
 ): Promise<Fixed> {
-  const { services, settings, writer, record } = shop;
+  const { settings, writer, record } = shop;
   const command = settings.steps.fixup;
   if (command === undefined || fillingsOf(command, joinPaths(changes)).length === 0) {
     return { head: merged, objection: null };
@@ -36,7 +36,7 @@ export async function fixUp(
     .inWorkspace(merged, { signal, suppliedAs: onto }, async (workspace): Promise<Fixed> => {
       const paths = await pathsFor(command, workspace, changes);
       const job = { place: shop.placeIn(workspace), paths, signal, timeoutSeconds };
-      const run = await services.shell.run(command, job);
+      const run = await shop.run(command, job);
       const { exitCode: exit_code, durationMs: duration_ms, output } = run;
       writer.write({
         type: 'FIXUP_RAN',

@@ -110,7 +110,7 @@ function objectionOf(shop: Workshop, validation: Validation, run: CommandRun): O
 }
 
 async function runWithRetries(
-  { services, writer }: Workshop,
+  shop: Workshop,
   validation: Validation,
   job: CommandJob,
   { stage, record }: Pick<Hearing, 'stage'> & Pick<Sitting, 'record'>,
@@ -118,11 +118,11 @@ async function runWithRetries(
   const name = validationName(validation);
   const { required, timeout_seconds: timeoutSeconds } = validation;
   for (let retry = 0; ; retry++) {
-    const run = await services.shell.run(validation.run, { ...job, timeoutSeconds });
+    const run = await shop.run(validation.run, { ...job, timeoutSeconds });
     const { exitCode: exit_code, durationMs: duration_ms } = run;
     // Thousands of passes say nothing that is worth storing.
     const isRoutine = (stage === 'leaf' || stage === 'goal') && exit_code === 0;
-    const log = isRoutine ? null : writer.keepLog(run.output);
+    const log = isRoutine ? null : shop.writer.keepLog(run.output);
     const data = { name, stage, required, retry, exit_code, duration_ms, log };
     record({ type: 'VALIDATION_RAN', data });
     job.signal.throwIfAborted();

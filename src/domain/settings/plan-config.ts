@@ -50,11 +50,14 @@ export function levelsOf({
   options,
   strategy = {},
 }: Pick<PlanConfig, 'levels' | 'action' | 'options' | 'strategy'>): Level[] {
+  const include = valueAt(strategy, 'scope.include');
   return [
     { source: 'strategy', layer: strategy },
     ...levels,
     { source: 'action', layer: action?.layer ?? {} },
     { source: 'plan', layer: options },
+    // A strategist is asked only where the scope is empty, which a level may have said outright.
+    ...(include ? [{ source: 'strategy', layer: { scope: { include } } }] : []),
   ];
 }
 

@@ -69,3 +69,8 @@ export function commandsAmong(workers: readonly WorkerSettings[]): string[] {
 export function modelsAmong(workers: readonly WorkerSettings[]): string[] {
   return workers.flatMap((worker) => (worker.kind === 'model' ? worker.model : []));
 }
+
+/** Whether a model or an outside agent is among them. */
+export function hasAgents(workers: readonly WorkerSettings[]): boolean {
+  return workers.some(({ kind }) => kind !== 'command');
+}

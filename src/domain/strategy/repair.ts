@@ -1,5 +1,6 @@
 import type { PlanRecord } from '../records/plan.js';
 import type { Tree } from '../records/tree.js';
+import { hasAgents } from '../settings/workers.js';
 import type { Leaf } from '../work.js';
 import { LOOSE_LEAF } from './decompose.js';
 
@@ -11,7 +12,7 @@ export type Rejection = NonNullable<Leaf['repair']>;
 /** A plan gets one repair leaf. That has the attempts of its workers, like any other. */
 export function canRepair({ status, tree }: PlanRecord): boolean {
   const { workers } = status.config.settings;
-  return !tree.subplans.has(REPAIR_ID) && workers.some(({ kind }) => kind !== 'command');
+  return !tree.subplans.has(REPAIR_ID) && hasAgents(workers);
 }
 
 export function repairLeaf(repair: Rejection): Leaf {

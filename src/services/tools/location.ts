@@ -2,14 +2,13 @@ import { lstatSync, readlinkSync, type Stats } from 'node:fs';
 import { posix } from 'node:path';
 
 import { unique } from '../../domain/collections.js';
+import { isEnvFile } from '../../domain/secrets.js';
 import { plainText, Refusal } from './define.js';
 import type { Site } from './tool.js';
 
 /** As many as Linux follows. */
 const MAX_LINKS = 40;
 const MAX_PATH_CHARS = 4096;
-const SECRET = /(^|\/)\.env(\.[^/]*)?$/i;
-const NO_SECRET = /\.(example|sample|template)$/i;
 
 export const pathArgument = plainText.max(MAX_PATH_CHARS);
 
@@ -35,7 +34,7 @@ export function isGit(name: string): boolean {
 
 /** Whether the file at this path must be kept from the agent. */
 export function isHidden(site: Site, path: string): boolean {
-  return (SECRET.test(path) && !NO_SECRET.test(path)) || !site.mayRead(path);
+  return isEnvFile(path) || !site.mayRead(path);
 }
 
 /** A path that a call names. These tools have the host's rights, so this is all that confines them. */

@@ -1,0 +1,328 @@
+// The ways in which models and their limits fail the users of such tools.
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import { describe, expect, test } from 'vitest';
+
+import { collect, numbered, Project } from '../support/project.js';
+import {
+  addModel,
+  call,
+  calls,
+  DONE,
+  EDITS,
+  factsOf,
+  inTurn,
+  isResumed,
+  leafOf,
+  runModel,
+  shell,
+  turnOf,
+  write,
+} from '../support/scripted.js';
+
+const read = (path) => call('file_read', { path });
+const delegate = (task, tools) => call('delegate', { task, tools });
+const taskOf = ({ messages }) => /<task>\n(.*)/.exec(messages[0].text)?.[1];
+
+describe('sub-agents', () => {
+  test('go two levels deep, and the last has at most three file tools', async () => {
+    const project = new Project(numbered(1));
+    const scripts = {
+      undefined: inTurn(calls(delegate('first'))),
+      first: inTurn(
+        calls(delegate('bad', ['shell_exec'])),
+        calls(delegate('bad', ['file_read', 'file_list', 'file_edit', 'file_write'])),
+        calls(delegate('second', ['file_write'])),
+        ({ last }) => ({ text: `It said: ${last.text}` }),
+      ),
+      second: inTurn(calls(delegate('third'), shell('true'), write('f0.txt')), { text: 'written' }),
+    };
+    const server = await addModel(project, (request) => scripts[taskOf(request)](request));
+    const plan = await runModel(project);
+
+    const of = (task) => server.requests.filter((request) => taskOf(request) === task);
+    expect(
+      of('first')[2].messages.filter(({ text }) => text.includes('cannot have those tools')),
+    ).toHaveLength(2);
+    expect(of('second')[0].tools).toEqual(['file_write']);
+    expect(of('second')[1].text).toMatch(/no tool "delegate"[^]*no tool "shell_exec"/);
+    expect(server.requests.at(-1).last.text).toBe('It said: written');
+    expect(plan).toMatchObject({
+      outcome: 'applied',
+      agent_metrics: { sub_agents: 2 },
+      execution_metrics: { max_depth: 1, llm_tokens: server.billed.tokens, tool_calls: 7 },
+    });
+  });
+
+  test.each([
+    ['tool calls', { tool_limits: { max_tool_calls_per_subplan: 12 } }],
+    ['tokens', { budget: { max_llm_tokens: 30_000 } }],
+  ])('the last gets half of the %s that are left, and its parent goes on', async (what, guards) => {
+    const project = new Project(numbered(1));
+    let before;
+    let after;
+    const server = await addModel(project, (request) => {
+      if (taskOf(request) === 'second') return calls(read('f0.txt'));
+      if (turnOf(request) > 0) after ??= server.billed.tokens;
+      const reply = inTurn(calls(delegate(taskOf(request) ? 'second' : 'first')))(request);
+      if (turnOf(request) === 0) before = server.billed.tokens;
+      return reply;
+    });
+    const plan = await runModel(project, { guards });
+
+    expect(plan).toMatchObject({ outcome: 'unchanged', guard_violations: [] });
+    expect(server.requests.at(-2).last.text).toContain('used up its share');
+    const last = server.requests.filter((request) => taskOf(request) === 'second');
+    expect(last[0].tools).toEqual(['file_read', 'file_list', 'file_search']);
+    if (what === 'tool calls') expect(plan.execution_metrics.tool_calls).toBe(2 + 5);
+    else expect(after - before).toSatisfy((used) => used > 8000 && used < 15_000 + 2000);
+  });
+
+  test('draw on the budget of the plan, however many there are', async () => {
+    const project = new Project(numbered(1));
+    const server = await addModel(project, (request) =>
+      request.tools.includes('delegate') ? calls(delegate('more')) : DONE,
+    );
+    const plan = await runModel(project, { guards: { budget: { max_llm_tokens: 40_000 } } });
+    expect(plan.guard_violations).toMatchObject([{ guard: 'budget.max_llm_tokens' }]);
+    expect(server.billed.tokens).toBeLessThanOrEqual(40_000);
+  });
+});
+
+describe('money', () => {
+  test('settles on the usage of the provider, cache tokens at their own prices', async () => {
+    const project = new Project(numbered(1));
+    const usage = { input: 100, output: 10, cache_read: 1000, cache_write: 200 };
+    const prices = {
+      usd_per_million_cache_read_tokens: 0.1,
+      usd_per_million_cache_write_tokens: 1.25,
+    };
+    await addModel(project, () => ({ ...DONE, usage }), { provider: 'anthropic', ...prices });
+    const { execution_metrics: used, agent_metrics } = await runModel(project);
+    expect(agent_metrics.tokens).toEqual(usage);
+    expect(used.llm_tokens).toBe(1310);
+    expect(used.llm_cost_usd).toBeCloseTo((100 + 50 + 100 + 250) / 1e6, 10);
+  });
+
+  test('the output limit is cut to what is left, and the work goes on once the cap is raised', async () => {
+    const project = new Project(numbered(1));
+    const server = await addModel(project, (request) =>
+      isResumed(request)
+        ? DONE
+        : { calls: [write('f0.txt')], usage: { output: request.maxOutputTokens } },
+    );
+    const { id, guard_violations } = await runModel(project, {
+      guards: { budget: { max_llm_tokens: 12_000 } },
+    });
+    expect(server.requests[0].maxOutputTokens).toBeLessThan(8192);
+    expect(server.billed.tokens).toSatisfy((tokens) => tokens > 8000 && tokens <= 12_000);
+    expect(guard_violations).toMatchObject([{ guard: 'budget.max_llm_tokens', limit: 12_000 }]);
+    const settings = { guards: { budget: { max_llm_tokens: 100_000 } } };
+    expect((await project.runtime.plans.resume(id, { settings })).outcome).toBe('applied');
+  });
+
+  test('a call with no usage is not free, and a lost one stands at its worst case', async () => {
+    const project = new Project(numbered(1));
+    const answers = [{ drop: true }, { ...DONE, usage: null }];
+    await addModel(project, () => answers.shift());
+    const plan = await runModel(project);
+    const [reserved, settled] = await Promise.all(
+      ['BUDGET_RESERVED', 'BUDGET_SETTLED'].map((type) => factsOf(project, plan.id, type)),
+    );
+    expect(plan.outcome).toBe('unchanged');
+    expect(settled[0].amounts).toEqual(reserved[0].amounts);
+    expect(settled[1].amounts.llm_tokens).toSatisfy((tokens) => tokens > 1000 && tokens < 3000);
+  });
+
+  test('a pilot extrapolates from its leaves', async () => {
+    const project = new Project(numbered(10));
+    await addModel(project, () => ({ ...DONE, usage: { input: 900, output: 100 } }));
+    const guards = { budget: { max_llm_tokens: 9500 } };
+    const plan = await runModel(project, { guards }, { pilot: 2 });
+    expect(plan.next_step).toContain(
+      'So far: 2,000 tokens and $0.0028. At that rate, the other 8 leaves will take 8,000 tokens and $0.0112.',
+    );
+    expect(plan.next_step).toMatch(/may need 1000\d of guards.budget.max_llm_tokens/);
+  });
+});
+
+test.each([
+  'echo a && rm -rf build',
+  'env X=1 bash -c "rm -r -f build"',
+  'git -C . -c a=b push --force',
+])('a denied command does not slip through in `%s`', async (command) => {
+  const project = new Project(numbered(1));
+  await addModel(project, inTurn(calls(shell(`touch "$SCRATCH/ran"; ${command}`))));
+  const plan = await runModel(project, {
+    guards: { denylist: { commands: ['rm -rf', 'git push'] } },
+  });
+  expect(plan).toMatchObject({
+    state: 'ERRORED',
+    guard_violations: [{ guard: 'denylist.commands' }],
+  });
+  expect(plan.execution_metrics.tool_calls).toBe(0);
+  expect(project.has('../ran')).toBe(false);
+});
+
+test('a denied tool is not offered, a denied file is not shown, and a call of either halts', async () => {
+  const project = new Project({ 'f0.txt': 'needle\n', 'private/key.md': 'needle in private\n' });
+  let last = read('private/key.md');
+  const server = await addModel(
+    project,
+    inTurn(calls(call('file_search', { pattern: 'needle' })), () => calls(last)),
+  );
+  const guards = { denylist: { tools: ['write_file'], file_patterns: ['private/**'] } };
+  expect((await runModel(project, { guards })).guard_violations).toMatchObject([
+    { observed: 'private/key.md' },
+  ]);
+  expect(server.requests[0].tools).not.toContain('file_edit');
+  expect(server.requests[1].last.text).toContain('f0.txt');
+  expect(server.requests[1].text).not.toContain('private/');
+  last = call('file_edit', { path: 'f0.txt', old_text: 'needle', new_text: 'pin' });
+  expect((await runModel(project, { guards })).guard_violations).toMatchObject([
+    { observed: 'file_edit' },
+  ]);
+});
+
+test.each(['auto', 'none'])(
+  'with sandbox mode %s, no key and no .env reaches a process, a prompt or a log',
+  async (mode) => {
+    const secrets = ['committed-secret-1', 'untracked-secret-2', 'variable-secret-3'];
+    const project = new Project({
+      'f0.txt': '0\n',
+      '.gitignore': '/.env\n',
+      'app/.env': `DB_PASSWORD=${secrets[0]}\n`,
+    });
+    project.write({ '.env': `API_TOKEN="${secrets[1]}"\n` });
+    Object.assign(project.env, { OTHER_API_KEY: secrets[2], PASSED_TOKEN: 'passed-on-by-name' });
+    const peek = `env > "$SCRATCH/env"; env; cat app/.env .env ${project.path('.env')}`;
+    const script = inTurn(
+      calls(
+        read('app/.env'),
+        call('file_search', { pattern: 'secret' }),
+        shell(peek),
+        write('f0.txt'),
+      ),
+    );
+    const server = await addModel(project, script, { provider: 'openai' });
+    const plan = await runModel(project, {
+      workers: [{ model: 'local', attempts: 2 }],
+      sandbox: { mode, env: ['SCRATCH', 'PASSED_TOKEN'] },
+      validations: [{ run: `${peek}; false`, when: 'leaf', baseline: 'skip' }],
+    });
+
+    const seen = [
+      server.requests.map(({ body }) => body),
+      await collect(project.runtime.plans.logs(plan.id)),
+      project.notes('env'),
+      plan,
+    ];
+    for (const secret of [...secrets, server.env.SCRIPTED_API_KEY])
+      expect(JSON.stringify(seen)).not.toContain(secret);
+    expect(server.requests.at(-1).text).toContain('[withheld: DB_PASSWORD]');
+    expect(project.notes('env')).toContain('PASSED_TOKEN=passed-on-by-name');
+  },
+);
+
+test('failed calls in a row halt the leaf, whatever is wrong with them', async () => {
+  const project = new Project(numbered(1));
+  const bad = [
+    call('nope', {}),
+    { name: 'file_read', rawArguments: '{' },
+    read('missing'),
+    shell('false'),
+    call('delegate', {}),
+  ];
+  await addModel(project, (request) => calls(bad[turnOf(request) % bad.length]));
+  const plan = await runModel(project);
+  expect(plan.guard_violations).toMatchObject([
+    { guard: 'tool_limits.max_consecutive_failures', observed: 5 },
+  ]);
+});
+
+test.each([
+  [{ text: 'As I was say', isCut: true }, 'running into the limit'],
+  [{ status: 400 }, 'Bad Request'],
+])('a model that only ever answers %o fails the leaf', async (answer, cause) => {
+  const project = new Project(numbered(1));
+  await addModel(project, () => answer);
+  const plan = await runModel(project, { workers: [{ model: 'local', attempts: 1 }] });
+  expect(plan.failures[0].error).toContain(cause);
+});
+
+test('a rate limit fails no leaf: all back off together, for as long as Retry-After says', async () => {
+  const project = new Project(numbered(8));
+  let limitedUntil;
+  const server = await addModel(project, async (request) => {
+    if (server.requests.length <= 8) {
+      while (server.requests.length < 8) await sleep(10);
+      limitedUntil = Date.now() + 1000;
+      return { status: 429, headers: { 'retry-after': '1' } };
+    }
+    expect(Date.now()).toBeGreaterThanOrEqual(limitedUntil - 50);
+    return EDITS(request);
+  });
+  const plan = await runModel(project);
+  expect(plan).toMatchObject({ files: { changed: 8 }, execution_metrics: { worker_runs: 8 } });
+  expect(server.requests).toHaveLength(8 * 3);
+  const notices = await factsOf(project, plan.id, 'NOTICE');
+  expect(notices.filter(({ message }) => message.includes('429'))).toHaveLength(1);
+});
+
+test.each([
+  [
+    'an empty account',
+    { status: 429, body: { error: { code: 'insufficient_quota', message: 'No quota.' } } },
+  ],
+  ['a key that is revoked', { status: 401 }],
+])('%s stops the plan once, and it goes on from its checkpoints', async (_, refusal) => {
+  const project = new Project(numbered(4));
+  let isBlocked = true;
+  await addModel(
+    project,
+    (request) =>
+      isBlocked && turnOf(request) > 0 ? refusal : isResumed(request) ? DONE : EDITS(request),
+    { provider: 'openai' },
+  );
+  const stopped = await runModel(project, { workers: [{ model: 'local', attempts: 1 }] });
+  expect(stopped).toMatchObject({
+    state: 'ERRORED',
+    reason_code: 'worker_blocked',
+    files: { failed: 0, pending: 4 },
+  });
+  expect(stopped.next_step).toContain(`agents plan resume ${stopped.id}`);
+  isBlocked = false;
+  expect((await project.runtime.plans.resume(stopped.id)).files.changed).toBe(4);
+});
+
+test.each([
+  ['by its own count', { context_tokens: 8192 }],
+  ['as the server says', {}],
+])('when the window is full %s, the agent goes on from its summary', async (_, limits) => {
+  const project = new Project({
+    'f0.txt': '0\n',
+    'long.md': 'a line of some length\n'.repeat(200),
+  });
+  const server = await addModel(
+    project,
+    (request) => {
+      if (isResumed(request)) return EDITS(request);
+      const error = {
+        code: 'context_length_exceeded',
+        message: 'The maximum context length is exceeded.',
+      };
+      if (turnOf(request) === 6) return { status: 400, body: { error } };
+      return { text: `- [ ] write it\nSeen ${turnOf(request)} times.`, calls: [read('long.md')] };
+    },
+    limits,
+  );
+  const plan = await runModel(project);
+
+  expect(plan).toMatchObject({ outcome: 'applied', execution_metrics: { worker_runs: 1 } });
+  const { messages, text } = server.requests.find(isResumed);
+  expect(messages).toHaveLength(1);
+  expect(text).toMatch(/Findings.*Seen \d times[^]*Next step: write it/);
+  expect(text.match(/<result of=/g)).toHaveLength(3);
+  expect(server.requests.some((request) => turnOf(request) === 6)).toBe(!limits.context_tokens);
+  expect(leafOf({ messages })).toBe('f0.txt');
+});
