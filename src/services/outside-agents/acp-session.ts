@@ -9,6 +9,7 @@ import {
   type StopReason,
   type Stream,
 } from '@agentclientprotocol/sdk';
+import pLimit from 'p-limit';
 
 import type { OutsideJob } from './outside-agent.js';
 import { permissionFor } from './permission.js';
@@ -24,6 +25,8 @@ export class AcpSession {
   readonly #connection: ClientConnection;
   #id = '';
   #turn: Promise<unknown> | undefined;
+  /** One request at a time, so that none reaches the gate after another has stopped the turn. */
+  readonly #inTurn = pLimit(1);
   #refusals = 0;
   #isOver = false;
 
@@ -35,7 +38,9 @@ export class AcpSession {
   ) {
     this.#connection = client({ name: 'cleveragents' })
       .onNotification('session/update', ({ params }) => report.add(params.update))
-      .onRequest('session/request_permission', ({ params }) => this.#answer(params))
+      .onRequest('session/request_permission', ({ params }) =>
+        this.#inTurn(() => this.#answer(params)),
+      )
       .connect(stream);
   }
 
