@@ -47,7 +47,7 @@ test('the gate allows and refuses, the logs show the progress, and a failure goe
     { ...numbered(1), 'kept.md': '' },
   );
   const validations = [{ run: 'grep -q 42 {file} || { echo it lacks $((6 * 7)); false; }' }];
-  const plan = await run(project, { validations, scope: { protect: ['kept.md'] } });
+  const plan = await run(project, { validations, scope: { protect: ['kept.md'], write: ['**'] } });
   expect([plan.outcome, project.changed(), project.read('f0.txt')]).toEqual([
     'applied',
     ['f0.txt'],
@@ -127,7 +127,8 @@ test('an empty account stops the plan once, and it can be resumed', async () => 
     numbered(2),
   );
   const plan = await run(project, { execution: { max_parallel_subplans: 1, fail_fast: false } });
-  expect([plan.reason.code, project.ran.length]).toEqual(['worker_blocked', 1]);
+  expect([exitCodeOf(plan), plan.failures, project.ran.length]).toEqual([1, [], 1]);
+  expect(JSON.stringify(plan)).toContain('cannot use its account: insufficient_quota');
   project.open();
   expect((await project.runtime.plans.resume(plan.id)).outcome).toBe('applied');
   expect(project.changed()).toEqual(['f0.txt', 'f1.txt']);
@@ -153,7 +154,14 @@ describe('an agent that never ends', () => {
       workers: [{ agent: 'own', attempts: 1 }],
       execution: { subplan_timeout_seconds: 1 },
     });
-    expect((await project.leaves(plan.id))['f0.txt'].failure.kind).toBe('timeout');
+    expect(plan.failures[0].error).toContain('timed out after 1 s');
+    await until(() => project.survivors.length === 0);
+  });
+
+  test('is ended by the wall time of its plan', async () => {
+    const project = projectWith(endless);
+    const plan = await run(project, { guards: { budget: { max_wall_time_seconds: 1 } } });
+    expect(plan.guard_violations).toMatchObject([{ guard: 'budget.max_wall_time_seconds' }]);
     await until(() => project.survivors.length === 0);
   });
 

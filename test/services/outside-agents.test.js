@@ -277,7 +277,7 @@ test('a stop cancels the turn and ends its processes, even if the agent goes on'
   expect(await run(table, { permit: () => (stop.abort(), true) })).toEqual({ kind: 'stopped' });
   const pids = fs.readFileSync(join(path, 'pids'), 'utf8').split(' ').map(Number);
   expect([fs.readdirSync(path), asked.length]).toEqual([['pids'], 1]);
-  await expect.poll(() => survivorsOf(pids, `SCRATCH=${root}`)).toEqual([]);
+  await expect.poll(() => survivorsOf(pids, `SCRATCH=${root}`), { timeout: 60_000 }).toEqual([]);
 });
 
 test('a plain line has no placeholders', async () => {

@@ -3,7 +3,7 @@ import type { Pause } from '../../domain/agent/thread.js';
 import { requests, type Request } from '../../domain/gate/requests.js';
 import { excerptOf } from '../../domain/output.js';
 import type { AgentWorker } from '../../domain/settings/workers.js';
-import { clip } from '../../domain/wording.js';
+import { clip, listSome } from '../../domain/wording.js';
 import type { AttemptResult } from '../../machines/attempt.js';
 import type {
   OutsideEnd,
@@ -100,6 +100,7 @@ export class OutsideRun {
     const verdict = await keeper.call(this.#requestOf(permission), signal, () =>
       Promise.resolve(settlement),
     );
+    if (verdict.kind === 'allow' && permission.tool === 'file_delete') this.#clear(permission);
     if (verdict.kind === 'allow' || verdict.kind === 'refuse') return verdict.kind === 'allow';
     const { title, tool, command, paths, detail } = permission;
     const action = clip(JSON.stringify({ title, command, paths, detail }), MAX_ASKED_CHARS);
@@ -109,6 +110,13 @@ export class OutsideRun {
     return false;
   }
 
+  /** So that nobody is asked about these deletions again, when they turn up in the change. */
+  #clear({ tool, writes: deleted }: Permission): void {
+    const call = `${tool} ${listSome(deleted)}`;
+    const data = { level: 0, tool, call, failed: false, deleted, duration_ms: 0, log: null };
+    record({ shop: this.shop, leaf: this.posting.attempt.leaf }, { type: 'TOOL_RAN', data });
+  }
+
   #requestOf({
     paths: [path, ...otherPaths],
     writes,
@@ -116,9 +124,13 @@ export class OutsideRun {
     ...rest
   }: Permission): Request {
     const { leaf } = this.posting.attempt;
+    // The write scope knows only the repository, and there may be no sandbox to keep it in there.
+    const outside = writes.find((one) => /^~?\//.test(one));
     return {
       ...requests.call(leaf, { ...rest, path, otherPaths, input }),
-      objection: this.shop.objectionTo(leaf, writes),
+      objection: outside
+        ? `${outside} is outside the workspace.`
+        : this.shop.objectionTo(leaf, writes),
     };
   }
 
