@@ -10,8 +10,11 @@ const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 
 export const AGENTS = here('../dist/cli/main.js');
 
+export const caseNames = () =>
+  readdirSync(here('cases')).map((file) => file.replace(/\.json$/, ''));
+
 export function loadCase(name) {
-  const names = readdirSync(here('cases')).map((file) => file.replace(/\.json$/, ''));
+  const names = caseNames();
   if (names.includes(name)) return JSON.parse(readFileSync(here(`cases/${name}.json`), 'utf8'));
   console.error(`There is no case "${name}". There are: ${names.join(', ')}.`);
   process.exit(2);
