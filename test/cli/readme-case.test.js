@@ -1,0 +1,59 @@
+import { join } from 'node:path';
+
+import { expect, test } from 'vitest';
+
+import { git, loadCase, planArguments, prepare } from '../../examples/case.js';
+import { PROVIDERS } from '../support/model-server.js';
+import { Project } from '../support/project.js';
+import { addModel, calls, inTurn, leafOf, shell } from '../support/scripted.js';
+
+const spec = loadCase('sql');
+const TIMEOUT_MS = 600_000;
+
+/** One run is slow, so the formats share it. `FORMATS=openai` gives a run to one alone. */
+const formats = process.env.FORMATS?.split(',') ?? PROVIDERS;
+
+/** It is the codemod's classes that break these files. */
+const MENDS = inTurn((request) =>
+  calls(shell(spec.command.replace('{file}', leafOf(request)).replace(',class', ''))),
+);
+
+/** The place, among the models, of the one that mends a file. Those before it pass the file on. */
+const menderOf = (file) => spec.failing.indexOf(file) % formats.length;
+
+test(
+  'the codemod goes first, and a model of each wire format gets only the files that it broke',
+  async () => {
+    const project = new Project(null);
+    const cwd = join(project.scratch, 'sql');
+    prepare(spec, cwd);
+    const servers = [];
+    for (const [place, provider] of formats.entries()) {
+      const script = (request) =>
+        menderOf(leafOf(request)) === place ? MENDS(request) : { status: 400 };
+      servers.push(await addModel(project, script, { name: provider, provider }));
+    }
+    const models = formats.flatMap((name) => ['--model', name]);
+    const plan = await project.json(...planArguments(spec), ...models, { cwd });
+
+    expect([plan.code, plan.outcome, plan.failures]).toEqual([0, 'applied', []]);
+    expect(git(cwd, 'diff', '--name-only', plan.base_commit, 'HEAD').split('\n')).toEqual(
+      [...spec.passing, ...spec.failing].sort(),
+    );
+    for (const [place, { requests }] of servers.entries()) {
+      expect(new Set(requests.map(({ format }) => format))).toEqual(new Set([formats[place]]));
+      expect([...new Set(requests.map(leafOf))].sort()).toEqual(
+        spec.failing.filter((file) => menderOf(file) >= place),
+      );
+    }
+    // The first model is the one that takes over from the codemod.
+    for (const file of spec.failing) {
+      const { text } = servers[0].requests.find((request) => leafOf(request) === file).messages[0];
+      const inTag = (tag) => new RegExp(`<${tag}>([^]*?)</${tag}>`).exec(text)?.[1];
+      expect(inTag('output')).toContain(spec.causes[file]);
+      expect(inTag('diff')).toContain(`+++ b/${file}`);
+      expect(inTag('diff')).toMatch(/^\+class \w+/m);
+    }
+  },
+  TIMEOUT_MS,
+);
