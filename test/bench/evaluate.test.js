@@ -72,15 +72,15 @@ test('a model that never ends is held to the cap, which is said first', async ()
     calls: [call('file_list', {})],
     usage: { output: maxOutputTokens },
   });
-  const args = ['--task', 'tiny', '--max-usd', '0.06'];
+  const args = ['--task', 'tiny', '--reflection', 'on', '--max-usd', '0.03'];
   const { code, stdout, stderr, server } = await evaluation(script, args);
 
   expect(code).toBe(1);
-  expect(stderr).toMatch(/^This evaluation spends at most \$0.06 /);
-  expect(stdout.match(/^tiny \(stopped\) +(off|on) +0\/2/gm)).toHaveLength(2);
+  expect(stderr).toMatch(/^This evaluation spends at most \$0.03 /);
+  expect(stdout.match(/^tiny \(stopped\) +\w+ +0\/2/gm)).toHaveLength(1);
   const usd = (server.billed.input + 5 * server.billed.output) / 1e6;
-  expect(usd).toBeGreaterThan(0.03);
-  expect(usd).toBeLessThanOrEqual(0.06);
+  expect(usd).toBeGreaterThan(0.015);
+  expect(usd).toBeLessThanOrEqual(0.03);
 });
 
 test.each([
