@@ -1,6 +1,5 @@
 import { EventEmitter, once } from 'node:events';
 
-import type { PlanFact } from '../domain/facts.js';
 import type { Gate } from '../domain/gate/gate.js';
 import type { Request } from '../domain/gate/requests.js';
 import type { Amounts, GateVerdict, Violation } from '../domain/gate/verdicts.js';
@@ -126,13 +125,19 @@ export class Gatekeeper {
       signal,
       (approval) => {
         const { tool = null, cost = {} } = request;
-        this.#write(request, { type: 'BUDGET_RESERVED', data: { tool, amounts: cost, approval } });
+        this.writer.writeFor(request.leaf, {
+          type: 'BUDGET_RESERVED',
+          data: { tool, amounts: cost, approval },
+        });
         reservation = writer.record.seq;
         gate.ledger.reserve(`call ${reservation}`, gate.drawsOf(request));
       },
     );
     if (verdict.kind === 'refuse')
-      this.#write(request, { type: 'CALL_REFUSED', data: { reason: verdict.reason } });
+      this.writer.writeFor(request.leaf, {
+        type: 'CALL_REFUSED',
+        data: { reason: verdict.reason },
+      });
     if (verdict.kind !== 'allow') return verdict;
     let settlement: Settlement = { used: request.cost ?? {}, failed: true };
     try {
@@ -141,7 +146,10 @@ export class Gatekeeper {
       return verdict;
     } finally {
       const { used: amounts, failed } = settlement;
-      this.#write(request, { type: 'BUDGET_SETTLED', data: { reservation, amounts, failed } });
+      this.writer.writeFor(request.leaf, {
+        type: 'BUDGET_SETTLED',
+        data: { reservation, amounts, failed },
+      });
       gate.ledger.spend(gate.drawsOf({ ...request, cost: amounts }));
       this.release(`call ${reservation}`);
     }
@@ -165,7 +173,7 @@ export class Gatekeeper {
       if (ruling.kind === 'allow') {
         const isCounted =
           request.isDecision && status.config.profile.max_consecutive_auto_decisions;
-        if (isCounted) this.#write(request, { type: 'DECISION_TAKEN', data: {} });
+        if (isCounted) this.writer.writeFor(request.leaf, { type: 'DECISION_TAKEN', data: {} });
         take(ruling.approval ?? null);
       }
       if (ruling.kind === 'ask') {
@@ -183,9 +191,5 @@ export class Gatekeeper {
       }
       return ruling;
     }
-  }
-
-  #write({ leaf }: Request, fact: PlanFact): void {
-    this.writer.write({ ...fact, subplan_id: leaf?.id });
   }
 }

@@ -3,7 +3,7 @@ import type { Enclosure } from '../services/shell/shell.js';
 import type { PlanWriter } from './plan-writer.js';
 import type { Services } from './services.js';
 
-interface HostedPlan {
+export interface HostedPlan {
   services: Services;
   writer: PlanWriter;
   repository(): Promise<Repository>;

@@ -56,6 +56,11 @@ export class PlanWriter {
     });
   }
 
+  /** Writes a fact about a leaf, or with null, about the plan. */
+  writeFor(leaf: { id: string } | null, fact: PlanFact): void {
+    this.write({ ...fact, subplan_id: leaf?.id });
+  }
+
   /** Returns the id by which a fact refers to `text`. It is stored no later than that fact. */
   keepLog(text: string): string | null {
     if (text === '') return null;

@@ -4,15 +4,13 @@ import { must } from '../domain/collections.js';
 import { Gate } from '../domain/gate/gate.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import { writeCheck, type WriteCheck } from '../domain/scope.js';
-import { namePattern } from '../domain/settings/sandbox.js';
 import type { Settings } from '../domain/settings/schema.js';
-import { hasAgents } from '../domain/settings/workers.js';
-import { writeScopeOf } from '../domain/strategy/repair.js';
 import type { Failure, Leaf } from '../domain/work.js';
 import type { Repository } from '../services/git/repository.js';
 import type { CommandJob, CommandRun, EnclosedPlace, Enclosure } from '../services/shell/shell.js';
 import type { TakeOptions, Workspace, WorkspacePool } from '../services/workspace/workspace.js';
 import { Kit } from './agent/kit.js';
+import { Secrets } from './agent/secrets.js';
 import { Gatekeeper } from './gatekeeper.js';
 import type { PlanWriter } from './plan-writer.js';
 import { planEnclosure } from './plan-enclosure.js';
@@ -23,6 +21,7 @@ export class Workshop {
   readonly #running = new Map<Promise<unknown>, AbortController>();
   readonly #enclosure = planEnclosure(this);
   readonly kit = new Kit(this);
+  readonly secrets = new Secrets(this);
   #writeCheck: { settings: Settings; check: WriteCheck } | undefined;
   #repository: Promise<Repository> | undefined;
   #pool: Promise<WorkspacePool> | undefined;
@@ -60,17 +59,10 @@ export class Workshop {
 
   /** Judges paths against a leaf's write scope, which the strategist may have widened since the start. */
   checkWrites(leaf: Leaf, written: readonly string[]): Failure | null {
-    const { settings, record } = this;
+    const { settings } = this;
     if (this.#writeCheck?.settings !== settings)
       this.#writeCheck = { settings, check: writeCheck(settings.scope) };
-    return this.#writeCheck.check(writeScopeOf(record.tree, leaf), written);
-  }
-
-  /** What an agent is told if it may not write these paths. */
-  objectionTo(leaf: Leaf, writes: readonly string[]): string | undefined {
-    return writes.length > 0 && this.checkWrites(leaf, writes)
-      ? `${writes.join(', ')} is protected, or is not among the paths that this leaf may write.`
-      : undefined;
+    return this.#writeCheck.check(leaf, written);
   }
 
   async readLog(id: string | null | undefined): Promise<string> {
@@ -111,7 +103,7 @@ export class Workshop {
     return {
       path,
       launcher,
-      env: this.#withoutCredentials(env),
+      env: this.secrets.withheldFrom(env),
       variables,
       enclosure: this.#enclosure,
     };
@@ -120,18 +112,7 @@ export class Workshop {
   /** Runs one of the plan's commands. What a model's code prints may be a secret that it has read. */
   async run(command: string, job: CommandJob): Promise<CommandRun> {
     const run = await this.services.shell.run(command, job);
-    return hasAgents(this.settings.workers)
-      ? { ...run, output: (await this.kit.redactor())(run.output) }
-      : run;
-  }
-
-  /** Where a model writes the code that runs, no key is left to the sandbox alone to withhold. */
-  #withoutCredentials(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-    const { workers, sandbox } = this.settings;
-    if (!hasAgents(workers)) return env;
-    const isPassedOn = namePattern(sandbox.env);
-    const withheld = new Set(this.kit.credentials.filter((name) => !isPassedOn.test(name)));
-    return Object.fromEntries(Object.entries(env).filter(([name]) => !withheld.has(name)));
+    return { ...run, output: (await this.secrets.redactor())(run.output) };
   }
 
   /** An effect for a machine. It starts once the facts before it are durable. */

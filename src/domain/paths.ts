@@ -22,7 +22,7 @@ export const UNTOUCHED: Footprint = {
   links: new Map(),
 };
 
-type LeafPaths = Pick<Leaf, 'files' | 'products'>;
+type LeafPaths = Pick<Leaf, 'files' | 'products' | 'repair'>;
 
 const isSpelledOut = (output: string): boolean => !output.includes('*');
 
@@ -43,7 +43,9 @@ export function pathsBefore(leaf: LeafPaths): Paths {
 export function pathsAfter(leaf: LeafPaths, { written, deleted, renames }: Footprint): Paths {
   const present = written.filter((path) => !deleted.has(path));
   const all: string[] = [];
-  const subjects = productsOf(leaf).map(({ input, outputs }) => {
+  // A repair has no files of its own, and is judged on those that it wrote.
+  const own = leaf.repair ? { files: present, products: [] } : leaf;
+  const subjects = productsOf(own).map(({ input, outputs }) => {
     const made = outputs.flatMap((output) => present.filter(matchOutputs([output])));
     const output = made[0] ?? outputs.find(isSpelledOut) ?? null;
     for (const path of made.length > 0 || output === null ? made : [output]) all.push(path);

@@ -3,7 +3,7 @@ import picomatch from 'picomatch';
 import { Problem } from './problem.js';
 import type { Settings } from './settings/schema.js';
 import { listSome, shortCommit } from './wording.js';
-import { plainFailure, type Failure, type Leaf } from './work.js';
+import { claimsOf, plainFailure, type Failure, type Leaf } from './work.js';
 
 /** Workers must not be able to loosen the settings that judge them. */
 const ALWAYS_PROTECTED = '.cleveragents';
@@ -89,7 +89,7 @@ export function selectFiles<File extends { path: string }>(
 }
 
 export type WriteCheck = (
-  leaf: Pick<Leaf, 'files' | 'products' | 'step' | 'unbounded'>,
+  leaf: Pick<Leaf, 'files' | 'products' | 'step' | 'unbounded' | 'repair'>,
   written: readonly string[],
 ) => Failure | null;
 
@@ -117,7 +117,7 @@ export function writeCheck(scope: Settings['scope']): WriteCheck {
     const failure = checkProtected(isProtected, leaf.step ? 'the step' : 'the worker', written);
     if (failure || leaf.step) return failure;
     const own = new Set(leaf.files);
-    const isOutput = matchOutputs(leaf.products.flatMap(({ outputs }) => outputs));
+    const isOutput = matchOutputs(claimsOf(leaf));
     const mayWrite = (path: string): boolean =>
       own.has(path) || isOutput(path) || isShared(path) || (leaf.unbounded && !isExcluded(path));
     const outside = written.filter((path) => !mayWrite(path));

@@ -1,7 +1,8 @@
 const SECRET_NAME = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL/i;
 const PASSWORD_IN_URL = /:\/\/[^/\s:]*:[^/\s]+@/;
-/** A shorter value is as likely a word, which the code would then seem to lack. */
-const LEAST_SECRET_CHARS = 8;
+/** A short value or a plain word, such as `postgres`, is as likely code, which would then seem to lack it. */
+const TELLING_VALUE = /^(?=.{8})(?=.*\P{L}|.{20})/su;
+const WITHHELD = /\[withheld: \w+\]/;
 
 type Variables = Readonly<Record<string, string | undefined>>;
 
@@ -20,13 +21,19 @@ export function redactor(
   secrets: readonly [name: string, value: string][],
 ): (text: string) => string {
   const longestFirst = secrets
-    .filter(([, value]) => value.length >= LEAST_SECRET_CHARS)
+    .filter(([, value]) => TELLING_VALUE.test(value))
     .sort(([, a], [, b]) => b.length - a.length);
   return (text) =>
     longestFirst.reduce(
       (rest, [name, value]) => rest.replaceAll(value, () => `[withheld: ${name}]`),
       text,
     );
+}
+
+/** What an agent is told if it is about to write that name in a secret's place. */
+export function objectionToWithheld(input: unknown): string | undefined {
+  const [marker] = WITHHELD.exec(JSON.stringify(input ?? null)) ?? [];
+  return marker && `${marker} stands for a secret, and is not in the file. Edit around it.`;
 }
 
 export function isEnvFile(path: string): boolean {

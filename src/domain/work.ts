@@ -42,14 +42,21 @@ const leafSchema = z.object({
   unbounded: z.boolean(),
   /** For a part of a leaf that split itself: what that leaf's agent asked of it. */
   instructions: z.string().optional(),
-  /** The validation of the whole result that it is there to mend, and how that failed. */
-  repair: z.object({ validation: z.string(), failure: failureSchema }).optional(),
+  /** The validation of the whole result that it is there to mend, how that failed, and what it may write. */
+  repair: z
+    .object({ validation: z.string(), failure: failureSchema, paths: z.array(z.string()) })
+    .optional(),
 });
 
 /** A node of the plan's tree, as Strategize made it. A parent is listed before its children. */
 export const subplanSchema = z.discriminatedUnion('kind', [groupSchema, leafSchema]);
 export type Subplan = z.infer<typeof subplanSchema>;
 export type Leaf = z.infer<typeof leafSchema>;
+
+/** The paths and patterns that a leaf may write besides its files. */
+export function claimsOf({ products, repair }: Pick<Leaf, 'products' | 'repair'>): string[] {
+  return repair?.paths ?? products.flatMap(({ outputs }) => outputs);
+}
 
 /** A leaf hands some of its files to new leaves. */
 export const splitSchema = z.object({

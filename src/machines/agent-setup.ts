@@ -14,6 +14,7 @@ import { action, effect, steps } from './effects.js';
 
 /** Replies in a row that are lost, cut short or do not fit, before the agent gives up. */
 const MAX_SETBACKS = 3;
+const BACK_OFF_MS = 1000;
 
 export interface AgentInput {
   /** Names the model, the tools and the workspace that it shares with its sub-agents. */
@@ -42,10 +43,11 @@ export interface AgentContext extends AgentInput {
 
 type Ended = { kind: 'ended'; end: AgentEnd };
 /** No usable reply came. A `note` tells the model why. */
-type Setback = { kind: 'setback'; cause: string; note?: string; isOverflow?: true };
+type Setback = { kind: 'setback'; cause: string; note?: string; isOverflow?: true; isLost?: true };
 
+/** A reply with a `note` is no last word, though it has no call. */
 export type Thought = Toll &
-  (Ended | Setback | { kind: 'reply'; reply: Reply; measure: Measure | null });
+  (Ended | Setback | { kind: 'reply'; reply: Reply; measure: Measure | null; note?: string });
 
 export type Deed = Toll &
   (
@@ -88,9 +90,10 @@ export const agentSetup = setup({
       enqueue({ type: 'saveCheckpoint', params: { desk, memos: [...above, thread.memo] } });
     }),
     takeReply: steps(({ context, enqueue }, thought: Thought) => {
-      const { reply, measure } = narrow(thought, 'reply');
-      const thread = threads.replied(threads.charged(context.thread, thought), reply, measure);
-      const answer = reply.calls.length === 0 ? reply.text : null;
+      const { reply, measure, note } = narrow(thought, 'reply');
+      let thread = threads.replied(threads.charged(context.thread, thought), reply, measure);
+      if (note !== undefined) thread = threads.told(thread, note);
+      const answer = reply.calls.length === 0 && note === undefined ? reply.text : null;
       enqueue.assign({ thread: threads.withMemo(thread, { answer }), setbacks: 0 });
       const { steps } = thread.memo;
       if (JSON.stringify(steps) === JSON.stringify(context.thread.memo.steps)) return;
@@ -98,12 +101,16 @@ export const agentSetup = setup({
       enqueue({ type: 'record', params: { type: 'AGENT_PLANNED', data } });
     }),
     takeSetback: steps(({ context, enqueue }, thought: Thought) => {
-      const { cause, note, isOverflow } = narrow(thought, 'setback');
+      const { cause, note, isOverflow, isLost } = narrow(thought, 'setback');
       let thread = threads.charged(context.thread, thought);
       if (note !== undefined) thread = threads.told(thread, note);
       if (isOverflow) thread = threads.compacted(thread);
       const setbacks = context.setbacks + 1;
-      enqueue.assign({ thread, setbacks, end: setbacks < MAX_SETBACKS ? null : failed(cause) });
+      enqueue.assign({
+        thread,
+        setbacks,
+        end: setbacks < MAX_SETBACKS ? null : (isLost ? unreachable : failed)(cause),
+      });
       const data = { level: context.above.length };
       if (isOverflow) enqueue({ type: 'record', params: { type: 'AGENT_COMPACTED', data } });
     }),
@@ -168,8 +175,16 @@ export const agentSetup = setup({
     hasCall: ({ context }) => context.thread.memo.pending.length > 0,
     hasSubAgent: ({ context }) => context.below.length > 0,
     wasRefused: ({ context }) => context.wasRefused,
+    isLost: (_, thought: Thought) => thought.kind === 'setback' && thought.isLost === true,
   },
+  delays: { backOff: ({ context }) => (context.end ? 0 : context.setbacks ** 2 * BACK_OFF_MS) },
 });
+
+/** What cuts one leaf's connections cuts those of all, so it is no failure of this leaf. */
+function unreachable(message: string): AgentEnd {
+  const hint = 'Check the server, and any proxy on the way to it.';
+  return { kind: 'blocked', reason: { code: 'worker_blocked', message, hint } };
+}
 
 function failed(message: string): AgentEnd {
   return { kind: 'failed', failure: plainFailure('worker', message) };

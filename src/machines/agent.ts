@@ -37,6 +37,11 @@ const asking = {
       actions: { type: 'takeReply', params: output<Thought> },
     },
     {
+      guard: { type: 'isLost', params: output<Thought> },
+      target: 'backingOff',
+      actions: { type: 'takeSetback', params: output<Thought> },
+    },
+    {
       guard: is<Thought>('setback'),
       target: 'deciding',
       actions: { type: 'takeSetback', params: output<Thought> },
@@ -136,6 +141,7 @@ export const agentMachine = agentSetup.createMachine({
       },
     },
     observe: { entry: { type: 'enter', params: 'observe' }, invoke: asking },
+    backingOff: { after: { backOff: 'deciding' } },
     reflect: {
       entry: ['checkpoint', { type: 'enter', params: 'reflect' }],
       invoke: {

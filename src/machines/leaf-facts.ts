@@ -116,3 +116,7 @@ export function leafFailed({ context: { leaf, record } }: Pick<Args, 'context'>)
   const error = describeFailure(must(record.failure));
   return [{ type: 'SUBPLAN_FAILED', data: { title: leaf.title, error } }];
 }
+
+export function leftUnchanged({ context: { leaf } }: Pick<Args, 'context'>): PlanFact[] {
+  return [completed(leaf, 'unchanged')];
+}

@@ -20,6 +20,7 @@ import {
   gateBroke,
   gatePassed,
   leafFailed,
+  leftUnchanged,
   partsMade,
   verdictGiven,
 } from './leaf-facts.js';
@@ -88,6 +89,7 @@ export const leafMachine = setup({
     isHalted: ({ context }) => context.record.isHalted,
     isStarting: ({ context }, { kind }: GateVerdict) => kind === 'allow' && context.made === null,
     mustAsk: (_, { kind }: GateVerdict) => kind === 'ask',
+    isRepair: ({ context }) => context.leaf.repair !== undefined,
     isMerged: ({ context }) => context.record.status === 'changed',
     isCancelling: ({ context }) => context.cancelling,
   },
@@ -210,7 +212,17 @@ export const leafMachine = setup({
             { target: 'failed' },
           ],
         },
-        failed: { entry: { type: 'record', params: leafFailed }, always: '#leaf.ERRORED' },
+        failed: {
+          always: [
+            // The failure of the result stands, and says more than that of its repair would.
+            {
+              guard: 'isRepair',
+              target: '#leaf.TERMINATED',
+              actions: { type: 'record', params: leftUnchanged },
+            },
+            { target: '#leaf.ERRORED', actions: { type: 'record', params: leafFailed } },
+          ],
+        },
         stopped: {
           always: [
             {

@@ -109,8 +109,8 @@ export const planSetup = setup({
       const data = { base, anew: context.readRecord().startedOn.size === 0 };
       enqueue({ type: 'record', params: [{ type: 'PLAN_REBASED', data }] });
     }),
-    addRepair: steps(({ enqueue }, rejection: Rejection | null) => {
-      const data = { subplans: [repairLeaf(must(rejection))] };
+    addRepair: steps(({ context, enqueue }, rejection: Rejection | null) => {
+      const data = { subplans: [repairLeaf(context.readRecord(), must(rejection))] };
       enqueue({ type: 'record', params: [{ type: 'SUBPLANS_ADDED', data }] });
     }),
     noteDrained: assign((_, isDrained: boolean) => ({ isDrained })),

@@ -1,11 +1,11 @@
+import { estimateFor } from '../actors/effects/estimating.js';
 import { buildTree } from '../actors/effects/strategize.js';
 import { PlanWriter } from '../actors/plan-writer.js';
-import { estimateOf, type Estimate } from '../domain/agent/estimate.js';
+import type { Estimate } from '../domain/agent/estimate.js';
 import { shortfalls } from '../domain/gate/forecast.js';
-import { foldPlan, type PlanRecord } from '../domain/records/plan.js';
+import { foldPlan } from '../domain/records/plan.js';
 import { checkCoherent } from '../domain/settings/coherence.js';
 import { strategistOf } from '../domain/settings/plan-config.js';
-import { modelsAmong } from '../domain/settings/workers.js';
 import { treeOf, type TreeNode } from '../domain/views/tree.js';
 import { NO_FENCE } from '../services/journal/journal.js';
 import type { Context } from './context.js';
@@ -39,14 +39,6 @@ export async function dryRun(
   for (const fact of facts) foldPlan(record, { seq: record.seq + 1, timeMs: Date.now(), fact });
   if (strategistOf(start.config))
     return { ...treeOf(record), warnings: [NO_STRATEGIST], estimate: null };
-  const estimate = await estimateFor(context, record);
+  const estimate = await estimateFor(services, record);
   return { ...treeOf(record), warnings: shortfalls(record, estimate), estimate };
-}
-
-async function estimateFor({ services }: Context, record: PlanRecord): Promise<Estimate | null> {
-  const { workers, models } = record.status.config.settings;
-  const [model] = modelsAmong(workers);
-  if (model === undefined) return null;
-  const price = await services.models.priceOf(model, models);
-  return estimateOf(record, model, (usage) => price.usdFor(usage));
 }

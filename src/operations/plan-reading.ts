@@ -29,7 +29,11 @@ export async function list(context: Context): Promise<PlanView[]> {
   return Promise.all(reports.map((report) => withHost(context, report)));
 }
 
-export async function withHost({ services }: Context, report: PlanReport): Promise<PlanView> {
+/** What a report that an earlier release cached does not have. */
+const LATER_FIELDS: Partial<PlanReport> = { strategy: [], agent_metrics: null };
+
+export async function withHost({ services }: Context, cached: PlanReport): Promise<PlanView> {
+  const report = { ...LATER_FIELDS, ...cached };
   if (report.state !== 'ACTIVE') return { ...report, host_pid: null };
   const host = await services.journal.holder(report.id);
   const next_step = host

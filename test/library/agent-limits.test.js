@@ -326,3 +326,61 @@ test.each([
   expect(server.requests.some((request) => turnOf(request) === 6)).toBe(!limits.context_tokens);
   expect(leafOf({ messages })).toBe('f0.txt');
 });
+
+test('calls that are stopped while they wait for a busy server cost nothing', async () => {
+  const project = new Project(numbered(1));
+  await addModel(project, () => ({ status: 429, headers: { 'retry-after': '300' } }));
+  const stop = new AbortController();
+  const observer = (events) =>
+    events.some(({ data }) => data.message?.includes('429')) && stop.abort();
+  const plan = await runModel(project, {}, { signal: stop.signal, observer });
+  expect(plan).toMatchObject({ reason_code: 'interrupted', execution_metrics: { llm_tokens: 0 } });
+});
+
+test('connections that keep being cut stop the plan, and fail no leaf', async () => {
+  const project = new Project(numbered(1));
+  const server = await addModel(project, () => ({ drop: 'midway' }));
+  expect(await runModel(project)).toMatchObject({
+    reason_code: 'worker_blocked',
+    files: { failed: 0 },
+  });
+  expect(server.requests).toHaveLength(3);
+});
+
+test('what is withheld from a model is never written into a file, and a plain word is no secret', async () => {
+  const project = new Project({
+    'f0.txt': 'password = postgres; key = s3cret-value\n',
+    '.gitignore': '.env\n',
+  });
+  project.write({ '.env': 'DB_PASSWORD=postgres\nAPI_KEY=s3cret-value\n' });
+  const copy = ({ last }) => calls(write('f0.txt', /password = .*/.exec(last.text)[0]));
+  const server = await addModel(project, inTurn(copy));
+  expect((await runModel(project)).outcome).toBe('unchanged');
+  expect(server.requests[0].last.text).toContain('password = postgres; key = [withheld: API_KEY]');
+  expect(server.requests[1].last.text).toMatch(/^Refused.*stands for a secret/);
+});
+
+test('the failed calls of one worker are not held against the one that replaces it', async () => {
+  const project = new Project(numbered(1));
+  await addModel(project, () => calls(read('missing')));
+  await addModel(project, EDITS, { name: 'strong' });
+  const { id } = await runModel(project);
+  const settings = { workers: [{ model: 'strong' }] };
+  expect((await project.runtime.plans.resume(id, { settings })).outcome).toBe('applied');
+});
+
+test('an MCP server is started only past the denylist and the approval of the strategy', async () => {
+  const project = new Project(numbered(1));
+  await addModel(project, () => DONE);
+  const settings = {
+    scope: { include: [] },
+    mcp: { servers: { one: { command: ['touch', project.path('../ran')] } } },
+  };
+  const asked = await runModel(project, settings, { profile: 'manual' });
+  expect(asked.pending_approvals[0].command).toContain('touch ');
+  const denied = await runModel(project, {
+    ...settings,
+    guards: { denylist: { commands: ['touch'] } },
+  });
+  expect([denied.reason_code, project.has('../ran')]).toEqual(['guard_tripped', false]);
+});

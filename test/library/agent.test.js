@@ -394,3 +394,41 @@ describe('MCP', () => {
     expect(plan).toMatchObject({ outcome: 'unchanged', execution_metrics: { tool_calls: 3 } });
   });
 });
+
+test('a model that leaves a broken file as it was has failed, and a plan with no call is no end', async () => {
+  const project = new Project(numbered(1));
+  const server = await addModel(project, () => ({ text: '- [ ] think about it' }));
+  const plan = await runModel(project, {
+    workers: [{ run: 'echo bad >> {file}' }, { model: 'local', attempts: 2 }],
+    validations: [{ name: 'tests', run: '! grep bad f0.txt' }],
+  });
+  expect(plan.failures).toMatchObject([
+    {
+      error: 'the worker changed nothing, though `tests` failed with exit code 1 before it',
+      output: 'bad',
+    },
+  ]);
+  expect(server.requests.map(turnOf)).toEqual([0, 1, 0]);
+  expect(server.requests[2].last.text).toMatch(/changed nothing[^]*\+bad/);
+});
+
+test('a resume does not give the agent its time back', async () => {
+  const project = new Project(numbered(1));
+  const remove = call('file_delete', { path: 'f0.txt' });
+  await addModel(project, (request) =>
+    isResumed(request) ? calls(shell('sleep 2')) : calls(shell('sleep 2'), remove),
+  );
+  const settings = {
+    workers: [{ model: 'local', attempts: 1 }],
+    execution: { subplan_timeout_seconds: 3.9 },
+  };
+  const { id, pending_approvals } = await runModel(project, settings);
+  expect(pending_approvals).toMatchObject([{ arguments: '{"path":"f0.txt"}' }]);
+  await project.runtime.plans.approve(id, { all: true });
+  expect((await project.runtime.plans.resume(id)).failures[0].error).toContain('ran out of time');
+  expect((await factsOf(project, id, 'TOOL_RAN')).map(({ failed }) => failed)).toEqual([
+    false,
+    false,
+    true,
+  ]);
+});

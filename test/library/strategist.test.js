@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 
 import { areasOf, surveyOf } from '#dist/domain/strategy/survey.js';
 
-import { leavesOf, numbered, Project } from '../support/project.js';
+import { leavesOf, NOTE, numbered, Project } from '../support/project.js';
 import {
   addModel,
   call,
@@ -256,7 +256,7 @@ describe('a failed final validation', () => {
       return inTurn(
         isSecond
           ? calls(shell('echo mended >> f1.txt'))
-          : calls(write('test.sh'), write('f0.txt', 'x\n')),
+          : calls(write('test.sh'), write('after.md', 'x\n')),
       )(request);
     });
     const plan = await runModel(project, { validations, steps: { after: 'touch after.md' } });
@@ -264,14 +264,55 @@ describe('a failed final validation', () => {
     expect(server.requests.find(isRepair).last.text).toContain('f1 is broken');
     expect(plan).toMatchObject({ outcome: 'applied', files: { total: 2, changed: 2 } });
     expect(project.changed()).toEqual(['after.md', 'f0.txt', 'f1.txt']);
-    expect(project.read('f1.txt')).toBe('edited\nmended\n');
+    expect([project.read('f1.txt'), project.read('after.md')]).toEqual(['edited\nmended\n', 'x\n']);
   });
 
-  test('stands if the repair does nothing', async () => {
+  test('stands if the repair fails, and a leaf can then be redone', async () => {
     const project = new Project(numbered(2));
-    await addModel(project, (request) => (isRepair(request) ? DONE : EDITS(request)));
+    let script = (request) => (isRepair(request) ? DONE : EDITS(request));
+    const server = await addModel(project, (request) => script(request));
     const plan = await runModel(project, { validations });
-    expect(plan.reason_code).toBe('final_failed');
+    expect(plan).toMatchObject({ reason_code: 'final_failed', leaves: { failed: 0 } });
+    expect(server.requests.filter(isRepair)).toHaveLength(3);
     expect(await factsOf(project, plan.id, 'RESULT_REJECTED')).toHaveLength(2);
+    script = inTurn(calls(write('f1.txt', 'mended\n')));
+    expect((await project.runtime.plans.retry(plan.id, { subplans: ['f1.txt'] })).outcome).toBe(
+      'applied',
+    );
   });
+
+  test('is repaired under the guards and checks of the files, and not in those of a failed leaf', async () => {
+    const project = new Project(numbered(2));
+    const repair = inTurn(
+      calls(write('f0.txt'), write('after.md'), write('f1.txt', 'mended\n')),
+      DONE,
+    );
+    const server = await addModel(project, (request) => {
+      if (isRepair(request)) return repair(request);
+      return leafOf(request) === 'f0.txt' ? { status: 400 } : EDITS(request);
+    });
+    const plan = await runModel(project, {
+      validations: [...validations, { when: 'leaf', run: NOTE }],
+      execution: { fail_fast: false },
+      guards: { by_path: [{ paths: ['f1.txt'], denylist: { tools: ['shell_exec'] } }] },
+    });
+    expect(server.requests.find(isRepair).tools).not.toContain('shell_exec');
+    expect([plan.outcome, project.changed(), project.ran]).toEqual([
+      'partial',
+      ['f1.txt'],
+      ['f1.txt', 'f1.txt'],
+    ]);
+  });
+});
+
+test('a strategist that fails stops the plan, and one cannot share what the user has excluded', async () => {
+  const project = new Project({ ...SOURCES, 'vendor/v.js': '' });
+  const script = inTurn(propose({ split: { shared: ['**/*.js'] } }), { status: 400 });
+  const server = await addModel(project, withStrategist(script));
+  const plan = await runOpen(project, { scope: { exclude: ['vendor'] } });
+  expect(server.requests[1].last.text).toContain('excluded vendor/v.js');
+  expect(plan).toMatchObject({ state: 'ERRORED', leaves: { total: 0 } });
+  expect(plan.next_step).toContain('--files');
+  const settings = { scope: { include: ['src/a.js'] } };
+  expect((await project.runtime.plans.execute(plan.id, { settings })).files.changed).toBe(1);
 });

@@ -43,6 +43,8 @@ test('an agent answers every call, checkpoints each, and records each transition
       think: () => [
         reply(),
         reply(CALL),
+        { ...reply(), note: 'go on' },
+        { ...FREE, kind: 'setback', cause: 'cut', isLost: true },
         { ...FREE, kind: 'setback', cause: 'full', isOverflow: true },
         WAITING,
         BROKEN,

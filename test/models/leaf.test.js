@@ -8,9 +8,9 @@ import { lifecycleOf, testMachine } from './model.js';
 
 const { settings } = configOf({ workers: [{ run: 'first' }, { run: 'second' }] });
 const world =
-  (record, awaitsGroup = false) =>
+  (record, awaitsGroup = false, more = {}) =>
   () => ({
-    input: { leaf: leaf('a'), record, base: 'base', groundwork: [], awaitsGroup, settings },
+    input: { leaf: leaf('a', more), record, base: 'base', groundwork: [], awaitsGroup, settings },
     record,
     told: [],
   });
@@ -62,6 +62,7 @@ test('a leaf stays true to its journal, does nothing that the gate has not allow
     worlds: [
       world(NEW_LEAF),
       world(NEW_LEAF, true),
+      world({ ...NEW_LEAF, started: true, failure: FAILURE }, false, { repair: {} }),
       world({ ...NEW_LEAF, started: true, epoch: 4, status: 'submitted', change: CHANGE }),
       world({ ...NEW_LEAF, started: true, epoch: 4, isHeld: true, change: CHANGE }),
     ],

@@ -145,7 +145,7 @@ test.for(['auto', 'none'])(
     const { said } = await run(table, { name: 'claude-code', tables });
     expect(JSON.parse(said)).toEqual({
       foreign: [],
-      own: ['[ANTHROPIC_API_KEY]', "it's $mine", '1'],
+      own: ['[withheld: ANTHROPIC_API_KEY]', "it's $mine", '1'],
       home: '.claude\n.own\n.rustup\nlogin',
       network: 'reached',
       mode: 'default',

@@ -4,7 +4,7 @@ import type { AgentContext } from '../../machines/agent-setup.js';
 import { agentMachine } from '../../machines/agent.js';
 import { MAX_LEVEL } from '../../domain/agent/tools/delegate.js';
 import { callTool } from './calling.js';
-import { record, type Desk } from './desk.js';
+import type { Desk } from './desk.js';
 import { compareWithDraft, critique } from './reflecting.js';
 import { think } from './thinking.js';
 
@@ -28,7 +28,10 @@ export function agentLogic(deskOf: (name: string) => Desk, level = 0): typeof ag
       ...(level < MAX_LEVEL && { subAgent: agentLogic(deskOf, level + 1) as never }),
     },
     actions: {
-      journal: (_, { desk, fact }) => record(deskOf(desk), fact),
+      journal(_, { desk, fact }) {
+        const { shop, leaf } = deskOf(desk);
+        shop.writer.writeFor(leaf, fact);
+      },
       saveCheckpoint: (_, { desk, memos }) => deskOf(desk).draft?.save(memos),
     },
   });

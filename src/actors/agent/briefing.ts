@@ -42,10 +42,10 @@ export async function commonGround(shop: Workshop, commit: string): Promise<obje
 
 /** It is read from the plan's base, so that it stays the same from the first leaf to the last. */
 export async function stablePrompt(shop: Workshop, hasTools: boolean): Promise<string> {
-  const { record, settings, services, kit } = shop;
+  const { record, settings, services } = shop;
   const ground = await commonGround(shop, must(record.origin).base);
   const values = { ...ground, tools: hasTools, protected: settings.scope.protect };
-  return (await kit.redactor())(await services.renderPrompt('leaf-system', values));
+  return (await shop.secrets.redactor())(await services.renderPrompt('leaf-system', values));
 }
 
 export async function taskPrompt(shop: Workshop, assignment: Assignment): Promise<string> {
@@ -67,6 +67,8 @@ export async function taskPrompt(shop: Workshop, assignment: Assignment): Promis
     ),
     paths: own.slice(0, MAX_LISTED_PATHS),
     morePaths: Math.max(0, own.length - MAX_LISTED_PATHS),
+    mendable: leaf.repair?.paths.slice(0, MAX_LISTED_PATHS),
+    after: shop.settings.steps.after,
     outputs: unique(leaf.products.flatMap(({ outputs }) => outputs)).slice(0, MAX_LISTED_PATHS),
     shared: scope.write,
     unbounded: leaf.unbounded,
@@ -75,7 +77,7 @@ export async function taskPrompt(shop: Workshop, assignment: Assignment): Promis
     files: await shownFiles(shop, assignment, own, room / 2),
     earlier: await earlierAttempt(shop, assignment, room / 4),
   });
-  return (await shop.kit.redactor())(text);
+  return (await shop.secrets.redactor())(text);
 }
 
 type Shown = { path: string; text: string }[];
@@ -144,7 +146,9 @@ async function earlierAttempt(
     ? await failureOf(shop, failure, room / 2)
     : { message: 'it no longer merges with the work of other parts', output: '' };
   const diff =
-    change && !isOwn ? await (await shop.repository()).diffText(change.base, change.commit) : '';
+    change && (!isOwn || draft.snapshot === draft.base)
+      ? await (await shop.repository()).diffText(change.base, change.commit)
+      : '';
   return { ...told, isOwn, base: change?.base, commit: change?.commit, diff: clip(diff, room) };
 }
 

@@ -4,8 +4,12 @@ import type { AgentEnd } from '../../domain/agent/thread.js';
 import { must } from '../../domain/collections.js';
 import { requests, type Request } from '../../domain/gate/requests.js';
 import type { GateVerdict } from '../../domain/gate/verdicts.js';
+import { objectionToWithheld } from '../../domain/secrets.js';
+import { listSome } from '../../domain/wording.js';
+import type { Leaf } from '../../domain/work.js';
 import type { AgentContext, Deed } from '../../machines/agent-setup.js';
-import { failedWith, record, type Desk } from './desk.js';
+import type { Workshop } from '../workshop.js';
+import { failedWith, type Desk } from './desk.js';
 import { OUT_OF_ALLOWANCE } from './model-call.js';
 import { prepareCall, type Outcome, type Prepared } from './preparing.js';
 
@@ -26,7 +30,10 @@ export async function callTool(
     const outcome = await within(timeLeftMs, signal, prepared.run);
     const toll = { durationMs: Math.round(performance.now() - startMs), used: { tool_calls: 1 } };
     const result = redacted(desk, outcome.result);
-    recordCall(desk, agent, result, { ...toll, deleted: prepared.deleted });
+    recordCall(desk, agent, result, toll.durationMs);
+    const { deleted: paths } = prepared;
+    if (paths.length > 0)
+      desk.shop.writer.writeFor(desk.leaf, { type: 'DELETION_CLEARED', data: { paths } });
     deed = { ...toll, kind: 'ran', ...outcome, result } as Deed;
     return { used: toll.used, failed: result.failed };
   });
@@ -34,7 +41,7 @@ export async function callTool(
   const free = { durationMs: 0, used: {} };
   if (verdict.kind !== 'refuse') return { ...free, kind: 'ended', end: pauseFor(verdict) };
   const result = failedWith(`Refused, and not run. ${verdict.reason}`);
-  recordCall(desk, agent, result, { ...free, deleted: [] });
+  recordCall(desk, agent, result, 0);
   return { ...free, kind: 'refused', result };
 }
 
@@ -44,6 +51,19 @@ export function pauseFor(
   return verdict.kind === 'ask'
     ? { kind: 'waiting' }
     : { kind: 'halted', violation: verdict.violation };
+}
+
+/** What an agent is told if it may not make a call that changes something. */
+export function objectionTo(
+  shop: Workshop,
+  leaf: Leaf,
+  writes: readonly string[],
+  input: unknown,
+): string | undefined {
+  const isOutside = writes.some((path) => /^~?\//.test(path));
+  return writes.length > 0 && (isOutside || shop.checkWrites(leaf, writes))
+    ? `${listSome(writes)} is protected, or is not among the paths that this leaf may write.`
+    : objectionToWithheld(input);
 }
 
 function requestOf({ shop, leaf }: Desk, { input }: ToolCall, prepared: Prepared): Request {
@@ -57,7 +77,7 @@ function requestOf({ shop, leaf }: Desk, { input }: ToolCall, prepared: Prepared
   const { read_only: isReadOnly, destructive: isDestructive } = traits;
   return {
     ...requests.call(leaf, { tool, isReadOnly, isDestructive, command, path, otherPaths, input }),
-    objection: leaf ? shop.objectionTo(leaf, writes) : undefined,
+    objection: leaf && !isReadOnly ? objectionTo(shop, leaf, writes, input) : undefined,
     needsPerson: traits.human_approval_required,
     cannotWait: leaf === null,
   };
@@ -91,13 +111,13 @@ function recordCall(
   desk: Desk,
   { above, thread }: AgentContext,
   { output, failed }: ToolResult,
-  { durationMs: duration_ms, deleted }: { durationMs: number; deleted: string[] },
+  duration_ms: number,
 ): void {
   const call = must(thread.memo.pending[0]);
   const about = { level: above.length, tool: call.name, call: callLine(call) };
   const log = desk.shop.writer.keepLog(output);
-  record(desk, {
+  desk.shop.writer.writeFor(desk.leaf, {
     type: 'TOOL_RAN',
-    data: { ...about, failed, deleted: failed ? [] : deleted, duration_ms, log },
+    data: { ...about, failed, duration_ms, log },
   });
 }

@@ -1,12 +1,11 @@
 import type { ToolResult } from '../../domain/agent/conversation.js';
 import type { OwnTool } from '../../domain/agent/tools/own-tool.js';
-import type { PlanFact } from '../../domain/facts.js';
 import type { Leaf } from '../../domain/work.js';
 import type { Model } from '../../services/models/model.js';
 import type { Site, Tool } from '../../services/tools/tool.js';
 import type { Workshop } from '../workshop.js';
 import type { Draft } from './draft.js';
-import type { Redact } from './kit.js';
+import type { Redact } from './secrets.js';
 
 /** A tool whose call, once it is accepted, is the agent's result and ends its work. */
 export interface Conclusion<Input = unknown> {
@@ -30,10 +29,6 @@ export interface Desk {
   redact: Redact;
   /** Runs an effect so that whoever owns the workspace can wait for its end. */
   step<T>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T>;
-}
-
-export function record({ shop, leaf }: Pick<Desk, 'shop' | 'leaf'>, fact: PlanFact): void {
-  shop.writer.write({ ...fact, subplan_id: leaf?.id });
 }
 
 export const failedWith = (output: string): ToolResult => ({ output, failed: true });

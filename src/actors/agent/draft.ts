@@ -9,7 +9,6 @@ import type { Failure } from '../../domain/work.js';
 import type { AttemptInput } from '../../machines/attempt.js';
 import type { Workspace } from '../../services/workspace/workspace.js';
 import type { Workshop } from '../workshop.js';
-import { record } from './desk.js';
 
 /** The work in progress of a model or an outside agent, which its checkpoints carry from one attempt to the next. */
 export class Draft {
@@ -50,9 +49,13 @@ export class Draft {
   save(memos: readonly Memo[]): void {
     const { shop, base, snapshot } = this;
     const { leaf, worker } = this.attempt;
-    // A result is in three checkpoints, and is stored once.
+    // A result or a pending call is in several checkpoints, and is stored once.
     const stored = memos.map((memo) => ({
       ...memo,
+      pending: memo.pending.map((call) => ({
+        ...call,
+        input: { log: shop.writer.keepLog(JSON.stringify(call.input)) },
+      })),
       results: memo.results.map(({ call, output }) => ({
         call,
         output: shop.writer.keepLog(output) ?? '',
@@ -63,7 +66,7 @@ export class Draft {
       memos: must(shop.writer.keepLog(JSON.stringify(stored))),
     };
     const data = { worker: workerName(worker), base, snapshot, ...bodies };
-    record({ shop, leaf }, { type: 'AGENT_CHECKPOINTED', data });
+    shop.writer.writeFor(leaf, { type: 'AGENT_CHECKPOINTED', data });
   }
 
   get #refName(): string {
@@ -77,10 +80,18 @@ export class Draft {
     const stored = z.array(memoSchema).parse(JSON.parse(await shop.readLog(checkpoint.memos)));
     for (const result of stored.flatMap(({ results }) => results))
       result.output = await shop.readLog(result.output);
-    const sentBack = { ...must(stored[0]), pending: [], answer: null, wasSentBack: true };
+    for (const call of stored.flatMap(({ pending }) => pending))
+      call.input = JSON.parse(await shop.readLog(String(call.input.log))) as typeof call.input;
+    const sentBack = {
+      ...must(stored[0]),
+      pending: [],
+      answer: null,
+      spentMs: 0,
+      wasSentBack: true,
+    };
     this.memos = checkpoint.hasFailed ? [sentBack] : stored;
     this.snapshot = snapshot;
-    record({ shop, leaf: this.attempt.leaf }, { type: 'AGENT_RESUMED', data: { snapshot } });
+    shop.writer.writeFor(this.attempt.leaf, { type: 'AGENT_RESUMED', data: { snapshot } });
   }
 
   async #onBase({ base, snapshot: commit }: Checkpoint): Promise<string | null> {

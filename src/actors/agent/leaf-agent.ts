@@ -35,7 +35,7 @@ export class LeafAgent {
     return must(this.#desk);
   }
 
-  async brief(name: string, timeLeftMs: number): Promise<AgentInput> {
+  async brief(name: string, timeMs: number): Promise<AgentInput> {
     const { shop, posting } = this;
     const {
       attempt: { leaf },
@@ -52,11 +52,12 @@ export class LeafAgent {
       task: await taskPrompt(shop, { ...posting, contextTokens: model.contextTokens }),
       site: await siteOf(shop, workspace, leaf),
       tools: tools.map((tool) => snapshotting(tool, draft, workspace)),
-      conclusion: canSplit(shop.record, leaf) ? (this.#splitting() as Conclusion) : null,
-      redact: await shop.kit.redactor(),
+      conclusion: canSplit(shop.record, leaf) ? this.#splitting() : null,
+      redact: await shop.secrets.redactor(),
     };
     const [memo = newMemo(`${leaf.title}: ${shop.record.goal}`), ...below] = draft.memos;
     const { rounds: reflectionRounds = isJudged(shop.settings) ? 0 : 1 } = shop.settings.reflection;
+    const timeLeftMs = Math.max(0, timeMs - memo.spentMs);
     return { desk: name, above: [], memo, below, timeLeftMs, reflectionRounds };
   }
 

@@ -15,7 +15,7 @@ import { requests, type Request } from '../../domain/gate/requests.js';
 import type { Amounts } from '../../domain/gate/verdicts.js';
 import { plainFailure } from '../../domain/work.js';
 import type { Completion } from '../../services/models/model.js';
-import { record, type Desk } from './desk.js';
+import type { Desk } from './desk.js';
 
 export interface ModelCall {
   prompt: Prompt;
@@ -73,18 +73,26 @@ export async function callModel(
     return requests.model(leaf, model.name, worstCase(size.most, outputLimit, rates));
   };
   const verdict = await keeper.call(request, signal, async () => {
-    const completion = await model.complete(call.prompt, {
-      maxOutputTokens: outputLimit,
-      timeoutMs: call.timeoutMs,
-      signal,
-      onBusy: (message) => shop.writer.write({ type: 'NOTICE', data: { message } }),
-    });
+    let isInFlight = false;
+    const completion = await model
+      .complete(call.prompt, {
+        maxOutputTokens: outputLimit,
+        timeoutMs: call.timeoutMs,
+        signal,
+        onBusy: (message) => shop.writer.write({ type: 'NOTICE', data: { message } }),
+        onFlight: (now) => (isInFlight = now),
+      })
+      .catch((error: unknown) => {
+        if (isInFlight || !signal.aborted) throw error;
+      });
+    if (!completion) return { used: {}, failed: true };
     answer =
       completion.kind === 'reply'
         ? settle(caller, call, completion, { ...size, outputLimit })
         : unanswered(completion, worstCase(size.most, outputLimit, rates));
     return { used: answer.used, failed: completion.kind !== 'reply' };
   });
+  signal.throwIfAborted();
   if (verdict.kind === 'allow') return must(answer);
   return {
     ...FREE,
@@ -110,7 +118,7 @@ function settle(
   const [tokens, usd] = [tokensOf(usage), model.price.usdFor(usage)];
   const log = shop.writer.keepLog(reply.text);
   const data = { level, model: model.name, usage, usd, duration_ms: durationMs, log };
-  record(caller, { type: 'MODEL_REPLIED', data });
+  caller.shop.writer.writeFor(caller.leaf, { type: 'MODEL_REPLIED', data });
   const measure = reported && { bytes, tokens: tokens - usage.output };
   const used = { llm_tokens: tokens, llm_cost_usd: usd };
   return { kind: 'reply', reply, measure, outputLimit, durationMs, used };

@@ -2,7 +2,7 @@ import type { Prompt } from '../../domain/agent/conversation.js';
 import { must } from '../../domain/collections.js';
 import { clip } from '../../domain/wording.js';
 import type { AgentContext, Critique } from '../../machines/agent-setup.js';
-import { record, type Desk } from './desk.js';
+import type { Desk } from './desk.js';
 import { callModel } from './model-call.js';
 
 const KEEP = /verdict\W*keep\W*$/i;
@@ -42,5 +42,5 @@ export async function compareWithDraft(desk: Desk, { thread }: AgentContext): Pr
   const [draft, final] = [must(thread.memo.draft), must(desk.draft).snapshot];
   const patch = desk.redact(await (await desk.shop.repository()).diffText(draft, final));
   const data = { draft, final, changed: patch !== '', log: desk.shop.writer.keepLog(patch) };
-  record(desk, { type: 'AGENT_REFLECTED', data });
+  desk.shop.writer.writeFor(desk.leaf, { type: 'AGENT_REFLECTED', data });
 }

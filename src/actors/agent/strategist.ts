@@ -7,7 +7,7 @@ import { must } from '../../domain/collections.js';
 import { requests } from '../../domain/gate/requests.js';
 import type { Amounts } from '../../domain/gate/verdicts.js';
 import { Problem } from '../../domain/problem.js';
-import { matchTrees, selectFiles } from '../../domain/scope.js';
+import { matchGlobs, matchTrees, selectFiles } from '../../domain/scope.js';
 import { checkCoherent } from '../../domain/settings/coherence.js';
 import { mergeLayers } from '../../domain/settings/layers.js';
 import { withStrategy } from '../../domain/settings/plan-config.js';
@@ -34,7 +34,7 @@ import { commonGround } from './briefing.js';
 import type { Desk } from './desk.js';
 import { siteOf } from './leaf-agent.js';
 
-/** The part of the plan's budget that the proposal may use, and that all of its areas may. */
+/** The part of the plan's budget that all of the areas may use. The plan can do without them. */
 const BUDGET_SHARE = 1 / 3;
 
 /** What the strategist starts from: the whole repository, and how its files import each other. */
@@ -50,7 +50,7 @@ interface Question<Input> {
   tool: OwnTool<Input>;
   prompt: [PromptName, object];
   allowance: Amounts;
-  judge(input: Input, signal: AbortSignal): Promise<Proposal> | Proposal;
+  judge: (input: Input, signal: AbortSignal) => Promise<Proposal> | Proposal;
 }
 
 /** A read-only agent that chooses what the user has left open. */
@@ -69,7 +69,7 @@ export class Strategist {
       area: null,
       tool: proposeTool,
       prompt: ['strategist-task', { survey: surveyOf(scope.files, graph), validations: given }],
-      allowance: await this.#allowance(1),
+      allowance: { tool_calls: this.#mostCalls },
       judge: async (input, signal) => {
         const proposal = planProposal(input, given);
         this.#tryTree(proposal.settings);
@@ -142,6 +142,10 @@ export class Strategist {
     if (end.kind === 'halted') (await shop.gatekeeper()).trip(end.violation);
     if (end.kind === 'blocked')
       throw new Problem(end.reason.code, end.reason.message, end.reason.hint);
+    if (end.kind === 'failed' && area === null) {
+      const hint = 'Try again, or say what the work is with --files.';
+      throw new Problem('system_failed', `The strategist failed: ${end.failure.message}`, hint);
+    }
     if (!proposals.has(area)) {
       const why = end.kind === 'failed' ? `, because ${end.failure.message}` : '';
       const message = `The strategist proposed nothing for ${area ?? 'the plan'}${why}. It goes by its settings alone.`;
@@ -154,7 +158,7 @@ export class Strategist {
     const { shop } = this;
     const { kit, services, writer } = shop;
     const { scope, workspace, model } = this.terrain;
-    const [ground, redact] = [await commonGround(shop, scope.base), await kit.redactor()];
+    const [ground, redact] = [await commonGround(shop, scope.base), await shop.secrets.redactor()];
     const accept = async (input: Input, signal: AbortSignal): Promise<void> =>
       writer.write({ type: 'STRATEGY_PROPOSED', data: { area, ...(await judge(input, signal)) } });
     return {
@@ -172,8 +176,11 @@ export class Strategist {
 
   async #allowance(agents: number): Promise<Amounts> {
     const room = share((await this.shop.gatekeeper()).roomFor(null), BUDGET_SHARE / agents);
-    const { max_tool_calls_per_subplan: most } = this.shop.settings.guards.tool_limits;
-    return { ...room, tool_calls: Math.min(most, must(room.tool_calls)) };
+    return { ...room, tool_calls: Math.min(this.#mostCalls, must(room.tool_calls)) };
+  }
+
+  get #mostCalls(): number {
+    return this.shop.settings.guards.tool_limits.max_tool_calls_per_subplan;
   }
 
   #settingsWith(strategy: Layer): Settings {
@@ -183,8 +190,15 @@ export class Strategist {
   /** Whatever Strategize would refuse, the strategist hears first. */
   #tryTree(strategy: Layer): void {
     const { scope, graph } = this.terrain;
-    const settings = this.#settingsWith(strategy);
+    const [own, settings] = [this.shop.settings.scope, this.#settingsWith(strategy)];
     checkCoherent(settings);
+    const isShared = matchGlobs(settings.scope.write.filter((glob) => !own.write.includes(glob)));
+    const kept = scope.tracked
+      .map(({ path }) => path)
+      .filter(matchTrees(own.exclude))
+      .find(isShared);
+    if (kept)
+      throw new Problem('bad_input', `The user has excluded ${kept}.`, 'Share fewer paths.');
     const { files } = selectFiles(scope.tracked, settings.scope, scope.base);
     decompose(files, within(graph, files), settings);
   }

@@ -1,5 +1,5 @@
 import type { Prompt } from '../../domain/agent/conversation.js';
-import { hasHistory, summaryOf, type Memo } from '../../domain/agent/memo.js';
+import { hasHistory, summaryOf, withReply, type Memo } from '../../domain/agent/memo.js';
 import { clip } from '../../domain/wording.js';
 import type { AgentContext, Thought } from '../../machines/agent-setup.js';
 import type { Desk } from './desk.js';
@@ -26,14 +26,20 @@ export async function think(
   };
   const call = { prompt, level: agent.above.length, measure, allowance: memo.allowance, timeoutMs };
   const answer = await callModel(desk, call, signal);
-  if (answer.kind === 'lost') return { ...answer, kind: 'setback', cause: answer.message };
+  if (answer.kind === 'lost')
+    return { ...answer, kind: 'setback', cause: answer.message, isLost: true };
   if (answer.kind === 'overflow') {
     const cause = `the task does not fit the context window of ${desk.model.name} (context_tokens)`;
     return { ...answer, kind: 'setback', cause, isOverflow: true };
   }
-  // A reply that was cut short before any call is no sign that the work is done.
-  if (answer.kind === 'ended' || !answer.reply.isCut || answer.reply.calls.length > 0)
-    return answer;
+  if (answer.kind === 'ended' || answer.reply.calls.length > 0) return answer;
+  // Neither a reply that was cut short nor a plan that is only just made says that the work is done.
+  const isOnlyPlan =
+    messages.length === 0 &&
+    !hasHistory(memo) &&
+    withReply(memo, answer.reply).steps.some(({ done }) => !done);
+  if (isOnlyPlan) return { ...answer, note: await renderPrompt('no-call', {}) };
+  if (!answer.reply.isCut) return answer;
   const limit = answer.outputLimit;
   const cause = `the model's replies keep running into the limit of ${limit} tokens`;
   return { ...answer, kind: 'setback', cause, note: await renderPrompt('cut-short', { limit }) };

@@ -146,7 +146,7 @@ export class AttemptRun {
       signal,
       this.#base,
     );
-    if (!capture) return { kind: 'unchanged' };
+    if (!capture) return resultOfNoChange(this.input);
     const { commit, written } = capture;
     const paths = pathsAfter(leaf, capture);
     const deletions = deletionsOf(capture, paths);
@@ -209,4 +209,16 @@ export class AttemptRun {
     const about = { leaf: this.input.leaf };
     return (await validate(this.shop, [{ ...hearing, about }], sitting)).objection?.failure ?? null;
   }
+}
+
+const GAVE_UP = 'the worker changed nothing, though ';
+
+/** A model that was called in to mend a failure, and leaves all as it was, has not mended it. */
+function resultOfNoChange({ worker, leaf, goal, earlier }: AttemptInput): AttemptResult {
+  const failure = earlier.failure?.kind === 'validation' ? earlier.failure : leaf.repair?.failure;
+  if (worker.kind === 'command' || goal || !failure) return { kind: 'unchanged' };
+  const message = failure.message.startsWith(GAVE_UP)
+    ? failure.message
+    : `${GAVE_UP}${failure.message} before it`;
+  return { kind: 'failed', failure: { ...failure, message }, change: earlier.change };
 }

@@ -5,6 +5,7 @@ import type { GateVerdict } from '../../domain/gate/verdicts.js';
 import { UNTOUCHED } from '../../domain/paths.js';
 import type { Clearance } from '../../machines/leaf.js';
 import type { Workshop } from '../workshop.js';
+import { estimateFor } from './estimating.js';
 
 /** A leaf asks to run its worker, or to submit its change. */
 export async function clearLeaf(
@@ -39,7 +40,9 @@ export async function enforceCommands(shop: Workshop): Promise<void> {
 export async function clearExecution(shop: Workshop, signal: AbortSignal): Promise<boolean> {
   const { record, writer } = shop;
   await enforceCommands(shop);
-  for (const message of forecast(record)) writer.write({ type: 'NOTICE', data: { message } });
+  const estimate = await estimateFor(shop.services, record);
+  for (const message of forecast(record, estimate))
+    writer.write({ type: 'NOTICE', data: { message } });
   return isAllowed(shop, signal, requests.strategy(record));
 }
 

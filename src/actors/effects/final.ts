@@ -1,9 +1,9 @@
-import { must } from '../../domain/collections.js';
+import { must, unique } from '../../domain/collections.js';
 import { changesOf } from '../../domain/entries.js';
 import { pathsBefore } from '../../domain/paths.js';
 import { usesPaths } from '../../domain/placeholders.js';
 import { validationName, type Validation } from '../../domain/settings/schema.js';
-import type { Rejection } from '../../domain/strategy/repair.js';
+import { canRepair, mendablePaths, type Rejection } from '../../domain/strategy/repair.js';
 import { isExpectedToFail, validationsFor } from '../../domain/validations.js';
 import type { Workshop } from '../workshop.js';
 import { blamed } from './blame.js';
@@ -36,5 +36,15 @@ export async function validateResult(
   }));
   const leaves = (await blamed(shop, candidates, objection)).map(({ leafId }) => leafId);
   writer.write({ type: 'RESULT_REJECTED', data: { leaves } });
-  return { validation: objection.name, failure: objection.failure };
+  const paths = canRepair(record)
+    ? unique([...mendablePaths(record), ...(await madeAfter(shop))])
+    : [];
+  return { validation: objection.name, failure: objection.failure, paths };
+}
+
+/** The after step does not run twice, so a repair has to keep what it made up to date. */
+async function madeAfter(shop: Workshop): Promise<string[]> {
+  const { tree } = shop.record;
+  const change = tree.subplans.has('after') && tree.record('after').change;
+  return change ? (await shop.repository()).changedPaths(change.base, change.commit) : [];
 }

@@ -1,9 +1,10 @@
 import { newMemo, summaryOf, withReply, withResult, type Memo } from '../../domain/agent/memo.js';
 import type { Pause } from '../../domain/agent/thread.js';
+import { must } from '../../domain/collections.js';
 import { requests, type Request } from '../../domain/gate/requests.js';
 import { excerptOf } from '../../domain/output.js';
 import type { AgentWorker } from '../../domain/settings/workers.js';
-import { clip, listSome } from '../../domain/wording.js';
+import { clip } from '../../domain/wording.js';
 import type { AttemptResult } from '../../machines/attempt.js';
 import type {
   OutsideEnd,
@@ -12,9 +13,8 @@ import type {
 } from '../../services/outside-agents/outside-agent.js';
 import type { Workspace } from '../../services/workspace/workspace.js';
 import { stablePrompt, taskPrompt, type Assignment } from '../agent/briefing.js';
-import { pauseFor } from '../agent/calling.js';
-import { record } from '../agent/desk.js';
-import type { Redact } from '../agent/kit.js';
+import { objectionTo, pauseFor } from '../agent/calling.js';
+import type { Redact } from '../agent/secrets.js';
 import type { Workshop } from '../workshop.js';
 
 /** An outside agent reads files by itself, so its prompt needs only a start. */
@@ -51,7 +51,7 @@ export class OutsideRun {
     // It had ended, and only the judging of its work was cut short.
     if (this.#memo.answer !== null) return null;
     const agent = await shop.services.openOutsideAgent(worker.agent, shop.settings.agents);
-    const [prompt, redact] = [await this.#prompt(), await shop.kit.redactor()];
+    const [prompt, redact] = [await this.#prompt(), await shop.secrets.redactor()];
     const signal = AbortSignal.any([stop, this.#pausing.signal]);
     this.#memo = { ...this.#memo, pending: [] };
     const end = await agent.run({
@@ -85,7 +85,7 @@ export class OutsideRun {
     const { shop } = this;
     const [title, text] = [redact(line), redact(whole)];
     const data = { kind, title, log: shop.writer.keepLog(text) };
-    record({ shop, leaf: this.posting.attempt.leaf }, { type: 'AGENT_REPORTED', data });
+    shop.writer.writeFor(this.posting.attempt.leaf, { type: 'AGENT_REPORTED', data });
     const { pending } = this.#memo;
     const heard =
       kind === 'tool'
@@ -100,7 +100,11 @@ export class OutsideRun {
     const verdict = await keeper.call(this.#requestOf(permission), signal, () =>
       Promise.resolve(settlement),
     );
-    if (verdict.kind === 'allow' && permission.tool === 'file_delete') this.#clear(permission);
+    if (verdict.kind === 'allow' && permission.tool === 'file_delete')
+      this.shop.writer.writeFor(this.posting.attempt.leaf, {
+        type: 'DELETION_CLEARED',
+        data: { paths: permission.writes },
+      });
     if (verdict.kind === 'allow' || verdict.kind === 'refuse') return verdict.kind === 'allow';
     const { title, tool, command, paths, detail } = permission;
     const action = clip(JSON.stringify({ title, command, paths, detail }), MAX_ASKED_CHARS);
@@ -110,27 +114,15 @@ export class OutsideRun {
     return false;
   }
 
-  /** So that nobody is asked about these deletions again, when they turn up in the change. */
-  #clear({ tool, writes: deleted }: Permission): void {
-    const call = `${tool} ${listSome(deleted)}`;
-    const data = { level: 0, tool, call, failed: false, deleted, duration_ms: 0, log: null };
-    record({ shop: this.shop, leaf: this.posting.attempt.leaf }, { type: 'TOOL_RAN', data });
-  }
-
-  #requestOf({
-    paths: [path, ...otherPaths],
-    writes,
-    detail: input,
-    ...rest
-  }: Permission): Request {
+  #requestOf({ paths: [path, ...otherPaths], writes, detail, ...rest }: Permission): Request {
     const { leaf } = this.posting.attempt;
-    // The write scope knows only the repository, and there may be no sandbox to keep it in there.
-    const outside = writes.find((one) => /^~?\//.test(one));
+    const request = requests.call(leaf, { ...rest, path, otherPaths, input: detail });
+    // The new session that asks again cannot be expected to write the same text to the letter.
+    const identity = writes.length > 0 && `write ${JSON.stringify([rest.tool, writes])}`;
     return {
-      ...requests.call(leaf, { ...rest, path, otherPaths, input }),
-      objection: outside
-        ? `${outside} is outside the workspace.`
-        : this.shop.objectionTo(leaf, writes),
+      ...request,
+      ...(identity && { question: { ...must(request.question), identity } }),
+      objection: rest.isReadOnly ? undefined : objectionTo(this.shop, leaf, writes, detail),
     };
   }
 

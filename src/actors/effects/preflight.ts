@@ -1,5 +1,4 @@
 import type { Prompt } from '../../domain/agent/conversation.js';
-import { unique } from '../../domain/collections.js';
 import { Problem } from '../../domain/problem.js';
 import { modelsAmong } from '../../domain/settings/workers.js';
 import { callModel } from '../agent/model-call.js';
@@ -22,9 +21,8 @@ export async function checkWorkers(
   signal: AbortSignal,
 ): Promise<void> {
   const { settings, services, kit } = shop;
-  const models = unique(modelsAmong(settings.workers));
-  for (const name of models) await checkModel(shop, name, signal);
-  if (models.length > 0) await kit.mcpTools();
+  await checkModels(shop, modelsAmong(settings.workers), signal);
+  if (modelsAmong(settings.workers).length > 0) await kit.mcpTools();
   for (const worker of settings.workers) {
     if (worker.kind !== 'agent' || kit.checked.has(`agent ${worker.agent}`)) continue;
     const agent = await services.openOutsideAgent(worker.agent, settings.agents);
@@ -35,8 +33,16 @@ export async function checkWorkers(
   }
 }
 
+export async function checkModels(
+  shop: Workshop,
+  names: readonly string[],
+  signal: AbortSignal,
+): Promise<void> {
+  for (const name of names) await checkModel(shop, name, signal);
+}
+
 /** Listings miss aliases, and some servers have none. A call of a few tokens then settles it. */
-export async function checkModel(shop: Workshop, name: string, signal: AbortSignal): Promise<void> {
+async function checkModel(shop: Workshop, name: string, signal: AbortSignal): Promise<void> {
   if (shop.kit.checked.has(`model ${name}`)) return;
   const model = await shop.kit.model(name);
   if (!(await model.isListed(signal))) {

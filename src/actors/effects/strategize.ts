@@ -3,6 +3,7 @@ import type { PlanFact } from '../../domain/facts.js';
 import { matchTrees, selectFiles } from '../../domain/scope.js';
 import { strategistOf, withStrategy, type PlanConfig } from '../../domain/settings/plan-config.js';
 import type { Layer, Settings } from '../../domain/settings/schema.js';
+import { modelsAmong } from '../../domain/settings/workers.js';
 import { missingSteps } from '../../domain/steps.js';
 import type { ImportGraph } from '../../domain/strategy/cycles.js';
 import { arrange, decompose, isOneLeaf, stepLeaf } from '../../domain/strategy/decompose.js';
@@ -14,7 +15,7 @@ import { Strategist } from '../agent/strategist.js';
 import type { Workshop } from '../workshop.js';
 import { enforceCommands } from './clearance.js';
 import { scanIn } from './imports.js';
-import { checkModel, checkWorkers } from './preflight.js';
+import { checkModels } from './preflight.js';
 import { checkNotIgnored, findScope, runSelect, type Scope } from './scoping.js';
 
 /** Keeps each fact small, whatever the size of the tree. */
@@ -23,16 +24,20 @@ const SUBPLANS_PER_FACT = 500;
 /** Reads the repository and yields the facts that build the tree. It writes nothing there. */
 export async function strategize(shop: Workshop, signal: AbortSignal): Promise<PlanFact[]> {
   const { status, follows } = shop.record;
-  const model = follows ? undefined : strategistOf(status.config);
-  if (follows || (model === undefined) === (status.config.strategy === undefined))
-    return buildTree(shop, signal);
-  // With no model to ask, the user has given a scope since, and the proposals no longer hold.
-  const { strategy, graph } = model === undefined ? {} : await consult(shop, signal, model);
-  const config = withStrategy(status.config, strategy);
-  return [
-    { type: 'PLAN_CONFIGURED', data: { config } },
-    ...(await buildTree(shop, signal, config, graph)),
-  ];
+  const withProposals = async (strategy?: Layer, graph?: ImportGraph): Promise<PlanFact[]> => {
+    const config = withStrategy(status.config, strategy);
+    return [
+      { type: 'PLAN_CONFIGURED', data: { config } },
+      ...(await buildTree(shop, signal, config, graph)),
+    ];
+  };
+  const [model, hasProposals] = [strategistOf(status.config), status.config.strategy !== undefined];
+  if (follows) return buildTree(shop, signal);
+  if (model !== undefined && !hasProposals)
+    return withProposals(...(await consult(shop, signal, model)));
+  // The user has given a scope since, so the proposals no longer hold.
+  if (model === undefined && hasProposals) return withProposals(undefined);
+  return buildTree(shop, signal);
 }
 
 /** Yields the strategist's proposals, and the imports of the whole repository that it was shown. */
@@ -40,11 +45,10 @@ async function consult(
   shop: Workshop,
   signal: AbortSignal,
   model: string,
-): Promise<{ strategy?: Layer; graph?: ImportGraph }> {
+): Promise<[Layer, ImportGraph]> {
   await enforceCommands(shop);
   const scope = await findScope(shop.services, await shop.repository(), shop.record);
-  await checkModel(shop, model, signal);
-  await checkWorkers(shop, scope.base, signal);
+  await checkModels(shop, [model, ...modelsAmong(shop.settings.workers)], signal);
   return shop.inWorkspace(scope.base, { signal, forReading: true }, async (workspace) => {
     const graph = await scanIn(shop, workspace, scope.tracked, scope.files, signal);
     const strategy = await new Strategist(
@@ -52,7 +56,7 @@ async function consult(
       { scope, graph, workspace, model },
       signal,
     ).propose();
-    return { strategy, graph };
+    return [strategy, graph];
   });
 }
 

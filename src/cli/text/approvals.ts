@@ -15,7 +15,7 @@ export function pendingText(
 }
 
 export function reviewText(
-  { id, summary, command, patch }: Approval & { patch: string | null },
+  { id, summary, command, arguments: given, patch }: Approval & { patch: string | null },
   paint: Paint,
 ): string {
   const colour = (line: string): string =>
@@ -23,6 +23,7 @@ export function reviewText(
   return [
     paint('bold', `Approval ${id}: ${oneLine(summary)}`),
     ...(command ? [indent(printable(command), '  $ ')] : []),
+    ...(given ? [indent(printable(given))] : []),
     ...(patch ? printable(patch).trimEnd().split('\n').map(colour) : []),
   ].join('\n');
 }

@@ -16,7 +16,7 @@ const WRITTEN_SHARE = 0.5;
 /** However many files it has, a leaf reads no more than this. */
 const MAX_READ_TOKENS = 60_000;
 
-/** What a plan's model is expected to use. docs/agents.md gives the method. */
+/** What a plan's model is expected to use. docs/agent.md gives the method. */
 export interface Estimate {
   model: string;
   leaves: number;

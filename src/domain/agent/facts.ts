@@ -35,12 +35,12 @@ export const agentFactSchemas = [
     tool: z.string(),
     call: z.string(),
     failed: z.boolean(),
-    /** The deletions that the gate has just passed, and so does not ask about again. */
-    deleted: z.array(z.string()),
     duration_ms: z.number(),
     log,
   }),
-  /** `snapshot` is a commit on `base`. `summary` and `memos` are bodies, as are the memos' results. */
+  /** These have passed the gate as a call, so nobody is asked about them again in the change. */
+  fact('DELETION_CLEARED', { paths: z.array(z.string()) }),
+  /** `snapshot` is a commit on `base`. `summary` and `memos` are bodies, as are the memos' results and inputs. */
   fact('AGENT_CHECKPOINTED', {
     worker: z.string(),
     base: z.string(),

@@ -41,6 +41,8 @@ export const memoSchema = z.object({
   /** The snapshot that the first critique was about. */
   draft: z.string().nullable(),
   critiques: z.int(),
+  /** Its time at work, which a resume does not give back. */
+  spentMs: z.number(),
   /** Its work has been judged, and was sent back to it. */
   wasSentBack: z.boolean(),
   /** Its last word, once it has ended. */
@@ -52,6 +54,7 @@ export function newMemo(goal: string, limits: Partial<Memo> = {}): Memo {
   return {
     ...{ goal, steps: [], calls: [], callCount: 0, findings: [], results: [], pending: [] },
     ...{ tools: null, found: [], allowance: null, draft: null, critiques: 0, answer: null },
+    spentMs: 0,
     wasSentBack: false,
     ...limits,
   };

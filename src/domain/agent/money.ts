@@ -73,8 +73,14 @@ export function total(...all: readonly Amounts[]): Amounts {
   return mapAmounts((key) => sum(all, (amounts) => amounts[key] ?? 0));
 }
 
+/** What an allowance leaves open stays open. */
 export function less(allowance: Amounts, used: Amounts): Amounts {
-  return mapAmounts((key) => (allowance[key] ?? 0) - (used[key] ?? 0));
+  return Object.fromEntries(
+    Object.entries(allowance).map(([key, amount]) => [
+      key,
+      amount - (used[key as keyof Amounts] ?? 0),
+    ]),
+  );
 }
 
 export function share(amounts: Amounts, fraction: number): Amounts {

@@ -41,7 +41,11 @@ export function charged(thread: Thread, { durationMs, used }: Toll): Thread {
   const { memo } = thread;
   return {
     ...thread,
-    memo: { ...memo, allowance: memo.allowance && less(memo.allowance, used) },
+    memo: {
+      ...memo,
+      spentMs: memo.spentMs + durationMs,
+      allowance: memo.allowance && less(memo.allowance, used),
+    },
     timeLeftMs: Math.max(0, thread.timeLeftMs - durationMs),
     used: total(thread.used, used),
   };

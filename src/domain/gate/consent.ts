@@ -57,9 +57,17 @@ function approvalOf(
   subplan_id: string | null,
   kind: string,
   summary: string,
-  { identity, command, diff }: Omit<Question, 'topics'>,
+  { identity, command, diff, arguments: given }: Omit<Question, 'topics'>,
 ): Approval {
-  return { id: idOf(subplan_id, identity), subplan_id, kind, summary, command, diff };
+  return {
+    id: idOf(subplan_id, identity),
+    subplan_id,
+    kind,
+    summary,
+    command,
+    diff,
+    ...(given && { arguments: given }),
+  };
 }
 
 function idOf(subplanId: string | null, identity: string): string {

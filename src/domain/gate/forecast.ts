@@ -15,13 +15,12 @@ const MARGIN = 1.25;
 
 /** A line for each cap that the plan is not going to fit. */
 export function shortfalls(record: PlanRecord, estimate: Estimate | null = null): string[] {
-  const each = estimate?.is_fallback === false ? share(estimate, 1 / estimate.leaves) : {};
-  return tooLow(record, each).map(lineFor);
+  return tooLow(record, estimate).map(lineFor);
 }
 
 /** Those lines, and then the command that raises all the caps. */
-export function forecast(record: PlanRecord): string[] {
-  const needs = tooLow(record);
+export function forecast(record: PlanRecord, estimate: Estimate | null = null): string[] {
+  const needs = tooLow(record, estimate);
   const raised = needs.map(({ cap, needed }) => ({ cap, needed: needed * MARGIN }));
   if (raised.length === 0) return [];
   return [
@@ -39,8 +38,9 @@ function lineFor({ cap, needed }: Need): string {
   return `The plan may need ${Math.ceil(needed)} of guards.${cap.guard}, and will stop at ${cap.limit}.`;
 }
 
-/** `guess` is what a leaf is taken to use until one has run. */
-function tooLow(record: PlanRecord, guess: Amounts = {}): Need[] {
+/** The estimate stands in until a leaf has run, unless the model may never be reached. */
+function tooLow(record: PlanRecord, estimate: Estimate | null = null): Need[] {
+  const guess = estimate?.is_fallback === false ? share(estimate, 1 / estimate.leaves) : {};
   const policies = new Policies(record.status.config);
   const open = record.tree.leavesWhere((status) => isOpen(status) && status !== 'submitted');
   if (open.length === 0) return [];

@@ -5,7 +5,7 @@ import { valueAt } from '../settings/keys.js';
 import { levelsOf, type PlanConfig } from '../settings/plan-config.js';
 import type { Layer } from '../settings/schema.js';
 import { coversTool } from '../tools.js';
-import type { Leaf } from '../work.js';
+import { claimsOf, type Leaf } from '../work.js';
 import type { GuardLevel } from './verdicts.js';
 
 const NUMBERS = [
@@ -95,7 +95,7 @@ export class Policies {
     if (this.#byPath.length === 0) return [];
     let rules = this.#pathsOf.get(leaf);
     if (!rules) {
-      const paths = [...leaf.files, ...leaf.products.flatMap(({ outputs }) => outputs)];
+      const paths = [...leaf.files, ...claimsOf(leaf)];
       rules = this.#byPath.flatMap(({ matches }, index) => (paths.some(matches) ? index : []));
       this.#pathsOf.set(leaf, rules);
     }

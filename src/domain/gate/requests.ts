@@ -6,11 +6,18 @@ import { usesPaths } from '../placeholders.js';
 import { targetRef, type PlanRecord } from '../records/plan.js';
 import { totalOf } from '../records/tree.js';
 import { commandsOf, type Settings } from '../settings/schema.js';
-import { commandsAmong, workerName, type WorkerSettings } from '../settings/workers.js';
+import {
+  commandsAmong,
+  modelsAmong,
+  workerName,
+  type WorkerSettings,
+} from '../settings/workers.js';
 import { validationsFor } from '../validations.js';
-import { branchName, count, listSome } from '../wording.js';
+import { branchName, clip, count, listSome, shellWord } from '../wording.js';
 import type { Change, Leaf } from '../work.js';
 import type { Amounts, Review } from './verdicts.js';
+
+const MAX_SHOWN_ARGUMENT_CHARS = 2000;
 
 /** An action, as the gate sees it. */
 export interface Request {
@@ -61,6 +68,15 @@ export function expectedWrites(leaf: Leaf): number {
   return leaf.unbounded ? 1 : Math.max(1, leaf.files.length + pathsBefore(leaf).outputs.length);
 }
 
+/** The MCP servers and the outside agents that the settings start, as command lines. */
+function programsOf({ workers, mcp, agents }: Settings): string[] {
+  const started = [
+    ...(modelsAmong(workers).length > 0 ? Object.values(mcp.servers) : []),
+    ...workers.flatMap((worker) => (worker.kind === 'agent' && agents[worker.agent]) || []),
+  ];
+  return started.flatMap(({ command }) => command?.map(shellWord).join(' ') ?? []);
+}
+
 /** The actions of a plan. */
 export const requests = {
   /** A command that belongs to no leaf. */
@@ -72,11 +88,14 @@ export const requests = {
 
   /** All of those, to be judged before any runs. */
   planCommands: (settings: Settings): Request[] =>
-    commandsOf({
-      ...settings,
-      workers: [],
-      scope: { ...settings.scope, done_when: undefined },
-    }).map(requests.command),
+    [
+      ...commandsOf({
+        ...settings,
+        workers: [],
+        scope: { ...settings.scope, done_when: undefined },
+      }),
+      ...programsOf(settings),
+    ].map(requests.command),
 
   strategy({ tree, strategizedAt, status }: PlanRecord): Request {
     const files = totalOf(tree.files);
@@ -84,6 +103,7 @@ export const requests = {
     // The selection has been made.
     const command = [
       ...commandsOf({ ...settings, scope: { ...settings.scope, select: undefined } }),
+      ...programsOf(settings),
       ...settings.workers.filter(({ kind }) => kind !== 'command').map(workerName),
     ].join('\n');
     return {
@@ -205,6 +225,10 @@ export const requests = {
         topics,
         identity: `call ${JSON.stringify([tool, command, path, input])}`,
         command,
+        arguments:
+          command === undefined
+            ? clip(JSON.stringify(input ?? {}), MAX_SHOWN_ARGUMENT_CHARS)
+            : undefined,
       },
     };
   },

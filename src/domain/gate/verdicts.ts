@@ -32,6 +32,8 @@ export type Violation = z.infer<typeof violationSchema>;
 /** What a person is shown before they answer. */
 const reviewSchema = z.object({
   command: z.string().optional(),
+  /** The start of those of a call that is no command. */
+  arguments: z.string().optional(),
   diff: z.object({ base: z.string(), commit: z.string() }).optional(),
 });
 export type Review = z.infer<typeof reviewSchema>;

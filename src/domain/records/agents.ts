@@ -44,7 +44,7 @@ export function newAgents(): Agents {
     reflections: { total: 0, changed: 0 },
   };
   const maps = { checkpoints: new Map(), deletions: new Map(), blocked: new Map() };
-  return { ...maps, waitsSinceMs: null, metrics } as Agents;
+  return { ...maps, waitsSinceMs: null, metrics };
 }
 
 /** The checkpoint from which this worker goes on at this leaf, if it has one. */
@@ -89,9 +89,9 @@ export function foldAgents(agents: Agents, { timeMs, fact }: Entry<PlanFact>): v
     case 'LEAF_SPLIT':
       for (const map of [checkpoints, deletions]) map.delete(must(id));
       break;
-    case 'TOOL_RAN':
-      if (id && data.deleted.length > 0)
-        deletions.set(id, new Set([...(deletions.get(id) ?? []), ...data.deleted]));
+    case 'DELETION_CLEARED':
+      for (const path of data.paths)
+        deletions.set(must(id), (deletions.get(must(id)) ?? new Set<string>()).add(path));
       break;
     case 'WORKER_BLOCKED':
       blocked.set(must(id), data.reason);

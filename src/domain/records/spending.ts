@@ -54,6 +54,14 @@ export function foldSpending(
     case 'CALL_REFUSED':
       countCall(true);
       break;
+    // One worker's failures are not held against the next.
+    case 'ATTEMPT_FAILED':
+    case 'STRATEGIZE_STARTED':
+      failuresInARow.delete(leafId);
+      break;
+    case 'WORKERS_REPLACED':
+      failuresInARow.clear();
+      break;
     case 'SUBPLANS_REOPENED':
       for (const id of data.leaves) failuresInARow.delete(id);
       break;

@@ -1,12 +1,12 @@
+import { isDone } from '../records/leaf.js';
 import type { PlanRecord } from '../records/plan.js';
-import type { Tree } from '../records/tree.js';
 import { hasAgents } from '../settings/workers.js';
-import type { Leaf } from '../work.js';
+import { claimsOf, type Leaf } from '../work.js';
 import { LOOSE_LEAF } from './decompose.js';
 
 const REPAIR_ID = 'repair';
 
-/** The validation that failed on the whole result, and how. */
+/** The validation that failed on the whole result, how it failed, and the paths where that may be mended. */
 export type Rejection = NonNullable<Leaf['repair']>;
 
 /** A plan gets one repair leaf. That has the attempts of its workers, like any other. */
@@ -15,17 +15,12 @@ export function canRepair({ status, tree }: PlanRecord): boolean {
   return !tree.subplans.has(REPAIR_ID) && hasAgents(workers);
 }
 
-export function repairLeaf(repair: Rejection): Leaf {
-  return { ...LOOSE_LEAF, id: REPAIR_ID, title: 'the repair', repair };
+export function repairLeaf({ tree }: PlanRecord, repair: Rejection): Leaf {
+  const unbounded = tree.leavesWhere(isDone).some(({ unbounded }) => unbounded);
+  return { ...LOOSE_LEAF, id: REPAIR_ID, title: 'the repair', repair, unbounded };
 }
 
-/** The leaf, with the paths that it may write. A repair has those of all the others, and no more. */
-export function writeScopeOf({ leaves }: Tree, leaf: Leaf): Leaf {
-  if (!leaf.repair) return leaf;
-  return {
-    ...leaf,
-    files: leaves.flatMap(({ files }) => files),
-    products: leaves.flatMap(({ products }) => products),
-    unbounded: leaves.some(({ unbounded }) => unbounded),
-  };
+/** What the finished leaves could write. The files of a failed one are left for its retry. */
+export function mendablePaths({ tree }: PlanRecord): string[] {
+  return tree.leavesWhere(isDone).flatMap((leaf) => [...leaf.files, ...claimsOf(leaf)]);
 }

@@ -55,7 +55,10 @@ class Completer {
         const lasting = await backoff.turn(call);
         if (lasting) return { kind: 'blocked', reason: gaveUp(server, lasting), durationMs };
         const start = performance.now();
+        options.signal.throwIfAborted();
+        options.onFlight?.(true);
         const outcome = await this.#try(call, prompt, options);
+        options.onFlight?.(false);
         durationMs = Math.round(performance.now() - start);
         if (!('finding' in outcome)) {
           if (outcome.kind === 'reply') backoff.passed(call);

@@ -15,6 +15,8 @@ export interface CallOptions {
   signal: AbortSignal;
   /** Hears that the server is busy, once for all the calls that then wait together. */
   onBusy?: (message: string) => void;
+  /** Hears when a request leaves, and when it has come back. Only in between can a stop cost anything. */
+  onFlight?: (isInFlight: boolean) => void;
 }
 
 /** `durationMs` leaves out the waiting. Only `reply` and `lost` can have cost anything. */

@@ -1,11 +1,10 @@
+import { redactor } from '../../domain/secrets.js';
 import { allowedVariables } from '../sandbox/environment.js';
 import type { Recipe } from './recipe.js';
 
 const SECRET_NAME = /key|token|secret|passw|credential|auth(?!or)/i;
 /** These would lead it to another account, or out of its private home. */
 const STEERS_AGENTS = /^(ANTHROPIC_|CLAUDE|OPENAI_|CODEX_|GEMINI_|GOOGLE_|OPENCODE_|XDG_)/;
-/** A shorter value, such as "none" for a local server, would be found in ordinary text. */
-const MIN_SECRET_CHARACTERS = 8;
 
 /** The variables that are the agent's own: the user's that it may have, and those set for it. */
 export function ownVariables(recipe: Recipe, env: NodeJS.ProcessEnv): Record<string, string> {
@@ -25,9 +24,5 @@ export function sharedVariables(recipe: Recipe, env: NodeJS.ProcessEnv): NodeJS.
 
 /** Takes the agent's keys out of what it says, which goes to the logs. */
 export function concealing(variables: Record<string, string>): (text: string) => string {
-  const secrets = Object.entries(variables).filter(
-    ([name, value]) => SECRET_NAME.test(name) && value.length >= MIN_SECRET_CHARACTERS,
-  );
-  return (text) =>
-    secrets.reduce((rest, [name, value]) => rest.replaceAll(value, () => `[${name}]`), text);
+  return redactor(Object.entries(variables).filter(([name]) => SECRET_NAME.test(name)));
 }

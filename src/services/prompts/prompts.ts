@@ -7,6 +7,7 @@ export type PromptName =
   | 'recap'
   | 'sub-agent'
   | 'cut-short'
+  | 'no-call'
   | 'critique'
   | 'revise'
   | 'outside-resume'

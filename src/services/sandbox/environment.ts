@@ -1,3 +1,4 @@
+import { namePattern } from '../../domain/settings/sandbox.js';
 import { mayHoldCredential } from './secrets.js';
 
 /** These name files and folders that programs need, so what they name is readable too. */
@@ -27,7 +28,7 @@ export function allowedVariables(
   env: NodeJS.ProcessEnv,
   named: readonly string[],
 ): (name: string) => boolean {
-  const pattern = new RegExp(`^(${[...ALLOWED, ...named].join('|').replaceAll('*', '.*')})$`);
+  const pattern = namePattern([...ALLOWED, ...named]);
   return (name) =>
     pattern.test(name) || (ADDRESS.test(name) && !mayHoldCredential(env[name] ?? ''));
 }

@@ -1,0 +1,55 @@
+import { credentialsIn, redactor } from '../../domain/secrets.js';
+import { namePattern } from '../../domain/settings/sandbox.js';
+import type { Settings } from '../../domain/settings/schema.js';
+import { hasAgents } from '../../domain/settings/workers.js';
+import type { HostedPlan } from '../plan-enclosure.js';
+
+export type Redact = (text: string) => string;
+
+/** Keeps keys from the models of a plan, and from the code that they write. A plan of commands has neither. */
+export class Secrets {
+  #redact: Promise<Redact> | undefined;
+
+  constructor(private readonly plan: HostedPlan) {}
+
+  /** The sandbox withholds these too, but there may be none. */
+  withheldFrom(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+    if (!this.#areAtRisk) return env;
+    const isPassedOn = namePattern(this.#settings.sandbox.env);
+    const withheld = new Set(this.#variables.filter((name) => !isPassedOn.test(name)));
+    return Object.fromEntries(Object.entries(env).filter(([name]) => !withheld.has(name)));
+  }
+
+  redactor(): Promise<Redact> {
+    return (this.#redact ??= this.#areAtRisk ? this.#read() : Promise.resolve((text) => text));
+  }
+
+  get #settings(): Settings {
+    return this.plan.writer.record.status.config.settings;
+  }
+
+  get #areAtRisk(): boolean {
+    return hasAgents(this.#settings.workers) || this.#settings.strategy.model !== undefined;
+  }
+
+  get #variables(): string[] {
+    const { models, mcp } = this.#settings;
+    return credentialsIn(this.plan.services.outside.env, [
+      ...Object.values(models).flatMap(({ api_key_env }) => api_key_env ?? []),
+      ...Object.values(mcp.servers).flatMap(({ token_env }) => token_env ?? []),
+    ]);
+  }
+
+  async #read(): Promise<Redact> {
+    const { services } = this.plan;
+    const repository = await this.plan.repository();
+    const tracked = (await repository.files('HEAD')).map(({ path }) => path);
+    const files = await services.readEnvFiles(repository.root, tracked);
+    const valuesOf = (variables: NodeJS.ProcessEnv, names: string[]): [string, string][] =>
+      names.map((name) => [name, variables[name] ?? '']);
+    return redactor([
+      ...valuesOf(services.outside.env, this.#variables),
+      ...files.flatMap((variables) => valuesOf(variables, credentialsIn(variables))),
+    ]);
+  }
+}
