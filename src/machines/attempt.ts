@@ -5,6 +5,7 @@ import { must } from '../domain/collections.js';
 import type { PlanFact } from '../domain/facts.js';
 import { messageOf } from '../domain/problem.js';
 import type { Validation } from '../domain/settings/schema.js';
+import type { Lesson } from '../domain/records/leaf.js';
 import type { WorkerSettings } from '../domain/settings/workers.js';
 import { plainFailure, type Change, type Failure, type Leaf, type Split } from '../domain/work.js';
 import type { AgentInput, AgentOutput } from './agent-setup.js';
@@ -20,7 +21,9 @@ export interface AttemptInput {
   leaf: Leaf;
   worker: WorkerSettings;
   /** What the leaf's last attempt made, and why that was not accepted. */
-  earlier: { failure: Failure | null; change: Change | null };
+  earlier: Lesson;
+  /** The same for its last attempt that made a change, if that failed. */
+  lesson: Lesson | null;
   /** `scope.done_when`, as a validation. */
   goal: Validation | null;
   checks: Validation[];

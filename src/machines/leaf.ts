@@ -259,6 +259,7 @@ function attemptInput({ leaf, record, base, groundwork, settings }: LeafContext)
     leaf,
     worker: must(turnsOf(leaf, settings)[record.worker]),
     earlier: { failure: record.failure, change: record.change },
+    lesson: record.lesson,
     goal: leaf.step || leaf.repair ? null : goalOf(settings),
     checks: [...validationsFor.attempt(settings), ...validationsFor.repair(settings, leaf)],
     timeoutSeconds: settings.execution.subplan_timeout_seconds,

@@ -46,9 +46,10 @@ test(
         spec.failing.filter((file) => menderOf(file) >= place),
       );
     }
-    // The first model is the one that takes over from the codemod.
+    // A model that made no change does not stand between the codemod and the one that mends.
     for (const file of spec.failing) {
-      const { text } = servers[0].requests.find((request) => leafOf(request) === file).messages[0];
+      const { text } = servers[menderOf(file)].requests.find((request) => leafOf(request) === file)
+        .messages[0];
       const inTag = (tag) => new RegExp(`<${tag}>([^]*?)</${tag}>`).exec(text)?.[1];
       expect(inTag('output')).toContain(spec.causes[file]);
       expect(inTag('diff')).toContain(`+++ b/${file}`);

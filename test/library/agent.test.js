@@ -412,15 +412,31 @@ test('a model that leaves a broken file as it was has failed, and a plan with no
   expect(server.requests[2].last.text).toMatch(/changed nothing[^]*\+bad/);
 });
 
+test('a model that fails with no change does not hide the broken change from the next', async () => {
+  const project = new Project(numbered(1));
+  await addModel(project, () => ({ status: 400 }), { name: 'refusing' });
+  const idle = await addModel(project, () => DONE);
+  const plan = await runModel(project, {
+    workers: [
+      { run: 'echo bad >> {file}' },
+      { model: 'refusing', attempts: 1 },
+      { model: 'local', attempts: 1 },
+    ],
+    validations: [{ name: 'tests', run: '! grep bad f0.txt' }],
+  });
+  expect(idle.requests[0].last.text).toMatch(/`tests` failed[^]*\+bad/);
+  expect(plan.failures).toMatchObject([{ error: expect.stringContaining('changed nothing') }]);
+});
+
 test('a resume does not give the agent its time back', async () => {
   const project = new Project(numbered(1));
   const remove = call('file_delete', { path: 'f0.txt' });
   await addModel(project, (request) =>
-    isResumed(request) ? calls(shell('sleep 2')) : calls(shell('sleep 2'), remove),
+    isResumed(request) ? calls(shell('sleep 5.1')) : calls(shell('sleep 3'), remove),
   );
   const settings = {
     workers: [{ model: 'local', attempts: 1 }],
-    execution: { subplan_timeout_seconds: 3.9 },
+    execution: { subplan_timeout_seconds: 8 },
   };
   const { id, pending_approvals } = await runModel(project, settings);
   expect(pending_approvals).toMatchObject([{ arguments: '{"path":"f0.txt"}' }]);

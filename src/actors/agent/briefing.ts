@@ -139,9 +139,9 @@ async function earlierAttempt(
   { attempt, draft }: Assignment,
   room: number,
 ): Promise<object | null> {
-  const { failure, change } = attempt.earlier;
-  if (!failure && (!change || draft.memos.length > 0)) return null;
   const isOwn = draft.memos[0]?.wasSentBack ?? false;
+  const { failure, change } = (isOwn ? null : attempt.lesson) ?? attempt.earlier;
+  if (!failure && (!change || draft.memos.length > 0)) return null;
   const told = failure
     ? await failureOf(shop, failure, room / 2)
     : { message: 'it no longer merges with the work of other parts', output: '' };

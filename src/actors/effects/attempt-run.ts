@@ -214,7 +214,8 @@ export class AttemptRun {
 const GAVE_UP = 'the worker changed nothing, though ';
 
 /** A model that was called in to mend a failure, and leaves all as it was, has not mended it. */
-function resultOfNoChange({ worker, leaf, goal, earlier }: AttemptInput): AttemptResult {
+function resultOfNoChange({ worker, leaf, goal, ...input }: AttemptInput): AttemptResult {
+  const earlier = input.lesson ?? input.earlier;
   const failure = earlier.failure?.kind === 'validation' ? earlier.failure : leaf.repair?.failure;
   if (worker.kind === 'command' || goal || !failure) return { kind: 'unchanged' };
   const message = failure.message.startsWith(GAVE_UP)

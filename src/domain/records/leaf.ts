@@ -12,6 +12,12 @@ export type LeafStatus =
   | 'failed'
   | 'cancelled';
 
+/** A change that was not accepted, and why. */
+export interface Lesson {
+  change: Change | null;
+  failure: Failure | null;
+}
+
 export interface LeafRecord {
   status: LeafStatus;
   started: boolean;
@@ -29,6 +35,8 @@ export interface LeafRecord {
   /** A guard or a blocked worker stopped it, and the plan has not been resumed since. */
   isHalted: boolean;
   failure: Failure | null;
+  /** Its last change that failed. It outlasts attempts that made none, so that a worker can learn from it. */
+  lesson: Lesson | null;
   /** Its last change that the merge queue turned down, which may yet pass beside others. */
   rejected: Change | null;
   /** That change has had its second chance. */
@@ -46,9 +54,12 @@ export const NEW_LEAF: LeafRecord = {
   isHeld: false,
   isHalted: false,
   failure: null,
+  lesson: null,
   rejected: null,
   reconsidered: false,
 };
+
+const CLEAN = { failure: null, lesson: null };
 
 /** The one reducer for a leaf: the plan's record and the leaf's machine both fold with it. */
 export function foldLeaf(leaf: LeafRecord, { type, data }: PlanFact): LeafRecord {
@@ -57,19 +68,28 @@ export function foldLeaf(leaf: LeafRecord, { type, data }: PlanFact): LeafRecord
       return { ...leaf, started: true };
     case 'ATTEMPT_STARTED':
       return { ...leaf, status: 'running', epoch: data.epoch };
-    case 'ATTEMPT_FAILED':
-      return { ...leaf, ...data, status: 'queued', isHeld: false, worker: leaf.worker + 1 };
+    case 'ATTEMPT_FAILED': {
+      return {
+        ...leaf,
+        ...data,
+        ...(data.change && { lesson: data }),
+        status: 'queued',
+        isHeld: false,
+        worker: leaf.worker + 1,
+      };
+    }
     case 'CHANGE_REJECTED': {
       return {
         ...leaf,
         ...(data.by === 'merge' && { rejected: leaf.change, reconsidered: false }),
         failure: data.failure,
+        lesson: { change: leaf.change, failure: data.failure },
         status: 'queued',
         worker: leaf.worker + 1,
       };
     }
     case 'CHANGE_SUBMITTED':
-      return { ...leaf, status: 'submitted', change: data.change, isHeld: false, failure: null };
+      return { ...leaf, ...CLEAN, status: 'submitted', change: data.change, isHeld: false };
     case 'CHANGE_HELD':
       return { ...leaf, status: 'queued', change: data.change, isHeld: true };
     case 'GUARD_TRIGGERED':
@@ -83,7 +103,7 @@ export function foldLeaf(leaf: LeafRecord, { type, data }: PlanFact): LeafRecord
     case 'WORKER_BLOCKED':
       return { ...leaf, status: 'queued', isHalted: true };
     case 'LEAF_SPLIT':
-      return { ...leaf, status: 'queued', change: null, failure: null };
+      return { ...leaf, ...CLEAN, status: 'queued', change: null };
     case 'CHANGE_OUTDATED':
       return { ...leaf, status: 'queued', redos: leaf.redos + 1, contested: data.path };
     case 'SUBPLAN_SUSPENDED':
@@ -95,7 +115,7 @@ export function foldLeaf(leaf: LeafRecord, { type, data }: PlanFact): LeafRecord
     case 'SUBPLAN_COMPLETE':
       return data.outcome === 'completed'
         ? { ...leaf, status: 'changed' }
-        : { ...leaf, status: 'unchanged', change: null, failure: null };
+        : { ...leaf, ...CLEAN, status: 'unchanged', change: null };
     default:
       return leaf;
   }
@@ -104,7 +124,7 @@ export function foldLeaf(leaf: LeafRecord, { type, data }: PlanFact): LeafRecord
 /** A leaf whose change is in the head. If it had failed, that is the change that was turned down. */
 export function merged(leaf: LeafRecord): LeafRecord {
   const change = leaf.status === 'failed' ? leaf.rejected : leaf.change;
-  return { ...leaf, status: 'changed', change, failure: null, rejected: null };
+  return { ...leaf, ...CLEAN, status: 'changed', change, rejected: null };
 }
 
 /** It keeps a change that was finished before the stop, and no other. */
