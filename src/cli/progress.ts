@@ -112,7 +112,9 @@ function lineFor(
     case 'NOTICE':
       return data.message;
     case 'STRATEGY_PROPOSED':
-      return `The strategist chose: ${data.choices.map(({ choice }) => choice).join('; ')}.`;
+      return data.area === null
+        ? `The strategist chose: ${data.choices.map(({ choice }) => choice).join('; ')}.`
+        : `The strategist has looked into ${data.area}.`;
     case 'LEAF_SPLIT':
       return `Split ${title} into ${data.added.length} parts: ${data.reason}`;
     case 'SUBPLANS_ADDED':

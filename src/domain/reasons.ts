@@ -59,7 +59,7 @@ export const reasons = {
   guardTripped(id: string, { guard, level, limit, observed, action, remedy }: Violation): Reason {
     const finding =
       typeof limit === 'number'
-        ? `the limit is ${limit}${observed === limit ? '' : `, and this needs ${observed}`}`
+        ? `the limit is ${limit}${observed === limit ? '' : `, and this needs ${tidy(observed)}`}`
         : `"${limit}" is denied${observed === limit ? '' : `, and matches ${observed}`}`;
     const [, setting] = /^agents config set (.*)/.exec(remedy) ?? [];
     return reason(
@@ -154,3 +154,8 @@ export const reasons = {
       `Once that is out of the way: agents plan apply ${id} --ready`,
     ),
 };
+
+/** Sums of cents are not exact. */
+function tidy(amount: number | string): number | string {
+  return typeof amount === 'number' ? Number(amount.toPrecision(10)) : amount;
+}

@@ -3,6 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 import { describe, expect, test } from 'vitest';
 
+import { credentialsInFile } from '#dist/domain/secrets.js';
+
 import { collect, numbered, Project } from '../support/project.js';
 import {
   addModel,
@@ -243,6 +245,7 @@ test('failed calls in a row halt the leaf, whatever is wrong with them', async (
 test.each([
   [{ text: 'As I was say', isCut: true }, 'running into the limit'],
   [{ status: 400 }, 'Bad Request'],
+  [{ text: '' }, 'replies are empty'],
 ])('a model that only ever answers %o fails the leaf', async (answer, cause) => {
   const project = new Project(numbered(1));
   await addModel(project, () => answer);
@@ -275,6 +278,10 @@ test.each([
     { status: 429, body: { error: { code: 'insufficient_quota', message: 'No quota.' } } },
   ],
   ['a key that is revoked', { status: 401 }],
+  [
+    'a model without tools',
+    { status: 400, body: { error: { message: 'm does not support tools' } } },
+  ],
 ])('%s stops the plan once, and it goes on from its checkpoints', async (_, refusal) => {
   const project = new Project(numbered(4));
   let isBlocked = true;
@@ -291,6 +298,10 @@ test.each([
     files: { failed: 0, pending: 4 },
   });
   expect(stopped.next_step).toContain(`agents plan resume ${stopped.id}`);
+  // The calls of the other leaves were on their way, and none stands at its worst case.
+  const replies = await factsOf(project, stopped.id, 'MODEL_REPLIED');
+  const tokens = replies.flatMap(({ usage }) => Object.values(usage)).reduce((a, b) => a + b);
+  expect(stopped.execution_metrics.llm_tokens).toBe(tokens);
   isBlocked = false;
   expect((await project.runtime.plans.resume(stopped.id)).files.changed).toBe(4);
 });
@@ -383,4 +394,46 @@ test('an MCP server is started only past the denylist and the approval of the st
     guards: { denylist: { commands: ['touch'] } },
   });
   expect([denied.reason_code, project.has('../ran')]).toEqual(['guard_tripped', false]);
+});
+
+test('a resume gets past a streak of failed calls', async () => {
+  const project = new Project(numbered(1));
+  const greps = Array.from({ length: 6 }, () => shell('grep missing f0.txt'));
+  await addModel(project, (request) =>
+    isResumed(request) ? EDITS(request) : inTurn(calls(...greps))(request),
+  );
+  const stopped = await runModel(project);
+  expect(stopped.reason_code).toBe('guard_tripped');
+  expect((await project.runtime.plans.resume(stopped.id)).files.changed).toBe(1);
+});
+
+test('after a resume that leaves a denial in place, the agent is told and finds another way', async () => {
+  const project = new Project(numbered(1));
+  const server = await addModel(project, (request) =>
+    isResumed(request) ? EDITS(request) : calls(shell('touch f0.txt "$SCRATCH/ran"')),
+  );
+  const stopped = await runModel(project, { guards: { denylist: { commands: ['touch'] } } });
+  expect(stopped.reason_code).toBe('guard_tripped');
+  expect((await project.runtime.plans.resume(stopped.id)).files.changed).toBe(1);
+  expect(server.requests[1].text).toContain('Refused, and not run. The guard denylist.commands');
+});
+
+test('a model that writes none of its outputs has failed, so the next worker gets the leaf', async () => {
+  const project = new Project(numbered(1));
+  await addModel(project, () => DONE);
+  const plan = await runModel(project, {
+    scope: { outputs: ['{dir}/{stem}.md'] },
+    workers: [{ model: 'local', attempts: 1 }, { run: 'cp {file} {output}' }],
+  });
+  expect(plan).toMatchObject({ outcome: 'applied', execution_metrics: { worker_runs: 2 } });
+});
+
+test.each([
+  ['DB_PASS', 'correct-horse'],
+  ['STRIPE_SK', 'sk_live_abc'],
+  ['ALERTS', 'https://hooks.example.com/T0/a1B2c3D4e5F6g7H8i9'],
+  ['AWS_SECRET_ACCESS_KEY', '/K7MDENG/bPxRfiCY/wJalrXUtnFEMI/EXAMPLEa'],
+])('%s in a .env file is a secret, unlike an address or a path', (name, value) => {
+  const others = { API_URL: 'http://localhost:3000', KEY_FILE: '/etc/ssl/app.pem' };
+  expect(credentialsInFile({ [name]: value, ...others })).toEqual([name]);
 });

@@ -16,6 +16,7 @@ import type { Amounts } from '../../domain/gate/verdicts.js';
 import { plainFailure } from '../../domain/work.js';
 import type { Completion } from '../../services/models/model.js';
 import type { Desk } from './desk.js';
+import { Flight } from './flight.js';
 
 export interface ModelCall {
   prompt: Prompt;
@@ -73,18 +74,19 @@ export async function callModel(
     return requests.model(leaf, model.name, worstCase(size.most, outputLimit, rates));
   };
   const verdict = await keeper.call(request, signal, async () => {
-    let isInFlight = false;
+    const flight = new Flight(signal);
     const completion = await model
       .complete(call.prompt, {
         maxOutputTokens: outputLimit,
         timeoutMs: call.timeoutMs,
-        signal,
+        signal: flight.signal,
         onBusy: (message) => shop.writer.write({ type: 'NOTICE', data: { message } }),
-        onFlight: (now) => (isInFlight = now),
+        onFlight: (isInFlight) => flight.report(isInFlight),
       })
       .catch((error: unknown) => {
-        if (isInFlight || !signal.aborted) throw error;
-      });
+        if (flight.isUnderWay || !signal.aborted) throw error;
+      })
+      .finally(() => flight.end());
     if (!completion) return { used: {}, failed: true };
     answer =
       completion.kind === 'reply'

@@ -1,4 +1,4 @@
-import { credentialsIn, redactor } from '../../domain/secrets.js';
+import { credentialsIn, credentialsInFile, redactor } from '../../domain/secrets.js';
 import { namePattern } from '../../domain/settings/sandbox.js';
 import type { Settings } from '../../domain/settings/schema.js';
 import { hasAgents } from '../../domain/settings/workers.js';
@@ -49,7 +49,7 @@ export class Secrets {
       names.map((name) => [name, variables[name] ?? '']);
     return redactor([
       ...valuesOf(services.outside.env, this.#variables),
-      ...files.flatMap((variables) => valuesOf(variables, credentialsIn(variables))),
+      ...files.flatMap((variables) => valuesOf(variables, credentialsInFile(variables))),
     ]);
   }
 }

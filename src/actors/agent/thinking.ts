@@ -39,6 +39,9 @@ export async function think(
     !hasHistory(memo) &&
     withReply(memo, answer.reply).steps.some(({ done }) => !done);
   if (isOnlyPlan) return { ...answer, note: await renderPrompt('no-call', {}) };
+  // Some models end finished work without a word, but silence alone is no work.
+  if (!answer.reply.isCut && answer.reply.text.trim() === '' && memo.callCount === 0)
+    return { ...answer, kind: 'setback', cause: "the model's replies are empty" };
   if (!answer.reply.isCut) return answer;
   const limit = answer.outputLimit;
   const cause = `the model's replies keep running into the limit of ${limit} tokens`;

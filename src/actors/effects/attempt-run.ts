@@ -5,6 +5,7 @@ import { deletionsOf, pathsAfter, pathsBefore, skippedBy, UNTOUCHED } from '../.
 import { fillingsOf, lacksOutput, runsOncePerFile } from '../../domain/placeholders.js';
 import { changeRef } from '../../domain/refs.js';
 import { workerName } from '../../domain/settings/workers.js';
+import { listSome } from '../../domain/wording.js';
 import {
   plainFailure,
   type Change,
@@ -146,7 +147,7 @@ export class AttemptRun {
       signal,
       this.#base,
     );
-    if (!capture) return resultOfNoChange(this.input);
+    if (!capture) return (await this.#missingOutputs()) ?? resultOfNoChange(this.input);
     const { commit, written } = capture;
     const paths = pathsAfter(leaf, capture);
     const deletions = deletionsOf(capture, paths);
@@ -169,6 +170,18 @@ export class AttemptRun {
     this.#change = change;
     const failure = this.shop.checkWrites(leaf, written);
     return failure ? { kind: 'failed', failure, change } : { kind: 'changed', change };
+  }
+
+  /** A model that changes nothing, where there are files to be made, has not done its work. */
+  async #missingOutputs(): Promise<AttemptResult | null> {
+    const { worker, goal } = this.input;
+    const { outputs } = this.#paths;
+    if (worker.kind === 'command' || goal || outputs.length === 0) return null;
+    const present = await (await this.shop.repository()).files(this.#base, outputs);
+    const missing = outputs.filter((output) => !present.some(({ path }) => path === output));
+    if (missing.length === 0) return null;
+    const message = `the worker changed nothing, and ${listSome(missing)} is still to be written`;
+    return { kind: 'failed', failure: plainFailure('worker', message), change: null };
   }
 
   /** The checks judge the change, and not what else the worker left in its workspace. */

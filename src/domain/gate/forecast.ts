@@ -35,7 +35,8 @@ export function enoughOf(record: PlanRecord, { account }: Cap): number {
 }
 
 function lineFor({ cap, needed }: Need): string {
-  return `The plan may need ${Math.ceil(needed)} of guards.${cap.guard}, and will stop at ${cap.limit}.`;
+  const amount = cap.guard.endsWith('usd') ? `$${needed.toFixed(2)}` : Math.ceil(needed);
+  return `The plan may need ${amount} of guards.${cap.guard}, and will stop at ${cap.limit}.`;
 }
 
 /** The estimate stands in until a leaf has run, unless the model may never be reached. */

@@ -52,12 +52,15 @@ export class Gate {
     const denied = this.#denylist.find(policy.denials, { tool, lines, paths });
     if (denied) {
       const { denial, observed } = denied;
+      const guard = `denylist.${denial.list}`;
+      if (isChosen && this.#hasTripped(guard, denial.entry))
+        return { kind: 'refuse', reason: `The guard ${guard} denies "${denial.entry}".` };
       const remedy = remedyForDenial(this.record.id, denial);
       const summary = denial.list === 'commands' ? `run \`${observed}\`` : request.summary;
       return halt(
         { ...request, summary },
         {
-          guard: `denylist.${denial.list}`,
+          guard,
           level: denial.level,
           limit: denial.entry,
           observed,
@@ -105,6 +108,11 @@ export class Gate {
 
   drawsOf({ leaf, tool, cost = {} }: Request): Draw[] {
     return this.ledger.drawsOf(leaf, tool ?? null, cost);
+  }
+
+  /** A person who has seen it trip, and has gone on without loosening it, wants another way found. */
+  #hasTripped(guard: string, entry: string): boolean {
+    return this.record.pastViolations.some((seen) => seen.guard === guard && seen.limit === entry);
   }
 
   #failuresInExcess(

@@ -65,6 +65,8 @@ export interface PlanRecord {
   proposals: Map<string | null, FactOf<'STRATEGY_PROPOSED'>['data']>;
   /** The guards that have tripped since it was last activated. */
   violations: Violation[];
+  /** Those that tripped before the plan was last resumed. */
+  pastViolations: Violation[];
   /** What any run of the fixup has deleted. */
   fixupDeletions: Set<string>;
   applied: Applied;
@@ -105,6 +107,7 @@ export function newPlanRecord(id: string, { seq, timeMs, fact }: Entry<PlanFact>
     agents: newAgents(),
     proposals: new Map(),
     violations: [],
+    pastViolations: [],
     fixupDeletions: new Set(),
     applied: newApplied(),
     publishedIds: new Set(),
@@ -280,6 +283,7 @@ function foldHistory(record: PlanRecord, { type, data }: PlanFact): void {
       break;
     case 'PLAN_ACTIVATED':
       record.suspects = [];
+      record.pastViolations.push(...record.violations);
       for (const id of [
         ...record.violations.splice(0).map(({ subplan_id }) => subplan_id),
         ...record.agents.blocked.keys(),

@@ -59,6 +59,10 @@ export function foldSpending(
     case 'STRATEGIZE_STARTED':
       failuresInARow.delete(leafId);
       break;
+    // Whoever resumes the plan has seen these, and it could never get past them.
+    case 'GUARD_TRIGGERED':
+      if (data.guard === 'tool_limits.max_consecutive_failures') failuresInARow.clear();
+      break;
     case 'WORKERS_REPLACED':
       failuresInARow.clear();
       break;

@@ -81,9 +81,19 @@ export class Repository {
     return (await this.git.text(['status', '--porcelain', '--', ':!.cleveragents'])) !== '';
   }
 
-  /** The files and symlinks of a commit. What submodules hold is theirs. */
-  async files(commit: string): Promise<TrackedFile[]> {
-    const lines = splitNul(await this.git.text(['ls-tree', '-r', '-l', '-z', commit]));
+  /** The files and symlinks of a commit, or those `among` some. What submodules hold is theirs. */
+  async files(commit: string, among: readonly string[] = []): Promise<TrackedFile[]> {
+    const lines = splitNul(
+      await this.git.text([
+        'ls-tree',
+        '-r',
+        '-l',
+        '-z',
+        commit,
+        '--',
+        ...among.map((path) => `./${path}`),
+      ]),
+    );
     return lines.flatMap((line) => {
       const [, oid, bytes, path] = /^\d+ blob (\w+) +(\d+)\t(.*)$/s.exec(line) ?? [];
       return path === undefined ? [] : [{ path, bytes: Number(bytes), oid: must(oid) }];

@@ -37,6 +37,7 @@ const OVERFLOW = new RegExp(
 );
 const NO_CREDIT = /insufficient_quota|credit balance is too low|specified [\w ]*usage limits/i;
 const NO_MODEL = /model_not_found|invalid model|not a valid model/i;
+const NO_TOOLS = /does not support tools|requires --enable-auto-tool-choice|requires --jinja/i;
 const CUT_CODES = /^(ECONNRESET|EPIPE|UND_ERR_(SOCKET|HEADERS_TIMEOUT|BODY_TIMEOUT)|HPE_)/;
 
 const blocking = (message: string, hint: string): Reason => ({
@@ -105,6 +106,8 @@ function obstacleIn(server: Server, rejection: Rejection, said: string): Reason 
     return blocking(said, 'Add credit to the account, or raise its spending limit.');
   }
   if (status === 403) return blocking(said, `Check that the account may use "${server.model}".`);
+  if (NO_TOOLS.test(body))
+    return blocking(said, 'Choose a model, or start the server, so that it can call tools.');
   const isWebPage = status === 200 && headers['content-type']?.includes('html');
   if (!isWebPage && ![404, 405].includes(status) && !NO_MODEL.test(body)) return undefined;
   return blocking(
