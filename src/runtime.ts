@@ -11,13 +11,19 @@ import * as config from './operations/config.js';
 import type { Context } from './operations/context.js';
 import { doctor } from './operations/doctor.js';
 import * as events from './operations/events.js';
+import * as invariants from './operations/invariants.js';
 import { approve, reject, review } from './operations/plan-approving.js';
+import { correct, previewCorrection } from './operations/plan-correcting.js';
 import { create, link } from './operations/plan-creation.js';
+import { diff } from './operations/plan-diffing.js';
+import { decisions, explain } from './operations/plan-explaining.js';
+import { dismiss, findings } from './operations/plan-findings.js';
 import { dryRun } from './operations/plan-previewing.js';
-import { diff, list, logs, show, tree, watchTree } from './operations/plan-reading.js';
+import { list, logs, show, tree, watchTree } from './operations/plan-reading.js';
 import { retry } from './operations/plan-retrying.js';
 import { apply, execute, resume, run, start } from './operations/plan-running.js';
 import { cancel, prune, suspend } from './operations/plan-stopping.js';
+import { handBack, take } from './operations/plan-taking.js';
 import { undo } from './operations/plan-undoing.js';
 import * as profiles from './operations/profiles.js';
 import * as resources from './operations/resources.js';
@@ -39,11 +45,13 @@ import { realPath } from './services/machine/real-path.js';
 import { mcpConnector } from './services/mcp/connector.js';
 import { sdkModels } from './services/models/sdk-models.js';
 import { acpAgents } from './services/outside-agents/acp-agents.js';
+import { matchCode } from './services/patterns/code-patterns.js';
 import { renderPrompt } from './services/prompts/prompts.js';
 import { localSandbox } from './services/sandbox/local-sandbox.js';
 import { localShell } from './services/shell/local-shell.js';
 import { noEnclosure } from './services/shell/no-enclosure.js';
 import { Database } from './services/sqlite/database.js';
+import { Takeovers } from './services/workspace/takeovers.js';
 import { localWorkspaces } from './services/workspace/workspaces.js';
 
 export interface RuntimeOptions {
@@ -64,10 +72,12 @@ const operations = {
     ...{ create, link, dryRun, run, start, execute, resume, retry, apply },
     ...{ suspend, cancel, undo, prune, list, show, tree, watchTree, diff, logs },
     ...{ review, approve, reject },
+    ...{ decisions, explain, correct, previewCorrection, take, handBack, findings, dismiss },
   },
   sessions,
   profiles,
   actions,
+  invariants,
   resources,
   events,
   config,
@@ -111,6 +121,7 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
     outside: { env, launcher: [], enclosure: noEnclosure },
     whereabouts: { home: env.HOME ?? homedir(), realPath },
     scanImports,
+    matchCode,
     readTasks,
     readEnvFiles,
     openRepository: (folder) => Repository.open(folder, env),
@@ -123,6 +134,7 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
     services,
     host: new Host(services),
     resources: new Resources(join(home, 'resources')),
+    takeovers: new Takeovers(join(home, 'takeovers')),
     configFiles: (project) => new ConfigFiles(home, project),
     gitVersion: () => new Git('/', env).version(),
     resumeInBackground: (id) =>
@@ -141,6 +153,7 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
     sessions: bind(sessions),
     profiles: bind(profiles),
     actions: bind(actions),
+    invariants: bind(invariants),
     resources: bind(resources),
     events: bind(events),
     config: bind(config),

@@ -37,6 +37,7 @@ export function attemptLogic(shop: Workshop): typeof attemptMachine {
       captureChange: step((run, signal) => run.captureChange(signal)),
       prepareChecks: step((run, signal) => run.prepareChecks(signal)),
       runChecks: step((run, signal) => run.runChecks(signal)),
+      inspectChange: step((run, signal) => run.inspectChange(signal)),
       release: fromPromise(({ input }) =>
         runOf(input)
           .release()

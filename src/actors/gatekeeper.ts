@@ -3,8 +3,10 @@ import { EventEmitter, once } from 'node:events';
 import type { Gate } from '../domain/gate/gate.js';
 import type { Request } from '../domain/gate/requests.js';
 import type { Amounts, GateVerdict, Violation } from '../domain/gate/verdicts.js';
+import { findingFact } from '../domain/prevention/findings.js';
 import { Problem } from '../domain/problem.js';
 import { reasons } from '../domain/reasons.js';
+import { isOnRecord } from '../domain/records/findings.js';
 import type { Leaf } from '../domain/work.js';
 import type { PlanWriter } from './plan-writer.js';
 
@@ -47,8 +49,8 @@ export class Gatekeeper {
     });
   }
 
-  denies(leaf: Leaf | null, tool: string): boolean {
-    return this.gate.denies(leaf, tool);
+  denies(leaf: Leaf | null, tool: string, isReadOnly: boolean): boolean {
+    return this.gate.denies(leaf, tool, isReadOnly);
   }
 
   mayShow(leaf: Leaf | null, path: string): boolean {
@@ -155,6 +157,18 @@ export class Gatekeeper {
     }
   }
 
+  /** A question may be put many times, and is one finding. Each refusal is one of its own. */
+  #report(request: Request, verdict: 'ask' | 'refuse'): void {
+    const { leaf } = request;
+    for (const finding of this.gate.findingsOn(request)) {
+      const isNews =
+        finding.severity === 'high'
+          ? !isOnRecord(this.writer.record.findings, leaf?.id ?? null, finding)
+          : verdict === 'refuse';
+      if (isNews) this.writer.writeFor(leaf, findingFact(finding));
+    }
+  }
+
   /** `take` runs in the same turn as the verdict that allows it, so that nothing comes between. */
   async #pass(
     make: () => Request,
@@ -176,6 +190,7 @@ export class Gatekeeper {
         if (isCounted) this.writer.writeFor(request.leaf, { type: 'DECISION_TAKEN', data: {} });
         take(ruling.approval ?? null);
       }
+      if (ruling.kind === 'ask' || ruling.kind === 'refuse') this.#report(request, ruling.kind);
       if (ruling.kind === 'ask') {
         const { id, subplan_id } = ruling.approval;
         const isAsked =

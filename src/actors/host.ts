@@ -186,6 +186,7 @@ async function obey(
     // Once the plan is at rest, the sender takes the lease and acts by itself.
     if (!plan.getSnapshot().matches('ACTIVE')) return;
     if (command.type === 'PUBLISH') publish(writer, command.event);
+    else if (command.type === 'DISMISS') dismiss(writer, command);
     else tell(plan, command);
   }
 }
@@ -196,4 +197,12 @@ export function publish(
 ): void {
   if (!writer.record.publishedIds.has(event.id))
     writer.write({ type: 'EVENT_PUBLISHED', data: event });
+}
+
+export function dismiss(
+  writer: PlanWriter,
+  { finding, reason }: Extract<PlanCommand, { type: 'DISMISS' }>,
+): void {
+  if (writer.record.findings.all.get(finding)?.false_positive === false)
+    writer.write({ type: 'FINDING_DISMISSED', data: { finding, reason } });
 }

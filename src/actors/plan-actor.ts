@@ -11,6 +11,7 @@ import { watchCapacity } from './effects/capacity.js';
 import { clearApply, clearExecution } from './effects/clearance.js';
 import { findNewBase, prepareExecution } from './effects/execution.js';
 import { validateResult } from './effects/final.js';
+import { checkWholeChange } from './effects/invariants.js';
 import { tryAlone } from './effects/merging.js';
 import { applyReady } from './effects/pieces.js';
 import { SecondChance } from './effects/reconsidering.js';
@@ -51,6 +52,7 @@ export function planLogic(shop: Workshop): typeof planMachine {
       applyReady: shop.effect(applyReady),
       reconsider: shop.effect((_, signal) => secondChance.give(signal)),
       validateResult: shop.effect(validateResult),
+      checkInvariants: shop.effect(checkWholeChange),
       prepareApply: shop.effect(prepareApply),
       land: shop.effect(land),
       settle: fromPromise(() => shop.settle()),

@@ -3,25 +3,36 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 
 import { must } from '../domain/collections.js';
 import type { Entry, PlanFact } from '../domain/facts.js';
+import { experienceOf } from '../domain/prediction/experience.js';
 import { Problem } from '../domain/problem.js';
 import { foldPlan, newPlanRecord, type PlanRecord } from '../domain/records/plan.js';
 import { reportOf, type PlanReport } from '../domain/views/report.js';
 import type { Journal } from '../services/journal/journal.js';
 
-export async function readPlan(journal: Journal, id: string): Promise<PlanRecord> {
+type Fold = typeof foldPlan;
+
+export async function readPlan(
+  journal: Journal,
+  id: string,
+  fold: Fold = foldPlan,
+): Promise<PlanRecord> {
   const [first, ...rest] = await journal.read('plan', id, 0);
   const record = newPlanRecord(id, must(first, `plan ${id}`));
-  for (const entry of rest) foldPlan(record, entry);
-  await catchUp(journal, record);
+  for (const entry of rest) fold(record, entry);
+  await catchUp(journal, record, fold);
   return record;
 }
 
 /** Folds in the facts that were stored since `record` was read. */
-export async function catchUp(journal: Journal, record: PlanRecord): Promise<void> {
+export async function catchUp(
+  journal: Journal,
+  record: PlanRecord,
+  fold: Fold = foldPlan,
+): Promise<void> {
   for (;;) {
     const page = await journal.read('plan', record.id, record.seq);
     if (page.length === 0) return;
-    for (const entry of page) foldPlan(record, entry);
+    for (const entry of page) fold(record, entry);
   }
 }
 
@@ -77,9 +88,17 @@ export class PlanWriter {
   async #store(): Promise<void> {
     const { id, seq } = this.record;
     const [entries, bodies, summary] = [this.#entries, this.#bodies, reportOf(this.record)];
+    const experience =
+      this.record.status.state === 'ACTIVE' ? undefined : experienceOf(this.record);
     this.#entries = [];
     this.#bodies = new Map();
-    const batch = { kind: 'plan' as const, id, entries, bodies, summary };
+    const batch = {
+      kind: 'plan' as const,
+      id,
+      entries,
+      bodies,
+      summary: { ...summary, experience },
+    };
     if (!(await this.journal.append(batch, seq - entries.length, this.fence))) {
       const message = `Another process has taken over plan ${id}, so this one stopped.`;
       throw new Problem('journal_failed', message, `See where it stands: agents plan show ${id}`);

@@ -12,6 +12,7 @@ import type { Machine } from '../services/machine/machine.js';
 import type { ConnectMcp } from '../services/mcp/mcp.js';
 import type { Models } from '../services/models/model.js';
 import type { OpenOutsideAgent } from '../services/outside-agents/outside-agent.js';
+import type { matchCode } from '../services/patterns/code-patterns.js';
 import type { renderPrompt } from '../services/prompts/prompts.js';
 import type { Sandbox } from '../services/sandbox/sandbox.js';
 import type { EnclosedPlace, Shell } from '../services/shell/shell.js';
@@ -36,6 +37,7 @@ export interface Services {
   outside: Omit<EnclosedPlace, 'path'>;
   whereabouts: Omit<Whereabouts, 'root'>;
   scanImports: typeof scanImports;
+  matchCode: typeof matchCode;
   readTasks: typeof readTasks;
   readEnvFiles: typeof readEnvFiles;
   openRepository(folder: string): Promise<Repository>;

@@ -9,8 +9,10 @@ import {
 } from 'xstate';
 
 import { must } from '../domain/collections.js';
+import { onTopOf } from '../domain/correction/leaves.js';
 import { companionsOf, groundworkOf } from '../domain/entries.js';
 import type { PlanRecord } from '../domain/records/plan.js';
+import type { Leaf } from '../domain/work.js';
 import type { attemptMachine } from '../machines/attempt.js';
 import { steps } from '../machines/effects.js';
 import { groupMachine, type GroupInput } from '../machines/group.js';
@@ -81,11 +83,17 @@ function groupInput({ tree }: PlanRecord, id: string): GroupInput {
 function leafInput(plan: PlanRecord, id: string): LeafInput {
   const record = plan.tree.record(id);
   return {
-    leaf: plan.tree.leaf(id),
+    leaf: asItStands(plan, plan.tree.leaf(id)),
     record,
     base: must(plan.head),
     groundwork: groundworkOf(plan, id),
     awaitsGroup: record.status !== 'submitted' && companionsOf(plan, id).length > 1,
     settings: plan.status.config.settings,
   };
+}
+
+/** A fix may be asked for before the work that it fixes has renamed its files. */
+function asItStands({ tree }: PlanRecord, leaf: Leaf): Leaf {
+  const isFix = leaf.amends !== undefined && leaf.start?.kind !== 'undo';
+  return isFix ? onTopOf(leaf, tree.record(must(leaf.amends)).change) : leaf;
 }

@@ -1,7 +1,10 @@
 import { fromPromise, type PromiseActorLogic } from 'xstate';
 
 import { must } from '../domain/collections.js';
+import type { PlanFact } from '../domain/facts.js';
 import { Gate } from '../domain/gate/gate.js';
+import { findingFact, graded, type Suspicion } from '../domain/prevention/findings.js';
+import { isOnRecord } from '../domain/records/findings.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import { writeCheck, type WriteCheck } from '../domain/scope.js';
 import type { Settings } from '../domain/settings/schema.js';
@@ -65,6 +68,16 @@ export class Workshop {
     return this.#writeCheck.check(leaf, written);
   }
 
+  /** Puts what a layer has found on record, unless it is there. */
+  raise(leaf: { id: string } | null, suspicion: Suspicion): void {
+    if (!isOnRecord(this.record.findings, leaf?.id ?? null, suspicion))
+      this.writer.writeFor(leaf, this.factOf(suspicion));
+  }
+
+  factOf(suspicion: Suspicion): PlanFact {
+    return findingFact(graded(suspicion, this.record.status.config.profile));
+  }
+
   async readLog(id: string | null | undefined): Promise<string> {
     return (id && (await this.services.journal.readBody(this.record.id, id))) ?? '';
   }
@@ -99,6 +112,7 @@ export class Workshop {
       CLEVERAGENTS_GROUP: group ?? undefined,
       CLEVERAGENTS_TASK: leaf?.task?.id,
       CLEVERAGENTS_PROMPT: leaf?.task?.prompt,
+      CLEVERAGENTS_GUIDANCE: leaf?.guidance?.join('\n'),
     };
     return {
       path,

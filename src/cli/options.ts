@@ -2,6 +2,7 @@ import { InvalidArgumentError, Option } from 'commander';
 
 import { Problem } from '../domain/problem.js';
 import { parseAssignment } from '../domain/settings/assignments.js';
+import { KINDS } from '../domain/settings/invariants.js';
 import { layerOf } from '../domain/settings/keys.js';
 import { mergeLayers } from '../domain/settings/layers.js';
 import type { Layer } from '../domain/settings/schema.js';
@@ -23,6 +24,7 @@ export interface SettingFlags {
   check?: string[];
   validate?: string[];
   final?: string[];
+  invariant?: string[];
   parallel?: number;
   keepGoing?: true;
   branch?: string;
@@ -44,7 +46,7 @@ export interface HostFlags {
   detach?: true;
 }
 
-const repeatable = (flags: string, description: string): Option =>
+export const repeatable = (flags: string, description: string): Option =>
   new Option(flags, `${description}; may repeat`).argParser((value, earlier?: string[]) => [
     ...(earlier ?? []),
     value,
@@ -107,6 +109,10 @@ export const options = {
     repeatable('--check <cmd>', 'a validation of each leaf; with {files}, of many at once'),
     repeatable('--validate <cmd>', 'a validation of each batch that is merged'),
     repeatable('--final <cmd>', 'a validation of the whole result'),
+    repeatable(
+      '--invariant <rule>',
+      'a rule in words, or forbid=REGEX, forbid_code=PATTERN, forbid_paths=GLOB or check=CMD',
+    ),
     new Option('--parallel <n>', 'how many leaves run at once').argParser(wholeNumber(1)),
     new Option('--keep-going', 'go on after a leaf fails, and apply what passes'),
     branch,
@@ -155,6 +161,7 @@ export function settingsOf(flags: SettingFlags): Layer {
     'apply.branch': flags.branch,
     'apply.split': flags.split && 'group',
     workers: flags.workers,
+    invariants: flags.invariant?.map(invariantOf),
     validations: validations.length > 0 ? validations : undefined,
   };
   return [
@@ -169,6 +176,15 @@ export function settingsOf(flags: SettingFlags): Layer {
 export function optionsOf(flags: PlanFlags & HostFlags): PlanOptions & ExecuteOptions {
   const { action, profile, resource, session, apply, pilot, detach } = flags;
   return { action, profile, resource, session, apply, pilot, detach, settings: settingsOf(flags) };
+}
+
+/** Its name is what was typed. */
+function invariantOf(rule: string): Layer {
+  const kind = KINDS.find((key) => rule.startsWith(`${key}=`));
+  const value = rule.slice(rule.indexOf('=') + 1);
+  return kind
+    ? { name: rule, [kind]: kind === 'forbid_paths' ? [value] : value }
+    : { name: rule, text: rule };
 }
 
 function splitAssignment(text: string): [key: string, value: string] {

@@ -5,6 +5,7 @@ import { Command, Option } from 'commander';
 import { addActionCommands } from './commands/action.js';
 import { addConfigCommands } from './commands/config.js';
 import { addEventCommands } from './commands/events.js';
+import { addInvariantCommands } from './commands/invariant.js';
 import { addPlanCommands } from './commands/plan.js';
 import { addProfileCommands } from './commands/profile.js';
 import { addProjectCommands } from './commands/project.js';
@@ -19,6 +20,7 @@ const COMMANDS = [
   addPlanCommands,
   addSessionCommands,
   addActionCommands,
+  addInvariantCommands,
   addProfileCommands,
   addResourceCommands,
   addEventCommands,

@@ -11,6 +11,8 @@ const REDRAW_MS = 100;
 const FIRST_LINE_MS = 2000;
 const MAX_LINE_MS = 60_000;
 const BAR_CELLS = 20;
+/** The report says how many there are, and how to list them. */
+const MAX_SAID_FINDINGS = 20;
 
 const SAID_ONCE = new Set(['PLAN_ACTIVATED', 'NOTICE', 'EXECUTE_STARTED']);
 
@@ -22,6 +24,7 @@ export class Progress {
   readonly #titles = new Map<string | null, string>();
   readonly #failed = new Set<string | null>();
   readonly #said = new Set<string>();
+  #findings = 0;
   #timer: NodeJS.Timeout;
   /** The lines that wait while the terminal is someone else's. */
   #held: string[] | null = null;
@@ -44,7 +47,8 @@ export class Progress {
       // A plan that is resumed after each answer would say these again.
       const isRepeat =
         line !== undefined && SAID_ONCE.has(type) && this.#said.size === this.#said.add(line).size;
-      if (line && !isRepeat) this.say(line);
+      const isSurplus = type === 'FINDING_RAISED' && line && ++this.#findings > MAX_SAID_FINDINGS;
+      if (line && !isRepeat && !isSurplus) this.say(line);
       if (type === 'SUBPLAN_FAILED') this.#failed.add(event.subplan_id);
       if (type === 'SUBPLAN_COMPLETE') this.#titles.delete(event.subplan_id);
     }
@@ -115,6 +119,15 @@ function lineFor(
       return data.area === null
         ? `The strategist chose: ${data.choices.map(({ choice }) => choice).join('; ')}.`
         : `The strategist has looked into ${data.area}.`;
+    case 'FINDING_RAISED':
+      if (data.layer !== 4) return data.layer === 1 && !event.subplan_id ? data.message : undefined;
+      return `Warning: ${data.message}`;
+    case 'INVARIANT_VIOLATED':
+      return data.stage === 'change' ? `${title}: ${data.message}` : undefined;
+    case 'CORRECTION_REQUESTED':
+      return data.by === 'escalation'
+        ? `Going back to Strategize. ${data.guidance}`
+        : 'A correction has come in. The workers outside it finish first.';
     case 'LEAF_SPLIT':
       return `Split ${title} into ${data.added.length} parts: ${data.reason}`;
     case 'SUBPLANS_ADDED':

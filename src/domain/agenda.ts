@@ -64,9 +64,10 @@ export class Agenda {
   /** Takes on an open leaf. It starts once its needs are met. */
   add(id: string): void {
     if (this.#pilot && !this.#pilot.has(id)) return;
-    const { tree, approvals } = this.#source;
+    const { tree, approvals, corrections } = this.#source;
     // Its answer brings it back. One that is answered on its way to rest is added when it gets there.
     if (approvals.pending.has(id) || this.#inFlight.has(id)) return;
+    if (corrections.taken.has(id) || tree.record(id).kept === 'deferred') return;
     const unmet = tree
       .needsOf(id)
       .filter((need) => !isDone(tree.record(need).status) && !this.#gathering.holdsFor(id, need));

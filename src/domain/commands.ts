@@ -1,5 +1,6 @@
 import { z } from 'zod';
 
+import { correctionSchema } from './correction/correction.js';
 import { answerSchema } from './gate/verdicts.js';
 import { reasonSchema } from './problem.js';
 
@@ -11,6 +12,8 @@ export const planCommandSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('RELEASE') }),
   z.object({ type: z.literal('APPLY_READY'), request: z.string() }),
   z.object({ type: z.literal('ANSWER'), answer: answerSchema }),
+  z.object({ type: z.literal('CORRECT'), correction: correctionSchema }),
+  z.object({ type: z.literal('DISMISS'), finding: z.string(), reason: z.string().nullable() }),
   z.object({ type: z.literal('REOPEN'), leaves: z.array(z.string()) }),
   z.object({
     type: z.literal('PUBLISH'),

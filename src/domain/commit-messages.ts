@@ -19,7 +19,7 @@ function checkedBy({ status, metrics }: PlanRecord, isWhole: boolean): string {
 
 function done({ tree }: PlanRecord, leaves: readonly string[]): string {
   const files = sum(
-    leaves,
+    leaves.filter((id) => !tree.leaf(id).amends),
     (id) => tree.leaf(id).files.length - must(tree.record(id).change).skipped,
   );
   return files > 0 ? `${count(files, 'file')} done` : `${count(leaves.length, 'change')} made`;

@@ -17,6 +17,10 @@ export const endings = {
     type: 'PLAN_TERMINATED',
     data: { outcome, reason: null },
   }),
+  constrained: (reason: Reason): Ending => ({
+    type: 'PLAN_TERMINATED',
+    data: { outcome: 'constrained', reason },
+  }),
   cancelled: (): Ending => ({
     type: 'PLAN_TERMINATED',
     data: { outcome: 'cancelled', reason: reasons.cancelled() },
@@ -29,10 +33,12 @@ export function cancelsWork({ data: { reason } }: Ending): boolean {
 }
 
 /** How the plan ends when all that is left needs a person. Null when nothing does. */
-export function endingForPerson({ id, approvals }: PlanRecord): Ending | null {
+export function endingForPerson({ id, approvals, corrections, tree }: PlanRecord): Ending | null {
   const rejection = approvals.rejections.get(null);
   if (rejection) return endings.errored(reasons.rejected(id, rejectionText(rejection)));
-  return approvals.pending.size > 0 ? endings.suspended(reasons.awaitingApproval(id)) : null;
+  if (approvals.pending.size > 0) return endings.suspended(reasons.awaitingApproval(id));
+  const taken = [...corrections.taken.keys()].map((leafId) => tree.leaf(leafId));
+  return taken.length > 0 ? endings.suspended(reasons.takenOver(id, taken)) : null;
 }
 
 /** How the plan ends when a guard or a blocked worker has stopped a leaf. */

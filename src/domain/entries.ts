@@ -9,6 +9,8 @@ export interface QueueEntry {
   /** A head that passes and has all that the changes need: as a rule, the one that they were made on. */
   base: string;
   changes: LeafChange[];
+  /** The queue of an earlier plan turned down what the same worker made of these files. */
+  isDoubted?: boolean;
 }
 
 /** The leaves whose changes enter the queue with this leaf's, itself included. */
@@ -27,10 +29,11 @@ export function changesOf({ tree, submittedAt }: PlanRecord, ids: readonly strin
     .map((leafId) => ({ ...changeOf(leafId), leafId }));
 }
 
-/** Whether the leaf's change was judged before the base or the rules last changed. */
+/** Whether the leaf's change was judged before the base, the rules or what it needs last changed. */
 export function isStale(record: PlanRecord, id: string): boolean {
   const { tree, rejectedOn, submittedAt, rebasedAt } = record;
-  return must(tree.failed.has(id) ? rejectedOn.get(id)?.seq : submittedAt.get(id)) < rebasedAt;
+  const judgedAt = must(tree.failed.has(id) ? rejectedOn.get(id)?.seq : submittedAt.get(id));
+  return judgedAt < rebasedAt || tree.record(id).isStale;
 }
 
 export function entryOf(record: PlanRecord, ids: readonly string[]): QueueEntry {
@@ -40,7 +43,8 @@ export function entryOf(record: PlanRecord, ids: readonly string[]): QueueEntry 
     .reduce((newest, start) => (start.seq > newest.seq ? start : newest));
   const { leafId, commit } = must(changes.at(-1));
   const base = ids.some((id) => isStale(record, id)) ? must(record.head) : head;
-  return { id: `${leafId}@${commit}`, base, changes };
+  const isDoubted = ids.some((id) => record.lessons.doubted.has(id));
+  return { id: `${leafId}@${commit}`, base, changes, isDoubted };
 }
 
 /** The entries that the leaves' changes make. */

@@ -13,12 +13,10 @@ export interface PlanEvent {
   data: unknown;
 }
 
-/** Names that subscribers must be able to trust, whether or not a plan emits them. */
-const RESERVED_TYPES = new Set<string>([
-  ...[...planFactSchema.options, ...sessionFactSchema.options].map(({ shape }) => shape.type.value),
-  'CORRECTION_APPLIED',
-  'INVARIANT_VIOLATED',
-]);
+/** Names that subscribers must be able to trust. */
+const RESERVED_TYPES = new Set<string>(
+  [...planFactSchema.options, ...sessionFactSchema.options].map(({ shape }) => shape.type.value),
+);
 
 export function toEvent(planId: string, { seq, timeMs, fact }: Entry<PlanFact>): PlanEvent {
   const { type, data } = fact.type === 'EVENT_PUBLISHED' ? fact.data : fact;

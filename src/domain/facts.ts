@@ -1,8 +1,11 @@
 import { z } from 'zod';
 
 import { agentFactSchemas } from './agent/facts.js';
+import { correctionFactSchemas } from './correction/facts.js';
 import { fact } from './fact.js';
 import { amountsSchema, answerSchema, approvalSchema, violationSchema } from './gate/verdicts.js';
+import { outlookSchema } from './prediction/outlook.js';
+import { preventionFactSchemas } from './prevention/findings.js';
 import { reasonSchema } from './problem.js';
 import { planConfigSchema } from './settings/plan-config.js';
 import { choiceSchema } from './strategy/proposal.js';
@@ -10,6 +13,7 @@ import {
   batchSchema,
   changeSchema,
   failureSchema,
+  keptSchema,
   landingSchema,
   splitSchema,
   stepSchema,
@@ -29,7 +33,13 @@ const run = {
 /** The validations that were expected to fail, and pass from here on. */
 const green = z.array(z.string());
 
-export const planOutcomeSchema = z.enum(['applied', 'partial', 'unchanged', 'cancelled']);
+export const planOutcomeSchema = z.enum([
+  'applied',
+  'partial',
+  'unchanged',
+  'constrained',
+  'cancelled',
+]);
 export type PlanOutcome = z.infer<typeof planOutcomeSchema>;
 
 export const planFactSchema = z.discriminatedUnion('type', [
@@ -45,6 +55,9 @@ export const planFactSchema = z.discriminatedUnion('type', [
         files: z.array(z.string()),
         tasks: z.array(z.string()),
         steps: z.array(stepSchema),
+        /** The tree that a correction has made for it, and those of its leaves that are done. */
+        subplans: z.array(subplanSchema).optional(),
+        kept: z.array(keptSchema).optional(),
       })
       .nullable(),
   }),
@@ -89,7 +102,8 @@ export const planFactSchema = z.discriminatedUnion('type', [
     settings: z.record(z.string(), z.unknown()),
   }),
   fact('SUBPLANS_ADDED', { subplans: z.array(subplanSchema) }),
-  fact('STRATEGIZE_COMPLETE', { base: z.string(), ref: z.string() }),
+  /** `tree` is that of `base`. It tells the same project in another folder. */
+  fact('STRATEGIZE_COMPLETE', { base: z.string(), ref: z.string(), tree: z.string().optional() }),
 
   fact('EXECUTE_STARTED', {}),
   fact('COMMANDS_CHECKED', {}),
@@ -132,6 +146,9 @@ export const planFactSchema = z.discriminatedUnion('type', [
   fact('SUBPLAN_COMPLETE', { title: z.string(), outcome: z.enum(['completed', 'unchanged']) }),
 
   ...agentFactSchemas,
+  ...correctionFactSchemas,
+  ...preventionFactSchemas,
+  fact('OUTLOOK_SET', outlookSchema.shape),
 
   fact('APPLY_STARTED', {}),
   fact('APPLY_INTENDED', { landing: landingSchema }),

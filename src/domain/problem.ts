@@ -8,6 +8,7 @@ export const exitCodes = {
   leaf_failed: 1,
   nothing_passed: 1,
   final_failed: 1,
+  strategy_failed: 1,
   piece_failed: 1,
   cancelled: 1,
   rejected: 1,
@@ -20,12 +21,14 @@ export const exitCodes = {
   wrong_state: 2,
   awaiting_approval: 4,
   pilot_finished: 4,
+  taken_over: 4,
   suspended: 4,
   session_suspended: 4,
   uncommitted_work: 4,
   branch_gone: 4,
   checkout_unfinished: 4,
   guard_tripped: 5,
+  constrained: 6,
   interrupted: 130,
 } as const;
 

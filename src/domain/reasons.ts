@@ -1,6 +1,6 @@
 import type { Violation } from './gate/verdicts.js';
 import type { Reason, ReasonCode } from './problem.js';
-import { describeFailure, stepSchema, type Failure } from './work.js';
+import { describeFailure, stepSchema, type Failure, type Leaf } from './work.js';
 import { count, listSome } from './wording.js';
 
 const reason = (code: ReasonCode, message: string, hint: string): Reason => ({
@@ -46,7 +46,26 @@ export const reasons = {
       `Look at one: agents plan review ${id} APPROVAL\n` +
         `Approve: agents plan approve ${id} APPROVAL, or --all\n` +
         `Reject: agents plan reject ${id} APPROVAL --reason '…'\n` +
+        `Or give guidance: agents plan correct ${id} TARGET --guidance '…'\n` +
         `Then go on: agents plan resume ${id}`,
+    ),
+
+  /** `breaches` say how the whole change breaks the invariants. */
+  constrained: (id: string, breaches: readonly string[]): Reason =>
+    reason(
+      'constrained',
+      ['An invariant stopped Apply.', ...breaches].join('\n'),
+      `The work is kept: agents plan diff ${id}\n` +
+        `Correct the part that breaks it: agents plan correct ${id} FILE --guidance '…'\n` +
+        `Or change the invariant, then: agents plan retry ${id}`,
+    ),
+
+  takenOver: (id: string, leaves: readonly Leaf[]): Reason =>
+    reason(
+      'taken_over',
+      `Waiting for your work on ${listSome(leaves.map(({ title }) => title))}.`,
+      `Its folder is printed by: agents plan take ${id} ${leaves[0]?.id}\n` +
+        `When it is done: agents plan hand-back ${id} ${leaves[0]?.id}`,
     ),
 
   rejected: (id: string, text: string): Reason =>
@@ -108,7 +127,7 @@ export const reasons = {
       `The baseline is red: before any change, ${describeFailure(failure)}`,
       'Workspaces hold the last commit and its dependency folders. For other untracked files, set workspace.dependencies.\n' +
         'For files outside the repository, variables or the network, see: agents config show sandbox\n' +
-        'For a validation that cannot pass before the work, set baseline = "fail" or "skip".\n' +
+        'For a validation that cannot pass before the work, set baseline = "fail" or "skip"; for such an invariant, when = "apply".\n' +
         `Commit a fix, then: agents plan resume ${id}`,
     ),
 
@@ -144,6 +163,13 @@ export const reasons = {
     reason(
       'piece_failed',
       `What is ready was not applied: on the branch, ${describeFailure(failure)}`,
+      `The plan is as it was. Try again later: agents plan apply ${id} --ready`,
+    ),
+
+  pieceConstrained: (id: string, breaches: readonly string[]): Reason =>
+    reason(
+      'constrained',
+      ['What is ready was not applied.', ...breaches].join('\n'),
       `The plan is as it was. Try again later: agents plan apply ${id} --ready`,
     ),
 

@@ -1,7 +1,6 @@
 import { unapplied, type PlanRecord } from './records/plan.js';
 import type { Settings } from './settings/schema.js';
-import type { WorkerSettings } from './settings/workers.js';
-import { stepSchema, type Leaf, type Step } from './work.js';
+import { stepSchema, type Step } from './work.js';
 
 /** The steps that the plan's settings name and its tree lacks. A follow-up runs only those left to it. */
 export function missingSteps({ status, tree, follows }: PlanRecord): Step[] {
@@ -29,16 +28,4 @@ export function outdatedSteps(
   return stepSchema.options.filter(
     (step) => hasRun(step) && (differs(step) || (step === 'after' && isAfterOutdated)),
   );
-}
-
-/**
- * The worker of each attempt that a leaf may have. A step that was taken out of the settings does
- * nothing, and no command could make use of what a repair is told.
- */
-export function turnsOf({ step, repair }: Leaf, { steps, workers }: Settings): WorkerSettings[] {
-  if (step) return [{ kind: 'command', run: steps[step] ?? ':' }];
-  return workers.flatMap((worker): WorkerSettings[] => {
-    if (worker.kind === 'command') return repair ? [] : [worker];
-    return Array.from({ length: worker.attempts }, () => worker);
-  });
 }

@@ -5,6 +5,9 @@ const TOOLS = [
   ...['shell_exec', 'git_commit', 'delegate', 'tool_search', 'split_leaf'],
 ];
 
+/** What a call of a tool that does not exist is counted as. */
+export const UNKNOWN_TOOL = 'unknown';
+
 const ALIASES = new Map([
   ['read_file', 'file_read'],
   ['write_file', 'file_write'],

@@ -1,4 +1,5 @@
 import { runsOncePerFile, usesPaths } from './placeholders.js';
+import { checkOf, enforced } from './prevention/invariants.js';
 import {
   validationName,
   validationSchema,
@@ -18,8 +19,8 @@ export const isExpectedToFail = ({ baseline }: Validation): boolean => baseline 
 /** Which of a plan's validations run when. */
 export const validationsFor = {
   /** One that takes paths or a group's name judges changes, and there are none yet. */
-  baseline: ({ validations }: Settings): Validation[] =>
-    validations.filter(
+  baseline: (settings: Settings): Validation[] =>
+    [...settings.validations, ...enforced(settings, 'change').flatMap(checkOf)].filter(
       ({ run, baseline }) =>
         baseline !== 'skip' && !usesPaths(run) && !run.includes('CLEVERAGENTS_GROUP'),
     ),

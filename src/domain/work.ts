@@ -1,5 +1,8 @@
 import { z } from 'zod';
 
+import { suspicionSchema } from './prevention/findings.js';
+import { workerSchema } from './settings/workers.js';
+
 const node = { id: z.string(), parent: z.string().nullable(), title: z.string() };
 
 const groupSchema = z.object({ ...node, kind: z.literal('group') });
@@ -12,7 +15,16 @@ export const stepSchema = z.enum(['before', 'after']);
 export type Step = z.infer<typeof stepSchema>;
 
 export const failureSchema = z.object({
-  kind: z.enum(['worker', 'timeout', 'scope', 'goal', 'validation', 'rejected', 'system']),
+  kind: z.enum([
+    'worker',
+    'timeout',
+    'scope',
+    'goal',
+    'validation',
+    'invariant',
+    'rejected',
+    'system',
+  ]),
   message: z.string(),
   /** The telling lines of the output. */
   excerpt: z.string(),
@@ -21,7 +33,22 @@ export const failureSchema = z.object({
 });
 export type Failure = z.infer<typeof failureSchema>;
 
-const leafSchema = z.object({
+/** The work between two commits. */
+export const rangeSchema = z.object({ base: z.string(), commit: z.string() });
+export type Range = z.infer<typeof rangeSchema>;
+
+/** What a corrected leaf's workspace holds, where that is not just the plan's head. */
+const startSchema = z.discriminatedUnion('kind', [
+  /** Finished work, which may well meet the leaf's goal and is to be changed all the same. */
+  z.object({ kind: z.literal('on_top') }),
+  /** The head without these changes, which are on the branch. Each was applied as part of its `head`. */
+  z.object({ kind: z.literal('undo'), changes: z.array(rangeSchema.extend({ head: z.string() })) }),
+  /** The head with a person's change, which no worker adds to. */
+  z.object({ kind: z.literal('by_hand'), change: rangeSchema }),
+]);
+export type Start = z.infer<typeof startSchema>;
+
+export const leafSchema = z.object({
   ...node,
   kind: z.literal('leaf'),
   files: z.array(z.string()),
@@ -46,6 +73,12 @@ const leafSchema = z.object({
   repair: z
     .object({ validation: z.string(), failure: failureSchema, paths: z.array(z.string()) })
     .optional(),
+  /** What corrections have given it: workers in place of the plan's, and words for them. */
+  workers: z.array(workerSchema).optional(),
+  guidance: z.array(z.string()).optional(),
+  start: startSchema.optional(),
+  /** The leaf whose work it changes. Their files are counted once, for that one. */
+  amends: z.string().optional(),
 });
 
 /** A node of the plan's tree, as Strategize made it. A parent is listed before its children. */
@@ -61,6 +94,7 @@ export function claimsOf({ products, repair }: Pick<Leaf, 'products' | 'repair'>
 /** A leaf hands some of its files to new leaves. */
 export const splitSchema = z.object({
   reason: z.string(),
+  confidence: z.number().optional(),
   kept: leafSchema,
   added: z.array(subplanSchema),
 });
@@ -82,18 +116,26 @@ export type Paths = z.infer<typeof pathsSchema>;
 export const changeSchema = pathsSchema.extend({
   base: z.string(),
   commit: z.string(),
+  /** The commit that holds the leaf's originals, where `base` does not. */
+  originals: z.string().optional(),
   /** How many paths it adds, changes or deletes. */
   writes: z.int(),
   /** Of a leaf with several files, how many it leaves as they were, with no output. */
   skipped: z.int(),
   /** The files that it deletes, and does not rename. */
   deletions: z.array(z.string()),
+  /** The invariants that it breaks. It passes the gate only if a person waives them. */
+  breaches: z.array(suspicionSchema).optional(),
 });
 export type Change = z.infer<typeof changeSchema>;
 
 export interface LeafChange extends Change {
   leafId: string;
 }
+
+/** A finished leaf of another tree, with the change that it made there, if any. */
+export const keptSchema = z.object({ id: z.string(), change: changeSchema.nullable() });
+export type Kept = z.infer<typeof keptSchema>;
 
 /** Changes that entered the head together: a commit for each, and one more if `fixup` changed anything. */
 export const batchSchema = z.object({ leaves: z.array(z.string()), fixed: z.boolean() });

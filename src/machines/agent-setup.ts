@@ -95,7 +95,9 @@ export const agentSetup = setup({
       if (note !== undefined) thread = threads.told(thread, note);
       const answer = reply.calls.length === 0 && note === undefined ? reply.text : null;
       enqueue.assign({ thread: threads.withMemo(thread, { answer }), setbacks: 0 });
-      const { steps } = thread.memo;
+      const { steps, approach } = thread.memo;
+      if (approach && approach !== context.thread.memo.approach && context.above.length === 0)
+        enqueue({ type: 'record', params: { type: 'APPROACH_CHOSEN', data: approach } });
       if (JSON.stringify(steps) === JSON.stringify(context.thread.memo.steps)) return;
       const data = { level: context.above.length, steps };
       enqueue({ type: 'record', params: { type: 'AGENT_PLANNED', data } });

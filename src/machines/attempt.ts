@@ -27,6 +27,9 @@ export interface AttemptInput {
   /** `scope.done_when`, as a validation. */
   goal: Validation | null;
   checks: Validation[];
+  hasInvariants: boolean;
+  /** No attempt follows this one. */
+  isLast: boolean;
   timeoutSeconds: number;
 }
 
@@ -86,7 +89,7 @@ export const attemptMachine = setup({
     events: {} as { type: 'STOP' },
   },
   actors: {
-    /** Yields whether the workspace holds the snapshot of a checkpoint. */
+    /** Yields whether the workspace holds work already: that of a checkpoint, or what a correction builds on. */
     takeWorkspace: effect<boolean, AttemptContext>(),
     /** Asks whether the leaf's goal is met before any work. */
     probeGoal: effect<{ isMet: boolean; durationMs: number }, AttemptContext>(),
@@ -100,6 +103,8 @@ export const attemptMachine = setup({
     /** Leaves only the change in the workspace, and waits for a core. */
     prepareChecks: effect<undefined, AttemptContext>(),
     runChecks: effect<Failure | null, AttemptContext>(),
+    /** Judges the change by the invariants, and yields what that makes of it. */
+    inspectChange: effect<AttemptResult, AttemptContext>(),
     /** Waits until the attempt's processes are dead, then frees what it holds. It never fails. */
     release: effect<PlanFact[], AttemptContext>(),
   },
@@ -119,6 +124,7 @@ export const attemptMachine = setup({
     needsChecks: ({ context }, result: AttemptResult) =>
       (result.kind === 'changed' && context.checks.length > 0) ||
       ((result.kind === 'changed' || result.kind === 'unchanged') && context.goal !== null),
+    mustInspect: ({ context }) => context.hasInvariants && context.result.kind === 'changed',
     mustProbe: ({ context }, isResumed: boolean) => context.goal !== null && !isResumed,
     isMet: (_, isMet: boolean) => isMet,
   },
@@ -210,7 +216,7 @@ export const attemptMachine = setup({
                 actions: { type: 'conclude', params: ({ event }) => event.output },
               },
               {
-                target: 'finished',
+                target: 'checked',
                 actions: { type: 'conclude', params: ({ event }) => event.output },
               },
             ],
@@ -231,8 +237,23 @@ export const attemptMachine = setup({
             src: 'runChecks',
             input: ({ context }) => context,
             onDone: {
-              target: 'finished',
+              target: 'checked',
               actions: { type: 'fail', params: ({ event }) => event.output },
+            },
+            onError: 'broken',
+          },
+        },
+        checked: {
+          always: [{ guard: 'mustInspect', target: 'inspecting' }, { target: 'finished' }],
+        },
+        // It may have to wait for a core or a model, so each of its runs has a time limit of its own.
+        inspecting: {
+          invoke: {
+            src: 'inspectChange',
+            input: ({ context }) => context,
+            onDone: {
+              target: 'finished',
+              actions: { type: 'conclude', params: ({ event }) => event.output },
             },
             onError: 'broken',
           },

@@ -96,6 +96,13 @@ export function gateBroke({ made: change }: Context, error: unknown): PlanFact[]
 export function verdictGiven({ context, event }: Args): PlanFact[] {
   assertEvent(event, 'VERDICT');
   const { verdict } = event;
+  if (
+    context.record.kept === 'first' &&
+    (verdict.kind === 'rejected' || verdict.kind === 'outdated')
+  ) {
+    const why = verdict.kind === 'rejected' ? verdict.failure.message : verdict.why;
+    return [{ type: 'CHANGE_DEFERRED', data: { why } }];
+  }
   switch (verdict.kind) {
     case 'merged':
       return [completed(context.leaf, 'completed')];

@@ -1,12 +1,13 @@
-import { assign, sendTo, setup } from 'xstate';
+import { assign, setup } from 'xstate';
 
 import { must } from '../domain/collections.js';
 import type { PlanFact } from '../domain/facts.js';
 import type { GateVerdict } from '../domain/gate/verdicts.js';
+import { enforced } from '../domain/prevention/invariants.js';
 import { foldLeaf, type LeafRecord } from '../domain/records/leaf.js';
 import type { Settings } from '../domain/settings/schema.js';
 import type { WorkerSettings } from '../domain/settings/workers.js';
-import { turnsOf } from '../domain/steps.js';
+import { turnsOf } from '../domain/turns.js';
 import { goalOf, validationsFor } from '../domain/validations.js';
 import type { Change, Leaf } from '../domain/work.js';
 import { attemptMachine, type AttemptEnded, type AttemptInput } from './attempt.js';
@@ -72,8 +73,13 @@ export const leafMachine = setup({
       const parts = partsMade({ event });
       enqueue({ type: 'tellParent', params: { type: 'RESTED', path: [leaf.id], record, parts } });
     }),
-    noteStop: assign(({ event }) => ({ cancelling: event.type === 'STOP' && event.cancel })),
-    stopAttempt: sendTo('attempt', { type: 'STOP' }),
+    noteStop: assign(({ context, event }) => ({
+      cancelling: context.cancelling || (event.type === 'STOP' && event.cancel),
+    })),
+    stopAttempt: steps(({ context: { leaf }, event, enqueue }) => {
+      const isSpared = event.type === 'STOP' && event.spared?.includes(leaf.id);
+      if (!isSpared) enqueue.sendTo('attempt', { type: 'STOP' });
+    }),
   },
   guards: {
     isStale: ({ context, event }) =>
@@ -185,6 +191,7 @@ export const leafMachine = setup({
             },
             stopping: {
               on: {
+                STOP: { actions: ['noteStop', 'stopAttempt'] },
                 ATTEMPT_ENDED: [
                   { guard: 'isStale' },
                   {
@@ -262,6 +269,8 @@ function attemptInput({ leaf, record, base, groundwork, settings }: LeafContext)
     lesson: record.lesson,
     goal: leaf.step || leaf.repair ? null : goalOf(settings),
     checks: [...validationsFor.attempt(settings), ...validationsFor.repair(settings, leaf)],
+    hasInvariants: enforced(settings, 'change').length > 0,
+    isLast: record.worker + 1 >= turnsOf(leaf, settings).length,
     timeoutSeconds: settings.execution.subplan_timeout_seconds,
   };
 }

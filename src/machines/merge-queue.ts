@@ -42,6 +42,8 @@ export interface MergeQueueContext extends MergeQueueInput, QueueHistory {
   hunt: Hunt | null;
   /** The ids of entries that an output named, and that passed alone. */
   cleared: string[];
+  /** How many more of the entries that history doubts may pass, before it is no longer believed. */
+  credit: number;
   urgent: boolean;
   patienceMs: number;
 }
@@ -59,6 +61,8 @@ const onError = {
     params: ({ event }: { event: { error: unknown } }) => event.error,
   },
 } as const;
+
+const vet = { guard: 'hasDoubted', target: 'vetting', actions: 'takeDoubted' } as const;
 
 /** Moves the plan's head, by batches that pass the merge validations. */
 export const mergeQueueMachine = setup({
@@ -100,6 +104,21 @@ export const mergeQueueMachine = setup({
       const size = validates ? batchSize(context) : waiting.length;
       return { batch: waiting.slice(0, size), waiting: waiting.slice(size) };
     }),
+    takeDoubted: assign(({ context: { waiting } }) => {
+      const batch = [must(waiting.find(({ isDoubted }) => isDoubted))];
+      return { batch, waiting: without(waiting, batch) };
+    }),
+    settleDoubt: steps(
+      ({ context: { batch, waiting, credit }, enqueue }, failure: Failure | null) => {
+        const entry = { ...must(batch[0]), isDoubted: false };
+        if (!failure) return enqueue.assign({ credit: credit - 1, waiting: [entry, ...waiting] });
+        enqueue.assign({ credit: credit + 1 });
+        enqueue({
+          type: 'judge',
+          params: judgeAll(entry, { kind: 'rejected', failure, by: 'merge' }),
+        });
+      },
+    ),
     takeHalf: assign(({ context }) => ({ batch: halves(must(context.hunt).suspects)[0] })),
     accept: steps(({ context, enqueue }, { head, merged, leaves, fixed, green }: Trial) => {
       const { hunt } = context;
@@ -171,6 +190,8 @@ export const mergeQueueMachine = setup({
   guards: {
     hasEntries: ({ context }) => context.waiting.length + context.unscreened.length > 0,
     hasWaiting: ({ context }) => context.waiting.length > 0,
+    hasDoubted: ({ context: { validates, credit, waiting } }) =>
+      validates && credit > 0 && waiting.some(({ isDoubted }) => isDoubted),
     isBatchDue: ({ context }) =>
       context.urgent ||
       !context.validates ||
@@ -201,6 +222,7 @@ export const mergeQueueMachine = setup({
     streak: 0,
     doubtful: 0,
     cleared: [],
+    credit: MAX_FALSE_LEADS,
     urgent: false,
     patienceMs: FIRST_PATIENCE_MS,
   }),
@@ -215,8 +237,21 @@ export const mergeQueueMachine = setup({
     due: {
       always: [
         { guard: 'needsScreening', target: 'screening', actions: 'takeUnscreened' },
+        vet,
         { target: 'trying', actions: 'takeBatch' },
       ],
+    },
+    // One that failed in an earlier plan costs one run alone, and several if it spoils a batch.
+    vetting: {
+      invoke: {
+        src: 'tryAlone',
+        input: ({ context }) => must(context.batch[0]),
+        onDone: {
+          target: 'empty',
+          actions: { type: 'settleDoubt', params: ({ event }) => event.output },
+        },
+        onError,
+      },
     },
     screening: {
       invoke: {
@@ -234,6 +269,7 @@ export const mergeQueueMachine = setup({
     },
     screened: {
       always: [
+        vet,
         { guard: 'hasWaiting', target: 'trying', actions: 'takeBatch' },
         { target: 'empty' },
       ],

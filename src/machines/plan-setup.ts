@@ -2,6 +2,8 @@ import { assertEvent, assign, sendTo, setup } from 'xstate';
 
 import { must } from '../domain/collections.js';
 import type { PlanCommand } from '../domain/commands.js';
+import type { Correction } from '../domain/correction/correction.js';
+import { correctionApplied, obstacleTo, sparedBy } from '../domain/correction/impact.js';
 import {
   cancelsWork,
   endingAfterApply,
@@ -14,9 +16,11 @@ import {
 import { entryOf } from '../domain/entries.js';
 import type { PlanFact } from '../domain/facts.js';
 import { timeLeftMs, timeViolation } from '../domain/gate/clock.js';
+import { dueRevision } from '../domain/prevention/revision.js';
 import { reasonOf } from '../domain/problem.js';
 import { reasons } from '../domain/reasons.js';
 import { settledBy } from '../domain/records/approvals.js';
+import { hasCorrection } from '../domain/records/corrections.js';
 import type { LifecycleState } from '../domain/records/lifecycle.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import { foldStatus, type Phase, type PlanStatus } from '../domain/records/status.js';
@@ -53,7 +57,7 @@ export interface PlanContext extends PlanInput {
 
 export type ToPlan =
   | { type: 'RUN'; strategyOnly: boolean }
-  | Exclude<PlanCommand, { type: 'PUBLISH' }>
+  | Exclude<PlanCommand, { type: 'PUBLISH' | 'DISMISS' }>
   | FromScheduler
   | FromMergeQueue
   | Upward;
@@ -83,6 +87,8 @@ export const planSetup = setup({
     /** Gives rejected changes their second chance. Yields whether any was merged. */
     reconsider: effect<boolean>(),
     validateResult: effect<Rejection | null>(),
+    /** Yields how the whole change breaks the invariants. */
+    checkInvariants: effect<string[]>(),
     prepareApply: effect<ApplyPreparation>(),
     land: effect<LandingResult, { landing: Landing; finishOnly: boolean }>(),
     /** Waits for every effect that was abandoned, and so for its processes. It never fails. */
@@ -139,6 +145,17 @@ export const planSetup = setup({
       const cancel = cancelsWork(must(context.ending));
       for (const step of supervise(context.live, { type: 'STOP', cancel }).steps) enqueue(step);
     }),
+    requestCorrection: steps(({ context, enqueue }, correction: Correction) => {
+      const spared = sparedBy(context.readRecord(), correction);
+      enqueue({ type: 'record', params: [{ type: 'CORRECTION_REQUESTED', data: correction }] });
+      for (const step of supervise(context.live, { type: 'STOP', cancel: false, spared }).steps)
+        enqueue(step);
+    }),
+    applyCorrection: steps(({ context, enqueue }) => {
+      const record = context.readRecord();
+      const applied = correctionApplied(record, must(context.status.correction));
+      enqueue({ type: 'record', params: [applied] });
+    }),
     enqueueEntry: sendTo('mergeQueue', ({ context, event }) => {
       assertEvent(event, 'ENTRY_READY');
       return { type: 'ENQUEUE', entry: entryOf(context.readRecord(), event.leafIds) };
@@ -177,6 +194,10 @@ export const planSetup = setup({
   guards: {
     recordIs: ({ context }, state: LifecycleState) => context.status.state === state,
     nextIs: ({ context }, phase: Phase) => context.status.next === phase,
+    hasCorrection: ({ context }) => context.status.correction !== null,
+    mustRevise: ({ context }) =>
+      !context.status.correction && dueRevision(context.readRecord()) !== null,
+    isBroken: (_, breaches: string[]) => breaches.length > 0,
     hasLanding: ({ context }) => context.status.landing !== null,
     isEnding: ({ context }) => context.ending !== null,
     isStrategyOnly: ({ context }) => context.strategyOnly,
@@ -196,6 +217,15 @@ export const planSetup = setup({
     hasFailedFast: ({ context: { status, readRecord } }) =>
       status.config.settings.execution.fail_fast && readRecord().tree.failed.size > 0,
     isDrained: ({ context }) => context.isDrained,
+    hasDeferredChange: ({ context: { isDrained, readRecord } }) => {
+      const { tree } = readRecord();
+      return isDrained && tree.leaves.some(({ id }) => tree.record(id).kept === 'deferred');
+    },
+    // Its sender repeats it until it is on record.
+    isNewCorrection: ({ context, event }) =>
+      event.type === 'CORRECT' &&
+      !hasCorrection(context.readRecord(), event.correction.id) &&
+      !obstacleTo(context.readRecord(), event.correction),
     isUnanswered: ({ context, event }) =>
       event.type === 'APPLY_READY' && !context.readRecord().applied.answers.has(event.request),
     mergedAny: (_, mergedAny: boolean) => mergedAny,
@@ -251,6 +281,8 @@ export const planEndings = {
     const obstacle = must(output.kind === 'blocked' ? output.obstacle : null);
     return endings.suspended(reasons.uncommittedWork(context.id, obstacle));
   },
+  constrained: ({ context, event }: Done<string[]>): Ending =>
+    endings.constrained(reasons.constrained(context.id, event.output)),
   nothingToApply: ({ context }: { context: PlanContext }): Ending =>
     endingAfterApply(context.readRecord(), false),
   applied: ({ context }: { context: PlanContext }): Ending =>

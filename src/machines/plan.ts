@@ -4,6 +4,7 @@ import { Agenda } from '../domain/agenda.js';
 import { must } from '../domain/collections.js';
 import { endings } from '../domain/endings.js';
 import type { FactOf, PlanFact } from '../domain/facts.js';
+import { dueRevision } from '../domain/prevention/revision.js';
 import { validationsFor } from '../domain/validations.js';
 import type { LandingResult } from '../domain/work.js';
 import type { MergeQueueInput } from './merge-queue.js';
@@ -18,6 +19,7 @@ import {
 type BareFact = FactOf<
   | 'STRATEGIZE_STARTED'
   | 'HOLD_LIFTED'
+  | 'DEFERRALS_ENDED'
   | 'EXECUTE_STARTED'
   | 'EXECUTE_COMPLETE'
   | 'APPLY_STARTED'
@@ -47,6 +49,12 @@ const isAllowed = {
   type: 'isAllowed',
   params: ({ event }: Done<boolean>) => event.output,
 } as const;
+
+const revise = {
+  type: 'requestCorrection',
+  params: ({ context }: { context: PlanContext }) => must(dueRevision(context.readRecord())),
+} as const;
+const CORRECTING = '#plan.ACTIVE.correcting';
 
 const run = { target: 'ACTIVE', actions: 'activate' } as const;
 /** Even a plan at rest goes through ACTIVE to stop, since it may have an Apply to finish. */
@@ -88,6 +96,8 @@ export const planMachine = planSetup.createMachine({
             { guard: 'hasLanding', target: 'apply.landing' },
             { guard: 'isEnding', target: 'stopping' },
             { guard: 'isOutOfTime', target: 'stopping', actions: 'runOutOfTime' },
+            { guard: 'hasCorrection', target: 'correcting' },
+            { guard: 'mustRevise', target: 'correcting', actions: revise },
             { guard: { type: 'nextIs', params: 'strategize' }, target: 'strategize' },
             {
               guard: 'isStrategyOnly',
@@ -118,13 +128,20 @@ export const planMachine = planSetup.createMachine({
               target: 'deciding',
               actions: { type: 'record', params: ({ event }) => event.output },
             },
-            onError,
+            onError: [{ guard: 'mustRevise', target: 'deciding' }, onError],
           },
         },
 
         execute: {
           initial: 'clearing',
           entry: { type: 'noteDrained', params: false },
+          on: {
+            CORRECT: {
+              guard: 'isNewCorrection',
+              target: 'correcting',
+              actions: { type: 'requestCorrection', params: ({ event }) => event.correction },
+            },
+          },
           states: {
             clearing: {
               invoke: {
@@ -175,12 +192,18 @@ export const planMachine = planSetup.createMachine({
                 merging: {
                   always: [
                     { guard: 'isLeftToPerson', ...awaitPerson },
+                    {
+                      guard: 'hasDeferredChange',
+                      target: '#plan.ACTIVE.execute.resuming',
+                      actions: record('DEFERRALS_ENDED'),
+                    },
                     { guard: 'isDrained', target: '#plan.ACTIVE.execute.reconsidering' },
                   ],
                   on: { APPLY_READY: { guard: 'isUnanswered', target: 'applyingReady' } },
                 },
                 // The leaves and the queue go on meanwhile.
                 applyingReady: {
+                  on: { CORRECT: {} },
                   invoke: {
                     src: 'applyReady',
                     input: ({ event }) => {
@@ -204,6 +227,7 @@ export const planMachine = planSetup.createMachine({
                     target: STOPPING,
                     actions: ['supervise', { type: 'endWith', params: planEndings.halted }],
                   },
+                  { guard: 'mustRevise', target: CORRECTING, actions: ['supervise', revise] },
                   {
                     guard: 'failsFast',
                     target: STOPPING,
@@ -222,6 +246,7 @@ export const planMachine = planSetup.createMachine({
                 },
               },
             },
+            resuming: { invoke: { src: 'settle', onDone: 'running' } },
             reconsidering: {
               invoke: {
                 src: 'reconsider',
@@ -263,9 +288,37 @@ export const planMachine = planSetup.createMachine({
           },
         },
 
-        apply: {
-          initial: 'clearing',
+        // Workers outside the correction's subtree are let finish, so that none has to run again.
+        correcting: {
+          initial: 'subplans',
           states: {
+            subplans: {
+              always: { guard: 'hasNoLiveChild', target: 'effects' },
+              on: { RESTED: { actions: 'supervise' } },
+            },
+            effects: {
+              invoke: { src: 'settle', onDone: { target: DECIDING, actions: 'applyCorrection' } },
+            },
+          },
+        },
+
+        apply: {
+          initial: 'checking',
+          states: {
+            checking: {
+              invoke: {
+                src: 'checkInvariants',
+                onDone: [
+                  {
+                    guard: { type: 'isBroken', params: ({ event }) => event.output },
+                    target: STOPPING,
+                    actions: { type: 'endWith', params: planEndings.constrained },
+                  },
+                  { target: 'clearing' },
+                ],
+                onError,
+              },
+            },
             clearing: {
               invoke: {
                 src: 'clearApply',
@@ -353,16 +406,17 @@ export const planMachine = planSetup.createMachine({
 });
 
 function mergeQueueInput({ context }: { context: PlanContext }): MergeQueueInput {
-  const { head, metrics, rebasedAt } = context.readRecord();
+  const { head, metrics, rebasedAt, tree, lessons } = context.readRecord();
+  const hasStale = tree.leaves.some(({ id }) => tree.record(id).isStale);
   const { settings } = context.status.config;
   const { screening, group, merge } = validationsFor;
   const commands = [...screening(settings), ...group(settings), ...merge(settings)];
   return {
     head: must(head),
-    accepted: metrics.accepted,
+    accepted: metrics.accepted + (lessons.outlook?.passed ?? 0),
     rejected: metrics.rejected,
     validates: commands.length > 0 || settings.steps.fixup !== undefined,
-    screens: screening(settings).length > 0 || rebasedAt > 0,
+    screens: screening(settings).length > 0 || rebasedAt > 0 || hasStale,
   };
 }
 

@@ -7,7 +7,8 @@ import { action } from './effects.js';
 export type Downward =
   | { type: 'ADMIT'; path: string[] }
   | { type: 'VERDICT'; path: string[]; verdict: Verdict }
-  | { type: 'STOP'; cancel: boolean };
+  /** The `spared` leaves first finish the attempt that they are at. */
+  | { type: 'STOP'; cancel: boolean; spared?: string[] };
 
 /** What travels from a leaf to the plan. `path` runs from the sender to the leaf. */
 export type Upward =

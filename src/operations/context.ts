@@ -5,6 +5,7 @@ import type { ConfigFiles } from '../services/config/config-files.js';
 import type { Resources } from '../services/config/resources.js';
 import type { Repository } from '../services/git/repository.js';
 import type { BackgroundProcess } from '../services/machine/background.js';
+import type { Takeovers } from '../services/workspace/takeovers.js';
 
 /** What every operation is given. */
 export interface Context {
@@ -13,6 +14,7 @@ export interface Context {
   services: Services;
   host: Host;
   resources: Resources;
+  takeovers: Takeovers;
   configFiles(project: string): ConfigFiles;
   gitVersion(): Promise<string>;
   resumeInBackground(planId: string): BackgroundProcess;

@@ -1,4 +1,7 @@
+import type { Decision } from '../domain/decisions/decision.js';
+import type { DecisionLog } from '../domain/decisions/log.js';
 import { resolveId } from '../domain/ids.js';
+import { Problem } from '../domain/problem.js';
 import type { Tree } from '../domain/records/tree.js';
 import type { SessionRecord } from '../domain/records/session.js';
 import type { PlanRecord } from '../domain/records/plan.js';
@@ -30,9 +33,27 @@ export function findSession(context: Context, prefix: string): Promise<SessionRe
 /** The subplan that `name` stands for: one of its files, its title, or a prefix of its id. */
 export function findSubplan({ id, tree }: PlanRecord, name: string): string {
   const hint = `Give a subplan's id or one of its files. They are listed by: agents plan tree ${id}`;
-  return (
-    byPath(tree, name) ?? resolveId(name, [...tree.subplans.keys()], { noun: 'subplan', hint })
-  );
+  // The ids of a leaf's parts and fixes start with its own.
+  const ids = [...tree.subplans.keys()].filter((other) => !/[-+]/.test(other) || /[-+]/.test(name));
+  if (tree.subplans.has(name)) return name;
+  return byPath(tree, name) ?? resolveId(name, ids, { noun: 'subplan', hint });
+}
+
+/** The decision with this id, or else the one that a subplan or a file now stands under. */
+export function findDecision(record: PlanRecord, log: DecisionLog, name: string): Decision {
+  const named = log.find(name);
+  if (named) return named;
+  try {
+    return log.decisionOn(findSubplan(record, name));
+  } catch (error) {
+    if (!(error instanceof Problem) || error.code !== 'not_found') throw error;
+    const message = `Plan ${record.id} has no decision, subplan or file "${name}".`;
+    throw new Problem(
+      'not_found',
+      message,
+      `They are listed by: agents plan decisions ${record.id}`,
+    );
+  }
 }
 
 function byPath(tree: Tree, name: string): string | undefined {

@@ -55,8 +55,14 @@ export async function actionChoice(
   files: ConfigFiles,
   name: string,
 ): Promise<PlanChoices['action']> {
-  const { profile = null, allow = [], guide, settings: layer } = await files.action(name);
-  return { name, profile, allow, layer, ...(guide && { guide: await files.guide(guide) }) };
+  const action = await files.action(name);
+  const { profile = null, allow = [], guide, read_only, human_approval_required } = action;
+  return {
+    ...{ name, profile, allow, layer: action.settings },
+    ...(guide && { guide: await files.guide(guide) }),
+    ...(read_only && { read_only }),
+    ...(human_approval_required && { human_approval_required }),
+  };
 }
 
 export function requireWorker({ settings }: PlanConfig): void {

@@ -7,7 +7,7 @@ import { newPlanRecord, type PlanRecord } from '../domain/records/plan.js';
 import type { SessionRecord } from '../domain/records/session.js';
 import { checkCoherent } from '../domain/settings/coherence.js';
 import { resolvePlanConfig, type PlanChoices } from '../domain/settings/plan-config.js';
-import type { Layer } from '../domain/settings/schema.js';
+import type { Layer, Settings } from '../domain/settings/schema.js';
 import { reportOf } from '../domain/views/report.js';
 import { NO_FENCE } from '../services/journal/journal.js';
 import { currentConfigFiles, currentRepository, type Context } from './context.js';
@@ -85,12 +85,19 @@ export async function checkRunnable(context: Context, { start, session }: Draft)
   checkCoherent(start.config.settings);
   await findScope(context.services, repository, unsaved(start));
   requireWorker(start.config);
-  const { workers, models, agents } = start.config.settings;
-  for (const worker of workers) {
-    if (worker.kind === 'model') await context.services.models.open(worker.model, models);
-    if (worker.kind === 'agent') await context.services.openOutsideAgent(worker.agent, agents);
-  }
+  await checkWorkers(context, start.config.settings);
   if (session) requireActive(session);
+}
+
+/** Refuses a model or an agent that is unknown, or that has no key. */
+export async function checkWorkers(
+  { services }: Context,
+  { workers, models, agents }: Settings,
+): Promise<void> {
+  for (const worker of workers) {
+    if (worker.kind === 'model') await services.models.open(worker.model, models);
+    if (worker.kind === 'agent') await services.openOutsideAgent(worker.agent, agents);
+  }
 }
 
 export async function store(context: Context, { start, session }: Draft): Promise<string> {

@@ -2,6 +2,7 @@ import { withPlan } from '../actors/lease.js';
 import { readPlan } from '../actors/plan-writer.js';
 import { readSession } from '../actors/session-writer.js';
 import { must } from '../domain/collections.js';
+import { claimOn, isCorrected, takenBy, withLeaves } from '../domain/correction/following.js';
 import { Problem } from '../domain/problem.js';
 import { isDone } from '../domain/records/leaf.js';
 import { targetRef, type PlanRecord } from '../domain/records/plan.js';
@@ -30,7 +31,7 @@ export function followUp(
   return withPlan(context.services, record.id, {
     here: async (writer) => {
       const earlier = await followUpsOf(context, record.id);
-      const taken = earlier.map(({ follows }) => takes(must(follows)));
+      const taken = earlier.map(takenBy);
       const isTaken = (leaf: Leaf): boolean => taken.some((has) => has(leaf));
       const leaves = chosen.filter((leaf) => !isTaken(leaf));
       const unfinished = earlier.filter(
@@ -40,19 +41,14 @@ export function followUp(
       const steps = await stepsLeft(context, record, leaves, isLast);
       const work = leaves.filter(({ step }) => step === null);
       if (work.length > 0 || (leaves.length > 0 && steps.includes('after'))) {
-        const files = work.flatMap((leaf) => (leaf.task ? [] : leaf.files));
-        const tasks = work.flatMap(({ task }) => task?.id ?? []);
-        const id = await createFollowUp(
-          context,
-          record,
-          { plan_id: record.id, files, tasks, steps },
-          options,
-        );
+        const follows = work.some(isCorrected)
+          ? withLeaves(record, work, steps)
+          : { ...claimOn(record, work), steps };
+        const id = await createFollowUp(context, record, underWorkers(follows, options), options);
         writer.write({ type: 'FOLLOW_UP_CREATED', data: { plan_id: id } });
         return { id, isNew: true };
       }
-      const taker =
-        unfinished.find(({ follows }) => chosen.some(takes(must(follows)))) ?? unfinished[0];
+      const taker = unfinished.find((plan) => chosen.some(takenBy(plan))) ?? unfinished[0];
       if (taker) return { id: taker.id, isNew: false };
       const message =
         leaves.length > 0
@@ -63,12 +59,13 @@ export function followUp(
   });
 }
 
-function takes(follows: Follows): (leaf: Leaf) => boolean {
-  const [files, tasks] = [new Set(follows.files), new Set(follows.tasks)];
-  return ({ step, task, files: own }) => {
-    if (step) return follows.steps.includes(step);
-    return task ? tasks.has(task.id) : own.some((path) => files.has(path));
-  };
+/** Workers that are given now replace those that a correction gave. */
+export function underWorkers(follows: Follows, { settings }: ResumeOptions): Follows {
+  if (!settings?.workers || !follows.subplans) return follows;
+  const subplans = follows.subplans.map((one) =>
+    one.kind === 'leaf' ? { ...one, workers: undefined } : one,
+  );
+  return { ...follows, subplans };
 }
 
 function isLastOfWork(
@@ -103,7 +100,7 @@ async function stepsLeft(
 }
 
 /** A branch may have been squashed, so it counts as merged once all of its paths have changed. */
-async function hasUnmergedBranches(
+export async function hasUnmergedBranches(
   { services }: Context,
   { applied, origin, head, repository: root }: PlanRecord,
 ): Promise<boolean> {
@@ -114,7 +111,10 @@ async function hasUnmergedBranches(
   return (await repository.changedPaths(base, must(head))).some((path) => !changed.has(path));
 }
 
-async function followUpsOf({ services: { journal } }: Context, id: string): Promise<PlanRecord[]> {
+export async function followUpsOf(
+  { services: { journal } }: Context,
+  id: string,
+): Promise<PlanRecord[]> {
   const plans = (await journal.summaries('plan')).filter(
     ({ follows, outcome, undo_commit }) =>
       follows === id && outcome !== 'cancelled' && !undo_commit,
@@ -122,7 +122,7 @@ async function followUpsOf({ services: { journal } }: Context, id: string): Prom
   return Promise.all(plans.map((plan) => readPlan(journal, plan.id)));
 }
 
-async function createFollowUp(
+export async function createFollowUp(
   context: Context,
   record: PlanRecord,
   follows: Follows,

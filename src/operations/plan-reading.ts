@@ -1,10 +1,10 @@
 import { readPlan } from '../actors/plan-writer.js';
-import { must } from '../domain/collections.js';
 import { toEvent, type PlanEvent } from '../domain/events.js';
 import type { PlanFact } from '../domain/facts.js';
-import { Problem } from '../domain/problem.js';
+import { newFindings } from '../domain/records/findings.js';
 import { foldPlan, type PlanRecord } from '../domain/records/plan.js';
-import type { PlanReport } from '../domain/views/report.js';
+import { preventionReportOf } from '../domain/views/prevention.js';
+import type { PlanReport, PlanSummary } from '../domain/views/report.js';
 import { treeOf, type TreeNode } from '../domain/views/tree.js';
 import type { Context } from './context.js';
 import { findPlan, findSubplan } from './lookup.js';
@@ -30,9 +30,17 @@ export async function list(context: Context): Promise<PlanView[]> {
 }
 
 /** What a report that an earlier release cached does not have. */
-const LATER_FIELDS: Partial<PlanReport> = { strategy: [], agent_metrics: null };
+const LATER_FIELDS: Partial<PlanReport> = {
+  strategy: [],
+  agent_metrics: null,
+  corrections: [],
+  ...preventionReportOf(newFindings(), null),
+};
 
-export async function withHost({ services }: Context, cached: PlanReport): Promise<PlanView> {
+export async function withHost(
+  { services }: Context,
+  { experience: _, ...cached }: PlanSummary,
+): Promise<PlanView> {
   const report = { ...LATER_FIELDS, ...cached };
   if (report.state !== 'ACTIVE') return { ...report, host_pid: null };
   const host = await services.journal.holder(report.id);
@@ -67,34 +75,6 @@ export async function* watchTree(
   }
 }
 
-/** What is merged so far, as a patch. For a failed leaf, it is the change that was turned down. */
-export async function diff(context: Context, id: string, subplan?: string): Promise<Buffer> {
-  const record = await recordOf(context, id);
-  const { origin, floor, head, tree } = record;
-  const leaves = subplan === undefined ? null : tree.leavesUnder(findSubplan(record, subplan));
-  if (!origin) return Buffer.alloc(0);
-  const repository = await context.services.openRepository(must(record.repository));
-  const { pieces, resultCommit } = record.applied;
-  const isOnBranch = !leaves && resultCommit !== null && pieces.length > 0;
-  if (record.pruned && !isOnBranch) {
-    throw new Problem('wrong_state', `Plan ${record.id} was pruned, and its changes are gone.`, '');
-  }
-  if (!leaves) {
-    const ranges = isOnBranch ? pieces : [...pieces, { base: must(floor), commit: must(head) }];
-    return Buffer.concat(
-      await Promise.all(ranges.map(({ base, commit }) => repository.patch(base, commit))),
-    );
-  }
-
-  const patches: Buffer[] = [];
-  for (const leaf of leaves) {
-    const { change, status } = tree.record(leaf.id);
-    if (!change || (leaves.length > 1 && status !== 'changed')) continue;
-    patches.push(await repository.patch(change.base, change.commit));
-  }
-  return Buffer.concat(patches);
-}
-
 /** What happened to the plan or to one subplan, with the output of its commands. */
 export async function* logs(
   context: Context,
@@ -113,7 +93,7 @@ export async function* logs(
       const log = logOf(entry.fact);
       yield {
         ...toEvent(record.id, entry),
-        title: subplan_id ? record.tree.leaf(subplan_id).title : null,
+        title: subplan_id ? record.tree.titleOf(subplan_id) : null,
         output: log && (await journal.readBody(record.id, log)),
       };
     }

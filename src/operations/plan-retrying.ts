@@ -10,6 +10,7 @@ import type { Context } from './context.js';
 import { findSubplan } from './lookup.js';
 import { followUp } from './plan-following.js';
 import { recordOf, type PlanView } from './plan-reading.js';
+import { retryConstrained } from './plan-reopening.js';
 import { execute, launch, resume, type ResumeOptions } from './plan-running.js';
 
 export interface RetryOptions extends ResumeOptions {
@@ -24,6 +25,7 @@ export async function retry(
   options: RetryOptions = {},
 ): Promise<PlanView> {
   const record = await recordOf(context, id);
+  if (record.status.outcome === 'constrained') return retryConstrained(context, record.id, options);
   if (record.status.state === 'TERMINATED') return retryEnded(context, record, options);
   if (record.status.landing) {
     const finished = await resume(context, record.id, {

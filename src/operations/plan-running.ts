@@ -2,7 +2,9 @@ import { finishPiece } from '../actors/effects/pieces.js';
 import type { Watch } from '../actors/host.js';
 import { byCommand, withPlan, type Errand } from '../actors/lease.js';
 import type { PlanWriter } from '../actors/plan-writer.js';
+import { correctAtRest } from '../actors/correcting.js';
 import { unique } from '../domain/collections.js';
+import type { Correction } from '../domain/correction/correction.js';
 import { Problem } from '../domain/problem.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import type { SessionRecord } from '../domain/records/session.js';
@@ -55,6 +57,8 @@ interface Launch extends Omit<Amendment, 'settings' | 'profile'>, Pick<Errand<un
   strategyOnly?: boolean;
   /** The leaves that get another turn. By default, those that the plan stopped for. */
   retried?: (record: PlanRecord, config: PlanConfig) => string[];
+  /** It is applied once all else is checked. */
+  correction?: Correction;
   elsewhere: NonNullable<Errand<unknown>['elsewhere']>;
 }
 
@@ -154,7 +158,7 @@ async function prepare(
   context: Context,
   writer: PlanWriter,
   options: ExecuteOptions,
-  { hold, refreshAction, strategyOnly, retried }: Launch,
+  { hold, refreshAction, strategyOnly, retried, correction }: Launch,
 ): Promise<void> {
   const { record } = writer;
   await checkGit(context);
@@ -193,8 +197,9 @@ async function prepare(
   if (options.pilot) writer.write({ type: 'PILOT_REQUESTED', data: { size: options.pilot } });
   // An Apply that was cut short is finished as it was meant.
   if (strategyOnly || record.status.landing) return;
+  const reset = new Set(correction ? correctAtRest(writer, correction) : []);
   const cancelled = record.tree.leavesWhere((status) => status === 'cancelled').map(({ id }) => id);
-  const leaves = unique([...failed, ...steps, ...cancelled]);
+  const leaves = unique([...failed, ...steps, ...cancelled]).filter((id) => !reset.has(id));
   if (leaves.some((id) => record.tree.record(id).status === 'changed')) rebuildHead(writer);
   if (leaves.length > 0) writer.write({ type: 'SUBPLANS_REOPENED', data: { leaves } });
 }

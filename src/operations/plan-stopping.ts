@@ -34,6 +34,7 @@ export async function prune(context: Context): Promise<string[]> {
         const { repository, pruned: isPruned, applied } = writer.record;
         if (isPruned || applied.undo?.complete === false) return;
         await services.workspaces.sweep(id, writer.fence);
+        await context.takeovers.sweep(id);
         if (repository) await (await findRepository(context, repository))?.dropRefs(id);
         await services.journal.dropBodies(id);
         writer.write({ type: 'PLAN_PRUNED', data: {} });

@@ -269,7 +269,7 @@ test('a rate limit fails no leaf: all back off together, for as long as Retry-Af
   expect(plan).toMatchObject({ files: { changed: 8 }, execution_metrics: { worker_runs: 8 } });
   expect(server.requests).toHaveLength(8 * 3);
   const notices = await factsOf(project, plan.id, 'NOTICE');
-  expect(notices.filter(({ message }) => message.includes('429'))).toHaveLength(1);
+  expect(notices.filter(({ message }) => message.includes('answers 429'))).toHaveLength(1);
 });
 
 test.each([
@@ -343,7 +343,7 @@ test('calls that are stopped while they wait for a busy server cost nothing', as
   await addModel(project, () => ({ status: 429, headers: { 'retry-after': '300' } }));
   const stop = new AbortController();
   const observer = (events) =>
-    events.some(({ data }) => data.message?.includes('429')) && stop.abort();
+    events.some(({ data }) => data.message?.includes('answers 429')) && stop.abort();
   const plan = await runModel(project, {}, { signal: stop.signal, observer });
   expect(plan).toMatchObject({ reason_code: 'interrupted', execution_metrics: { llm_tokens: 0 } });
 });

@@ -13,9 +13,9 @@ const WORKS = [
   BROKEN,
 ];
 const world =
-  (checks, goal = null, kind = 'command') =>
+  (checks, goal = null, kind = 'command', hasInvariants = false) =>
   () => ({
-    input: { epoch: 3, worker: { kind }, checks, goal, timeoutSeconds: 5 },
+    input: { epoch: 3, worker: { kind }, checks, goal, hasInvariants, timeoutSeconds: 5 },
     past: [],
     told: [],
   });
@@ -28,6 +28,7 @@ test('an attempt ends once, after its release, and with a change only if every s
       world([{ run: 'check' }]),
       world([], { run: 'goal' }),
       world([], null, 'model'),
+      world([{ run: 'check' }], null, 'command', true),
     ],
     actions: { tellLeaf: (event, { told }) => told.push(event) },
     effects: {
@@ -45,6 +46,7 @@ test('an attempt ends once, after its release, and with a change only if every s
       ],
       prepareChecks: () => [undefined, BROKEN],
       runChecks: () => [null, FAILURE, BROKEN],
+      inspectChange: () => [{ kind: 'changed', change: CHANGE }, { kind: 'failed' }, BROKEN],
       release: () => [[]],
     },
     events: (snapshot) => (snapshot.matches('running') ? [{ type: 'STOP' }] : []),
@@ -66,9 +68,13 @@ test('an attempt ends once, after its release, and with a change only if every s
       const last = past.at(-2);
       const captured = past.find(({ src }) => src === 'captureChange')?.output?.kind;
       const isChecked = input.goal || (input.checks.length > 0 && captured === 'changed');
-      const passed = isChecked
-        ? last.src === 'runChecks' && last.output === null
-        : last.src === 'captureChange';
+      const isInspected = input.hasInvariants && captured === 'changed';
+      const checked = isInspected ? past.at(-3) : last;
+      const passed =
+        (!isInspected || (last.src === 'inspectChange' && last.output?.kind === 'changed')) &&
+        (isChecked
+          ? checked.src === 'runChecks' && checked.output === null
+          : checked.src === 'captureChange');
       const kinds = {
         stopped: last.type === 'STOP',
         changed: passed && captured === 'changed',

@@ -51,7 +51,7 @@ function events(snapshot, { record: { epoch } }) {
   if (snapshot.matches('ACTIVE.clearing')) return STOPS;
   if (snapshot.matches('ACTIVE.attempting.running')) return [...attempts, ...STOPS];
   if (snapshot.matches('ACTIVE.attempting.stopping'))
-    return [...attempts, ended({ kind: 'stopped' })];
+    return [...attempts, ended({ kind: 'stopped' }), ...STOPS];
   if (!snapshot.matches('ACTIVE.merging')) return [];
   return [...VERDICTS.map((verdict) => ({ type: 'VERDICT', verdict })), ...STOPS];
 }
@@ -64,6 +64,7 @@ test('a leaf stays true to its journal, does nothing that the gate has not allow
       world(NEW_LEAF, true),
       world({ ...NEW_LEAF, started: true, failure: FAILURE }, false, { repair: {} }),
       world({ ...NEW_LEAF, started: true, epoch: 4, status: 'submitted', change: CHANGE }),
+      world({ ...NEW_LEAF, started: true, status: 'submitted', change: CHANGE, kept: 'first' }),
       world({ ...NEW_LEAF, started: true, epoch: 4, isHeld: true, change: CHANGE }),
     ],
     actions: {

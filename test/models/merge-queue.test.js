@@ -10,7 +10,7 @@ import { testMachine } from './model.js';
 
 /** A commit is the list of the changes in it. `bad` ones fail alone, and `clash` ones in pairs. */
 const fails = (commit) => commit.includes('bad') || commit.split('clash').length > 2;
-const entryOf = (id) => ({ id, base: '', changes: [{ leafId: id }] });
+const entryOf = (id) => ({ id, base: '', changes: [{ leafId: id }], isDoubted: id.endsWith('?') });
 const tryAlone = ({ id }) => (fails(id) ? FAILURE : null);
 
 /** Turns back the entries whose ids start with `prefix`. */
@@ -56,6 +56,8 @@ test('the merge queue gives each change one fair verdict, and its head always pa
       world('good1', 'bad2', 'conflict3', 'good4'),
       world('bad1', 'clash2', 'clash3'),
       world('ugly1', 'good2'),
+      world('bad1?', 'good2?'),
+      world('ugly1', 'bad2?'),
     ],
     actions: {
       journal: ({ data }, state) => (state.head = data.head),
@@ -71,8 +73,8 @@ test('the merge queue gives each change one fair verdict, and its head always pa
         new Error('broken'),
       ],
       traceImports: ({ context: { hunt } }) => [null, hunt.suspects[1], new Error('broken')],
-      tryAlone: ({ context: { hunt } }) => [
-        tryAlone(hunt.lead ?? hunt.suspects[0]),
+      tryAlone: ({ context: { hunt, batch } }) => [
+        tryAlone(hunt ? (hunt.lead ?? hunt.suspects[0]) : batch[0]),
         new Error('broken'),
       ],
     },
@@ -147,4 +149,14 @@ test('10 bad changes among 1,000 take under 100 runs, and under 40 when outputs 
   const ids = Array.from({ length: 1000 }, (_, n) => (n % 97 === 50 ? 'bad' : 'good') + n);
   expect(await simulate(ids)).toBeLessThan(100);
   expect(await simulate(ids, (merged) => merged.find(({ id }) => fails(id)))).toBeLessThan(40);
+});
+
+test('changes that failed in an earlier plan cost a run each, and false doubts cost two in all', async () => {
+  const ids = (mark) => Array.from({ length: 200 }, (_, n) => mark(n, n % 20 === 10));
+  const plain = await simulate(ids((n, isBad) => (isBad ? 'bad' : 'good') + n));
+  expect(await simulate(ids((n, isBad) => (isBad ? `bad${n}?` : `good${n}`)))).toBeLessThan(
+    plain / 2,
+  );
+  const sound = await simulate(ids((n) => `good${n}`));
+  expect(await simulate(ids((n) => `good${n}?`))).toBeLessThanOrEqual(sound + 2);
 });

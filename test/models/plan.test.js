@@ -33,6 +33,16 @@ const APPROVAL = { id: 'approval', subplan_id: 'a', kind: 'leaf' };
 const ANSWER = { type: 'ANSWER', answer: { approvals: ['approval'], approved: true } };
 const VIOLATION = { guard: 'guard', subplan_id: 'a', remedy: '' };
 const RUN = { type: 'RUN', strategyOnly: false };
+const CORRECTION = {
+  id: 'correction',
+  by: 'user',
+  mode: 'revert',
+  subplan: 'a',
+  guidance: null,
+  workers: null,
+};
+const CRITICAL = { layer: 3, stage: 'change', severity: 'critical', message: 'it is broken' };
+const WITH_STRATEGIST = { workers: [{ model: 'local' }], automation: { default_profile: 'auto' } };
 const STOPS = [{ type: 'SUSPEND', reason: reasons.suspended('plan') }, { type: 'CANCEL' }];
 
 const world =
@@ -48,7 +58,10 @@ const world =
     };
   };
 
-function events(snapshot, { record, children, runs }) {
+/** A world with one more thing that may happen. Each multiplies the states, so no world has them all. */
+const withTrait = (trait, makeWorld) => () => ({ ...makeWorld(), trait });
+
+function events(snapshot, { record, children, runs, trait }) {
   const rested = (status) => ({ type: 'RESTED', path: ['a'], record: { status } });
   if (snapshot.matches('CREATE')) return [RUN, { ...RUN, strategyOnly: true }, ...STOPS];
   if (!snapshot.matches('ACTIVE')) return runs === 0 ? [RUN, ...STOPS] : STOPS;
@@ -56,6 +69,7 @@ function events(snapshot, { record, children, runs }) {
     ...STOPS,
     { type: 'RELEASE' },
     ...(record.approvals.pending.has('a') ? [ANSWER] : []),
+    ...(trait === 'corrected' ? [{ type: 'CORRECT', correction: CORRECTION }] : []),
   ];
   if (!snapshot.matches('ACTIVE.execute.running'))
     return children ? [...always, rested('queued')] : always;
@@ -81,12 +95,18 @@ function happen(event, state) {
   state.runs += Number(event.type === 'RUN');
   state.isCancelled ||= event.type === 'CANCEL';
   if (event.type === 'ENTRY_READY') fold(state.record, ...SUBMITTED);
+  const hasFailed =
+    event.record?.status === 'failed' || (event.src === 'strategize' && event.error);
+  if (hasFailed && state.trait === 'critical' && state.record.corrections.history.length === 0)
+    fold(state.record, fact('INVARIANT_VIOLATED', CRITICAL));
   if (event.type === 'RESTED')
     fold(state.record, ...({ changed: MERGED, failed: FAILED }[event.record.status] ?? []));
   if (event.record?.isHalted) fold(state.record, fact('GUARD_TRIGGERED', VIOLATION, 'a'));
   if (event.src?.startsWith('clear')) state.cleared = event.output && event.src;
   if (event.src?.startsWith('clear') && event.output === false)
     fold(state.record, fact('APPROVAL_REQUESTED', { id: 'own', subplan_id: null }));
+  if (event.src === 'checkInvariants' && event.output?.length === 0)
+    state.checked = state.record.head;
   if (event.src === 'validateResult' && event.output === null) state.validated = state.record.head;
 }
 
@@ -100,10 +120,13 @@ function journal(next, state) {
     if (validated !== record.head) faults.push('a head was applied that was not validated');
     if (record.status.config.hold && record.batches.length > 0)
       faults.push('a held plan was applied');
+    if (state.checked !== record.head) faults.push('a head was applied without its invariants');
     if (isCancelled) faults.push('a cancelled plan was applied');
   }
   if (/^PLAN_(SUSPENDED|ERRORED|TERMINATED)/.test(next.type) && children > 0)
     faults.push('it rested with live children');
+  if (next.type === 'CORRECTION_APPLIED' && children > 0)
+    faults.push('it was corrected under live children');
   fold(record, next);
 }
 
@@ -122,6 +145,10 @@ test('a plan stays true to its journal, and applies only a validated head that n
       world(configOf({ workers: [{ model: 'local' }] }), ...STRATEGY, ...MERGED),
       world(configOf(), endings.cancelled()),
       world(configOf(), ...STRATEGY, fact('APPROVAL_REQUESTED', APPROVAL)),
+      withTrait('corrected', world(configOf(), ...STRATEGY)),
+      withTrait('critical', world(configOf(WITH_STRATEGIST))),
+      world(configOf(), ...STRATEGY, fact('CORRECTION_REQUESTED', CORRECTION)),
+      world(configOf(), ...STRATEGY, ...SUBMITTED, fact('CHANGE_DEFERRED', {}, 'a')),
       () => {
         const spent = world(configOf())();
         spent.record.metrics.activeMs = Infinity;
@@ -138,6 +165,7 @@ test('a plan stays true to its journal, and applies only a validated head that n
       strategize: () => [STRATEGY, BROKEN],
       findNewBase: () => [null, 'moved', BROKEN],
       clearExecution: () => [true, false, BROKEN],
+      checkInvariants: () => [[], ['it is broken'], BROKEN],
       clearApply: () => [true, false, BROKEN],
       prepareExecution: () => [null, FAILURE, BROKEN],
       scheduler: ({ context }, { children }) => (children || context.isDrained ? [] : [undefined]),
@@ -180,6 +208,9 @@ test('a plan stays true to its journal, and applies only a validated head that n
         runs,
         record.tree.files,
         record.approvals.pending.size,
+        record.corrections.history.length,
+        record.findings.critical,
+        status.correction,
       ],
     ],
     check(snapshot, { record, faults, isCancelled }) {
@@ -192,6 +223,6 @@ test('a plan stays true to its journal, and applies only a validated head that n
         record.applied.resultCommit !== null,
       );
       if (isCancelled && !record.status.landing)
-        expect(['cancelled', 'unchanged']).toContain(outcome);
+        expect(['cancelled', 'unchanged', 'constrained']).toContain(outcome);
     },
   }));

@@ -1,8 +1,11 @@
 import { posix } from 'node:path';
 
 import { must, unique } from '../../domain/collections.js';
+import { warningsFor } from '../../domain/records/findings.js';
+import type { PlanRecord } from '../../domain/records/plan.js';
 import { matchTrees } from '../../domain/scope.js';
 import { isEnvFile } from '../../domain/secrets.js';
+import { ruleOf } from '../../domain/settings/invariants.js';
 import { clip, clipMiddle } from '../../domain/wording.js';
 import type { Failure, Leaf, Paths } from '../../domain/work.js';
 import type { AttemptInput } from '../../machines/attempt.js';
@@ -35,8 +38,20 @@ export async function commonGround(shop: Workshop, commit: string): Promise<obje
     goal: record.goal,
     guide: record.status.config.action?.guide,
     conventions,
-    invariants: settings.invariants,
+    invariants: settings.invariants.map((invariant) => ({
+      name: invariant.name,
+      text: ruleOf(invariant),
+    })),
     validations: settings.validations.filter(({ required }) => required).map(({ run }) => run),
+  };
+}
+
+/** What the strategist is told of strategies before its own, in this plan and in others. */
+export function hindsightOf({ findings, corrections }: PlanRecord): object {
+  const revisions = corrections.history.filter(({ mode }) => mode === 'restrategize');
+  return {
+    warnings: warningsFor(findings, null),
+    corrections: unique(revisions.flatMap(({ guidance }) => guidance ?? [])),
   };
 }
 
@@ -65,6 +80,9 @@ export async function taskPrompt(shop: Workshop, assignment: Assignment): Promis
     instructions: [...notes.map(({ text }) => text), leaf.task?.prompt, leaf.instructions].filter(
       Boolean,
     ),
+    guidance: leaf.guidance,
+    warnings: warningsFor(shop.record.findings, leaf.id),
+    isFix: leaf.start?.kind === 'on_top',
     paths: own.slice(0, MAX_LISTED_PATHS),
     morePaths: Math.max(0, own.length - MAX_LISTED_PATHS),
     mendable: leaf.repair?.paths.slice(0, MAX_LISTED_PATHS),

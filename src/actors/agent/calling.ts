@@ -1,17 +1,15 @@
-import type { ToolCall, ToolResult } from '../../domain/agent/conversation.js';
+import type { ToolResult } from '../../domain/agent/conversation.js';
 import { callLine } from '../../domain/agent/memo.js';
 import type { AgentEnd } from '../../domain/agent/thread.js';
 import { must } from '../../domain/collections.js';
-import { requests, type Request } from '../../domain/gate/requests.js';
+import { requests } from '../../domain/gate/requests.js';
 import type { GateVerdict } from '../../domain/gate/verdicts.js';
-import { objectionToWithheld } from '../../domain/secrets.js';
-import { listSome } from '../../domain/wording.js';
-import type { Leaf } from '../../domain/work.js';
+import { doubtsOn } from '../../domain/prevention/decisions.js';
 import type { AgentContext, Deed } from '../../machines/agent-setup.js';
-import type { Workshop } from '../workshop.js';
+import { requestOf } from './call-request.js';
 import { failedWith, type Desk } from './desk.js';
 import { OUT_OF_ALLOWANCE } from './model-call.js';
-import { prepareCall, type Outcome, type Prepared } from './preparing.js';
+import { prepareCall, type Outcome } from './preparing.js';
 
 /** Takes an agent's next call through the gate, and runs it if it may. */
 export async function callTool(
@@ -25,18 +23,22 @@ export async function callTool(
   const prepared = await prepareCall(desk, agent, call);
   let deed: Deed | undefined;
   const keeper = await desk.shop.gatekeeper();
-  const verdict = await keeper.call(requestOf(desk, call, prepared), signal, async () => {
-    const startMs = performance.now();
-    const outcome = await within(timeLeftMs, signal, prepared.run);
-    const toll = { durationMs: Math.round(performance.now() - startMs), used: { tool_calls: 1 } };
-    const result = redacted(desk, outcome.result);
-    recordCall(desk, agent, result, toll.durationMs);
-    const { deleted: paths } = prepared;
-    if (paths.length > 0)
-      desk.shop.writer.writeFor(desk.leaf, { type: 'DELETION_CLEARED', data: { paths } });
-    deed = { ...toll, kind: 'ran', ...outcome, result } as Deed;
-    return { used: toll.used, failed: result.failed };
-  });
+  const request = await requestOf(desk, call, prepared);
+  const review = prepared.traits.read_only ? null : await reviewApproach(desk, agent, signal);
+  const verdict =
+    review ??
+    (await keeper.call(request, signal, async () => {
+      const startMs = performance.now();
+      const outcome = await within(timeLeftMs, signal, prepared.run);
+      const toll = { durationMs: Math.round(performance.now() - startMs), used: { tool_calls: 1 } };
+      const result = redacted(desk, outcome.result);
+      recordCall(desk, agent, result, toll.durationMs);
+      const { deleted: paths } = prepared;
+      if (paths.length > 0)
+        desk.shop.writer.writeFor(desk.leaf, { type: 'DELETION_CLEARED', data: { paths } });
+      deed = { ...toll, kind: 'ran', ...outcome, result } as Deed;
+      return { used: toll.used, failed: result.failed };
+    }));
   if (verdict.kind === 'allow') return must(deed);
   const free = { durationMs: 0, used: {} };
   if (verdict.kind !== 'refuse') return { ...free, kind: 'ended', end: pauseFor(verdict) };
@@ -53,34 +55,21 @@ export function pauseFor(
     : { kind: 'halted', violation: verdict.violation };
 }
 
-/** What an agent is told if it may not make a call that changes something. */
-export function objectionTo(
-  shop: Workshop,
-  leaf: Leaf,
-  writes: readonly string[],
-  input: unknown,
-): string | undefined {
-  const isOutside = writes.some((path) => /^~?\//.test(path));
-  return writes.length > 0 && (isOutside || shop.checkWrites(leaf, writes))
-    ? `${listSome(writes)} is protected, or is not among the paths that this leaf may write.`
-    : objectionToWithheld(input);
-}
-
-function requestOf({ shop, leaf }: Desk, { input }: ToolCall, prepared: Prepared): Request {
-  const {
-    tool,
-    traits,
-    command,
-    paths: [path, ...otherPaths],
-    writes,
-  } = prepared;
-  const { read_only: isReadOnly, destructive: isDestructive } = traits;
-  return {
-    ...requests.call(leaf, { tool, isReadOnly, isDestructive, command, path, otherPaths, input }),
-    objection: leaf && !isReadOnly ? objectionTo(shop, leaf, writes, input) : undefined,
-    needsPerson: traits.human_approval_required,
-    cannotWait: leaf === null,
-  };
+/** Resolves to what stands in the way of work on an approach that its agent doubts. */
+async function reviewApproach(
+  { shop, leaf }: Desk,
+  { above, thread }: AgentContext,
+  signal: AbortSignal,
+): Promise<GateVerdict | null> {
+  const { approach } = above[0] ?? thread.memo;
+  const doubts = doubtsOn(shop.record.status.config, 'The approach', approach?.confidence);
+  if (!leaf || !approach || doubts.length === 0) return null;
+  const verdict = await (
+    await shop.gatekeeper()
+  ).consult(requests.approach(leaf, approach.choice, doubts), signal);
+  if (verdict.kind === 'refuse')
+    shop.writer.writeFor(leaf, { type: 'CALL_REFUSED', data: { reason: verdict.reason } });
+  return verdict.kind === 'allow' ? null : verdict;
 }
 
 /** Stops `work` once the agent's time is up. That is a failed call, and no error. */

@@ -5,9 +5,8 @@ import { must } from '../../domain/collections.js';
 import { checkpointFor, type Checkpoint } from '../../domain/records/agents.js';
 import { planRefs } from '../../domain/refs.js';
 import { workerName } from '../../domain/settings/workers.js';
-import type { Failure } from '../../domain/work.js';
 import type { AttemptInput } from '../../machines/attempt.js';
-import type { Workspace } from '../../services/workspace/workspace.js';
+import type { Capture, Workspace } from '../../services/workspace/workspace.js';
 import type { Workshop } from '../workshop.js';
 
 /** The work in progress of a model or an outside agent, which its checkpoints carry from one attempt to the next. */
@@ -21,29 +20,31 @@ export class Draft {
     private readonly shop: Workshop,
     private readonly attempt: AttemptInput,
     readonly base: string,
+    start: string,
   ) {
-    this.snapshot = base;
+    this.snapshot = start;
   }
 
   /** Goes on from the worker's last checkpoint, unless that has expired or no longer merges. */
-  static async open(shop: Workshop, attempt: AttemptInput, base: string): Promise<Draft> {
-    const draft = new Draft(shop, attempt, base);
+  static async open(
+    shop: Workshop,
+    attempt: AttemptInput,
+    base: string,
+    start: string,
+  ): Promise<Draft> {
+    const draft = new Draft(shop, attempt, base, start);
     const { leaf, worker } = attempt;
     const checkpoint = checkpointFor(shop.record.agents, leaf.id, workerName(worker), Date.now());
     if (checkpoint) await draft.#restore(checkpoint);
     return draft;
   }
 
-  /** Resolves to what the write scope has against the workspace as it is now. */
-  async takeSnapshot(workspace: Workspace, signal: AbortSignal): Promise<Failure | null> {
-    const { record } = this.shop;
-    const capture = await workspace.capture(
-      `${planRefs(record.id)}/${this.#refName}`,
-      signal,
-      this.base,
-    );
+  /** Resolves to all that has been written so far, unless that is nothing. */
+  async takeSnapshot(workspace: Workspace, signal: AbortSignal): Promise<Capture | null> {
+    const ref = `${planRefs(this.shop.record.id)}/${this.#refName}`;
+    const capture = await workspace.capture(ref, signal, this.base);
     this.snapshot = capture?.commit ?? this.base;
-    return this.shop.checkWrites(this.attempt.leaf, capture?.written ?? []);
+    return capture;
   }
 
   save(memos: readonly Memo[]): void {

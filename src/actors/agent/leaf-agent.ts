@@ -1,5 +1,10 @@
 import { newMemo } from '../../domain/agent/memo.js';
-import { canSplit, splitLeafTool, splitOf } from '../../domain/agent/tools/split-leaf.js';
+import {
+  canSplit,
+  checkSplit,
+  splitLeafTool,
+  splitOf,
+} from '../../domain/agent/tools/split-leaf.js';
 import { must } from '../../domain/collections.js';
 import type { ModelWorker } from '../../domain/settings/workers.js';
 import { isJudged } from '../../domain/validations.js';
@@ -8,10 +13,11 @@ import type { AgentInput, AgentOutput } from '../../machines/agent-setup.js';
 import type { AttemptResult } from '../../machines/attempt.js';
 import type { Site, Tool } from '../../services/tools/tool.js';
 import type { Workspace } from '../../services/workspace/workspace.js';
+import { objectionsTo } from '../effects/aftermath.js';
+import { checkDraft } from '../effects/invariants.js';
 import type { Workshop } from '../workshop.js';
 import { stablePrompt, taskPrompt, type Assignment } from './briefing.js';
 import type { Conclusion, Desk } from './desk.js';
-import type { Draft } from './draft.js';
 
 /** A command that hangs is not to use up the whole attempt. The agent may ask for longer. */
 const COMMAND_TIMEOUT_SECONDS = 300;
@@ -51,7 +57,7 @@ export class LeafAgent {
       stable: await stablePrompt(shop, true),
       task: await taskPrompt(shop, { ...posting, contextTokens: model.contextTokens }),
       site: await siteOf(shop, workspace, leaf),
-      tools: tools.map((tool) => snapshotting(tool, draft, workspace)),
+      tools: tools.map((tool) => followedBy(tool, (signal) => this.#review(signal))),
       conclusion: canSplit(shop.record, leaf) ? this.#splitting() : null,
       redact: await shop.secrets.redactor(),
     };
@@ -67,11 +73,33 @@ export class LeafAgent {
     return end.kind === 'failed' ? { ...end, change: null } : end;
   }
 
+  /** Takes a snapshot, and resolves to what is wrong with it. */
+  async #review(signal: AbortSignal): Promise<string[]> {
+    const { shop } = this;
+    const {
+      attempt: { leaf },
+      draft,
+      workspace,
+    } = this.posting;
+    const [{ base }, capture] = [draft, await draft.takeSnapshot(workspace, signal)];
+    if (!capture) return [];
+    const found = [
+      ...(await objectionsTo(shop, { leaf, base, capture, isChosen: true, stage: 'call' })),
+      ...(await checkDraft(shop, signal, leaf, { base, commit: capture.commit })),
+    ];
+    for (const suspicion of found) shop.raise(leaf, suspicion);
+    return found.map(({ message }) => message);
+  }
+
   #splitting(): Conclusion<Parameters<typeof splitOf>[2]> {
     const { leaf, epoch } = this.posting.attempt;
     return {
       tool: splitLeafTool,
-      accept: (input) => void (this.#split = splitOf(leaf, epoch, input)),
+      accept: (input) => {
+        const split = splitOf(leaf, epoch, input);
+        checkSplit(this.shop.record, split);
+        this.#split = split;
+      },
     };
   }
 }
@@ -92,8 +120,8 @@ export async function siteOf(
   };
 }
 
-/** The tool, with a snapshot after each call that may write. A command that strays hears so at once. */
-function snapshotting(tool: Tool, draft: Draft, workspace: Workspace): Tool {
+/** The tool, with `after` once each call that may write has run. What that finds, the agent hears at once. */
+function followedBy(tool: Tool, after: (signal: AbortSignal) => Promise<string[]>): Tool {
   if (tool.traits.read_only) return tool;
   return {
     ...tool,
@@ -101,11 +129,10 @@ function snapshotting(tool: Tool, draft: Draft, workspace: Workspace): Tool {
       const prepared = await tool.prepare(input, site);
       const run: typeof prepared.run = async (signal) => {
         const result = await prepared.run(signal);
-        const stray = await draft.takeSnapshot(workspace, signal);
-        const warning = stray
-          ? `\n\nUndo this before you end, or your change is refused: ${stray.message}`
-          : '';
-        return { ...result, output: result.output + warning };
+        const warnings = (await after(signal)).map(
+          (message) => `Undo this before you end, or your change is refused: ${message}`,
+        );
+        return { ...result, output: [result.output, ...warnings].join('\n\n') };
       };
       return { ...prepared, run };
     },

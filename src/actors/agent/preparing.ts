@@ -11,8 +11,10 @@ import {
 } from '../../domain/agent/tools/tool-search.js';
 import type { Intent, ToolTraits } from '../../domain/agent/traits.js';
 import { must, unique } from '../../domain/collections.js';
+import { fault, Unsound } from '../../domain/prevention/decisions.js';
 import { Problem } from '../../domain/problem.js';
 import { matchOutputs } from '../../domain/scope.js';
+import { UNKNOWN_TOOL } from '../../domain/tools.js';
 import { clip } from '../../domain/wording.js';
 import type { AgentEnd } from '../../domain/agent/thread.js';
 import type { AgentContext } from '../../machines/agent-setup.js';
@@ -34,6 +36,8 @@ export interface Prepared extends Intent {
   run: (signal: AbortSignal) => Promise<Outcome>;
 }
 
+const MAX_FAULT_CHARS = 1000;
+
 const INTERRUPTED = failedWith(
   'The call was interrupted. It may or may not have taken effect: find out before you repeat it.',
 );
@@ -47,7 +51,7 @@ export async function prepareCall(
   const usable = await toolsUsable(desk, agent);
   const tool = usable.find(({ name }) => name === call.name);
   const inert = {
-    tool: tool?.name ?? 'unknown',
+    tool: tool?.name ?? UNKNOWN_TOOL,
     traits: HARMLESS,
     paths: [],
     writes: [],
@@ -147,8 +151,34 @@ async function steer(
     const lines = matches.map(({ name, description }) => `${name}: ${clip(description, 300)}`);
     return { found, result: said(lines.join('\n') || 'No tool matches. Try other words.') };
   }
-  await must(desk.conclusion).accept(tool.schema.parse(call.input), signal);
-  return { kind: 'ended', end: { kind: 'done', answer: '' }, result: said('Accepted.') };
+  return conclude(desk, call, signal);
+}
+
+/** The call is a decision. One that may not enter the tree goes back to the agent. */
+async function conclude(
+  { shop, leaf, conclusion }: Desk,
+  { input }: ToolCall,
+  signal: AbortSignal,
+): Promise<Outcome> {
+  const own = must(conclusion);
+  try {
+    await own.accept(own.tool.schema.parse(input), signal);
+    return {
+      kind: 'ended',
+      end: { kind: 'done', answer: '' },
+      result: { output: 'Accepted.', failed: false },
+    };
+  } catch (error) {
+    const outcome = toResult(error);
+    const rule =
+      error instanceof Unsound ? error.rule : error instanceof Problem ? 'consistency' : 'schema';
+    if (shop.settings.prevention.decisions)
+      shop.writer.writeFor(
+        leaf,
+        shop.factOf(fault(rule, clip(outcome.result.output, MAX_FAULT_CHARS))),
+      );
+    return outcome;
+  }
 }
 
 function toResult(error: unknown): Outcome {

@@ -1,7 +1,9 @@
+import { judgeOf } from '../../domain/prevention/invariants.js';
 import { credentialsIn, credentialsInFile, redactor } from '../../domain/secrets.js';
 import { namePattern } from '../../domain/settings/sandbox.js';
 import type { Settings } from '../../domain/settings/schema.js';
 import { hasAgents } from '../../domain/settings/workers.js';
+import { withAllWorkers } from '../../domain/turns.js';
 import type { HostedPlan } from '../plan-enclosure.js';
 
 export type Redact = (text: string) => string;
@@ -21,15 +23,19 @@ export class Secrets {
   }
 
   redactor(): Promise<Redact> {
-    return (this.#redact ??= this.#areAtRisk ? this.#read() : Promise.resolve((text) => text));
+    return this.#areAtRisk ? (this.#redact ??= this.#read()) : Promise.resolve((text) => text);
   }
 
   get #settings(): Settings {
-    return this.plan.writer.record.status.config.settings;
+    const { status, tree } = this.plan.writer.record;
+    return withAllWorkers(status.config.settings, tree);
   }
 
   get #areAtRisk(): boolean {
-    return hasAgents(this.#settings.workers) || this.#settings.strategy.model !== undefined;
+    return (
+      hasAgents(this.#settings.workers) ||
+      (this.#settings.strategy.model ?? judgeOf(this.#settings)) !== undefined
+    );
   }
 
   get #variables(): string[] {

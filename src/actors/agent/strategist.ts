@@ -6,6 +6,8 @@ import type { OwnTool } from '../../domain/agent/tools/own-tool.js';
 import { must } from '../../domain/collections.js';
 import { requests } from '../../domain/gate/requests.js';
 import type { Amounts } from '../../domain/gate/verdicts.js';
+import { checkSound, fault } from '../../domain/prevention/decisions.js';
+import { HOPELESS } from '../../domain/prevention/escalation.js';
 import { Problem } from '../../domain/problem.js';
 import { matchGlobs, matchTrees, selectFiles } from '../../domain/scope.js';
 import { checkCoherent } from '../../domain/settings/coherence.js';
@@ -30,7 +32,7 @@ import type { Scope } from '../effects/scoping.js';
 import { validateCommit } from '../effects/validation.js';
 import type { Workshop } from '../workshop.js';
 import { agentLogic } from './agent-actor.js';
-import { commonGround } from './briefing.js';
+import { commonGround, hindsightOf } from './briefing.js';
 import type { Desk } from './desk.js';
 import { siteOf } from './leaf-agent.js';
 
@@ -68,7 +70,14 @@ export class Strategist {
     const whole = await this.#ask({
       area: null,
       tool: proposeTool,
-      prompt: ['strategist-task', { survey: surveyOf(scope.files, graph), validations: given }],
+      prompt: [
+        'strategist-task',
+        {
+          survey: surveyOf(scope.files, graph),
+          validations: given,
+          ...hindsightOf(this.shop.record),
+        },
+      ],
       allowance: { tool_calls: this.#mostCalls },
       judge: async (input, signal) => {
         const proposal = planProposal(input, given);
@@ -125,7 +134,7 @@ export class Strategist {
     const { area, allowance } = question;
     const { proposals, goal } = shop.record;
     if (proposals.has(area)) return proposals.get(area);
-    const desk = await this.#deskFor(question);
+    const [desk, known] = [await this.#deskFor(question), shop.record.findings.all.size];
     const timeLeftMs = shop.settings.execution.subplan_timeout_seconds * 1000;
     const start = { above: [], memo: newMemo(goal, { allowance }), below: [] };
     const agent = createActor(
@@ -142,6 +151,7 @@ export class Strategist {
     if (end.kind === 'halted') (await shop.gatekeeper()).trip(end.violation);
     if (end.kind === 'blocked')
       throw new Problem(end.reason.code, end.reason.message, end.reason.hint);
+    if (area === null && !proposals.has(area)) this.#checkMended(known);
     if (end.kind === 'failed' && area === null) {
       const hint = 'Try again, or say what the work is with --files.';
       throw new Problem('system_failed', `The strategist failed: ${end.failure.message}`, hint);
@@ -152,6 +162,19 @@ export class Strategist {
       shop.writer.write({ type: 'NOTICE', data: { message } });
     }
     return proposals.get(area);
+  }
+
+  /** A strategy that was sent back, and never put right, is worse than none: its faults are known. */
+  #checkMended(known: number): void {
+    const { shop } = this;
+    const last = [...shop.record.findings.all.values()]
+      .slice(known)
+      .findLast(({ layer }) => layer === 1);
+    if (!last) return;
+    const message = `The strategist did not mend its proposal: ${last.message}`;
+    shop.writer.write(shop.factOf(fault(last.rule, message, HOPELESS)));
+    const hint = `Ask it again: agents plan resume ${shop.record.id}\nOr say what the work is: agents plan execute ${shop.record.id} --files GLOB`;
+    throw new Problem('strategy_failed', message, hint);
   }
 
   async #deskFor<Input>({ area, tool, prompt, judge }: Question<Input>): Promise<Desk> {
@@ -199,8 +222,8 @@ export class Strategist {
       .find(isShared);
     if (kept)
       throw new Problem('bad_input', `The user has excluded ${kept}.`, 'Share fewer paths.');
-    const { files } = selectFiles(scope.tracked, settings.scope, scope.base);
-    decompose(files, within(graph, files), settings);
+    const { files, idleGlobs } = selectFiles(scope.tracked, settings.scope, scope.base);
+    checkSound(settings, idleGlobs, decompose(files, within(graph, files), settings));
   }
 
   /** A model chose these commands, so they are judged as an agent's are. One that must pass is run. */

@@ -28,7 +28,7 @@ export async function toolsOffered(desk: Desk, agent: AgentContext): Promise<Any
   const mustFind = usable.includes(toolSearchTool);
   return usable.filter(
     ({ name, traits }) =>
-      !keeper.denies(desk.leaf, name) &&
+      !keeper.denies(desk.leaf, name, traits.read_only) &&
       (!mustFind || traits.tier !== 'server' || agent.thread.memo.found.includes(name)),
   );
 }

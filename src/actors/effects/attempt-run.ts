@@ -1,11 +1,19 @@
 import { must, narrow } from '../../domain/collections.js';
 import type { PlanFact } from '../../domain/facts.js';
 import { requests } from '../../domain/gate/requests.js';
-import { deletionsOf, pathsAfter, pathsBefore, skippedBy, UNTOUCHED } from '../../domain/paths.js';
+import {
+  deletionsOf,
+  pathsAfter,
+  pathsBefore,
+  skippedBy,
+  UNTOUCHED,
+  type Footprint,
+} from '../../domain/paths.js';
 import { fillingsOf, lacksOutput, runsOncePerFile } from '../../domain/placeholders.js';
+import { findingFact } from '../../domain/prevention/findings.js';
 import { changeRef } from '../../domain/refs.js';
+import type { Validation } from '../../domain/settings/schema.js';
 import { workerName } from '../../domain/settings/workers.js';
-import { listSome } from '../../domain/wording.js';
 import {
   plainFailure,
   type Change,
@@ -20,9 +28,13 @@ import type { Workspace } from '../../services/workspace/workspace.js';
 import { Draft } from '../agent/draft.js';
 import { LeafAgent, type Posting } from '../agent/leaf-agent.js';
 import type { Workshop } from '../workshop.js';
+import { objectionsTo } from './aftermath.js';
 import { pathsFor } from './command-paths.js';
 import type { Groundwork } from './groundwork.js';
+import { checkChange } from './invariants.js';
+import { resultOfNoChange } from './no-change.js';
 import { OutsideRun } from './outside-run.js';
+import { startOf } from './starting.js';
 import { failureOf, validate, type Hearing } from './validation.js';
 
 /** The effects of one attempt, and what it holds between them. */
@@ -31,6 +43,8 @@ export class AttemptRun {
   readonly #facts: PlanFact[] = [];
   #workspace: Workspace | undefined;
   #base: string;
+  /** What its workspace holds before any work: the base, unless the leaf was corrected. */
+  #start: string;
   /** What the worker is given: the leaf's paths, without those that already meet the goal. */
   #paths: Paths;
   #draft: Draft | undefined;
@@ -42,7 +56,7 @@ export class AttemptRun {
     private readonly shop: Workshop,
     private readonly input: AttemptInput,
   ) {
-    this.#base = input.base;
+    this.#base = this.#start = input.base;
     this.#paths = pathsBefore(input.leaf);
   }
 
@@ -57,11 +71,12 @@ export class AttemptRun {
     await this.shop.writer.flushed();
     signal.throwIfAborted();
     this.#base = await groundwork.baseOf(this.input);
+    this.#start = await startOf(this.shop, this.input, this.#base);
     if (this.input.worker.kind !== 'command')
-      this.#draft = await Draft.open(this.shop, this.input, this.#base);
-    const start = this.#draft?.snapshot ?? this.#base;
-    this.#workspace = await (await this.shop.pool()).take(start, { signal });
-    return start !== this.#base;
+      this.#draft = await Draft.open(this.shop, this.input, this.#base, this.#start);
+    const commit = this.#draft?.snapshot ?? this.#start;
+    this.#workspace = await (await this.shop.pool()).take(commit, { signal });
+    return commit !== this.#base || this.input.leaf.start !== undefined;
   }
 
   async probeGoal(signal: AbortSignal): Promise<{ isMet: boolean; durationMs: number }> {
@@ -116,7 +131,7 @@ export class AttemptRun {
   async #runCommand(command: string, signal: AbortSignal): Promise<Work> {
     const [{ leaf }, workspace] = [this.input, must(this.#workspace)];
     const failed = (failure: Failure): AttemptResult => ({ kind: 'failed', failure, change: null });
-    const paths = await pathsFor(command, workspace, [{ ...this.#paths, base: this.#base }]);
+    const paths = await pathsFor(command, workspace, [{ ...this.#paths, base: this.#originals }]);
     if (fillingsOf(command, paths).length === 0) {
       const message = `the leaf has no path for a placeholder of \`${command}\``;
       return { durationMs: 0, result: failed(plainFailure('worker', message)) };
@@ -147,9 +162,10 @@ export class AttemptRun {
       signal,
       this.#base,
     );
-    if (!capture) return (await this.#missingOutputs()) ?? resultOfNoChange(this.input);
+    if (!capture) return resultOfNoChange(this.shop, this.input, this.#base, this.#paths);
     const { commit, written } = capture;
-    const paths = pathsAfter(leaf, capture);
+    const own = this.#originals === this.#base ? capture : await this.#captureOwn(signal);
+    const paths = pathsAfter(leaf, own);
     const deletions = deletionsOf(capture, paths);
     const footprint = requests.footprint(
       leaf,
@@ -162,26 +178,30 @@ export class AttemptRun {
     const change = {
       base: this.#base,
       commit,
+      ...(own !== capture && { originals: this.#originals }),
       writes: written.length,
       skipped: skippedBy(leaf, capture),
       deletions,
       ...paths,
     };
     this.#change = change;
-    const failure = this.shop.checkWrites(leaf, written);
-    return failure ? { kind: 'failed', failure, change } : { kind: 'changed', change };
+    const isChosen = this.input.worker.kind !== 'command';
+    const aftermath = { leaf, base: this.#base, capture, isChosen, stage: 'change' as const };
+    const [objection] = await objectionsTo(this.shop, aftermath);
+    if (!objection) return { kind: 'changed', change };
+    this.#facts.push(this.shop.factOf(objection));
+    return { kind: 'failed', failure: plainFailure('scope', objection.message), change };
   }
 
-  /** A model that changes nothing, where there are files to be made, has not done its work. */
-  async #missingOutputs(): Promise<AttemptResult | null> {
-    const { worker, goal } = this.input;
-    const { outputs } = this.#paths;
-    if (worker.kind === 'command' || goal || outputs.length === 0) return null;
-    const present = await (await this.shop.repository()).files(this.#base, outputs);
-    const missing = outputs.filter((output) => !present.some(({ path }) => path === output));
-    if (missing.length === 0) return null;
-    const message = `the worker changed nothing, and ${listSome(missing)} is still to be written`;
-    return { kind: 'failed', failure: plainFailure('worker', message), change: null };
+  get #originals(): string {
+    return this.input.leaf.start?.kind === 'undo' ? this.#start : this.#base;
+  }
+
+  /** What the worker did, apart from the earlier change that was taken back for it. */
+  async #captureOwn(signal: AbortSignal): Promise<Footprint> {
+    const { leaf, epoch } = this.input;
+    const ref = `${changeRef(this.shop.record.id, leaf.id, epoch)}-own`;
+    return (await must(this.#workspace).capture(ref, signal, this.#start)) ?? UNTOUCHED;
   }
 
   /** The checks judge the change, and not what else the worker left in its workspace. */
@@ -209,9 +229,30 @@ export class AttemptRun {
     return change ? this.#hear({ stage: 'leaf', validations: checks, changes }, signal) : null;
   }
 
+  async inspectChange(signal: AbortSignal): Promise<AttemptResult> {
+    const change = must(this.#change);
+    const run = async (check: Validation): Promise<Failure | null> => {
+      await this.prepareChecks(signal);
+      return this.#hear({ stage: 'leaf', validations: [check], changes: [change] }, signal);
+    };
+    // A model that judges needs no core.
+    this.#dropCore();
+    const { result, findings } = await checkChange(this.shop, signal, this.input, {
+      change,
+      run: (check) => run(check).finally(() => this.#dropCore()),
+    });
+    this.#facts.push(...findings.map(findingFact));
+    return result;
+  }
+
+  #dropCore(): void {
+    this.#freeCore?.();
+    this.#freeCore = undefined;
+  }
+
   async release(): Promise<PlanFact[]> {
     await Promise.allSettled(this.#steps);
-    this.#freeCore?.();
+    this.#dropCore();
     this.#workspace?.release();
     return this.#facts;
   }
@@ -222,17 +263,4 @@ export class AttemptRun {
     const about = { leaf: this.input.leaf };
     return (await validate(this.shop, [{ ...hearing, about }], sitting)).objection?.failure ?? null;
   }
-}
-
-const GAVE_UP = 'the worker changed nothing, though ';
-
-/** A model that was called in to mend a failure, and leaves all as it was, has not mended it. */
-function resultOfNoChange({ worker, leaf, goal, ...input }: AttemptInput): AttemptResult {
-  const earlier = input.lesson ?? input.earlier;
-  const failure = earlier.failure?.kind === 'validation' ? earlier.failure : leaf.repair?.failure;
-  if (worker.kind === 'command' || goal || !failure) return { kind: 'unchanged' };
-  const message = failure.message.startsWith(GAVE_UP)
-    ? failure.message
-    : `${GAVE_UP}${failure.message} before it`;
-  return { kind: 'failed', failure: { ...failure, message }, change: earlier.change };
 }

@@ -3,9 +3,11 @@ import { forecast } from '../../domain/gate/forecast.js';
 import { requests, type Request } from '../../domain/gate/requests.js';
 import type { GateVerdict } from '../../domain/gate/verdicts.js';
 import { UNTOUCHED } from '../../domain/paths.js';
+import { withAllWorkers } from '../../domain/turns.js';
 import type { Clearance } from '../../machines/leaf.js';
 import type { Workshop } from '../workshop.js';
 import { estimateFor } from './estimating.js';
+import { foreseeWork } from './foresight.js';
 
 /** A leaf asks to run its worker, or to submit its change. */
 export async function clearLeaf(
@@ -33,13 +35,16 @@ export async function clearLeaf(
 
 /** One report, in place of the same one half-way through the work. */
 export async function enforceCommands(shop: Workshop): Promise<void> {
-  (await shop.gatekeeper()).enforce(requests.planCommands(shop.settings));
+  (await shop.gatekeeper()).enforce(
+    requests.planCommands(withAllWorkers(shop.settings, shop.record.tree)),
+  );
 }
 
 /** Resolves to whether the plan may start on its tree. */
 export async function clearExecution(shop: Workshop, signal: AbortSignal): Promise<boolean> {
   const { record, writer } = shop;
   await enforceCommands(shop);
+  await foreseeWork(shop);
   const estimate = await estimateFor(shop.services, record);
   for (const message of forecast(record, estimate))
     writer.write({ type: 'NOTICE', data: { message } });

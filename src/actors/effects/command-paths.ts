@@ -10,6 +10,8 @@ import type { Workspace } from '../../services/workspace/workspace.js';
 /** Paths, and the commit that holds their originals. */
 export interface BasedPaths extends Paths {
   base: string;
+  /** Takes the place of `base`. */
+  originals?: string;
 }
 
 /** The paths for a command. If it asks for `{original}`, those files are put beside the workspace. */
@@ -20,7 +22,7 @@ export async function pathsFor(
 ): Promise<CommandPaths> {
   if (!placeholdersIn(command).has('original')) return joinPaths(list);
   let folder = '';
-  for (const [base, members] of groupBy(list, (paths) => paths.base)) {
+  for (const [base, members] of groupBy(list, (paths) => paths.originals ?? paths.base)) {
     const originals = unique(joinPaths(members).subjects.flatMap(({ original }) => original ?? []));
     if (originals.length > 0) folder = await workspace.lendFiles(base, originals);
   }

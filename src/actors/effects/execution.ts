@@ -1,14 +1,16 @@
 import { must } from '../../domain/collections.js';
+import { enforced } from '../../domain/prevention/invariants.js';
 import { targetRef } from '../../domain/records/plan.js';
 import { commandsAmong } from '../../domain/settings/workers.js';
 import { missingSteps } from '../../domain/steps.js';
 import { stepLeaf } from '../../domain/strategy/decompose.js';
 import { pilotOf } from '../../domain/strategy/pilot.js';
+import { withAllWorkers } from '../../domain/turns.js';
 import { isExpectedToFail, validationsFor } from '../../domain/validations.js';
 import type { Failure } from '../../domain/work.js';
 import type { Workspace } from '../../services/workspace/workspace.js';
 import type { Workshop } from '../workshop.js';
-import { checkWorkers } from './preflight.js';
+import { checkInvariants, checkWorkers } from './preflight.js';
 import { objectionToSetup, validateCommit, type Findings } from './validation.js';
 
 export async function findNewBase(shop: Workshop): Promise<string | null> {
@@ -55,13 +57,17 @@ async function checkCommands(shop: Workshop, base: string, signal: AbortSignal):
       if (command !== undefined) await services.shell.check(command, place, mayBeMade);
     };
     await check(before, false);
-    for (const command of commandsAmong(settings.workers)) await check(command, hasBefore);
+    for (const command of commandsAmong(withAllWorkers(settings, shop.record.tree).workers))
+      await check(command, hasBefore);
     for (const command of [settings.scope.done_when, fixup]) await check(command, hasBefore);
     await check(after, true);
     for (const { run, required, baseline } of settings.validations) {
       if (required) await check(run, hasBefore || baseline !== 'pass');
     }
+    for (const invariant of enforced(settings, 'apply'))
+      await check(invariant.check, hasBefore || invariant.when === 'apply');
   });
+  await checkInvariants(shop, signal);
   if (shop.record.tree.tallyOf(null).queued > 0) await checkWorkers(shop, base, signal);
   writer.write({ type: 'COMMANDS_CHECKED', data: {} });
 }

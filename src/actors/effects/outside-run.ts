@@ -13,7 +13,8 @@ import type {
 } from '../../services/outside-agents/outside-agent.js';
 import type { Workspace } from '../../services/workspace/workspace.js';
 import { stablePrompt, taskPrompt, type Assignment } from '../agent/briefing.js';
-import { objectionTo, pauseFor } from '../agent/calling.js';
+import { objectionTo } from '../agent/call-request.js';
+import { pauseFor } from '../agent/calling.js';
 import type { Redact } from '../agent/secrets.js';
 import type { Workshop } from '../workshop.js';
 
@@ -122,6 +123,7 @@ export class OutsideRun {
     return {
       ...request,
       ...(identity && { question: { ...must(request.question), identity } }),
+      writes,
       objection: rest.isReadOnly ? undefined : objectionTo(this.shop, leaf, writes, detail),
     };
   }

@@ -10,6 +10,7 @@ import type { LandingResult } from '../../domain/work.js';
 import type { Workshop } from '../workshop.js';
 import { findTarget, unappliedStack } from './apply.js';
 import { applyRequest, enforceCommands } from './clearance.js';
+import { checkStack } from './invariants.js';
 import { draftsOf, rebuild, validatePart } from './rebuilding.js';
 
 /** Applies what is merged so far. The plan's head is not moved, so its leaves and its queue go on. */
@@ -44,6 +45,9 @@ async function applyPiece(shop: Workshop, signal: AbortSignal): Promise<Reason |
   if ('failure' in stack) return reasons.pieceFailed(record.id, stack.failure);
   const failure = strays ? null : await validatePart(shop, signal, stack, true);
   if (failure) return reasons.pieceFailed(record.id, failure);
+
+  const { breaches } = await checkStack(shop, signal, stack);
+  if (breaches.length > 0) return reasons.pieceConstrained(record.id, breaches);
 
   const title = `part ${record.applied.pieces.length + 1}`;
   const drafts = await draftsOf(shop, stack, commitMessages.part(record, title, unapplied(stack)));

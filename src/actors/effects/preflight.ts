@@ -1,6 +1,12 @@
+import { posix } from 'node:path';
+
 import type { Prompt } from '../../domain/agent/conversation.js';
+import { groupBy } from '../../domain/collections.js';
+import { enforced, isAbout, judgeOf } from '../../domain/prevention/invariants.js';
 import { Problem } from '../../domain/problem.js';
 import { modelsAmong } from '../../domain/settings/workers.js';
+import { withAllWorkers } from '../../domain/turns.js';
+import { claimsOf } from '../../domain/work.js';
 import { callModel } from '../agent/model-call.js';
 import type { Workshop } from '../workshop.js';
 
@@ -20,7 +26,8 @@ export async function checkWorkers(
   base: string,
   signal: AbortSignal,
 ): Promise<void> {
-  const { settings, services, kit } = shop;
+  const { services, kit } = shop;
+  const settings = withAllWorkers(shop.settings, shop.record.tree);
   await checkModels(shop, modelsAmong(settings.workers), signal);
   if (modelsAmong(settings.workers).length > 0) await kit.mcpTools();
   for (const worker of settings.workers) {
@@ -30,6 +37,22 @@ export async function checkWorkers(
       agent.check(shop.placeIn(workspace), signal),
     );
     kit.checked.add(`agent ${worker.agent}`);
+  }
+}
+
+/** The same for the judge of invariants, and for a pattern that cannot be read. */
+export async function checkInvariants(shop: Workshop, signal: AbortSignal): Promise<void> {
+  const { settings, services, record } = shop;
+  await checkModels(shop, [judgeOf(settings) ?? []].flat(), signal);
+  for (const invariant of enforced(settings, 'apply')) {
+    if (invariant.forbid_code === undefined) continue;
+    const paths = record.tree.leaves.flatMap((leaf) => [...leaf.files, ...claimsOf(leaf)]);
+    const kinds = groupBy(
+      paths.filter((path) => isAbout(invariant, path)),
+      (path) => posix.extname(path),
+    );
+    for (const [path = ''] of kinds.values())
+      await services.matchCode(invariant.forbid_code, { path, text: '' });
   }
 }
 

@@ -27,15 +27,17 @@ export interface Scope extends Selection<SourceFile> {
 export async function findScope(
   services: Services,
   repository: Repository,
-  { status, follows }: Pick<PlanRecord, 'status' | 'follows'>,
+  { status, follows, corrections }: Pick<PlanRecord, 'status' | 'follows' | 'corrections'>,
 ): Promise<Scope> {
   const { settings } = status.config;
   const { scope, apply } = settings;
-  const { ref, base } = await repository.startingPoint(
-    apply.split === 'none' ? apply.branch : undefined,
-  );
+  // A plan that is sent back to Strategize stays on its branch, whichever is checked out by now.
+  const { ref, base } =
+    corrections.former?.origin ??
+    (await repository.startingPoint(apply.split === 'none' ? apply.branch : undefined));
   const tracked = await repository.files(base);
   const nothing = { ref, base, tracked, tasks: null, files: [], idleGlobs: [] };
+  if (follows?.subplans) return nothing;
   if (scope.tasks !== undefined) {
     const entries = await services.readTasks(resolve(repository.root, scope.tasks));
     const only = follows ? new Set(follows.tasks) : undefined;

@@ -1,5 +1,7 @@
 import { chunk } from '../../domain/collections.js';
+import { carryOver, renumbered } from '../../domain/correction/carrying.js';
 import type { PlanFact } from '../../domain/facts.js';
+import { withoutForbidden } from '../../domain/prevention/decisions.js';
 import { matchTrees, selectFiles } from '../../domain/scope.js';
 import { strategistOf, withStrategy, type PlanConfig } from '../../domain/settings/plan-config.js';
 import type { Layer, Settings } from '../../domain/settings/schema.js';
@@ -14,6 +16,7 @@ import type { Subplan } from '../../domain/work.js';
 import { Strategist } from '../agent/strategist.js';
 import type { Workshop } from '../workshop.js';
 import { enforceCommands } from './clearance.js';
+import { foreseeStrategy } from './foresight.js';
 import { scanIn } from './imports.js';
 import { checkModels } from './preflight.js';
 import { checkNotIgnored, findScope, runSelect, type Scope } from './scoping.js';
@@ -33,6 +36,7 @@ export async function strategize(shop: Workshop, signal: AbortSignal): Promise<P
   };
   const [model, hasProposals] = [strategistOf(status.config), status.config.strategy !== undefined];
   if (follows) return buildTree(shop, signal);
+  await foreseeStrategy(shop);
   if (model !== undefined && !hasProposals)
     return withProposals(...(await consult(shop, signal, model)));
   // The user has given a scope since, so the proposals no longer hold.
@@ -93,25 +97,36 @@ export async function buildTree(
     files = selectFiles(listed.files, settings.scope, base, 'those selected').files;
     notices.push(...listed.notices);
   }
-  const work = scope.tasks
+  const { files: allowed, faults } = withoutForbidden(settings, files);
+  const made = scope.tasks
     ? arrange(scope.tasks, settings)
-    : await decomposeFiles(shop, signal, { ...scope, files }, settings, known);
+    : await decomposeFiles(shop, signal, { ...scope, files: allowed }, settings, known);
+  const work = record.follows?.subplans ?? renumbered(made, record.tree);
   const leaves = work.filter((subplan) => subplan.kind === 'leaf');
   await checkNotIgnored(repository, leaves, settings);
   notices.push(...pitfallsOf(settings, leaves));
   const steps = missingSteps(record).map(stepLeaf);
-  const subplans = [
+  const whole = [
     ...steps.filter(({ step }) => step === 'before'),
     ...work,
     ...steps.filter(({ step }) => step === 'after'),
   ];
+  const { former } = record.corrections;
+  const { subplans, kept } = former
+    ? carryOver(former, whole, settings)
+    : { subplans: whole, kept: record.follows?.kept ?? [] };
   return [
     ...notices.map((message): PlanFact => ({ type: 'NOTICE', data: { message } })),
+    ...faults.map((fault) => shop.factOf(fault)),
     ...chunk(subplans, SUBPLANS_PER_FACT).map((subplans): PlanFact => ({
       type: 'SUBPLANS_ADDED',
       data: { subplans },
     })),
-    { type: 'STRATEGIZE_COMPLETE', data: { base, ref } },
+    ...chunk(kept, SUBPLANS_PER_FACT).map((leaves): PlanFact => ({
+      type: 'CHANGES_KEPT',
+      data: { leaves },
+    })),
+    { type: 'STRATEGIZE_COMPLETE', data: { base, ref, tree: await repository.treeOf(base) } },
   ];
 }
 

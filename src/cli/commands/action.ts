@@ -55,8 +55,6 @@ export function addActionCommands(program: Command): void {
   });
 }
 
-function actionText({ path, description, profile, guide, allow, settings }: Action): string {
-  return printable(
-    `# ${path}\n${stringify({ action: { description, profile, guide, allow }, ...settings })}`,
-  ).trimEnd();
+function actionText({ name: _, path, settings, ...action }: Action): string {
+  return printable(`# ${path}\n${stringify({ action, ...settings })}`).trimEnd();
 }

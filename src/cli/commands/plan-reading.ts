@@ -44,7 +44,8 @@ export function addReadingCommands(plan: Command): void {
 
   define<[string, string?]>(plan, {
     usage: 'diff <id> [subplan]',
-    description: 'Print what is merged so far, or the change of one subplan or file, as a patch',
+    description:
+      'Print what is merged so far, or the change of one subplan, file or decision, as a patch',
     example: 'agents plan diff 3f2a lib/index.js',
     async run({ runtime, output, args: [id, subplan] }) {
       const patch = await runtime.plans.diff(id, subplan);

@@ -7,6 +7,7 @@ import { hostPlan, watching } from '../hosting.js';
 import { options, optionsOf, planOptions, type HostFlags, type PlanFlags } from '../options.js';
 import { reportText } from '../text/report.js';
 import { addApprovingCommands } from './plan-approving.js';
+import { addCorrectingCommands } from './plan-correcting.js';
 import { addReadingCommands } from './plan-reading.js';
 
 type Flags = PlanFlags & HostFlags;
@@ -16,6 +17,7 @@ export function addPlanCommands(program: Command): void {
   addCreatingCommands(plan);
   addHostingCommands(plan);
   addApprovingCommands(plan);
+  addCorrectingCommands(plan);
   addStoppingCommands(plan);
   addReadingCommands(plan);
 }
@@ -90,7 +92,7 @@ function addHostingCommands(plan: Command): void {
     {
       usage: 'retry <id> [subplans...]',
       description:
-        'Run failed and cancelled leaves again. After a partial Apply, as a follow-up plan',
+        'Run failed and cancelled leaves again. For a partial or constrained plan, as a follow-up plan',
       example: "agents plan retry 3f2a lib/index.js --command './fix.sh {file}'",
     },
     [...work, noApply, detach],

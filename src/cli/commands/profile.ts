@@ -36,7 +36,12 @@ function profileTable(profiles: readonly Profile[]): string {
     profile.name,
     profile.require_approval_for.join(', ') || '-',
     String(profile.max_consecutive_auto_decisions ?? '-'),
+    String(profile.confidence_threshold),
+    profile.on_critical,
     profile.description,
   ]);
-  return table(['PROFILE', 'ASKS FOR', 'CHECKPOINT EVERY', 'DESCRIPTION'], rows);
+  return table(
+    ['PROFILE', 'ASKS FOR', 'CHECKPOINT EVERY', 'REVIEWS BELOW', 'ON CRITICAL', 'DESCRIPTION'],
+    rows,
+  );
 }

@@ -24,6 +24,16 @@ function detailOf({ type, data }: PlanFact): string | undefined {
   switch (type) {
     case 'NOTICE':
       return data.message;
+    case 'FINDING_RAISED':
+    case 'INVARIANT_VIOLATED':
+      return `layer ${data.layer}, ${data.severity}: ${data.message}`;
+    case 'FINDING_DISMISSED':
+      return data.finding;
+    case 'INVARIANTS_CHECKED':
+      return data.verdicts.map(({ name, status }) => `${name}: ${status}`).join('; ');
+    case 'CORRECTION_REQUESTED':
+    case 'CORRECTION_APPLIED':
+      return [`${data.id} (${data.mode})`, data.guidance ?? []].flat().join(': ');
     case 'PLAN_SUSPENDED':
     case 'PLAN_ERRORED':
       return data.reason.message;
@@ -40,6 +50,7 @@ function detailOf({ type, data }: PlanFact): string | undefined {
     case 'CHANGE_REJECTED':
       return data.failure.message;
     case 'CHANGE_OUTDATED':
+    case 'CHANGE_DEFERRED':
       return data.why;
     case 'GUARD_TRIGGERED':
       return `${data.guard}: ${data.action}`;
@@ -72,6 +83,8 @@ function agentDetailOf({ type, data }: PlanFact): string | undefined {
       return `${who}${data.from} → ${data.to}`;
     case 'AGENT_PLANNED':
       return who + data.steps.map(({ text, done }) => `[${done ? 'x' : ' '}] ${text}`).join('  ');
+    case 'APPROACH_CHOSEN':
+      return `${data.choice} (confidence ${data.confidence})`;
     case 'MODEL_REPLIED':
       return `${who}${data.model} (${tokensOf(data.usage)} tokens, ${dollars(data.usd)}, ${data.duration_ms} ms)`;
     case 'TOOL_RAN':

@@ -4,6 +4,8 @@ import type { Counts, PlanReport } from '../../domain/views/report.js';
 import { count, listSome, shortCommit } from '../../domain/wording.js';
 import type { PlanView } from '../../index.js';
 import { pendingText } from './approvals.js';
+import { correctionLine } from './decisions.js';
+import { preventionLines } from './findings.js';
 import { indent, oneLine, printable, type Colour, type Paint } from './paint.js';
 import { table } from './table.js';
 
@@ -86,7 +88,9 @@ function appliedLines(plan: PlanView): string[] {
   }
   if (applied_commits.length > 0) return [`Applied so far: ${commitsText(plan)} on ${branch}.`];
   const hasFailed = state === 'ERRORED' && reason_code !== 'checkout_unfinished';
-  return hasFailed || outcome === 'cancelled' ? ['Nothing was applied.'] : [];
+  return hasFailed || outcome === 'cancelled' || outcome === 'constrained'
+    ? ['Nothing was applied.']
+    : [];
 }
 
 function detailLines(plan: PlanView): string[] {
@@ -108,7 +112,11 @@ function detailLines(plan: PlanView): string[] {
         '.',
     );
   }
-  lines.push(...agentLines(plan));
+  lines.push(
+    ...agentLines(plan),
+    ...preventionLines(plan),
+    ...plan.corrections.map(correctionLine),
+  );
   if (!plan.checked) lines.push('Nothing was checked: no required validation ran.');
   if (kept_files.length > 0) {
     lines.push(

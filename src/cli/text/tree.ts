@@ -11,15 +11,28 @@ const COLOURS: Record<TreeNode['state'], Colour> = {
 };
 
 export function treeText(root: TreeNode, paint: Paint): string {
-  const lines = [nodeText(root, paint)];
-  const addChildren = ({ children }: TreeNode, prefix: string): void => {
+  return outline(
+    root,
+    ({ children }) => children,
+    (node) => nodeText(node, paint),
+  );
+}
+
+/** A line for each node, with the branches that lead to it. */
+export function outline<Node>(
+  root: Node,
+  childrenOf: (node: Node) => readonly Node[],
+  textOf: (node: Node) => string,
+): string {
+  const lines = [textOf(root)];
+  const addChildren = (children: readonly Node[], prefix: string): void => {
     for (const [index, child] of children.entries()) {
       const isLast = index === children.length - 1;
-      lines.push(prefix + (isLast ? '└─ ' : '├─ ') + nodeText(child, paint));
-      addChildren(child, prefix + (isLast ? '   ' : '│  '));
+      lines.push(prefix + (isLast ? '└─ ' : '├─ ') + textOf(child));
+      addChildren(childrenOf(child), prefix + (isLast ? '   ' : '│  '));
     }
   };
-  addChildren(root, '');
+  addChildren(childrenOf(root), '');
   return lines.join('\n');
 }
 

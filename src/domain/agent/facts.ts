@@ -2,6 +2,7 @@ import { z } from 'zod';
 
 import { fact } from '../fact.js';
 import { reasonSchema } from '../problem.js';
+import { approachSchema } from './approach.js';
 import { stepSchema } from './memo.js';
 
 export const phaseSchema = z.enum(['start', 'plan', 'act', 'observe', 'reflect', 'end']);
@@ -15,6 +16,7 @@ const log = z.string().nullable();
 export const agentFactSchemas = [
   fact('AGENT_TRANSITIONED', { level, from: phaseSchema, to: phaseSchema }),
   fact('AGENT_PLANNED', { level, steps: z.array(stepSchema) }),
+  fact('APPROACH_CHOSEN', approachSchema.shape),
   /** Its conversation no longer fitted the model's window, and began again from its summary. */
   fact('AGENT_COMPACTED', { level }),
   fact('MODEL_REPLIED', {

@@ -2,6 +2,7 @@ import { z } from 'zod';
 
 import { amountsSchema } from '../gate/verdicts.js';
 import { clip } from '../wording.js';
+import { approachIn, approachSchema } from './approach.js';
 import type { Reply, ToolCall, ToolResult } from './conversation.js';
 
 /** About 500 tokens. */
@@ -25,6 +26,7 @@ const callSchema = z.object({
 export const memoSchema = z.object({
   goal: z.string(),
   steps: z.array(stepSchema),
+  approach: approachSchema.optional(),
   /** The last calls that it made, a line each, and how many it made in all. */
   calls: z.array(z.string()),
   callCount: z.int(),
@@ -71,6 +73,8 @@ export function withReply(memo: Memo, { text, calls }: Pick<Reply, 'text' | 'cal
   const finding = clip(text.replace(CHECKLIST_ITEM, '').replace(/\s+/g, ' ').trim(), 400);
   return {
     ...memo,
+    // Whatever a last word says of confidence is about the result.
+    approach: (calls.length + steps.length > 0 && approachIn(text)) || memo.approach,
     steps: steps.length > 0 ? steps : memo.steps,
     findings: finding ? [...memo.findings, finding].slice(-KEPT_FINDINGS) : memo.findings,
     pending: calls,

@@ -1,7 +1,12 @@
+import { forPerson, objection, objectionsToTool } from '../prevention/calls.js';
+import { MENDABLE, severest } from '../prevention/escalation.js';
+import { graded, type Graded } from '../prevention/findings.js';
+import { breachBy, enforced, violation } from '../prevention/invariants.js';
 import type { PlanRecord } from '../records/plan.js';
 import type { SandboxStatus } from '../settings/sandbox.js';
 import { interceptor } from '../shell/interceptor.js';
 import { readLine, type ShellLine } from '../shell/line.js';
+import { UNKNOWN_TOOL } from '../tools.js';
 import type { Leaf } from '../work.js';
 import { consentFor, type Concern } from './consent.js';
 import { Denylist, type Whereabouts } from './denylist.js';
@@ -73,7 +78,9 @@ export class Gate {
     if (excess)
       return excess.isFinal ? halt(request, capViolation(this.record, excess)) : { kind: 'wait' };
 
-    if (request.objection) return { kind: 'refuse', reason: request.objection };
+    const findings = this.findingsOn(request);
+    const worst = severest(findings);
+    if (worst && worst.severity !== 'high') return { kind: 'refuse', reason: worst.message };
     const [danger] = isChosen ? lines.flatMap(({ line }) => this.#intercept(line) ?? []) : [];
     // No approval may let past the denylist what it could not read.
     const isUnread = policy.denials.length > 0 && lines.some(({ line }) => line.flaw);
@@ -85,8 +92,12 @@ export class Gate {
       danger && { kind: danger.rule, reason: danger.reason },
       isExposed && NO_SANDBOX,
       request.needsPerson && { kind: `always ${tool}`, reason: 'This tool always asks.' },
+      worst && concernOf(worst, findings),
     ].filter((found) => typeof found === 'object');
     const verdict = consentFor(this.record, request, concern);
+    // A person's word settles only what they were asked about.
+    const lesser = findings.find(({ severity }) => severity !== 'high');
+    if (verdict.kind === 'allow' && lesser) return { kind: 'refuse', reason: lesser.message };
     return verdict.kind === 'ask' && request.cannotWait
       ? {
           kind: 'refuse',
@@ -95,8 +106,29 @@ export class Gate {
       : verdict;
   }
 
-  denies(leaf: Leaf | null, tool: string): boolean {
+  /** What the layers of prevention have against it. */
+  findingsOn(request: Request): Graded[] {
+    const { config } = this.record.status;
+    const { leaf, tool, isReadOnly = false, writes = [], additions = [] } = request;
+    const isCall = leaf && request.isChosen && tool !== undefined && tool !== UNKNOWN_TOOL;
+    const invariants = writes.length > 0 ? enforced(config.settings, 'change') : [];
+    return [
+      ...(request.suspicions ?? []),
+      ...(request.objection ? [objection('scope', request.objection)] : []),
+      ...(isCall ? objectionsToTool(config, tool, isReadOnly) : []),
+      ...(request.needsPerson ? [forPerson(`${tool} always asks.`, 'call')] : []),
+      ...invariants.flatMap((invariant) => {
+        const how = breachBy(invariant, writes, additions);
+        return how ? violation(invariant, how, { stage: 'call', confidence: MENDABLE }) : [];
+      }),
+    ].map((suspicion) => graded(suspicion, config.profile));
+  }
+
+  /** Whether no call of this tool could pass. */
+  denies(leaf: Leaf | null, tool: string, isReadOnly = true): boolean {
     const { denials } = this.policies.for(leaf, tool);
+    if (leaf && objectionsToTool(this.record.status.config, tool, isReadOnly).length > 0)
+      return true;
     return this.#denylist.find(denials, { tool, lines: [], paths: [] }) !== null;
   }
 
@@ -131,12 +163,19 @@ export class Gate {
   }
 }
 
-type Finding = Omit<Violation, 'subplan_id' | 'action'>;
+function concernOf({ layer, rule }: Graded, findings: readonly Graded[]): Concern {
+  const reasons = findings
+    .filter(({ severity }) => severity === 'high')
+    .map(({ message }) => message);
+  return { kind: layer === 3 ? `invariant ${rule}` : rule, reason: reasons.join(' ') };
+}
+
+type Trip = Omit<Violation, 'subplan_id' | 'action'>;
 
 export function capViolation(
   record: PlanRecord,
   { cap, observed }: { cap: Cap; observed: number },
-): Finding {
+): Trip {
   const { guard, level, limit } = cap;
   return {
     guard,
@@ -147,6 +186,6 @@ export function capViolation(
   };
 }
 
-function halt({ leaf, summary }: Request, finding: Finding): GateVerdict {
-  return { kind: 'halt', violation: { ...finding, subplan_id: leaf?.id ?? null, action: summary } };
+function halt({ leaf, summary }: Request, trip: Trip): GateVerdict {
+  return { kind: 'halt', violation: { ...trip, subplan_id: leaf?.id ?? null, action: summary } };
 }

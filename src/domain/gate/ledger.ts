@@ -91,7 +91,9 @@ function add(totals: Map<string, number>, draws: readonly Draw[], sign: 1 | -1):
 export function ledgerOf({ spending, tree }: PlanRecord, policies: Policies): Ledger {
   const ledger = new Ledger(policies);
   for (const { leafId, tool, amounts } of spending.expenses.values()) {
-    ledger.spend(ledger.drawsOf(leafId === null ? null : tree.leaf(leafId), tool, amounts));
+    // What a leaf spent before a correction took it out of the tree still counts for the plan.
+    const leaf = leafId !== null && tree.subplans.has(leafId) ? tree.leaf(leafId) : null;
+    ledger.spend(ledger.drawsOf(leaf, tool, amounts));
   }
   return ledger;
 }

@@ -8,6 +8,8 @@ import { toolNameSchema } from '../tools.js';
 /** What a profile can ask about, besides a tool. A `call` is any that is not read-only. */
 const TOPICS = ['strategy', 'leaf', 'call', 'destructive', 'apply'] as const;
 
+const onCriticalSchema = z.enum(['revert', 'fail']);
+
 /** A profile with its bases worked in. */
 export const profileSchema = z.object({
   name: z.string(),
@@ -16,6 +18,10 @@ export const profileSchema = z.object({
   root: z.string(),
   require_approval_for: z.array(z.string()),
   max_consecutive_auto_decisions: z.int().nullable(),
+  /** A person reviews a decision whose confidence is below it. */
+  confidence_threshold: z.number().default(0),
+  /** What a critical finding does: send the plan back to Strategize, or fail. */
+  on_critical: onCriticalSchema.default('fail'),
 });
 export type Profile = z.infer<typeof profileSchema>;
 
@@ -27,6 +33,8 @@ export const profileFileSchema = z.strictObject({
     overrides: table({
       require_approval_for: z.array(toolNameSchema(TOPICS)).default([]),
       max_consecutive_auto_decisions: z.int().min(1).optional(),
+      confidence_threshold: z.number().min(0).max(1).optional(),
+      on_critical: onCriticalSchema.optional(),
     }),
   }),
 });
@@ -34,21 +42,38 @@ export const profileFileSchema = z.strictObject({
 export const customProfileSchema = profileFileSchema.shape.profile.required({ name: true });
 export type CustomProfile = z.infer<typeof customProfileSchema>;
 
-const BUILT_IN = new Map<string, { description: string; asks: (typeof TOPICS)[number][] }>([
-  ['manual', { description: 'Every decision waits for approval.', asks: [...TOPICS] }],
-  [
-    'semi-auto',
-    { description: 'Destructive operations wait for approval.', asks: ['destructive'] },
-  ],
-  ['auto', { description: 'Nothing waits. The guards still hold.', asks: [] }],
-  [
-    'supervised',
-    {
+interface BuiltIn extends Pick<Profile, 'description' | 'confidence_threshold' | 'on_critical'> {
+  asks: (typeof TOPICS)[number][];
+}
+
+const BUILT_IN = new Map(
+  Object.entries<BuiltIn>({
+    manual: {
+      description: 'Every decision waits for approval.',
+      asks: [...TOPICS],
+      confidence_threshold: 1,
+      on_critical: 'fail',
+    },
+    'semi-auto': {
+      description: 'Destructive operations wait for approval.',
+      asks: ['destructive'],
+      confidence_threshold: 0.7,
+      on_critical: 'fail',
+    },
+    auto: {
+      description: 'Nothing waits. The guards still hold.',
+      asks: [],
+      confidence_threshold: 0,
+      on_critical: 'revert',
+    },
+    supervised: {
       description: 'A checkpoint after each phase, and every few decisions.',
       asks: ['strategy', 'apply'],
+      confidence_threshold: 0.5,
+      on_critical: 'revert',
     },
-  ],
-]);
+  }),
+);
 
 export const isBuiltIn = (name: string): boolean => BUILT_IN.has(name);
 
@@ -72,6 +97,8 @@ export function resolveProfile(
         root: name,
         require_approval_for: builtIn.asks,
         max_consecutive_auto_decisions: name === 'supervised' ? checkpointEvery : null,
+        confidence_threshold: builtIn.confidence_threshold,
+        on_critical: builtIn.on_critical,
       };
     }
     if (heirs.includes(name)) {
@@ -93,6 +120,8 @@ export function resolveProfile(
       root: base.root,
       require_approval_for: unique([...base.require_approval_for, ...asks]),
       max_consecutive_auto_decisions: every ?? base.max_consecutive_auto_decisions,
+      confidence_threshold: own.overrides.confidence_threshold ?? base.confidence_threshold,
+      on_critical: own.overrides.on_critical ?? base.on_critical,
     };
   };
   return resolve(name, []);

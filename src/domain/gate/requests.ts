@@ -3,6 +3,10 @@ import { posix } from 'node:path';
 import { must } from '../collections.js';
 import { pathsBefore, type Footprint } from '../paths.js';
 import { usesPaths } from '../placeholders.js';
+import { forPerson } from '../prevention/calls.js';
+import { doubtsOn } from '../prevention/decisions.js';
+import type { Suspicion } from '../prevention/findings.js';
+import type { Addition } from '../prevention/invariants.js';
 import { targetRef, type PlanRecord } from '../records/plan.js';
 import { totalOf } from '../records/tree.js';
 import { commandsOf, type Settings } from '../settings/schema.js';
@@ -37,6 +41,12 @@ export interface Request {
   question?: Question;
   /** Why it is not the leaf's to do. */
   objection?: string;
+  /** What was found against it before it came to the gate. */
+  suspicions?: readonly Suspicion[];
+  /** For an agent's call: whether it changes nothing, the files that it writes, and the lines that it adds. */
+  isReadOnly?: boolean;
+  writes?: readonly string[];
+  additions?: readonly Addition[];
   /** It asks under every profile. */
   needsPerson?: boolean;
   /** What would be put to a person is refused. */
@@ -97,9 +107,20 @@ export const requests = {
       ...programsOf(settings),
     ].map(requests.command),
 
-  strategy({ tree, strategizedAt, status }: PlanRecord): Request {
+  strategy({ tree, strategizedAt, status: { config }, proposals }: PlanRecord): Request {
     const files = totalOf(tree.files);
-    const { settings } = status.config;
+    const { settings, action } = config;
+    const choices = config.strategy
+      ? [...proposals.values()].flatMap(({ choices }) => choices)
+      : [];
+    const suspicions = [
+      ...(action?.human_approval_required
+        ? [forPerson('This action always asks.', 'decision')]
+        : []),
+      ...choices.flatMap(({ question, choice, confidence }) =>
+        doubtsOn(config, `The strategist's ${question} (${choice})`, confidence),
+      ),
+    ];
     // The selection has been made.
     const command = [
       ...commandsOf({ ...settings, scope: { ...settings.scope, select: undefined } }),
@@ -109,6 +130,7 @@ export const requests = {
     return {
       leaf: null,
       summary: `start work on ${count(files, 'file')} in ${count(tree.leaves.length, 'leaf', 'leaves')}`,
+      suspicions,
       question: { topics: ['strategy'], identity: `strategy ${strategizedAt} ${command}`, command },
     };
   },
@@ -178,6 +200,7 @@ export const requests = {
       leaf,
       summary: `accept the change of ${leaf.title}, which ${effect}`,
       cost: { file_writes: writes },
+      suspicions: change.breaches,
       question: { topics, identity: `change ${commit}`, diff: { base, commit } },
     };
   },
@@ -218,6 +241,7 @@ export const requests = {
       tool,
       commands: command === undefined ? [] : [command],
       isChosen: true,
+      isReadOnly,
       paths: path === undefined ? [] : [path, ...otherPaths],
       cost: { tool_calls: 1 },
       isDecision: !isReadOnly,
@@ -232,6 +256,14 @@ export const requests = {
       },
     };
   },
+
+  /** An agent goes on with an approach that it has doubts about. */
+  approach: (leaf: Leaf, choice: string, suspicions: readonly Suspicion[]): Request => ({
+    leaf,
+    summary: `take this approach to ${leaf.title}: ${choice}`,
+    suspicions,
+    question: { topics: [], identity: `approach ${choice}` },
+  }),
 
   /** A call of a model, at its worst case. */
   model: (leaf: Leaf | null, name: string, cost: Amounts): Request => ({

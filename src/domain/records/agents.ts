@@ -2,6 +2,7 @@ import type { Usage } from '../agent/conversation.js';
 import { must } from '../collections.js';
 import type { Entry, FactOf, PlanFact } from '../facts.js';
 import type { Reason } from '../problem.js';
+import { leavesReset } from './resets.js';
 
 export const CHECKPOINT_LIFE_MS = 24 * 3600 * 1000;
 
@@ -64,6 +65,7 @@ export function checkpointFor(
 const NEEDS_PERSON = new Set<Reason['code']>([
   'awaiting_approval',
   'pilot_finished',
+  'taken_over',
   'guard_tripped',
   'worker_blocked',
 ]);
@@ -88,6 +90,10 @@ export function foldAgents(agents: Agents, { timeMs, fact }: Entry<PlanFact>): v
     case 'SUBPLAN_FAILED':
     case 'LEAF_SPLIT':
       for (const map of [checkpoints, deletions]) map.delete(must(id));
+      break;
+    case 'CORRECTION_APPLIED':
+      for (const leafId of leavesReset(fact))
+        for (const map of [checkpoints, deletions]) map.delete(leafId);
       break;
     case 'DELETION_CLEARED':
       for (const path of data.paths)

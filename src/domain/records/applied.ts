@@ -89,7 +89,7 @@ export function foldApplied(record: Applying, { type, data }: PlanFact): void {
       break;
     }
     case 'PLAN_TERMINATED':
-      if (data.outcome !== 'cancelled')
+      if (data.outcome !== 'cancelled' && data.outcome !== 'constrained')
         applied.resultCommit ??= applied.pieces.at(-1)?.commit ?? null;
       break;
     case 'UNDO_INTENDED':

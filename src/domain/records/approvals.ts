@@ -1,5 +1,6 @@
 import type { PlanFact } from '../facts.js';
 import type { Answer, Approval } from '../gate/verdicts.js';
+import { leavesReset } from './resets.js';
 
 /** What a plan has asked of people, and what they said. */
 export interface Approvals {
@@ -42,8 +43,10 @@ export function isAtCheckpoint({ pending, rejections }: Approvals): boolean {
   return pending.has(null) || rejections.has(null);
 }
 
-export function foldApprovals(approvals: Approvals, { type, data }: PlanFact): void {
+export function foldApprovals(approvals: Approvals, fact: PlanFact): void {
   const { pending, rejections } = approvals;
+  const { type, data } = fact;
+  for (const id of leavesReset(fact)) for (const map of [pending, rejections]) map.delete(id);
   switch (type) {
     case 'APPROVAL_REQUESTED':
       pending.set(data.subplan_id, data);
@@ -61,7 +64,7 @@ export function foldApprovals(approvals: Approvals, { type, data }: PlanFact): v
     case 'BUDGET_RESERVED':
       if (data.approval) approvals.approved.delete(data.approval);
       break;
-    // A new tree gives its ids to other leaves.
+    // The answers were about another tree.
     case 'STRATEGIZE_STARTED':
       Object.assign(approvals, newApprovals());
       break;
@@ -80,8 +83,9 @@ export function foldApprovals(approvals: Approvals, { type, data }: PlanFact): v
     case 'PLAN_ERRORED':
       if (data.reason.code === 'rejected') rejections.delete(null);
       break;
-    case 'SUBPLANS_REOPENED':
-      for (const id of data.leaves) for (const map of [pending, rejections]) map.delete(id);
+    case 'CORRECTION_APPLIED':
+      if (data.mode === 'restrategize') pending.clear();
+      pending.delete(null);
       break;
   }
 }

@@ -41,6 +41,13 @@ export interface LeafRecord {
   rejected: Change | null;
   /** That change has had its second chance. */
   reconsidered: boolean;
+  /**
+   * Its change outlasted a correction, and is to be merged again. If that fails, it waits for the
+   * corrected work and has one last try, before the same worker makes it again.
+   */
+  kept: 'first' | 'deferred' | 'last' | null;
+  /** Its change was judged on work that has been corrected since. */
+  isStale: boolean;
 }
 
 export const NEW_LEAF: LeafRecord = {
@@ -57,9 +64,11 @@ export const NEW_LEAF: LeafRecord = {
   lesson: null,
   rejected: null,
   reconsidered: false,
+  kept: null,
+  isStale: false,
 };
 
-const CLEAN = { failure: null, lesson: null };
+const CLEAN = { failure: null, lesson: null, kept: null, isStale: false };
 
 /** The one reducer for a leaf: the plan's record and the leaf's machine both fold with it. */
 export function foldLeaf(leaf: LeafRecord, { type, data }: PlanFact): LeafRecord {
@@ -85,9 +94,12 @@ export function foldLeaf(leaf: LeafRecord, { type, data }: PlanFact): LeafRecord
         failure: data.failure,
         lesson: { change: leaf.change, failure: data.failure },
         status: 'queued',
-        worker: leaf.worker + 1,
+        worker: leaf.kept ? leaf.worker : leaf.worker + 1,
+        kept: null,
       };
     }
+    case 'CHANGE_DEFERRED':
+      return { ...leaf, kept: 'deferred' };
     case 'CHANGE_SUBMITTED':
       return { ...leaf, ...CLEAN, status: 'submitted', change: data.change, isHeld: false };
     case 'CHANGE_HELD':
@@ -105,7 +117,7 @@ export function foldLeaf(leaf: LeafRecord, { type, data }: PlanFact): LeafRecord
     case 'LEAF_SPLIT':
       return { ...leaf, ...CLEAN, status: 'queued', change: null };
     case 'CHANGE_OUTDATED':
-      return { ...leaf, status: 'queued', redos: leaf.redos + 1, contested: data.path };
+      return { ...leaf, status: 'queued', redos: leaf.redos + 1, contested: data.path, kept: null };
     case 'SUBPLAN_SUSPENDED':
       return leaf.status === 'running' ? { ...leaf, status: 'queued' } : leaf;
     case 'SUBPLAN_CANCELLED':
@@ -139,12 +151,20 @@ export function cancelled(leaf: LeafRecord): LeafRecord {
  * or ground may have changed.
  */
 export function reopened(
-  { epoch, status, change, isHeld }: LeafRecord,
+  { epoch, status, change, isHeld, kept, isStale }: LeafRecord,
   { step }: Leaf,
 ): LeafRecord {
   const fresh = { ...NEW_LEAF, epoch };
   return status === 'cancelled' && change && !step
-    ? { ...fresh, status: isHeld ? 'queued' : 'submitted', started: true, change, isHeld }
+    ? {
+        ...fresh,
+        status: isHeld ? 'queued' : 'submitted',
+        started: true,
+        change,
+        isHeld,
+        kept,
+        isStale,
+      }
     : fresh;
 }
 

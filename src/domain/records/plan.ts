@@ -14,6 +14,9 @@ import {
   type LeafStatus,
 } from './leaf.js';
 import { foldApprovals, newApprovals, type Approvals } from './approvals.js';
+import { foldCorrections, newCorrections, type Corrections } from './corrections.js';
+import { foldFindings, newFindings, type Findings } from './findings.js';
+import { foldLessons, newLessons, type Lessons } from './lessons.js';
 import { countFact, newMetrics, type Metrics } from './metrics.js';
 import { foldSpending, newSpending, type Spending } from './spending.js';
 import { foldStatus, newStatus, type PlanStatus } from './status.js';
@@ -61,6 +64,9 @@ export interface PlanRecord {
   spending: Spending;
   approvals: Approvals;
   agents: Agents;
+  corrections: Corrections;
+  findings: Findings;
+  lessons: Lessons;
   /** The strategist's, by area. They outlast the tree, so that none is paid for twice. */
   proposals: Map<string | null, FactOf<'STRATEGY_PROPOSED'>['data']>;
   /** The guards that have tripped since it was last activated. */
@@ -105,6 +111,9 @@ export function newPlanRecord(id: string, { seq, timeMs, fact }: Entry<PlanFact>
     spending: newSpending(),
     approvals: newApprovals(),
     agents: newAgents(),
+    corrections: newCorrections(),
+    findings: newFindings(),
+    lessons: newLessons(),
     proposals: new Map(),
     violations: [],
     pastViolations: [],
@@ -121,7 +130,12 @@ const OUTSIDE_FACTS = new Set<PlanFact['type']>([
   ...(['PLAN_SUSPENDED', 'PLAN_ERRORED', 'PLAN_TERMINATED', 'EVENT_PUBLISHED'] as const),
   ...(['PILOT_REQUESTED', 'WORKERS_REPLACED', 'WORK_CANCELLED', 'SUBPLANS_REOPENED'] as const),
   ...(['PIECE_INTENDED', 'PIECE_ABANDONED', 'PIECE_APPLIED', 'PIECE_ANSWERED'] as const),
-  'APPROVAL_ANSWERED',
+  ...([
+    'APPROVAL_ANSWERED',
+    'CORRECTION_REQUESTED',
+    'CORRECTION_APPLIED',
+    'FINDING_DISMISSED',
+  ] as const),
 ]);
 
 const MAX_TICK_MS = 30_000;
@@ -145,6 +159,9 @@ export function foldPlan(record: PlanRecord, { seq, timeMs, fact }: Entry<PlanFa
   }
   if (isByHost || fact.type === 'PLAN_ACTIVATED') record.hostedMs = timeMs;
   record.seq = seq;
+  // These two see the record as it was before the fact.
+  foldLessons(record, fact);
+  foldCorrections(record, timeMs, fact);
   record.status = foldStatus(record.status, fact);
   if (fact.subplan_id) record.tree.update(fact.subplan_id, (leaf) => foldLeaf(leaf, fact));
   foldLeaves(record, fact);
@@ -154,6 +171,7 @@ export function foldPlan(record: PlanRecord, { seq, timeMs, fact }: Entry<PlanFa
   foldSpending(record.spending, seq, fact);
   foldApprovals(record.approvals, fact);
   foldAgents(record.agents, { seq, timeMs, fact });
+  foldFindings(record.findings, fact);
   countFact(metrics, fact);
   metrics.peakParallel = Math.max(metrics.peakParallel, record.tree.tallyOf(null).running);
 }
@@ -169,7 +187,7 @@ function foldLeaves(record: PlanRecord, { type, data, subplan_id }: PlanFact): v
   };
   switch (type) {
     case 'STRATEGIZE_STARTED':
-      record.tree = new Tree();
+      record.tree = new Tree(tree.retired);
       record.strategizedAt = record.seq;
       record.pilotLeaves = null;
       break;
@@ -245,7 +263,7 @@ function foldHead(record: PlanRecord, { type, data }: PlanFact): void {
   switch (type) {
     case 'STRATEGIZE_COMPLETE':
     case 'PLAN_REBASED':
-      record.origin = { ...must('ref' in data ? data : record.origin), base: data.base };
+      record.origin = { ref: must('ref' in data ? data : record.origin).ref, base: data.base };
       record.head = record.floor = data.base;
       record.batches = [];
       record.greenSince = new Map();
@@ -288,7 +306,8 @@ function foldHistory(record: PlanRecord, { type, data }: PlanFact): void {
         ...record.violations.splice(0).map(({ subplan_id }) => subplan_id),
         ...record.agents.blocked.keys(),
       ]) {
-        if (id !== null) record.tree.update(id, (leaf) => ({ ...leaf, isHalted: false }));
+        if (id !== null && record.tree.subplans.has(id))
+          record.tree.update(id, (leaf) => ({ ...leaf, isHalted: false }));
       }
       break;
     case 'GUARD_TRIGGERED':
@@ -296,6 +315,11 @@ function foldHistory(record: PlanRecord, { type, data }: PlanFact): void {
       break;
     case 'STRATEGY_PROPOSED':
       record.proposals.set(data.area, data);
+      break;
+    case 'CORRECTION_APPLIED':
+      record.suspects = [];
+      record.followUpId = data.follow_up ?? record.followUpId;
+      if (data.config && !data.config.strategy) record.proposals.clear();
       break;
     case 'FIXUP_DELETED':
       for (const path of data.paths) record.fixupDeletions.add(path);

@@ -1,6 +1,7 @@
 import { must } from '../collections.js';
 import type { PlanFact } from '../facts.js';
 import type { Amounts } from '../gate/verdicts.js';
+import { leavesReset } from './resets.js';
 
 /** One use of the budget. A call that was never settled stands at its worst case. */
 export interface Expense {
@@ -22,11 +23,8 @@ export function newSpending(): Spending {
   return { expenses: new Map(), total, failuresInARow: new Map() };
 }
 
-export function foldSpending(
-  spending: Spending,
-  seq: number,
-  { type, data, subplan_id }: PlanFact,
-): void {
+export function foldSpending(spending: Spending, seq: number, fact: PlanFact): void {
+  const { type, data, subplan_id } = fact;
   const { expenses, total, failuresInARow } = spending;
   const leafId = subplan_id ?? null;
   const book = (at: number, tool: string | null, amounts: Amounts): void => {
@@ -66,8 +64,7 @@ export function foldSpending(
     case 'WORKERS_REPLACED':
       failuresInARow.clear();
       break;
-    case 'SUBPLANS_REOPENED':
-      for (const id of data.leaves) failuresInARow.delete(id);
-      break;
+    default:
+      for (const id of leavesReset(fact)) failuresInARow.delete(id);
   }
 }

@@ -1,3 +1,4 @@
+import type { Correction } from '../correction/correction.js';
 import type { PlanFact, PlanOutcome } from '../facts.js';
 import type { Reason } from '../problem.js';
 import type { PlanConfig } from '../settings/plan-config.js';
@@ -23,6 +24,8 @@ export interface PlanStatus {
   pilot: number | null;
   /** The branch move that Apply has set out to make, or has made. */
   landing: Landing | null;
+  /** One that is asked for and not yet applied. */
+  correction: Correction | null;
 }
 
 export function newStatus(config: PlanConfig): PlanStatus {
@@ -37,6 +40,7 @@ export function newStatus(config: PlanConfig): PlanStatus {
     isReopened: false,
     pilot: null,
     landing: null,
+    correction: null,
   };
 }
 
@@ -59,6 +63,12 @@ export function foldStatus(status: PlanStatus, { type, data }: PlanFact): PlanSt
       return { ...status, ...data, state: 'TERMINATED' };
     case 'PLAN_REBASED':
       return { ...status, next: data.anew ? 'strategize' : 'execute', baselinePassed: false };
+    case 'CORRECTION_REQUESTED':
+      return { ...status, correction: data };
+    case 'CORRECTION_APPLIED': {
+      const anew = data.config && { config: data.config, baselinePassed: false };
+      return { ...status, ...anew, next: anew ? 'strategize' : 'execute', correction: null };
+    }
     case 'STRATEGIZE_STARTED':
       return { ...status, phase: 'strategize' };
     case 'STRATEGIZE_COMPLETE':
@@ -73,6 +83,7 @@ export function foldStatus(status: PlanStatus, { type, data }: PlanFact): PlanSt
       return { ...status, pilot: data.size };
     case 'EXECUTE_COMPLETE':
       return { ...status, next: 'apply' };
+    case 'INVARIANTS_CHECKED':
     case 'APPLY_STARTED':
       return { ...status, phase: 'apply' };
     case 'APPLY_INTENDED':

@@ -1,4 +1,5 @@
 import { must, pushTo } from '../collections.js';
+import { workerName, type WorkerSettings } from '../settings/workers.js';
 import { companionLists } from '../strategy/companions.js';
 import type { Leaf, Split, Subplan } from '../work.js';
 import { NEW_LEAF, type LeafRecord, type LeafStatus } from './leaf.js';
@@ -20,6 +21,8 @@ export class Tree {
   /** The leaves' input files, by the status of their leaf, unless its change skipped them. */
   readonly files = emptyTally();
   readonly failed = new Set<string>();
+  /** The workers that corrections have given to single leaves, by name. */
+  readonly ownWorkers = new Map<string, WorkerSettings>();
   depth = 0;
 
   readonly #records = new Map<string, LeafRecord>();
@@ -27,6 +30,14 @@ export class Tree {
   readonly #tallies = new Map<string | null, Tally>([[null, emptyTally()]]);
 
   #companions: Map<string, string[]> | undefined;
+
+  /** Each leaf that has split itself as it was before, by the group of its parts, oldest first. */
+  #wholes = new Map<string, Leaf>();
+
+  /** `retired` are the subplans that corrections have taken out. Facts still speak of them. */
+  constructor(
+    readonly retired: ReadonlyMap<string, { title: string; epoch: number }> = new Map(),
+  ) {}
 
   add(subplan: Subplan): void {
     this.#companions = undefined;
@@ -40,6 +51,44 @@ export class Tree {
     this.#records.set(subplan.id, NEW_LEAF);
     this.#count(subplan, NEW_LEAF, 1);
     this.depth = Math.max(this.depth, this.pathTo(subplan.id).length);
+    for (const worker of subplan.workers ?? []) this.ownWorkers.set(workerName(worker), worker);
+    // A step has the same id in every tree.
+    const earlier = this.retired.get(subplan.id);
+    if (earlier) this.#records.set(subplan.id, { ...NEW_LEAF, epoch: earlier.epoch });
+  }
+
+  /** A copy with other leaves in the same states, and without the `removed` subplans. */
+  rewritten(change: (leaf: Leaf) => Leaf, removed: ReadonlySet<string> = new Set()): Tree {
+    const next = new Tree(this.#retiring(removed));
+    next.#wholes = new Map([...this.#wholes].filter(([id]) => !removed.has(id)));
+    for (const subplan of this.subplans.values()) {
+      if (removed.has(subplan.id)) continue;
+      if (subplan.kind === 'group') {
+        next.add(subplan);
+        continue;
+      }
+      const leaf = change(subplan);
+      next.add({ ...leaf, needs: leaf.needs.filter((id) => !removed.has(id)) });
+      next.update(leaf.id, () => this.record(leaf.id));
+    }
+    return next;
+  }
+
+  /** An empty tree to take this one's place. */
+  successor(): Tree {
+    return new Tree(this.#retiring(this.subplans.keys()));
+  }
+
+  /** If the group holds the parts of a leaf: that leaf as it was, and the groups that it has split off since. */
+  splitAt(id: string): { whole: Leaf; groups: string[] } | null {
+    const whole = this.#wholes.get(id);
+    if (!whole) return null;
+    const all = [...this.#wholes].flatMap(([group, leaf]) => (leaf.id === whole.id ? group : []));
+    return { whole, groups: all.slice(all.indexOf(id)) };
+  }
+
+  titleOf(id: string): string {
+    return must(this.subplans.get(id) ?? this.retired.get(id), `subplan ${id}`).title;
   }
 
   split({ kept, added }: Split): void {
@@ -49,6 +98,7 @@ export class Tree {
     for (const list of [this.leaves, this.childrenOf(kept.parent)])
       list[list.indexOf(whole)] = kept;
     this.#count(kept, record, 1);
+    this.#wholes.set(must(added[0]).id, whole);
     for (const subplan of added) this.add(subplan);
   }
 
@@ -76,7 +126,10 @@ export class Tree {
   needsOf(id: string): readonly string[] {
     const { step, needs } = this.leaf(id);
     if (step === 'after')
-      return this.leaves.flatMap((leaf) => (leaf.id === id || leaf.repair ? [] : leaf.id));
+      return [
+        ...this.leaves.flatMap((leaf) => (leaf.step === step || leaf.repair ? [] : leaf.id)),
+        ...needs,
+      ];
     return step === null && this.subplans.has('before') ? ['before', ...needs] : needs;
   }
 
@@ -111,10 +164,19 @@ export class Tree {
     return this.leaves.filter(({ id }) => matches(this.record(id).status));
   }
 
+  #retiring(ids: Iterable<string>): Tree['retired'] {
+    const retired = new Map(this.retired);
+    for (const id of ids)
+      retired.set(id, { title: this.titleOf(id), epoch: this.#records.get(id)?.epoch ?? 0 });
+    return retired;
+  }
+
   #count(leaf: Leaf, { status, change }: LeafRecord, sign: 1 | -1): void {
     const skipped = status === 'changed' ? (change?.skipped ?? 0) : 0;
-    this.files[status] += sign * (leaf.files.length - skipped);
-    this.files.unchanged += sign * skipped;
+    if (!leaf.amends) {
+      this.files[status] += sign * (leaf.files.length - skipped);
+      this.files.unchanged += sign * skipped;
+    }
     for (const group of [null, ...this.pathTo(leaf.id).slice(0, -1)]) {
       this.tallyOf(group)[status] += sign;
     }

@@ -23,6 +23,8 @@ export function checkCoherent(settings: Settings): void {
     throw new Problem('bad_input', message, 'Give each a name of its own.');
   }
   checkGuards(settings.guards);
+  for (const { forbid_paths = [], paths = [] } of settings.invariants)
+    matchTrees([...forbid_paths, ...paths]);
   const once = {
     before: steps.before,
     after: steps.after,

@@ -2,6 +2,7 @@ import type { z } from 'zod';
 
 import { must } from '../collections.js';
 import { Problem } from '../problem.js';
+import { reconcile } from './invariants.js';
 import { isNamed, isTable, keysOf, nearestKey, valueAt } from './keys.js';
 import { settingsSchema, type Layer, type Settings } from './schema.js';
 import { workerSchema } from './workers.js';
@@ -86,6 +87,7 @@ export function resolveSettings(levels: readonly Level[]): Settings {
   const stated = levels.reduce<Layer>((lower, { layer }) => mergeLayers(lower, layer), {});
   const settings = settingsSchema.parse(stated);
   const { workers, automation, scope } = settings;
+  settings.invariants = reconcile(levels).map(({ invariant }) => invariant);
   if (workers.length === 0 && automation.default_model !== undefined)
     workers.push(workerSchema.parse({ model: automation.default_model }));
   // A model does better once it can read what became of the files that its own import.

@@ -18,6 +18,8 @@ const planChoicesSchema = z.object({
       allow: z.array(z.string()),
       /** The text of its guide. */
       guide: z.string().optional(),
+      read_only: z.boolean().optional(),
+      human_approval_required: z.boolean().optional(),
       layer: layerSchema,
     })
     .nullable(),

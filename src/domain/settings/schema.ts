@@ -1,7 +1,9 @@
 import { z } from 'zod';
 
+import { toolNameSchema } from '../tools.js';
 import { globs, seconds, table, text } from './fields.js';
 import { guardsSchema } from './guards.js';
+import { invariantSchema } from './invariants.js';
 import { mcpSchema } from './mcp.js';
 import { modelsSchema } from './models.js';
 import { outsideAgentsSchema } from './outside-agents.js';
@@ -30,6 +32,9 @@ export const validationSchema = z.strictObject({
 export type Validation = z.infer<typeof validationSchema>;
 
 export const validationName = (validation: Validation): string => validation.name ?? validation.run;
+
+export const operationSchema = z.enum(['create', 'modify', 'delete']);
+export type Operation = z.infer<typeof operationSchema>;
 
 export const settingsSchema = z.strictObject({
   automation: table({
@@ -135,25 +140,50 @@ export const settingsSchema = z.strictObject({
       )
       .default([])
       .describe('Instructions for a part of the work. Adds up across levels.'),
+    tools: z.array(toolNameSchema()).optional().describe('The only tools that agents may call.'),
+    operations: z
+      .array(operationSchema)
+      .optional()
+      .describe('All that workers may do to files: `create`, `modify`, `delete`.'),
+  }),
+  prevention: table({
+    decisions: z
+      .boolean()
+      .default(true)
+      .describe('Layer 1: check each decision before it is used.'),
+    calls: z.boolean().default(true).describe('Layer 2: check each call against the strategy.'),
+    invariants: z
+      .boolean()
+      .default(true)
+      .describe('Layer 3. A `non_overridable` invariant holds without it.'),
+    prediction: z.boolean().default(true).describe('Layer 4: warn from what earlier plans met.'),
+    model: text
+      .optional()
+      .describe('The judge of invariants in plain text. Without one, the strategist’s model.'),
+    max_file_mb: z
+      .number()
+      .positive()
+      .default(50)
+      .describe('The largest file that an agent may write.'),
   }),
   models: modelsSchema,
   agents: outsideAgentsSchema,
   mcp: mcpSchema,
   workers: z.array(workerSchema).default([]),
   validations: z.array(validationSchema).default([]),
-  invariants: z
-    .array(
-      z.strictObject({
-        name: text.describe('An invariant of a narrower level replaces one of the same name.'),
-        text: text.describe('A rule that every model and agent is told. Nothing checks it.'),
-      }),
-    )
-    .default([]),
+  invariants: z.array(invariantSchema).default([]),
 });
 export type Settings = z.infer<typeof settingsSchema>;
 
 /** Every command that the settings name. */
-export function commandsOf({ scope, steps, workspace, workers, validations }: Settings): string[] {
+export function commandsOf({
+  scope,
+  steps,
+  workspace,
+  workers,
+  validations,
+  invariants,
+}: Settings): string[] {
   const once = [
     workspace.setup,
     scope.select,
@@ -166,6 +196,7 @@ export function commandsOf({ scope, steps, workspace, workers, validations }: Se
     ...once.flatMap((run) => run ?? []),
     ...commandsAmong(workers),
     ...validations.map(({ run }) => run),
+    ...invariants.flatMap(({ check }) => check ?? []),
   ];
 }
 
@@ -183,6 +214,14 @@ export const actionSchema = settingsSchema.extend({
       .array(text)
       .optional()
       .describe('Destructive commands that an agent may run. In action files only.'),
+    read_only: z
+      .boolean()
+      .optional()
+      .describe('Its workers may change nothing. In action files only.'),
+    human_approval_required: z
+      .boolean()
+      .optional()
+      .describe('Its plans ask before they start work, under every profile. In action files only.'),
   }),
 });
 export type ActionHeader = z.infer<typeof actionSchema>['action'];

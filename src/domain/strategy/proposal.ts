@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { ownTool } from '../agent/tools/own-tool.js';
 import { Problem } from '../problem.js';
 import { globs, text } from '../settings/fields.js';
-import type { Layer } from '../settings/schema.js';
+import { operationSchema, type Layer } from '../settings/schema.js';
 import { listSome } from '../wording.js';
 
 const MAX_VALIDATIONS = 5;
@@ -61,6 +61,13 @@ const planSchema = z.object({
       .describe('Whether a file waits for those that it imports.'),
     outputs: globs.default([]).describe('What each file becomes, with {dir}, {stem} and {ext}.'),
     shared: globs.default([]).describe('Paths that every leaf may write. Keep them few.'),
+    operations: z
+      .array(operationSchema)
+      .min(1)
+      .optional()
+      .describe(
+        'All that the goal does to files. A rename creates and deletes. The rest is refused.',
+      ),
     ...grounds,
   }),
   instructions: instructions.describe('What every leaf should know, so that they all agree.'),
@@ -102,7 +109,7 @@ export function planProposal(
   { scope, validations, split, instructions }: PlanProposal,
   given: readonly string[],
 ): Proposal {
-  const { files_per_leaf, order, outputs, shared: write } = split;
+  const { files_per_leaf, order, outputs, shared: write, operations } = split;
   const added = validations.commands.filter(({ run }) => !given.includes(run));
   const one_leaf = split.into === 'one_leaf';
   const how = [
@@ -114,6 +121,7 @@ export function planProposal(
     !one_leaf && order === 'dependencies' && 'in import order',
     outputs.length > 0 && `with the outputs ${listSome(outputs)}`,
     write.length > 0 && `sharing ${listSome(write)}`,
+    operations && `only to ${operations.join(' and ')} files`,
   ];
   const { include, exclude } = scope;
   return {
@@ -129,7 +137,7 @@ export function planProposal(
     settings: {
       scope: { include, exclude, one_leaf, files_per_leaf, order, outputs, write },
       validations: added,
-      strategy: notesOn(['**'], instructions),
+      strategy: { ...notesOn(['**'], instructions), ...(operations && { operations }) },
     },
   };
 }

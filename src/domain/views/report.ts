@@ -1,8 +1,9 @@
 import { first, must, sum } from '../collections.js';
 import type { PlanOutcome } from '../facts.js';
 import type { Approval, Violation } from '../gate/verdicts.js';
+import type { Experience } from '../prediction/outlook.js';
 import { exitCodes, type ReasonCode } from '../problem.js';
-import { anotherCommand } from '../reasons.js';
+import { anotherCommand, reasons } from '../reasons.js';
 import type { AgentMetrics } from '../records/agents.js';
 import type { LifecycleState } from '../records/lifecycle.js';
 import type { ValidationSummary } from '../records/metrics.js';
@@ -13,10 +14,13 @@ import type { Choice } from '../strategy/proposal.js';
 import { isJudged } from '../validations.js';
 import { branchName } from '../wording.js';
 import type { Branch } from '../work.js';
+import { correctionReportOf, type CorrectionReport } from './corrections.js';
+import { preventionReportOf, type PreventionReport } from './prevention.js';
 
 /** The report is rewritten with every batch of facts, so its size is bounded. The tree has all. */
 const MAX_REPORTED_FAILURES = 25;
 const MAX_REPORTED_APPROVALS = 100;
+const MAX_REPORTED_CORRECTIONS = 25;
 
 export interface FailureReport {
   subplan_id: string;
@@ -31,7 +35,7 @@ export type Counts = Record<
 >;
 
 /** What `plan show` prints. */
-export interface PlanReport {
+export interface PlanReport extends PreventionReport {
   id: string;
   goal: string;
   session_id: string;
@@ -82,7 +86,12 @@ export interface PlanReport {
   guard_violations: Violation[];
   pending_approvals: Approval[];
   pending_approvals_total: number;
+  /** The last of its correction attempts. */
+  corrections: CorrectionReport[];
 }
+
+/** What is cached beside a plan's facts. */
+export type PlanSummary = PlanReport & { experience?: Experience };
 
 export function reportOf(record: PlanRecord): PlanReport {
   const { status, tree, metrics, applied, agents } = record;
@@ -136,6 +145,10 @@ export function reportOf(record: PlanRecord): PlanReport {
     guard_violations: [...record.violations],
     pending_approvals: first(record.approvals.pending.values(), MAX_REPORTED_APPROVALS),
     pending_approvals_total: record.approvals.pending.size,
+    corrections: record.corrections.history
+      .slice(-MAX_REPORTED_CORRECTIONS)
+      .map(correctionReportOf),
+    ...preventionReportOf(record.findings, status),
   };
 }
 
@@ -167,7 +180,13 @@ function nextStep(record: PlanRecord): string | null {
   if (status.reason?.code === 'worker_blocked')
     return `${status.reason.hint}\nFinished work is kept. Then go on: agents plan resume ${id}`;
   if (isAnswered(record)) return `Go on: agents plan resume ${id}`;
-  if (status.reason && status.outcome === null) return status.reason.hint;
+  if (record.corrections.taken.size > 0 && status.outcome === null)
+    return reasons.takenOver(
+      id,
+      [...record.corrections.taken.keys()].map((one) => tree.leaf(one)),
+    ).hint;
+  const isOpen = status.outcome === null || (status.outcome === 'constrained' && !followUpId);
+  if (status.reason && isOpen) return status.reason.hint;
   if (status.state === 'CREATE') return `Run it: agents plan execute ${id}`;
   if (undo) return undo.complete ? null : `Finish taking it back: agents plan undo ${id}`;
   if (followUpId) return `See the follow-up plan: agents plan show ${followUpId}`;

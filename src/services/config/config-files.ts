@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { isBuiltIn, profileFileSchema, type CustomProfile } from '../../domain/gate/profiles.js';
 import { checkName } from '../../domain/ids.js';
 import { Problem, ValidationError } from '../../domain/problem.js';
+import type { Invariant } from '../../domain/settings/invariants.js';
 import { checkLayer, mergeLayers, type Level } from '../../domain/settings/layers.js';
 import type { PlanFiles } from '../../domain/settings/plan-config.js';
 import {
@@ -100,6 +101,14 @@ export class ConfigFiles {
 
   set(level: FileLevel, change: Layer): Promise<void> {
     return editToml(this.paths[level], (layer) => mergeLayers(layer, change, { addLists: false }));
+  }
+
+  /** `path` is that of a config file or of an action. */
+  editInvariants(path: string, edit: (stated: Invariant[]) => Invariant[]): Promise<void> {
+    return editToml(path, ({ invariants: stated = [], ...rest }) => {
+      const invariants = edit(stated as Invariant[]);
+      return invariants.length > 0 ? { ...rest, invariants } : rest;
+    });
   }
 
   actionNames(): string[] {

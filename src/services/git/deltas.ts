@@ -18,7 +18,7 @@ export interface Delta {
 export const FOLDER_MODE = '040000';
 
 /** Git checks each entry against each path that it is given. Past this, it is quicker to list all. */
-const MAX_NAMED_CHARS = 16 * 1024;
+export const MAX_NAMED_CHARS = 16 * 1024;
 
 export const RAW_DIFF = ['-r', '-z', '--raw', '--no-renames', '--no-abbrev'];
 

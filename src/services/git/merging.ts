@@ -115,7 +115,7 @@ class Footprint {
 }
 
 /** Writes a commit for each list of deltas, all in one run of git. */
-async function writeCommits(
+export async function writeCommits(
   git: Git,
   head: string,
   ref: string,

@@ -6,11 +6,13 @@ import { planRefs } from '../../domain/refs.js';
 import type { SourceFile } from '../../domain/strategy/leaves.js';
 import type { Landing, LandingResult } from '../../domain/work.js';
 import { joinNul, splitNul } from '../machine/program.js';
+import { additionsBetween, type FileAddition } from './additions.js';
 import { createBranches } from './branches.js';
 import { hasIdentity, privateCommit, userCommits, type CommitDraft } from './commits.js';
+import { diffAll, MAX_NAMED_CHARS } from './deltas.js';
 import { Git } from './git.js';
 import { land, type LandingOptions } from './landing.js';
-import { compose, mergeOnto, type Composition, type Mergeable } from './merging.js';
+import { compose, mergeOnto, writeCommits, type Composition, type Mergeable } from './merging.js';
 import { currentRef, isAncestor, tipOf } from './refs.js';
 import { readTexts } from './texts.js';
 
@@ -83,20 +85,15 @@ export class Repository {
 
   /** The files and symlinks of a commit, or those `among` some. What submodules hold is theirs. */
   async files(commit: string, among: readonly string[] = []): Promise<TrackedFile[]> {
+    const wanted = new Set(among);
+    const named = among.join().length > MAX_NAMED_CHARS ? [] : among.map((path) => `./${path}`);
     const lines = splitNul(
-      await this.git.text([
-        'ls-tree',
-        '-r',
-        '-l',
-        '-z',
-        commit,
-        '--',
-        ...among.map((path) => `./${path}`),
-      ]),
+      await this.git.text(['ls-tree', '-r', '-l', '-z', commit, '--', ...named]),
     );
     return lines.flatMap((line) => {
       const [, oid, bytes, path] = /^\d+ blob (\w+) +(\d+)\t(.*)$/s.exec(line) ?? [];
-      return path === undefined ? [] : [{ path, bytes: Number(bytes), oid: must(oid) }];
+      const isWanted = path !== undefined && (wanted.size === 0 || wanted.has(path));
+      return isWanted ? [{ path, bytes: Number(bytes), oid: must(oid) }] : [];
     });
   }
 
@@ -118,6 +115,26 @@ export class Repository {
     return splitNul(
       await this.git.text(['diff-tree', '-r', '-z', '--name-only', '--diff-filter=A', from, to]),
     );
+  }
+
+  /** Those of the changes that add, alter or delete the path. */
+  async writersOf<Entry extends Mergeable>(
+    path: string,
+    changes: readonly Entry[],
+  ): Promise<Entry[]> {
+    const diffs = await diffAll(
+      this.git,
+      changes.map(({ base, commit }) => [base, commit]),
+    );
+    return changes.filter((_, at) => diffs[at]?.some((delta) => delta.path === path));
+  }
+
+  additions(from: string, to: string, withTexts: boolean): Promise<FileAddition[]> {
+    return additionsBetween(this.git, from, to, withTexts);
+  }
+
+  treeOf(commit: string): Promise<string> {
+    return this.git.text(['rev-parse', `${commit}^{tree}`]);
   }
 
   /** A patch that `git apply` takes. It is bytes, since the files need not be UTF-8. */
@@ -163,7 +180,7 @@ export class Repository {
       `${base}..${head}`,
     ];
     const commits = (await this.git.text(list)).split('\n').map((line) => line.split(' '));
-    const baseTree = await this.git.text(['rev-parse', `${base}^{tree}`]);
+    const baseTree = await this.treeOf(base);
     return commits.map(([commit, tree], index) => ({
       commit: must(commit),
       isEmpty: tree === (commits[index - 1]?.[1] ?? baseTree),
@@ -187,6 +204,18 @@ export class Repository {
   ): Promise<{ commit: string } | { conflicts: string[] }> {
     const commit = await privateCommit(this.git, before, after);
     return mergeOnto(this.git, tip, { base: after, commit });
+  }
+
+  /** `tip` with these paths as they are in `source`. `ref` keeps it alive. */
+  async restore(
+    tip: string,
+    source: string,
+    paths: readonly string[],
+    ref: string,
+  ): Promise<string> {
+    const [[all = []], wanted] = [await diffAll(this.git, [[tip, source]]), new Set(paths)];
+    const deltas = all.filter(({ path }) => wanted.has(path));
+    return writeCommits(this.git, tip, ref, [deltas]);
   }
 
   /** Makes the commits that will land, and keeps them alive until they do. */

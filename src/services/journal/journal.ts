@@ -1,10 +1,10 @@
 import type { Entry, PlanFact, SessionFact } from '../../domain/facts.js';
 import type { SessionRecord } from '../../domain/records/session.js';
-import type { PlanReport } from '../../domain/views/report.js';
+import type { PlanSummary } from '../../domain/views/report.js';
 
 /** The kinds of stream, with their facts and the summary that is cached beside them. */
 export interface Streams {
-  plan: { fact: PlanFact; summary: PlanReport };
+  plan: { fact: PlanFact; summary: PlanSummary };
   session: { fact: SessionFact; summary: SessionRecord };
 }
 export type StreamKind = keyof Streams;

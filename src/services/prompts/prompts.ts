@@ -10,6 +10,7 @@ export type PromptName =
   | 'no-call'
   | 'critique'
   | 'revise'
+  | 'judge'
   | 'outside-resume'
   | 'strategist-system'
   | 'strategist-task'

@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { must } from '../../domain/collections.js';
@@ -49,6 +49,18 @@ export class Checkout extends Slot {
     await this.#dependencies.provide(supplies.copied);
     this.#lentGit.reset(commit, this.indexFile, excludes);
     this.#commit = commit;
+  }
+
+  /** Its `.git` is the last thing that a reset makes. */
+  get exists(): boolean {
+    return existsSync(join(this.path, '.git'));
+  }
+
+  /** Takes up a folder that another process has reset to `commit`. */
+  adopt(commit: string, supplies: Supplies): void {
+    this.ignore(supplies);
+    this.#commit = commit;
+    this.#isCaptured = true;
   }
 
   protected async commitWrites(ref: string): Promise<Capture | null> {

@@ -1,20 +1,27 @@
 import { z } from 'zod';
 
 import { must } from '../../collections.js';
+import { checkSound } from '../../prevention/decisions.js';
 import { Problem } from '../../problem.js';
 import type { PlanRecord } from '../../records/plan.js';
-import { matchGlobs } from '../../scope.js';
+import { matchGlobs, matchProtected } from '../../scope.js';
 import { commonFolder } from '../../strategy/leaves.js';
-import { insidePath } from '../../strategy/outputs.js';
+import { checkOwners, insidePath } from '../../strategy/outputs.js';
 import { isRisky } from '../../strategy/risk.js';
 import { validationsFor } from '../../validations.js';
-import type { Leaf, Split } from '../../work.js';
+import { claimsOf, type Leaf, type Split } from '../../work.js';
 import { ownTool } from './own-tool.js';
 
 const MAX_PARTS = 12;
 
 const schema = z.object({
   reason: z.string().max(500),
+  confidence: z
+    .number()
+    .min(0)
+    .max(1)
+    .optional()
+    .describe('How sure you are that each part can pass.'),
   parts: z
     .array(
       z.object({
@@ -43,7 +50,7 @@ export function canSplit({ status }: PlanRecord, leaf: Leaf): boolean {
 export function splitOf(
   leaf: Leaf,
   epoch: number,
-  { reason, parts, in_order }: z.infer<typeof schema>,
+  { reason, confidence, parts, in_order }: z.infer<typeof schema>,
 ): Split {
   const groupId = `${leaf.id}-${epoch}`;
   let left = leaf.files;
@@ -73,6 +80,7 @@ export function splitOf(
   const kept = narrowed(leaf, left, must(parts.at(-1)).instructions);
   return {
     reason,
+    confidence,
     kept: {
       ...kept,
       products: [...kept.products, ...leaf.products.filter(({ input }) => input === null)],
@@ -83,6 +91,18 @@ export function splitOf(
       ...others,
     ],
   };
+}
+
+/** Refuses parts that would write one file, or one that none may write. */
+export function checkSplit({ status }: PlanRecord, { kept, added }: Split): void {
+  const { settings } = status.config;
+  const parts = [...added.filter((part) => part.kind === 'leaf'), kept];
+  const claims = parts.map((part, at) => ({
+    owner: `part ${at + 1}`,
+    paths: [...part.files, ...claimsOf(part)],
+  }));
+  checkOwners(claims, matchProtected(settings.scope), 'Give each file to one part.');
+  checkSound(settings, [], added);
 }
 
 function narrowed(leaf: Leaf, files: string[], instructions: string): Leaf {

@@ -1,0 +1,86 @@
+import type { Prompt } from '../../domain/agent/conversation.js';
+import type { InvariantVerdict } from '../../domain/prevention/findings.js';
+import { judgeOf, NO_JUDGE } from '../../domain/prevention/invariants.js';
+import { Problem } from '../../domain/problem.js';
+import { ruleOf, type Invariant } from '../../domain/settings/invariants.js';
+import { clip } from '../../domain/wording.js';
+import type { Leaf, Range } from '../../domain/work.js';
+import type { Workshop } from '../workshop.js';
+import { callModel } from './model-call.js';
+
+type Judged = Omit<InvariantVerdict, 'name'>;
+
+/** A judge overlooks more in a longer diff. */
+const MAX_DIFF_CHARS = 100_000;
+const MAX_VERDICT_TOKENS = 2000;
+const RANKS = ['passed', 'unchecked', 'violated'];
+
+/** A model's verdict on each of these invariants in plain text. A long diff is shown in parts. */
+export async function judgeTexts(
+  shop: Workshop,
+  signal: AbortSignal,
+  {
+    invariants,
+    base,
+    commit,
+    leaf,
+  }: Range & { invariants: readonly Invariant[]; leaf: Leaf | null },
+): Promise<Judged[]> {
+  const name = judgeOf(shop.settings);
+  if (name === undefined || invariants.length === 0)
+    return invariants.map(() => ({ status: 'unchecked', message: NO_JUDGE }));
+  const [model, redact] = [await shop.kit.model(name), await shop.secrets.redactor()];
+  const rules = invariants.map((invariant, at) => ({ number: at + 1, text: ruleOf(invariant) }));
+  const stable = await shop.services.renderPrompt('judge', { rules });
+  const diff = redact(await (await shop.repository()).diffText(base, commit));
+  let verdicts = invariants.map((): Judged => ({ status: 'passed', message: null }));
+  for (const part of partsOf(diff, Math.min(MAX_DIFF_CHARS, model.contextTokens))) {
+    const prompt: Prompt = {
+      stable,
+      tools: [],
+      messages: [{ role: 'user', text: `<diff>\n${part}\n</diff>` }],
+    };
+    const timeoutMs = shop.settings.execution.subplan_timeout_seconds * 1000;
+    const maxOutputTokens = Math.min(MAX_VERDICT_TOKENS, model.maxOutputTokens);
+    const answer = await callModel(
+      { shop, leaf, model },
+      { prompt, level: 0, timeoutMs, maxOutputTokens },
+      signal,
+    );
+    // What a leaf's judge misses is judged at Apply. There, the plan has to wait for its judge.
+    const end = answer.kind === 'ended' && !leaf ? answer.end : null;
+    if (end?.kind === 'halted') (await shop.gatekeeper()).trip(end.violation);
+    if (end?.kind === 'blocked')
+      throw new Problem(end.reason.code, end.reason.message, end.reason.hint);
+    verdicts = verdicts.map((earlier, at) => {
+      const own = verdictIn(answer.kind === 'reply' ? answer.reply.text : '', at + 1);
+      return RANKS.indexOf(own.status) > RANKS.indexOf(earlier.status) ? own : earlier;
+    });
+  }
+  return verdicts;
+}
+
+function verdictIn(reply: string, number: number): Judged {
+  const line = new RegExp(
+    `^\\W{0,8}RULE ${number}\\W{1,8}(holds|broken)\\b[^\\w\\n]{0,8}(.*)`,
+    'im',
+  );
+  const [, word, cause = ''] = line.exec(reply) ?? [];
+  if (word === undefined) return { status: 'unchecked', message: 'its judge gave no verdict' };
+  return word.toLowerCase() === 'holds'
+    ? { status: 'passed', message: null }
+    : { status: 'violated', message: `a model finds: ${clip(cause, 500)}` };
+}
+
+/** Whole files as far as they fit. */
+function partsOf(diff: string, mostChars: number): string[] {
+  const parts: string[] = [];
+  for (let start = 0; start < diff.length;) {
+    const room = diff.slice(start, start + mostChars);
+    const cut = start + room.length < diff.length ? room.lastIndexOf('\ndiff --git ') : -1;
+    const part = cut > 0 ? room.slice(0, cut) : room;
+    parts.push(part.toWellFormed());
+    start += part.length;
+  }
+  return parts;
+}

@@ -1,0 +1,117 @@
+import { Option, type Command } from 'commander';
+
+import type { CorrectOptions } from '../../index.js';
+import { define } from '../define.js';
+import { hostPlan } from '../hosting.js';
+import { options, optionsOf, type HostFlags, type PlanFlags } from '../options.js';
+import { decisionsText, explanationText, previewText } from '../text/decisions.js';
+import { findingTable } from '../text/findings.js';
+import { printable } from '../text/paint.js';
+
+type Flags = PlanFlags & HostFlags;
+
+export function addCorrectingCommands(plan: Command): void {
+  addExplainingCommands(plan);
+  const { scope, work, profile, noApply, detach } = options;
+
+  define<[string, string], Flags & Pick<CorrectOptions, 'mode' | 'guidance'> & { dryRun?: true }>(
+    plan,
+    {
+      usage: 'correct <id> <target>',
+      description:
+        'Redo or fix what stands under a decision, a subplan or a file, and keep the rest. Workers are for that part alone',
+      example: 'agents plan correct 3f2a lib/parser --guidance "Keep the public names"',
+      options: [
+        new Option('--mode <mode>', 'revert does the work again; append adds a fix on top')
+          .choices(['revert', 'append'])
+          .default('revert'),
+        new Option('--guidance <text>', 'what to do differently'),
+        new Option('--dry-run', 'list what would be redone and what kept; change nothing'),
+        ...[...scope, ...work, profile, noApply, detach],
+      ],
+      async run(call) {
+        const {
+          runtime: { plans },
+          output,
+          args: [id, target],
+          flags,
+        } = call;
+        const wish = { ...optionsOf(flags), mode: flags.mode, guidance: flags.guidance };
+        if (flags.dryRun)
+          output.result(await plans.previewCorrection(id, target, wish), previewText);
+        else await hostPlan(call, (watch) => plans.correct(id, target, { ...wish, ...watch }));
+      },
+    },
+  );
+
+  define<[string, string]>(plan, {
+    usage: 'take <id> <leaf>',
+    description: 'Take a leaf over, and print the folder in which to fix it by hand',
+    example: 'cd "$(agents plan take 3f2a lib/index.js)"',
+    async run({ runtime, output, args: [id, leaf] }) {
+      const taken = await runtime.plans.take(id, leaf);
+      output.result(taken, ({ path }) => printable(path));
+      process.stderr.write(
+        `When your work there is done: agents plan hand-back ${taken.plan_id} ${taken.subplan_id}\n`,
+      );
+    },
+  });
+
+  define<[string, string], Flags>(plan, {
+    usage: 'hand-back <id> <leaf>',
+    description: 'Have your work on a leaf validated like any other change, and go on',
+    example: 'agents plan hand-back 3f2a lib/index.js',
+    options: [noApply, detach],
+    run(call) {
+      const {
+        runtime,
+        args: [id, leaf],
+        flags,
+      } = call;
+      return hostPlan(call, (watch) =>
+        runtime.plans.handBack(id, leaf, { ...optionsOf(flags), ...watch }),
+      );
+    },
+  });
+}
+
+function addExplainingCommands(plan: Command): void {
+  define<[string]>(plan, {
+    usage: 'decisions <id>',
+    description: "Show the tree of a plan's decisions",
+    example: 'agents plan decisions 3f2a',
+    async run({ runtime, output, args: [id] }) {
+      output.result(await runtime.plans.decisions(id), decisionsText);
+    },
+  });
+
+  define<[string, string]>(plan, {
+    usage: 'explain <id> <target>',
+    description: 'Say why a decision, a subplan or a file is as it is',
+    example: 'agents plan explain 3f2a lib/index.js',
+    async run({ runtime, output, args: [id, target] }) {
+      output.result(await runtime.plans.explain(id, target), explanationText);
+    },
+  });
+
+  define<[string]>(plan, {
+    usage: 'findings <id>',
+    description: 'List what the four layers of error prevention have found',
+    example: 'agents plan findings 3f2a',
+    async run({ runtime, output, args: [id] }) {
+      output.result(await runtime.plans.findings(id), findingTable);
+    },
+  });
+
+  define<[string, string], { reason?: string }>(plan, {
+    usage: 'dismiss <id> <finding>',
+    description: 'Mark a finding as a false positive',
+    example: 'agents plan dismiss 3f2a finding-2 --reason "That line is a comment"',
+    options: [new Option('--reason <text>', 'why')],
+    async run({ runtime, output, args: [id, finding], flags }) {
+      output.result(await runtime.plans.dismiss(id, finding, flags.reason), (one) =>
+        findingTable([one]),
+      );
+    },
+  });
+}

@@ -1,0 +1,200 @@
+import { groupBy, must, pushTo, unique } from '../collections.js';
+import type { FactOf } from '../facts.js';
+import { Problem } from '../problem.js';
+import { unapplied, type PlanRecord } from '../records/plan.js';
+import type { Tree } from '../records/tree.js';
+import { amendOptions, withStrategy, type PlanConfig } from '../settings/plan-config.js';
+import type { Leaf, Start, Subplan } from '../work.js';
+import type { Correction } from './correction.js';
+import type { Impact } from './facts.js';
+import { corrected } from './leaves.js';
+import { targetsOf } from './targets.js';
+
+export const NO_IMPACT: Impact = {
+  superseded: [],
+  repeated: [],
+  dependents: [],
+  added: [],
+  removed: [],
+  rejoined: null,
+};
+
+export function correctionApplied(
+  record: PlanRecord,
+  correction: Correction,
+): FactOf<'CORRECTION_APPLIED'> {
+  const data =
+    correction.mode === 'restrategize'
+      ? { ...correction, ...NO_IMPACT, config: configAfter(record, correction) }
+      : { ...correction, ...impactOf(record, correction) };
+  return { type: 'CORRECTION_APPLIED', data };
+}
+
+/** Guidance is for the strategist, so with any, its proposals no longer stand. */
+export function configAfter(
+  { status: { config } }: PlanRecord,
+  correction: Correction,
+): PlanConfig {
+  const options = amendOptions(config.options, correction.settings ?? {});
+  return withStrategy(
+    { ...config, options },
+    correction.guidance === null ? config.strategy : undefined,
+  );
+}
+
+/** Tells whether a leaf's change is on the branch, where only a new change can take it back. */
+export function onBranch(record: PlanRecord): (leaf: Leaf) => boolean {
+  const merged = new Set(record.applied.resultCommit ? [] : unapplied(record));
+  return ({ id }) => record.tree.record(id).status === 'changed' && !merged.has(id);
+}
+
+export function impactOf(record: PlanRecord, correction: Correction): Impact {
+  const { tree } = record;
+  const own =
+    correction.mode === 'append'
+      ? { ...NO_IMPACT, added: amendmentsOf(record, correction, targetsOf(record, correction)) }
+      : reversalOf(record, correction);
+  const [after] = tree.leaves.filter(({ step }) => step === 'after');
+  const isOutdated = after && tree.record(after.id).started && !onBranch(record)(after);
+  const repeated = isOutdated && !own.superseded.includes(after.id) ? [after.id] : [];
+  const gone = new Set([...own.superseded, ...own.removed, ...repeated]);
+  return { ...own, repeated, dependents: dependentsOf(tree, gone) };
+}
+
+function reversalOf(record: PlanRecord, correction: Correction): Impact {
+  const { tree } = record;
+  const isOnBranch = onBranch(record);
+  const split = correction.subplan === null ? null : tree.splitAt(correction.subplan);
+  const parts = split?.groups.flatMap((id) => tree.leavesUnder(id)) ?? [];
+  const rejoins = split && ![split.whole, ...parts].some(isOnBranch);
+  const targets = rejoins ? [split.whole] : targetsOf(record, correction);
+  const [landed, superseded] = [targets.filter(isOnBranch), targets.filter((l) => !isOnBranch(l))];
+
+  const lost = new Set(rejoins ? parts.map(({ id }) => id) : []);
+  const ids = new Set([...targets.map(({ id }) => id), ...lost]);
+  // What only amends the superseded work goes with it. A person's leaf keeps what builds on it.
+  for (const leaf of correction.mode === 'revert' ? tree.leaves : []) {
+    if (leaf.amends && ids.has(leaf.amends) && !isOnBranch(leaf)) lost.add(leaf.id);
+  }
+  const isEmptied = ({ id }: Subplan): boolean =>
+    tree.leavesUnder(id).every((leaf) => lost.has(leaf.id));
+  const removed = unique([...lost].flatMap((id) => tree.pathTo(id))).filter((id) =>
+    isEmptied(must(tree.subplans.get(id))),
+  );
+  return {
+    ...NO_IMPACT,
+    superseded: superseded.map(({ id }) => id),
+    added: amendmentsOf(record, correction, landed, undoing(record)),
+    removed,
+    rejoined: rejoins ? split.whole : null,
+  };
+}
+
+/** Gives the start that takes back a leaf's work on the branch, and all that has amended it there. */
+export function undoing(record: PlanRecord): (leaf: Leaf) => Start {
+  const { tree, submittedAt, applied } = record;
+  const head = must(applied.resultCommit ? record.head : record.floor);
+  const isOnBranch = onBranch(record);
+  const amenders = groupBy(tree.leaves, ({ amends }) => amends);
+  return (leaf) => {
+    const changes = [leaf, ...(amenders.get(leaf.id) ?? [])]
+      .filter(isOnBranch)
+      .toSorted((a, b) => must(submittedAt.get(b.id)) - must(submittedAt.get(a.id)))
+      .map(({ id }) => must(tree.record(id).change))
+      .map(({ base, commit }) => ({ base, commit, head }));
+    // Its own change may have begun by taking back that of an earlier plan, which would now return.
+    const earlier = leaf.start?.kind === 'undo' ? leaf.start.changes : [];
+    return { kind: 'undo', changes: [...changes, ...earlier] };
+  };
+}
+
+/** A new leaf for each of `targets`, which runs after it and after all that amend it. */
+function amendmentsOf(
+  record: PlanRecord,
+  correction: Correction,
+  targets: readonly Leaf[],
+  startOf: (leaf: Leaf) => Start = () => ({ kind: 'on_top' }),
+): Subplan[] {
+  const { tree, status } = record;
+  const idOf = (id: string): string => `${id}+${correction.id.slice(0, 6)}`;
+  const amenders = groupBy(tree.leaves, ({ amends }) => amends);
+  const stays = correction.mode === 'append' ? () => true : onBranch(record);
+  const chosen = new Set(targets.map(({ id }) => id));
+  return branchesTo(tree, targets, correction.subplan).map((subplan): Subplan => {
+    const parent = subplan.parent === null ? null : idOf(subplan.parent);
+    const placed = { id: idOf(subplan.id), parent, title: `fix of ${subplan.title}` };
+    if (subplan.kind === 'group') return { ...subplan, ...placed };
+    const amends = subplan.amends ?? subplan.id;
+    const earlier = (amenders.get(amends) ?? []).filter(stays).map(({ id }) => id);
+    const peers = subplan.needs.filter((id) => chosen.has(id)).map(idOf);
+    const leaf = corrected(subplan, correction, status.config.settings.workers);
+    const needs = [amends, ...earlier, ...peers];
+    return { ...leaf, ...placed, amends, needs, start: startOf(subplan) };
+  });
+}
+
+/** These leaves and the groups above them, parents first, up to `top`, which then has no parent. */
+export function branchesTo(tree: Tree, leaves: readonly Leaf[], top: string | null): Subplan[] {
+  const pathOf = ({ id }: Leaf): string[] => {
+    const path = tree.pathTo(id);
+    return path.slice(Math.max(0, top === null ? 0 : path.indexOf(top)));
+  };
+  return unique(leaves.flatMap(pathOf)).map((id) => {
+    const subplan = must(tree.subplans.get(id));
+    return id === top ? { ...subplan, parent: null } : subplan;
+  });
+}
+
+/** The leaves that have a change, and that need any of `roots`. */
+function dependentsOf(tree: Tree, roots: ReadonlySet<string>): string[] {
+  const dependents = new Map<string, string[]>();
+  for (const { id } of tree.leaves) {
+    for (const need of tree.needsOf(id)) pushTo(dependents, need, id);
+  }
+  const reached = new Set(roots);
+  // A Set's iterator also visits the entries that are added on the way.
+  for (const id of reached) for (const next of dependents.get(id) ?? []) reached.add(next);
+  const hasChange = (id: string): boolean => {
+    const { status, change } = tree.record(id);
+    return change !== null && status !== 'failed';
+  };
+  return [...reached].filter((id) => !roots.has(id) && hasChange(id));
+}
+
+/** Why it cannot be made. Another correction, or a piece that was applied, may have come since it was asked for. */
+export function obstacleTo(record: PlanRecord, { subplan, mode }: Correction): Problem | null {
+  const { id, tree, applied, corrections } = record;
+  const obstacle = (message: string, hint: string): Problem =>
+    new Problem('wrong_state', message, hint);
+  if (subplan === null) {
+    const isBound = applied.pieces.length > 0 || record.follows !== null;
+    if (mode !== 'restrategize' || !isBound) return null;
+    const message = `Plan ${id} builds on work that is applied or kept, so its tree cannot be built again.`;
+    return obstacle(message, 'Correct a group or a leaf of it, or start a new plan.');
+  }
+  const title = tree.titleOf(subplan);
+  if (!tree.subplans.has(subplan))
+    return obstacle(
+      `A correction has taken ${title} out of the tree.`,
+      `See the tree: agents plan tree ${id}`,
+    );
+  if (mode === 'take' && onBranch(record)(tree.leaf(subplan)))
+    return obstacle(`The change of ${title} is applied.`, 'Edit it in your own checkout.');
+  return mode === 'hand_back' && !corrections.taken.has(subplan)
+    ? obstacle(`Nobody has taken ${title} over.`, `To do so: agents plan take ${id} ${subplan}`)
+    : null;
+}
+
+export function checkPossible(record: PlanRecord, correction: Correction): void {
+  const obstacle = obstacleTo(record, correction);
+  if (obstacle) throw obstacle;
+}
+
+/** The running leaves whose work may outlast the correction. */
+export function sparedBy(record: PlanRecord, correction: Correction): string[] {
+  const { superseded, repeated, removed } = correctionApplied(record, correction).data;
+  const lost = new Set([...superseded, ...repeated, ...removed]);
+  return record.tree
+    .leavesWhere((status) => status === 'running')
+    .flatMap(({ id }) => (lost.has(id) ? [] : id));
+}

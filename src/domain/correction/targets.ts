@@ -1,0 +1,12 @@
+import type { Tree } from '../records/tree.js';
+import type { Leaf } from '../work.js';
+import type { Correction } from './correction.js';
+
+/** The leaves that a correction is about. Those that only amend others go with them. */
+export function targetsOf(
+  { tree }: { tree: Tree },
+  { subplan }: Pick<Correction, 'subplan'>,
+): Leaf[] {
+  if (subplan !== null) return tree.leavesUnder(subplan);
+  return tree.leaves.filter(({ step, repair, amends }) => !step && !repair && !amends);
+}

@@ -1,0 +1,28 @@
+import type { Settings } from './settings/schema.js';
+import type { WorkerSettings } from './settings/workers.js';
+import type { Leaf } from './work.js';
+
+/** It does nothing: a person's change is in the workspace already. */
+export const BY_HAND: WorkerSettings = { kind: 'command', run: ': by hand' };
+
+/**
+ * The worker of each attempt that a leaf may have. A step that was taken out of the settings does
+ * nothing, and the plan's commands could make no use of what a repair is told.
+ */
+export function turnsOf(leaf: Leaf, { steps, workers }: Settings): WorkerSettings[] {
+  const { step, repair, start, workers: own } = leaf;
+  if (start?.kind === 'by_hand') return [BY_HAND];
+  if (step && !own) return [{ kind: 'command', run: steps[step] ?? ':' }];
+  return (own ?? workers).flatMap((worker): WorkerSettings[] => {
+    if (worker.kind === 'command') return repair && !own ? [] : [worker];
+    return Array.from({ length: worker.attempts }, () => worker);
+  });
+}
+
+/** The settings, with the workers of single leaves among the plan's own. */
+export function withAllWorkers(
+  settings: Settings,
+  { ownWorkers }: { ownWorkers: ReadonlyMap<string, WorkerSettings> },
+): Settings {
+  return { ...settings, workers: [...settings.workers, ...ownWorkers.values()] };
+}

@@ -1,0 +1,126 @@
+import { correctByHost } from '../actors/correcting.js';
+import { findScope } from '../actors/effects/scoping.js';
+import { must } from '../domain/collections.js';
+import { correctionOf } from '../domain/correction/asking.js';
+import type { Correction } from '../domain/correction/correction.js';
+import { checkPossible, configAfter, correctionApplied } from '../domain/correction/impact.js';
+import { nameOf, previewOf, type CorrectionPreview } from '../domain/correction/preview.js';
+import { hasCorrection } from '../domain/records/corrections.js';
+import { foldPlan, type PlanRecord } from '../domain/records/plan.js';
+import { checkCoherent } from '../domain/settings/coherence.js';
+import { strategistOf } from '../domain/settings/plan-config.js';
+import { settingsSchema } from '../domain/settings/schema.js';
+import type { Context } from './context.js';
+import { findDecision } from './lookup.js';
+import { checkSettings, placeTasks } from './plan-configuring.js';
+import { checkWorkers } from './plan-creation.js';
+import { historyOf } from './plan-explaining.js';
+import { foldTree } from './plan-previewing.js';
+import { recordOf, type PlanView } from './plan-reading.js';
+import { checkReopenable, correctEnded } from './plan-reopening.js';
+import { launch, type ResumeOptions } from './plan-running.js';
+
+export interface CorrectOptions extends ResumeOptions {
+  /** `revert`, the default, does the work again. `append` keeps it, and adds a fix on top. */
+  mode?: 'revert' | 'append';
+  guidance?: string;
+}
+
+/**
+ * Corrects a decision, a subplan or a file, and goes on with the plan. `settings.workers` are for
+ * the corrected leaves alone.
+ */
+export async function correct(
+  context: Context,
+  id: string,
+  target: string,
+  options: CorrectOptions = {},
+): Promise<PlanView> {
+  const { record, correction } = await ask(context, id, target, options);
+  const { workers, ...settings } = options.settings ?? {};
+  const rest = { ...options, settings: correction.mode === 'restrategize' ? {} : settings };
+  return carryOut(context, record.id, correction, rest);
+}
+
+/** A plan may end before it hears of the correction, and then a follow-up takes that on. */
+export async function carryOut(
+  context: Context,
+  id: string,
+  correction: Correction,
+  options: ResumeOptions,
+): Promise<PlanView> {
+  const elsewhere = correctByHost(context.services, id, correction);
+  const plan = await launch(context, id, options, { correction, patient: true, elsewhere });
+  if (plan.state !== 'TERMINATED' || hasCorrection(await recordOf(context, id), correction.id))
+    return plan;
+  return correctEnded(context, id, correction, options);
+}
+
+/** What `correct` would redo and keep. It changes nothing. */
+export async function previewCorrection(
+  context: Context,
+  id: string,
+  target: string,
+  options: CorrectOptions = {},
+): Promise<CorrectionPreview> {
+  const { record, correction } = await ask(context, id, target, options);
+  if (correction.mode !== 'restrategize') return previewOf(record, correction);
+  const fact = correctionApplied(record, correction);
+  foldPlan(record, { seq: record.seq + 1, timeMs: Date.now(), fact });
+  const { config } = record.status;
+  const empty = {
+    mode: correction.mode,
+    is_follow_up: false,
+    redone: [],
+    revalidated: [],
+    kept: [],
+  };
+  if (strategistOf(config) && !config.strategy)
+    return {
+      ...empty,
+      warnings: [
+        'The strategist will choose again. Each leaf that comes out as it was keeps its work.',
+      ],
+    };
+  await foldTree(context, record);
+  const { tree } = record;
+  return {
+    ...empty,
+    redone: tree.leavesWhere((status) => status === 'queued').map(nameOf),
+    revalidated: tree.leavesWhere((status) => status === 'submitted').map(nameOf),
+    kept: tree.leavesWhere((status) => status === 'unchanged').map(nameOf),
+    warnings: [],
+  };
+}
+
+/** All is checked here, so that a slip of the hand supersedes no work. */
+async function ask(
+  context: Context,
+  id: string,
+  target: string,
+  { mode = 'revert', guidance, settings: given }: CorrectOptions,
+): Promise<{ record: PlanRecord; correction: Correction }> {
+  const { record, log } = await historyOf(context, id);
+  const decision = findDecision(record, log, target);
+  const { workers, ...settings } = placeTasks(context, record.repository, checkSettings(given));
+  const correction = correctionOf(record, decision, {
+    mode,
+    guidance: guidance?.trim() || null,
+    workers: workers ? settingsSchema.shape.workers.parse(workers) : null,
+    settings,
+  });
+  checkPossible(record, correction);
+  if (record.status.state === 'TERMINATED') await checkReopenable(context, record, correction);
+  const config = configAfter(record, correction);
+  const after = { ...config.settings, workers: correction.workers ?? config.settings.workers };
+  checkCoherent(after);
+  await checkWorkers(context, after);
+  if (correction.mode === 'restrategize') {
+    const repository = await context.services.openRepository(must(record.repository));
+    await findScope(context.services, repository, {
+      ...record,
+      status: { ...record.status, config },
+    });
+  }
+  return { record, correction };
+}

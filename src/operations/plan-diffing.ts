@@ -1,0 +1,43 @@
+import { must } from '../domain/collections.js';
+import { Problem } from '../domain/problem.js';
+import type { PlanRecord } from '../domain/records/plan.js';
+import type { Range } from '../domain/work.js';
+import type { Context } from './context.js';
+import { findSubplan } from './lookup.js';
+import { historyOf } from './plan-explaining.js';
+import { recordOf } from './plan-reading.js';
+
+/**
+ * What is merged so far, as a patch. For a failed leaf, it is the change that was turned down, and
+ * for a worker's decision, the change of that attempt, also where it is superseded.
+ */
+export async function diff(context: Context, id: string, name?: string): Promise<Buffer> {
+  const { record, log } =
+    name === undefined ? { record: await recordOf(context, id) } : await historyOf(context, id);
+  const { pieces, resultCommit } = record.applied;
+  const isOnBranch = name === undefined && resultCommit !== null && pieces.length > 0;
+  const decision = name === undefined ? undefined : log?.find(name);
+  const subplan = decision ? decision.subplan_id : name && findSubplan(record, name);
+  if (record.pruned && !isOnBranch)
+    throw new Problem('wrong_state', `Plan ${record.id} was pruned, and its changes are gone.`, '');
+  const ranges =
+    decision?.kind === 'worker'
+      ? [decision.change ?? []].flat()
+      : isOnBranch
+        ? pieces
+        : rangesOf(record, subplan);
+  if (ranges.length === 0) return Buffer.alloc(0);
+  const repository = await context.services.openRepository(must(record.repository));
+  const patches: Buffer[] = [];
+  for (const { base, commit } of ranges) patches.push(await repository.patch(base, commit));
+  return Buffer.concat(patches);
+}
+
+function rangesOf({ tree, floor, head, applied }: PlanRecord, subplan?: string | null): Range[] {
+  if (!subplan) return floor && head ? [...applied.pieces, { base: floor, commit: head }] : [];
+  const leaves = tree.subplans.has(subplan) ? tree.leavesUnder(subplan) : [];
+  return leaves.flatMap(({ id }) => {
+    const { change, status } = tree.record(id);
+    return change && (leaves.length === 1 || status === 'changed') ? change : [];
+  });
+}
