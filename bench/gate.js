@@ -18,7 +18,23 @@ const guards = {
   by_path: [{ paths: ['src/cli/**'], tool_limits: { max_tool_calls_per_subplan: 50 } }],
   by_tool: [{ tools: ['shell_exec'], tool_limits: { max_tool_calls_per_plan: 500 } }],
 };
-const choices = { options: { guards }, action: null, chosen_profile: 'semi-auto', hold: false };
+const strategy = {
+  tools: ['file_read', 'file_write', 'shell_exec'],
+  operations: ['create', 'modify'],
+};
+const invariants = [
+  { name: 'no eval', forbid: '\\beval\\(' },
+  { name: 'no suppressions', forbid: '@ts-(ignore|nocheck)|eslint-disable', paths: ['src/**'] },
+  { name: 'no keys', forbid: '-----BEGIN [A-Z ]*PRIVATE KEY' },
+  { name: 'vendored', forbid_paths: ['vendor/**', '**/*.min.js'] },
+  { name: 'locked', forbid_paths: ['package-lock.json'] },
+];
+const choices = {
+  options: { guards, strategy, invariants },
+  action: null,
+  chosen_profile: 'semi-auto',
+  hold: false,
+};
 const config = resolvePlanConfig(choices, { levels: [], profiles: [] }, null);
 const record = newPlanRecord('plan', {
   seq: 1,
@@ -34,6 +50,16 @@ const gate = new Gate(record, {
 
 const shell = (leaf, command) => requests.call(leaf, { tool: 'shell_exec', command });
 
+/** An edit that adds 100 lines, and then `last`. */
+function edit(leaf, path, last) {
+  const texts = [
+    ...Array.from({ length: 100 }, (_, n) => `  const value${n} = evaluate(${n}, '${path}');`),
+    last,
+  ];
+  const additions = [{ path, lines: texts.map((text) => ({ number: null, text })) }];
+  return { ...requests.call(leaf, { tool: 'file_edit', path }), writes: [path], additions };
+}
+
 /** Each action with the verdict that it has to get. */
 const ACTIONS = [
   [
@@ -46,7 +72,9 @@ const ACTIONS = [
       ),
   ],
   ['allow', (leaf, path) => requests.call(leaf, { tool: 'file_read', isReadOnly: true, path })],
-  ['allow', (leaf, path) => requests.call(leaf, { tool: 'file_edit', path })],
+  ['allow', (leaf, path) => edit(leaf, path, '}')],
+  ['refuse', (leaf, path) => edit(leaf, path, 'eval(text);')],
+  ['refuse', (leaf, path) => requests.call(leaf, { tool: 'file_search', isReadOnly: true, path })],
   ['allow', (leaf, path) => shell(leaf, `npx vitest run ${path} 2>&1 | tail -20`)],
   ['allow', (leaf, path) => shell(leaf, `grep -n "rm -rf" ${path}`)],
   ['ask', (leaf) => shell(leaf, `git -C . push --force origin ${leaf.id}`)],

@@ -10,7 +10,7 @@ import { agents, differences, git, loadCase, planArguments, prepare } from '../e
 const [name = 'sql', rounds = '3'] = process.argv.slice(2);
 const spec = loadCase(name);
 const scratch = mkdtempSync(join(tmpdir(), 'agents-bench-'));
-const place = { folder: join(scratch, name), home: join(scratch, 'home') };
+const folder = join(scratch, name);
 
 /** Changes one file, tests, and keeps or reverts. */
 const LOOP = `for file; do
@@ -21,13 +21,15 @@ done`;
 const contenders = {
   loop(base) {
     const files = [...spec.unchanged, ...spec.passing, ...spec.failing].sort();
-    spawnSync('sh', ['-c', LOOP, 'sh', ...files], { cwd: place.folder, stdio: 'ignore' });
+    spawnSync('sh', ['-c', LOOP, 'sh', ...files], { cwd: folder, stdio: 'ignore' });
     return () => {
-      const kept = git(place.folder, 'diff', '--name-only', base, 'HEAD').split('\n');
+      const kept = git(folder, 'diff', '--name-only', base, 'HEAD').split('\n');
       return isDeepStrictEqual(kept.sort(), spec.passing.toSorted()) ? [] : ['it kept other files'];
     };
   },
   agents() {
+    // In a home with earlier rounds, the plan would know which files break.
+    const place = { folder, home: mkdtempSync(join(scratch, 'home-')) };
     const { status } = agents(place, planArguments(spec));
     return () => differences(spec, place, status);
   },
@@ -35,7 +37,7 @@ const contenders = {
 
 /** A wrong answer has no time. */
 function seconds(contender, base) {
-  git(place.folder, 'reset', '--quiet', '--hard', base);
+  git(folder, 'reset', '--quiet', '--hard', base);
   const startMs = performance.now();
   const check = contenders[contender](base);
   const elapsed = (performance.now() - startMs) / 1000;
@@ -45,8 +47,8 @@ function seconds(contender, base) {
 }
 
 try {
-  prepare(spec, place.folder);
-  const base = git(place.folder, 'rev-parse', 'HEAD');
+  prepare(spec, folder);
+  const base = git(folder, 'rev-parse', 'HEAD');
   console.log(
     `${spec.package}, on ${availableParallelism()} cores with Node ${process.versions.node}`,
   );

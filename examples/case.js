@@ -87,13 +87,16 @@ export function agents({ folder, home }, args, stdio = 'pipe') {
   });
 }
 
+const jsonOf = (place, ...args) => JSON.parse(agents(place, [...args, '--format', 'json']).stdout);
+
+export const newestPlan = (place) => jsonOf(place, 'plan', 'list')[0];
+
 /** How the newest plan, and the commit that it made, differ from the known answer. */
 export function differences(spec, place, exitCode) {
-  const json = (...args) => JSON.parse(agents(place, [...args, '--format', 'json']).stdout);
-  const [plan] = json('plan', 'list');
+  const plan = newestPlan(place);
   if (!plan) return ['no plan was made'];
   const leavesOf = (node) => (node.kind === 'leaf' ? [node] : node.children.flatMap(leavesOf));
-  const leaves = leavesOf(json('plan', 'tree', plan.id));
+  const leaves = leavesOf(jsonOf(place, 'plan', 'tree', plan.id));
   const filesWhere = (matches) => leaves.filter(matches).flatMap(({ files }) => files);
   const comparisons = {
     'exit code': [[exitCode], [3]],

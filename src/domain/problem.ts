@@ -78,3 +78,14 @@ export function reasonOf(error: unknown): Reason {
         hint: 'Run `agents doctor` to check this machine.',
       };
 }
+
+/** A decision that may not enter the tree. Any other Problem with one is a lack of consistency. */
+export class Unsound extends Problem {
+  constructor(
+    readonly rule: 'schema' | 'invariant',
+    message: string,
+    hint: string,
+  ) {
+    super('bad_input', message, hint);
+  }
+}

@@ -1,6 +1,6 @@
 import picomatch from 'picomatch';
 
-import { Problem } from './problem.js';
+import { Problem, Unsound } from './problem.js';
 import type { Settings } from './settings/schema.js';
 import { listSome, shortCommit } from './wording.js';
 import { claimsOf, plainFailure, type Failure, type Leaf } from './work.js';
@@ -66,8 +66,8 @@ export function selectFiles<File extends { path: string }>(
   const files = included.filter(({ path }) => !isLeftOut(path));
   const quoted = listSome(include.map((glob) => `"${glob}"`));
   if (included.length === 0) {
-    throw new Problem(
-      'bad_input',
+    throw new Unsound(
+      'schema',
       `No file of ${among} matches ${quoted}.`,
       'Globs start at the top of the repository and match committed files only.',
     );

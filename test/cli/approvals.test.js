@@ -132,7 +132,7 @@ describe('profiles', () => {
     });
     expect((await project.json('profile', 'list')).map(({ name }) => name)).toHaveLength(5);
     expect((await project.agents('profile', 'show', 'mine')).stdout).toMatch(
-      /mine +strategy, apply +10 +Mine/,
+      /mine +strategy, apply +10 +0.5 +revert +Mine/,
     );
   });
 });

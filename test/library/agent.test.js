@@ -74,7 +74,7 @@ test('the prompt has a stable part that all leaves share, and then the part of t
   const plan = await runModel(project, { scope: { include: ['lib/*.js'] } }, { action: 'port' });
 
   expect(plan.outcome).toBe('applied');
-  const [a, b] = server.requests.filter((request) => turnOf(request) === 0);
+  const [a, b] = server.requests.filter((request) => leafOf(request) && turnOf(request) === 0);
   expect([leafOf(a), leafOf(b)]).toEqual(['lib/a.js', 'lib/b.js']);
   expect(b.system).toBe(a.system);
   expect(b.body.system.at(-1).cache_control).toEqual({ type: 'ephemeral' });

@@ -11,28 +11,17 @@ import {
   EDITS,
   factsOf,
   inTurn,
+  isStrategist,
   leafOf,
+  propose,
   runModel,
   shell,
   turnOf,
+  WHY,
+  withStrategist,
   write,
 } from '../support/scripted.js';
 
-const WHY = { reason: 'Because.', confidence: 0.8 };
-const propose = ({ scope, commands = [], split, instructions }) =>
-  calls(
-    call('propose_strategy', {
-      scope: { include: ['src/**'], ...WHY, ...scope },
-      validations: { commands, ...WHY },
-      split: { into: 'by_file', ...WHY, ...split },
-      instructions,
-    }),
-  );
-const isStrategist = ({ tools }) => tools.includes('propose_strategy');
-const withStrategist =
-  (strategist, leaves = EDITS) =>
-  (request) =>
-    (isStrategist(request) ? strategist : leaves)(request);
 const runOpen = (project, settings, options) =>
   runModel(project, { ...settings, scope: { include: [], ...settings?.scope } }, options);
 

@@ -58,3 +58,19 @@ export function runModel(project, settings = {}, options = {}) {
 export async function factsOf(project, id, type) {
   return (await project.events(id)).filter((event) => event.type === type).map(({ data }) => data);
 }
+
+export const WHY = { reason: 'Because.', confidence: 0.8 };
+export const propose = ({ scope, commands = [], split, instructions }) =>
+  calls(
+    call('propose_strategy', {
+      scope: { include: ['src/**'], ...WHY, ...scope },
+      validations: { commands, ...WHY },
+      split: { into: 'by_file', ...WHY, ...split },
+      instructions,
+    }),
+  );
+export const isStrategist = ({ tools }) => tools.includes('propose_strategy');
+export const withStrategist =
+  (strategist, leaves = EDITS) =>
+  (request) =>
+    (isStrategist(request) ? strategist : leaves)(request);

@@ -11,8 +11,8 @@ import {
 } from '../../domain/agent/tools/tool-search.js';
 import type { Intent, ToolTraits } from '../../domain/agent/traits.js';
 import { must, unique } from '../../domain/collections.js';
-import { fault, Unsound } from '../../domain/prevention/decisions.js';
-import { Problem } from '../../domain/problem.js';
+import { fault } from '../../domain/prevention/decisions.js';
+import { Problem, Unsound } from '../../domain/problem.js';
 import { matchOutputs } from '../../domain/scope.js';
 import { UNKNOWN_TOOL } from '../../domain/tools.js';
 import { clip } from '../../domain/wording.js';

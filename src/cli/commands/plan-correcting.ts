@@ -47,7 +47,7 @@ export function addCorrectingCommands(plan: Command): void {
   define<[string, string]>(plan, {
     usage: 'take <id> <leaf>',
     description: 'Take a leaf over, and print the folder in which to fix it by hand',
-    example: 'cd "$(agents plan take 3f2a lib/index.js)"',
+    example: 'agents plan take 3f2a lib/index.js',
     async run({ runtime, output, args: [id, leaf] }) {
       const taken = await runtime.plans.take(id, leaf);
       output.result(taken, ({ path }) => printable(path));

@@ -1,4 +1,4 @@
-import { Problem } from '../problem.js';
+import { Unsound } from '../problem.js';
 import type { PlanConfig } from '../settings/plan-config.js';
 import type { Settings } from '../settings/schema.js';
 import { listSome } from '../wording.js';
@@ -8,17 +8,6 @@ import type { Suspicion } from './findings.js';
 import { enforced, forbiddenAmong } from './invariants.js';
 
 // Layer 1: what is asked of a decision before anything is built on it.
-
-/** A decision that may not enter the tree. Any other Problem with one is a lack of consistency. */
-export class Unsound extends Problem {
-  constructor(
-    readonly rule: 'schema' | 'invariant',
-    message: string,
-    hint: string,
-  ) {
-    super('bad_input', message, hint);
-  }
-}
 
 export function fault(rule: string, message: string, confidence = MENDABLE): Suspicion {
   return { layer: 1, rule, stage: 'decision', message, confidence };

@@ -1,6 +1,7 @@
 import { parse, stringify, TomlError } from 'smol-toml';
 
 import { messageOf, Problem } from '../../domain/problem.js';
+import { isTable } from '../../domain/settings/keys.js';
 import type { Layer } from '../../domain/settings/schema.js';
 import { readText, writeText } from './text-file.js';
 
@@ -17,8 +18,16 @@ export function writeToml(path: string, layer: Layer): Promise<void> {
 export async function editToml(path: string, edit: (layer: Layer) => Layer): Promise<void> {
   const { patch } = await import('@decimalturn/toml-patch');
   const text = (await readText(path)) ?? '';
-  const layer = edit(parseToml(text, path));
-  await writeText(path, patch(text, layer, { inlineTableStart: 2 }));
+  const before = parseToml(text, path);
+  const layer = edit(before);
+  // The patcher cannot start a list of tables at the top level.
+  const lists = Object.entries(layer).filter(
+    ([key, value]) => !(key in before) && Array.isArray(value) && value.some(isTable),
+  );
+  const eol = text.includes('\r\n') ? '\r\n' : '\n';
+  const started = lists.map(([key, list]) => stringify({ [key]: list }).replaceAll('\n', eol));
+  const whole = [...(text ? [text] : []), ...started].join(eol);
+  await writeText(path, patch(whole, layer, { inlineTableStart: 2 }));
 }
 
 export function parseToml(text: string, path: string): Layer {

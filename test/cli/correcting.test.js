@@ -1,0 +1,234 @@
+import * as fs from 'node:fs';
+import { join } from 'node:path';
+
+import { describe, expect, test } from 'vitest';
+
+import { GATE, NOTE, numbered, Project, until } from '../support/project.js';
+import { factsOf } from '../support/scripted.js';
+
+const FILES = { ...numbered(2, 'a/'), ...numbered(2, 'b/') };
+const [A, B] = ['a', 'b'].map((folder) => [`${folder}/f0.txt`, `${folder}/f1.txt`]);
+const adds = (word) => `${NOTE}; echo ${word} >> {file}`;
+/** What has been added to each file. */
+const added = (project) =>
+  [...A, ...B].map((path) => project.read(path).trim().split('\n').slice(1).join());
+const correct = (project, id, ...args) => project.json('plan', 'correct', id, ...args);
+
+describe('a plan that waits', () => {
+  test('has a subtree done again, and keeps the superseded attempt readable', async () => {
+    const project = new Project(FILES);
+    const { id } = await project.run(adds('"old$CLEVERAGENTS_GUIDANCE"'), '--no-apply');
+    const { decision: old } = await project.json('plan', 'explain', id, A[0]);
+    const guidance = `er "$(touch owned)" 'x'`;
+
+    const { stdout } = await project.agents(
+      'plan',
+      'correct',
+      id,
+      'a',
+      '--guidance',
+      guidance,
+      '--dry-run',
+    );
+    expect(stdout).toMatch(/Would run: 2 leaves\s+a\/f0.txt[^]*kept: 2 leaves\s+b\/f0.txt/);
+    const plan = await correct(project, id, 'a', '--guidance', guidance);
+
+    expect(project.ran).toEqual([...A, ...A, ...B].sort());
+    expect(plan.corrections).toMatchObject([
+      { mode: 'revert', title: 'a/', guidance, superseded: 2 },
+    ]);
+    expect(await factsOf(project, id, 'CORRECTION_APPLIED')).toMatchObject([
+      { id: plan.corrections[0].id },
+    ]);
+    const { decision } = await project.json('plan', 'explain', id, old.id);
+    expect(decision.superseded_by).toBe(plan.corrections[0].id);
+    expect((await project.json('plan', 'diff', id, old.id)).patch).toMatch(/^\+old$/m);
+    for (const args of [
+      ['explain', id, old.id],
+      ['decisions', id],
+    ])
+      expect((await project.agents('plan', ...args)).stdout).toMatch(/superseded/i);
+    await project.agents('plan', 'apply', id);
+    expect(added(project)).toEqual([`old${guidance}`, `old${guidance}`, 'old', 'old']);
+  });
+
+  test('gets a fix on top with append, which goes when the work under it is reverted', async () => {
+    const project = new Project(FILES);
+    const { id } = await project.run(adds('old'), '--no-apply');
+    await correct(project, id, 'a', '--mode', 'append', '--command', adds('fix'));
+    await correct(project, id, A[0], '--mode', 'append', '--command', adds('more'));
+    await correct(project, id, A[1], '--command', adds('new'));
+    const plan = await project.json('plan', 'apply', id);
+    expect(added(project)).toEqual(['old,fix,more', 'new', 'old', 'old']);
+    expect(plan.files).toMatchObject({ changed: 4, total: 4 });
+  });
+
+  test('has its scope corrected, and only the new leaves run', async () => {
+    const project = new Project(FILES);
+    const { id } = await project.json(
+      'run',
+      'The goal',
+      '--files',
+      'a',
+      '--command',
+      adds('old'),
+      '--no-apply',
+    );
+    const wish = ['scope-1', '--files', '**', '--exclude', A[0]];
+    const preview = await correct(project, id, ...wish, '--dry-run');
+    expect(preview.redone.map(({ title }) => title)).toEqual(B);
+    await correct(project, id, ...wish);
+    await project.agents('plan', 'apply', id);
+    expect(project.ran).toEqual([...A, ...B]);
+    expect(added(project)).toEqual(['', 'old', 'old', 'old']);
+  });
+
+  test('runs its after step again, and takes back a piece that was applied', async () => {
+    const project = new Project(FILES);
+    const after = ['--after', 'cat a/* > all'];
+    const { id } = await project.run(
+      `[ {file} != ${B[1]} ] && ${adds('old').replace(';', ' &&')}`,
+      ...after,
+      '--keep-going',
+      '--no-apply',
+    );
+    await project.agents('plan', 'apply', id, '--ready');
+    expect(added(project)).toEqual(['old', 'old', 'old', '']);
+    await correct(project, id, B[1], '--command', adds('new'));
+    await correct(project, id, A[0], '--command', adds('new'));
+    await project.agents('plan', 'apply', id);
+    expect(added(project)).toEqual(['new', 'old', 'old', 'new']);
+    expect(project.read('all')).toBe('0\nnew\n1\nold\n');
+  });
+
+  test('refuses a slip of the hand, and supersedes nothing', async () => {
+    const project = new Project(FILES);
+    const { id } = await project.run(adds('old'), '--invariant', 'forbid=x', '--no-apply');
+    for (const [args, words] of [
+      [['absent.txt'], 'no decision, subplan or file'],
+      [['a', '--mode', 'append'], 'needs to know what to do'],
+      [['a', '--guidance', 'x'.repeat(16_001)], 'up to 16000 characters'],
+      [['a', '--files', 'b'], 'the whole tree is built again'],
+      [['scope-1', '--files', 'absent/**'], 'absent/**'],
+      [['a', '--model', 'absent'], 'absent'],
+      [['resource-1'], 'rests on its repository'],
+      [['invariant-1'], 'is a setting'],
+    ]) {
+      const { code, error } = await correct(project, id, ...args);
+      expect([code, error.message]).toEqual([2, expect.stringContaining(words)]);
+    }
+    expect(await project.json('plan', 'show', id)).toMatchObject({
+      corrections: [],
+      files: { changed: 4 },
+    });
+  });
+});
+
+test('a running plan is corrected from another process, and its other workers go on', async () => {
+  const project = new Project(FILES);
+  const command = `${adds('old')}; case {file} in */f1.txt) ${GATE};; esac`;
+  const { id, done } = await project.running(4, command, '--parallel', '4');
+  const correcting = correct(project, id, 'a', '--command', adds('new'));
+  await until(async () => (await factsOf(project, id, 'CORRECTION_REQUESTED')).length > 0);
+  project.open();
+  expect([(await correcting).code, (await done).outcome]).toEqual([0, 'applied']);
+  expect(project.ran).toEqual([...A, ...A, ...B].sort());
+  expect(added(project)).toEqual(['new', 'new', 'old', 'old']);
+});
+
+test('an ERRORED plan is corrected, and a kill half-way loses nothing', async () => {
+  const project = new Project(FILES);
+  const { id, state } = await project.run(adds('old'), '--final', '! grep -q old a/*');
+  expect(state).toBe('ERRORED');
+  const command = `${adds('new')}; [ {file} = ${A[0]} ] || ${GATE}`;
+  const { child, done } = project.start(
+    'plan',
+    'correct',
+    id,
+    'a',
+    '--command',
+    command,
+    '--parallel',
+    '2',
+  );
+  await until(
+    async () =>
+      project.ran.length === 6 && (await factsOf(project, id, 'CHANGE_SUBMITTED')).length === 5,
+  );
+  child.kill('SIGKILL');
+  await done;
+  project.open();
+  expect(await project.json('plan', 'resume', id)).toMatchObject({ outcome: 'applied' });
+  expect(project.ran).toEqual([...A, ...A, A[1], ...B].sort());
+  expect(added(project)).toEqual(['new', 'new', 'old', 'old']);
+});
+
+test('an applied plan is corrected by a follow-up, which keeps what was committed since', async () => {
+  const project = new Project(FILES);
+  const { id } = await project.run(adds('old'));
+  project.commit({ 'mine.md': 'mine\n' });
+  expect(await correct(project, id, 'a', '--dry-run')).toMatchObject({ is_follow_up: true });
+  const second = await correct(project, id, 'a', '--command', adds('new'));
+  expect(second).toMatchObject({ outcome: 'applied', follows: id });
+  expect((await project.json('plan', 'show', id)).corrections).toMatchObject([
+    { follow_up: second.id },
+  ]);
+  await correct(project, id, B[0], '--mode', 'append', '--command', adds('fix'));
+  expect(added(project)).toEqual(['new', 'new', 'old,fix', 'old']);
+
+  expect((await correct(project, id, A[0])).error.hint).toContain(second.id);
+  await correct(project, second.id, A[0], '--command', adds('newer'));
+  expect(added(project)).toEqual(['newer', 'new', 'old,fix', 'old']);
+  expect(project.read('mine.md')).toBe('mine\n');
+
+  project.commit({ [B[1]]: '1\nby hand\n' });
+  const clash = await correct(project, id, B[1], '--command', adds('new'));
+  expect([clash.code, clash.failures[0].error]).toEqual([
+    1,
+    expect.stringContaining('--mode append'),
+  ]);
+  expect(added(project)[3]).toBe('by hand');
+});
+
+test('a person takes over a leaf, and their work is validated like any other', async () => {
+  const project = new Project(FILES);
+  const command = `${adds('old')}; [ {file} != ${A[0]} ] || echo bad >> {file}`;
+  const { id } = await project.run(
+    command,
+    '--validate',
+    '! grep -r bad a b',
+    '--keep-going',
+    '--no-apply',
+  );
+  const take = async () => (await project.agents('plan', 'take', id, A[0])).stdout.trim();
+  const handBack = async (folder, files) => {
+    for (const [path, text] of Object.entries(files)) fs.writeFileSync(join(folder, path), text);
+    return project.json('plan', 'hand-back', id, A[0]);
+  };
+  expect((await project.json('plan', 'take', id, 'a')).error.message).toContain('is a group');
+  expect((await project.json('plan', 'hand-back', id, A[0])).error.message).toContain(
+    'Nobody has taken',
+  );
+
+  const folder = await take();
+  expect(fs.readFileSync(join(folder, A[0]), 'utf8')).toBe('0\nold\nbad\n');
+  expect(await project.json('plan', 'resume', id)).toMatchObject({
+    code: 4,
+    reason_code: 'taken_over',
+  });
+  expect(await take()).toBe(folder);
+  expect((await handBack(folder, { [A[0]]: '0\nstill bad\n' })).failures[0].output).toContain(
+    'still bad',
+  );
+  const stray = await handBack(await take(), { [A[0]]: '0\ngood\n', 'stray.md': '' });
+  expect(stray.failures[0].error).toContain('stray.md');
+
+  const last = await take();
+  fs.rmSync(join(last, 'stray.md'));
+  expect((await handBack(last, {})).failures).toEqual([]);
+  await project.agents('plan', 'apply', id);
+  expect(added(project)).toEqual(['good', 'old', 'old', 'old']);
+  expect(project.ran).toEqual([...A, ...B]);
+  await project.agents('plan', 'prune');
+  expect(fs.existsSync(last)).toBe(false);
+});
