@@ -36,6 +36,14 @@ describe('config', () => {
     expect(stdout).toMatch(/scope.protect +user \+ project +\["docs","test\/\*\*"\]/);
   });
 
+  test('set starts a list of tables in a file that has none', async () => {
+    const project = new Project({ [CONFIG]: '# ours\r\n[execution]\r\nfail_fast = true' });
+    await project.agents('config', 'set', 'validations', '[{ run = "npm test" }]');
+    expect(project.read(CONFIG)).toBe(
+      '# ours\r\n[execution]\r\nfail_fast = true\r\n[[validations]]\r\nrun = "npm test"\r\n',
+    );
+  });
+
   test('with a BOM and CRLF gives the result of the clean file', async () => {
     const project = new Project({ [CONFIG]: '\uFEFF[scope]\r\ninclude = ["données/**"]\r\n' });
     await project.agents('config', 'set', 'scope.order', 'dependencies');
