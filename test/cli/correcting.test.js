@@ -229,6 +229,8 @@ test('a person takes over a leaf, and their work is validated like any other', a
   await project.agents('plan', 'apply', id);
   expect(added(project)).toEqual(['good', 'old', 'old', 'old']);
   expect(project.ran).toEqual([...A, ...B]);
+  const { decision, related } = await project.json('plan', 'explain', id, A[0]);
+  expect([...related, decision].map(({ by }) => by)).toEqual(['rule', 'user', 'user', 'user']);
   await project.agents('plan', 'prune');
   expect(fs.existsSync(last)).toBe(false);
 });

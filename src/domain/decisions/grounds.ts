@@ -209,16 +209,14 @@ export function needsOf(
 
 /** `why` is given where this is not the leaf's first attempt. */
 export function workerOf(
-  { tree, status }: PlanRecord,
+  { tree, status, corrections }: PlanRecord,
   leaf: Leaf,
   why?: string,
 ): Resolution & { name: string } {
   const names = turnsOf(leaf, status.config.settings).map(workerName);
-  const name =
-    leaf.start?.kind === 'by_hand'
-      ? 'a person'
-      : (names[tree.record(leaf.id).worker] ?? 'no worker yet');
-  const isCorrected = Boolean(leaf.workers ?? leaf.guidance ?? leaf.start);
+  const isByHand = leaf.start?.kind === 'by_hand' || corrections.taken.has(leaf.id);
+  const name = isByHand ? 'a person' : (names[tree.record(leaf.id).worker] ?? 'no worker yet');
+  const isCorrected = isByHand || Boolean(leaf.workers ?? leaf.guidance ?? leaf.start);
   const told = leaf.guidance?.at(-1);
   const first = isCorrected
     ? {
@@ -236,8 +234,7 @@ export function workerOf(
     subplan_id: leaf.id,
     question: `What does the work of ${leaf.title}?`,
     choice: `${leaf.title}: ${name}`,
-    alternatives:
-      leaf.start?.kind === 'by_hand' ? [] : unique(names).filter((other) => other !== name),
+    alternatives: isByHand ? [] : unique(names).filter((other) => other !== name),
     ...(why === undefined ? first : byRule(why)),
   };
 }

@@ -106,7 +106,7 @@ export class DecisionLog {
   }
 
   #correct(fact: FactOf<'CORRECTION_APPLIED'>): void {
-    const { id, mode, follow_up, superseded, repeated, added } = fact.data;
+    const { id, mode, subplan, follow_up, superseded, repeated, added } = fact.data;
     if (follow_up) {
       const leaves = added.flatMap(
         (one) => (one.kind === 'leaf' && one.start?.kind === 'undo' && one.amends) || [],
@@ -114,8 +114,10 @@ export class DecisionLog {
       return this.#supersede([...superseded, ...leaves], id, false);
     }
     if (mode === 'restrategize') return this.#supersede([...this.#standing.keys()], id);
-    this.#supersede(leavesReset(fact), id, false);
-    for (const leafId of [...superseded, ...repeated])
+    // That a person does the leaf was decided when they took it.
+    const isNew = (leafId: string): boolean => mode !== 'hand_back' || leafId !== subplan;
+    this.#supersede(leavesReset(fact).filter(isNew), id, false);
+    for (const leafId of [...superseded, ...repeated].filter(isNew))
       this.#addWorker(this.record.tree.leaf(leafId));
     this.#addSubplans(added);
   }
