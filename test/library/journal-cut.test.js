@@ -92,6 +92,66 @@ const shapeOf = ({ id, state, outcome, files, children }) => ({
   children: children.map(shapeOf),
 });
 
+/** Resumes a plan from each of its facts, from the first of `firstType` on. Resolves to the number of cuts. */
+async function resumeAfterEach(project, whole, firstType) {
+  const { id, session_id, result_commit, outcome } = whole;
+  const [finalFiles, finalTree] = [
+    project.git('rev-parse', 'HEAD^{tree}'),
+    shapeOf(await project.runtime.plans.tree(id)),
+  ];
+
+  const [entries, sessionEntries] = await withJournal(project.home, (journal) =>
+    Promise.all([journal.read('plan', id, 0), journal.read('session', session_id, 0)]),
+  );
+  const summary = { id: session_id, state: 'ACTIVE', implicit: true };
+  const session = {
+    kind: 'session',
+    id: session_id,
+    entries: sessionEntries.slice(0, 1),
+    summary,
+  };
+  const intended = entries.find(({ fact }) => fact.type === 'APPLY_INTENDED').seq;
+  // Between the intent and its completion, the branch may or may not have moved.
+  const start = entries.findIndex(({ fact }) => fact.type === firstType);
+  const cuts = entries
+    .slice(start)
+    .flatMap(({ seq }) => [
+      ...(seq <= intended ? [{ seq, tip: project.base }] : []),
+      ...(seq >= intended ? [{ seq, tip: result_commit }] : []),
+    ]);
+
+  for (const [index, { seq, tip }] of cuts.entries()) {
+    const [home, where] = [
+      join(project.scratch, `home-${index}`),
+      `cut after ${seq}, ${entries[seq - 1].fact.type}`,
+    ];
+    project.git('reset', '--quiet', '--hard', tip);
+    rmSync(join(project.scratch, 'ran'), { force: true });
+    const { tree } = await storeCut(home, id, entries.slice(0, seq), session);
+    const finished = tree
+      .leavesWhere((status) => !['queued', 'running'].includes(status))
+      .flatMap(({ files }) => files);
+
+    project.openScratch(home);
+    const runtime = project.newRuntime({ home });
+    expect(await runtime.plans.resume(id), where).toMatchObject({
+      outcome,
+      files: whole.files,
+    });
+    expect(shapeOf(await runtime.plans.tree(id)), where).toEqual(finalTree);
+    expect(project.git('rev-parse', 'HEAD^{tree}', 'HEAD~'), where).toBe(
+      `${finalFiles}\n${project.base}`,
+    );
+    expect(project.git('status', '--porcelain'), where).toBe('');
+    expect(
+      project.ran.filter((file) => finished.includes(file)),
+      where,
+    ).toEqual([]);
+    await runtime.close();
+  }
+  return cuts.length;
+}
+
 test.each([
   [
     'migration',
@@ -107,59 +167,29 @@ test.each([
   async (_, files, settings, outcome, counts) => {
     const project = new Project(files);
     const whole = await project.runtime.plans.run('Goal', { settings });
-    const { id, session_id, result_commit } = whole;
-    const [finalFiles, finalTree] = [
-      project.git('rev-parse', 'HEAD^{tree}'),
-      shapeOf(await project.runtime.plans.tree(id)),
-    ];
-    expect(whole.files).toMatchObject(counts);
-
-    const [entries, sessionEntries] = await withJournal(project.home, (journal) =>
-      Promise.all([journal.read('plan', id, 0), journal.read('session', session_id, 0)]),
-    );
-    const summary = { id: session_id, state: 'ACTIVE', implicit: true };
-    const session = {
-      kind: 'session',
-      id: session_id,
-      entries: sessionEntries.slice(0, 1),
-      summary,
-    };
-    const intended = entries.find(({ fact }) => fact.type === 'APPLY_INTENDED').seq;
-    // Between the intent and its completion, the branch may or may not have moved.
-    const cuts = entries.flatMap(({ seq }) => [
-      ...(seq <= intended ? [{ seq, tip: project.base }] : []),
-      ...(seq >= intended ? [{ seq, tip: result_commit }] : []),
-    ]);
-    expect(cuts.length).toBeGreaterThan(50);
-
-    for (const [index, { seq, tip }] of cuts.entries()) {
-      const [home, where] = [
-        join(project.scratch, `home-${index}`),
-        `cut after ${seq}, ${entries[seq - 1].fact.type}`,
-      ];
-      project.git('reset', '--quiet', '--hard', tip);
-      rmSync(join(project.scratch, 'ran'), { force: true });
-      const { tree } = await storeCut(home, id, entries.slice(0, seq), session);
-      const finished = tree
-        .leavesWhere((status) => !['queued', 'running'].includes(status))
-        .flatMap(({ files }) => files);
-
-      project.openScratch(home);
-      const runtime = project.newRuntime({ home });
-      expect(await runtime.plans.resume(id), where).toMatchObject({
-        outcome,
-        files: whole.files,
-      });
-      expect(shapeOf(await runtime.plans.tree(id)), where).toEqual(finalTree);
-      expect(project.git('rev-parse', 'HEAD^{tree}', 'HEAD~'), where).toBe(
-        `${finalFiles}\n${project.base}`,
-      );
-      expect(project.git('status', '--porcelain'), where).toBe('');
-      expect(
-        project.ran.filter((file) => finished.includes(file)),
-        where,
-      ).toEqual([]);
-      await runtime.close();
-    }
+    expect(whole).toMatchObject({ outcome, files: counts });
+    expect(await resumeAfterEach(project, whole, 'PLAN_CREATED')).toBeGreaterThan(50);
   },
 );
+
+test('so does a correction, with a leaf that it keeps and one that needs the corrected work', async () => {
+  const project = new Project({ 'base.js': '', 'user.js': "require('./base');\n", 'other.js': '' });
+  const adding = (word) => [{ run: `${NOTE}; echo // ${word} >> {file}` }];
+  const { plans } = project.runtime;
+  const { id } = await plans.run('Goal', {
+    settings: {
+      scope: { include: ['*.js'], order: 'dependencies' },
+      workers: adding('old'),
+      validations: [
+        { run: '! grep -q old user.js || test -s base.js' },
+        { run: '! grep old base.js', when: 'final' },
+      ],
+    },
+  });
+  const whole = await plans.correct(id, 'base.js', { settings: { workers: adding('new') } });
+  expect([whole.outcome, project.ran]).toEqual([
+    'applied',
+    ['base.js', 'base.js', 'other.js', 'user.js'],
+  ]);
+  expect(await resumeAfterEach(project, whole, 'CORRECTION_APPLIED')).toBeGreaterThan(15);
+});
