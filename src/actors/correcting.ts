@@ -1,6 +1,6 @@
 import type { Correction } from '../domain/correction/correction.js';
-import { checkPossible, correctionApplied } from '../domain/correction/impact.js';
-import { warningsOn } from '../domain/correction/preview.js';
+import { checkPossible } from '../domain/correction/obstacles.js';
+import { correctionFacts } from '../domain/correction/warnings.js';
 import { hasCorrection } from '../domain/records/corrections.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import { leavesReset } from '../domain/records/resets.js';
@@ -14,11 +14,9 @@ export function correctAtRest(writer: PlanWriter, correction: Correction): strin
   const before = record.tree.leaves.map(({ id }) => id);
   const apply = (one: Correction): string[] => {
     checkPossible(record, one);
-    const fact = correctionApplied(record, one);
-    for (const message of warningsOn(record, one))
-      writer.write({ type: 'NOTICE', data: { message } });
-    writer.write(fact);
-    return leavesReset(fact);
+    const facts = correctionFacts(record, one);
+    for (const fact of facts) writer.write(fact);
+    return facts.flatMap(leavesReset);
   };
   // A host that stopped may have left one that it had only begun, perhaps this one.
   const begun = record.status.correction ? apply(record.status.correction) : [];

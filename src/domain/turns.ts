@@ -10,8 +10,8 @@ export const BY_HAND: WorkerSettings = { kind: 'command', run: ': by hand' };
  * nothing, and the plan's commands could make no use of what a repair is told.
  */
 export function turnsOf(leaf: Leaf, { steps, workers }: Settings): WorkerSettings[] {
-  const { step, repair, start, workers: own } = leaf;
-  if (start?.kind === 'by_hand') return [BY_HAND];
+  const { step, repair, by_hand, workers: own } = leaf;
+  if (by_hand) return [BY_HAND];
   if (step && !own) return [{ kind: 'command', run: steps[step] ?? ':' }];
   return (own ?? workers).flatMap((worker): WorkerSettings[] => {
     if (worker.kind === 'command') return repair && !own ? [] : [worker];

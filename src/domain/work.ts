@@ -43,8 +43,6 @@ const startSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('on_top') }),
   /** The head without these changes, which are on the branch. Each was applied as part of its `head`. */
   z.object({ kind: z.literal('undo'), changes: z.array(rangeSchema.extend({ head: z.string() })) }),
-  /** The head with a person's change, which no worker adds to. */
-  z.object({ kind: z.literal('by_hand'), change: rangeSchema }),
 ]);
 export type Start = z.infer<typeof startSchema>;
 
@@ -77,6 +75,8 @@ export const leafSchema = z.object({
   workers: z.array(workerSchema).optional(),
   guidance: z.array(z.string()).optional(),
   start: startSchema.optional(),
+  /** A person's change, which no worker adds to. It stands in place of the `start`. */
+  by_hand: rangeSchema.optional(),
   /** The leaf whose work it changes. Their files are counted once, for that one. */
   amends: z.string().optional(),
 });

@@ -3,7 +3,9 @@ import { assertEvent, assign, sendTo, setup } from 'xstate';
 import { must } from '../domain/collections.js';
 import type { PlanCommand } from '../domain/commands.js';
 import type { Correction } from '../domain/correction/correction.js';
-import { correctionApplied, obstacleTo, sparedBy } from '../domain/correction/impact.js';
+import { sparedBy } from '../domain/correction/impact.js';
+import { obstacleTo } from '../domain/correction/obstacles.js';
+import { correctionFacts } from '../domain/correction/warnings.js';
 import {
   cancelsWork,
   endingAfterApply,
@@ -152,9 +154,8 @@ export const planSetup = setup({
         enqueue(step);
     }),
     applyCorrection: steps(({ context, enqueue }) => {
-      const record = context.readRecord();
-      const applied = correctionApplied(record, must(context.status.correction));
-      enqueue({ type: 'record', params: [applied] });
+      const facts = correctionFacts(context.readRecord(), must(context.status.correction));
+      enqueue({ type: 'record', params: facts });
     }),
     enqueueEntry: sendTo('mergeQueue', ({ context, event }) => {
       assertEvent(event, 'ENTRY_READY');
@@ -208,7 +209,7 @@ export const planSetup = setup({
     canRepair: ({ context }, rejection: Rejection | null) =>
       rejection !== null && canRepair(context.readRecord()),
     is: (_, [result, kind]: [{ kind: string }, string]) => result.kind === kind,
-    mustWait: ({ context }, { kind }: LandingResult) => kind === 'blocked' && !context.ending,
+    mustWait: ({ context }, { kind }: LandingResult) => kind === 'blocked' && !isCalledOff(context),
     failsFast: ({ context, event }) =>
       event.type === 'RESTED' &&
       event.record.status === 'failed' &&
@@ -244,6 +245,11 @@ export const planSetup = setup({
   },
   delays: { timeLeft: ({ context }) => timeLeftMs(context.readRecord()) },
 });
+
+/** An Apply that has not moved the branch yet is not to do so. */
+export function isCalledOff({ ending, status }: PlanContext): boolean {
+  return ending !== null || status.correction !== null;
+}
 
 function hasChanges({ readRecord }: PlanContext): boolean {
   return readRecord().batches.length > 0;

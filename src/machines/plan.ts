@@ -2,6 +2,7 @@ import { assertEvent, not } from 'xstate';
 
 import { Agenda } from '../domain/agenda.js';
 import { must } from '../domain/collections.js';
+import type { Correction } from '../domain/correction/correction.js';
 import { endings } from '../domain/endings.js';
 import type { FactOf, PlanFact } from '../domain/facts.js';
 import { dueRevision } from '../domain/prevention/revision.js';
@@ -9,6 +10,7 @@ import { validationsFor } from '../domain/validations.js';
 import type { LandingResult } from '../domain/work.js';
 import type { MergeQueueInput } from './merge-queue.js';
 import {
+  isCalledOff,
   planEndings,
   planSetup,
   type ApplyPreparation,
@@ -55,6 +57,14 @@ const revise = {
   params: ({ context }: { context: PlanContext }) => must(dueRevision(context.readRecord())),
 } as const;
 const CORRECTING = '#plan.ACTIVE.correcting';
+const correct = {
+  guard: 'isNewCorrection',
+  target: CORRECTING,
+  actions: {
+    type: 'requestCorrection',
+    params: ({ event }: { event: { correction: Correction } }) => event.correction,
+  },
+} as const;
 
 const run = { target: 'ACTIVE', actions: 'activate' } as const;
 /** Even a plan at rest goes through ACTIVE to stop, since it may have an Apply to finish. */
@@ -135,13 +145,7 @@ export const planMachine = planSetup.createMachine({
         execute: {
           initial: 'clearing',
           entry: { type: 'noteDrained', params: false },
-          on: {
-            CORRECT: {
-              guard: 'isNewCorrection',
-              target: 'correcting',
-              actions: { type: 'requestCorrection', params: ({ event }) => event.correction },
-            },
-          },
+          on: { CORRECT: correct },
           states: {
             clearing: {
               invoke: {
@@ -304,6 +308,7 @@ export const planMachine = planSetup.createMachine({
 
         apply: {
           initial: 'checking',
+          on: { CORRECT: correct },
           states: {
             checking: {
               invoke: {
@@ -343,12 +348,16 @@ export const planMachine = planSetup.createMachine({
             },
             landing: {
               // Apply is all or nothing, so a stop waits until it is known which.
-              on: { SUSPEND: { actions: 'endAsTold' }, CANCEL: { actions: 'endAsTold' } },
+              on: {
+                SUSPEND: { actions: 'endAsTold' },
+                CANCEL: { actions: 'endAsTold' },
+                CORRECT: {},
+              },
               invoke: {
                 src: 'land',
                 input: ({ context }) => ({
                   landing: must(context.status.landing),
-                  finishOnly: context.ending !== null,
+                  finishOnly: isCalledOff(context),
                 }),
                 onDone: [
                   {

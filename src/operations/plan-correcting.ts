@@ -3,9 +3,9 @@ import { findScope } from '../actors/effects/scoping.js';
 import { must } from '../domain/collections.js';
 import { correctionOf } from '../domain/correction/asking.js';
 import type { Correction } from '../domain/correction/correction.js';
-import { checkPossible, configAfter, correctionApplied } from '../domain/correction/impact.js';
+import { configAfter, correctionApplied } from '../domain/correction/impact.js';
+import { checkPossible } from '../domain/correction/obstacles.js';
 import { nameOf, previewOf, type CorrectionPreview } from '../domain/correction/preview.js';
-import { hasCorrection } from '../domain/records/corrections.js';
 import { foldPlan, type PlanRecord } from '../domain/records/plan.js';
 import { checkCoherent } from '../domain/settings/coherence.js';
 import { strategistOf } from '../domain/settings/plan-config.js';
@@ -16,7 +16,7 @@ import { checkSettings, placeTasks } from './plan-configuring.js';
 import { checkWorkers } from './plan-creation.js';
 import { historyOf } from './plan-explaining.js';
 import { foldTree } from './plan-previewing.js';
-import { recordOf, type PlanView } from './plan-reading.js';
+import type { PlanView } from './plan-reading.js';
 import { checkReopenable, correctEnded } from './plan-reopening.js';
 import { launch, type ResumeOptions } from './plan-running.js';
 
@@ -51,7 +51,7 @@ export async function carryOut(
 ): Promise<PlanView> {
   const elsewhere = correctByHost(context.services, id, correction);
   const plan = await launch(context, id, options, { correction, patient: true, elsewhere });
-  if (plan.state !== 'TERMINATED' || hasCorrection(await recordOf(context, id), correction.id))
+  if (plan.state !== 'TERMINATED' || plan.corrections.some((made) => made.id === correction.id))
     return plan;
   return correctEnded(context, id, correction, options);
 }

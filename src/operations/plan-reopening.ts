@@ -2,8 +2,8 @@ import { withPlan } from '../actors/lease.js';
 import { readPlan } from '../actors/plan-writer.js';
 import type { Correction } from '../domain/correction/correction.js';
 import { takenBy, withLeaves, withWholeTree } from '../domain/correction/following.js';
-import { correctionApplied } from '../domain/correction/impact.js';
 import { targetsOf } from '../domain/correction/targets.js';
+import { correctionFacts } from '../domain/correction/warnings.js';
 import type { FactOf } from '../domain/facts.js';
 import { Problem } from '../domain/problem.js';
 import { foldPlan, type PlanRecord } from '../domain/records/plan.js';
@@ -16,7 +16,7 @@ import {
   underWorkers,
 } from './plan-following.js';
 import type { PlanView } from './plan-reading.js';
-import { execute, type ResumeOptions } from './plan-running.js';
+import { execute, launch, refuseWhileHosted, type ResumeOptions } from './plan-running.js';
 
 /** Corrects a plan that has ended, through a follow-up plan. */
 export async function correctEnded(
@@ -25,18 +25,19 @@ export async function correctEnded(
   correction: Correction,
   options: ResumeOptions,
 ): Promise<PlanView> {
-  const followUpId = await withPlan(context.services, id, {
+  const { follow_up, notices } = await withPlan(context.services, id, {
     here: async (writer) => {
       const { record } = writer;
       await checkReopenable(context, record, correction);
-      const fact = correctionApplied(record, correction);
+      const [fact, ...notices] = correctionFacts(record, correction);
       const follows = workAfter(await readPlan(context.services.journal, id), fact);
       const follow_up = await createFollowUp(context, record, follows, options);
       writer.write({ ...fact, data: { ...fact.data, follow_up } });
-      return follow_up;
+      return { follow_up, notices };
     },
   });
-  return execute(context, followUpId, { ...options, settings: undefined });
+  const how = { notices, elsewhere: refuseWhileHosted(follow_up) };
+  return launch(context, follow_up, { ...options, settings: undefined }, how);
 }
 
 /** Takes all the work of a constrained plan to Apply again, under the invariants as they are now. */
@@ -100,6 +101,7 @@ export async function checkReopenable(
   if (heir)
     refuse(
       `has handed that work on to plan ${heir.id}`,
-      `Go on there: agents plan show ${heir.id}`,
+      `Go on there: agents plan show ${heir.id}` +
+        (heir.applied.resultCommit ? `\nOr first take that back: agents plan undo ${heir.id}` : ''),
     );
 }

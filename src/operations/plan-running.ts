@@ -5,6 +5,7 @@ import type { PlanWriter } from '../actors/plan-writer.js';
 import { correctAtRest } from '../actors/correcting.js';
 import { unique } from '../domain/collections.js';
 import type { Correction } from '../domain/correction/correction.js';
+import type { FactOf } from '../domain/facts.js';
 import { Problem } from '../domain/problem.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import type { SessionRecord } from '../domain/records/session.js';
@@ -59,6 +60,7 @@ interface Launch extends Omit<Amendment, 'settings' | 'profile'>, Pick<Errand<un
   retried?: (record: PlanRecord, config: PlanConfig) => string[];
   /** It is applied once all else is checked. */
   correction?: Correction;
+  notices?: FactOf<'NOTICE'>[];
   elsewhere: NonNullable<Errand<unknown>['elsewhere']>;
 }
 
@@ -158,7 +160,7 @@ async function prepare(
   context: Context,
   writer: PlanWriter,
   options: ExecuteOptions,
-  { hold, refreshAction, strategyOnly, retried, correction }: Launch,
+  { hold, refreshAction, strategyOnly, retried, correction, notices = [] }: Launch,
 ): Promise<void> {
   const { record } = writer;
   await checkGit(context);
@@ -185,6 +187,7 @@ async function prepare(
 
   await relink(context, writer, session.id, repository);
   configure(writer, config);
+  for (const notice of notices) writer.write(notice);
   if (
     record.violations.length > 0 &&
     record.origin &&
@@ -195,7 +198,9 @@ async function prepare(
     writer.write({ type: 'NOTICE', data: { message } });
   }
   if (options.pilot) writer.write({ type: 'PILOT_REQUESTED', data: { size: options.pilot } });
-  // An Apply that was cut short is finished as it was meant.
+  // An Apply that was cut short is finished as it was meant. If it has moved nothing, a correction comes first.
+  if (correction && record.status.landing)
+    writer.write({ type: 'CORRECTION_REQUESTED', data: correction });
   if (strategyOnly || record.status.landing) return;
   const reset = new Set(correction ? correctAtRest(writer, correction) : []);
   const cancelled = record.tree.leavesWhere((status) => status === 'cancelled').map(({ id }) => id);
@@ -235,7 +240,7 @@ async function relink(
   await context.host.endIfSpent(before);
 }
 
-function refuseWhileHosted(id: string): (host: Holder) => Promise<never> {
+export function refuseWhileHosted(id: string): (host: Holder) => Promise<never> {
   return ({ pid }) =>
     Promise.reject(
       new Problem(

@@ -3,7 +3,7 @@ import { finishPiece } from '../actors/effects/pieces.js';
 import { withPlan } from '../actors/lease.js';
 import { must } from '../domain/collections.js';
 import type { Correction } from '../domain/correction/correction.js';
-import { checkPossible } from '../domain/correction/impact.js';
+import { checkPossible } from '../domain/correction/obstacles.js';
 import { newId } from '../domain/ids.js';
 import { Problem } from '../domain/problem.js';
 import type { PlanRecord } from '../domain/records/plan.js';
@@ -22,6 +22,8 @@ export interface TakenLeaf {
   title: string;
   /** The folder to work in. */
   path: string;
+  /** The folder of the leaf's takeover before this one, with all that was done there. */
+  earlier_path: string | null;
 }
 
 /** Gives a leaf to a person, in a workspace with its last change. The rest of the plan goes on. */
@@ -42,8 +44,19 @@ export async function take(context: Context, id: string, name: string): Promise<
       },
     });
   }
-  const path = await context.takeovers.open(await takeoverOf(context, record, leafId));
-  return { plan_id: record.id, subplan_id: leafId, title: record.tree.titleOf(leafId), path };
+  const takeover = await takeoverOf(context, record, leafId);
+  const earlier = record.corrections.history
+    .filter(({ mode, subplan }) => mode === 'take' && subplan === leafId)
+    .at(-2);
+  return {
+    plan_id: record.id,
+    subplan_id: leafId,
+    title: record.tree.titleOf(leafId),
+    path: await context.takeovers.open(takeover),
+    earlier_path: earlier
+      ? await context.takeovers.find({ ...takeover, folder: earlier.id })
+      : null,
+  };
 }
 
 /** Submits what the person has made of the leaf, as any other change, and goes on with the plan. */
@@ -97,7 +110,10 @@ function findLeaf(record: PlanRecord, name: string): string {
 /** The plan's head, with the leaf's last change if that goes with it. */
 async function startFor(context: Context, record: PlanRecord, leafId: string): Promise<Range> {
   const { status, change: last, lesson } = record.tree.record(leafId);
-  const [head, change] = [must(record.head), last ?? lesson?.change];
+  const [head, change] = [
+    must(record.head),
+    last ?? record.tree.leaf(leafId).by_hand ?? lesson?.change,
+  ];
   if (change && status === 'changed') return { base: change.base, commit: change.commit };
   const repository = await context.services.openRepository(must(record.repository));
   const name = `by-hand/${newId()}`;

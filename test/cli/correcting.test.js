@@ -101,6 +101,15 @@ describe('a plan that waits', () => {
     expect(project.read('all')).toBe('0\nnew\n1\nold\n');
   });
 
+  test('runs an after step again that a piece has applied', async () => {
+    const project = new Project(FILES);
+    const { id } = await project.run(adds('old'), '--after', 'cat a/* > all', '--no-apply');
+    await project.agents('plan', 'apply', id, '--ready');
+    for (const path of A) await correct(project, id, path, '--command', adds('new'));
+    await project.agents('plan', 'apply', id);
+    expect(project.read('all')).toBe('0\nnew\n1\nnew\n');
+  });
+
   test('refuses a slip of the hand, and supersedes nothing', async () => {
     const project = new Project(FILES);
     const { id } = await project.run(adds('old'), '--invariant', 'forbid=x', '--no-apply');
@@ -233,4 +242,95 @@ test('a person takes over a leaf, and their work is validated like any other', a
   expect([...related, decision].map(({ by }) => by)).toEqual(['rule', 'user', 'user', 'user']);
   await project.agents('plan', 'prune');
   expect(fs.existsSync(last)).toBe(false);
+});
+
+test('a takeover ends only by a correction that names it, and no work by hand is lost', async () => {
+  const project = new Project({ ...FILES, shared: '' });
+  const { id } = await project.run(
+    adds('old'),
+    '--set',
+    'scope.write=["shared"]',
+    '--keep-going',
+    '--no-apply',
+  );
+  const { path } = await project.json('plan', 'take', id, A[0]);
+  fs.writeFileSync(join(path, 'shared'), 'mine\n');
+  for (const args of [['a'], ['scope-1', '--exclude', B[0]]])
+    expect((await correct(project, id, ...args)).error.hint).toContain('Hand it back first');
+
+  await correct(project, id, B[0], '--command', 'echo theirs > shared # {file}');
+  const { failures } = await project.json('plan', 'hand-back', id, A[0]);
+  expect(failures[0].error).toContain('conflicts with other work in shared');
+  expect(
+    (await correct(project, id, 'a', '--mode', 'append', '--guidance', 'More')).error.message,
+  ).toContain('has failed');
+  const again = await project.json('plan', 'take', id, A[0]);
+  expect(again.stderr).toContain(`still in ${path}`);
+  expect(fs.readFileSync(join(again.path, 'shared'), 'utf8')).toBe('theirs\n');
+});
+
+test('work that a follow-up takes back stays out, also after a takeover', async () => {
+  const project = new Project(FILES);
+  const first = await project.run(adds('old'));
+  const { id } = await correct(project, first.id, A[0], '--command', adds('new'), '--no-apply');
+  await project.agents('plan', 'take', id, A[0]);
+  await project.agents('plan', 'hand-back', id, A[0]);
+  await correct(project, id, A[0], '--command', adds('newer'));
+  await project.agents('plan', 'apply', id);
+  expect(added(project)[0]).toBe('newer');
+});
+
+test('a correction that comes while Apply is checking is made before the branch moves', async () => {
+  const project = new Project(FILES);
+  const check = `echo yes >> "$SCRATCH/checks"; grep -q new ${A[0]} || ${GATE}`;
+  const invariant = `invariants=[{name="slow", when="apply", check='${check}'}]`;
+  const { id, done } = await project.running(4, adds('old'), '--set', invariant);
+  await until(() => project.notes('checks').length > 0);
+  await correct(project, id, A[0], '--command', adds('new'));
+  expect((await done).outcome).toBe('applied');
+  expect([project.git('rev-parse', 'HEAD~'), added(project)[0]]).toEqual([project.base, 'new']);
+});
+
+describe('a leaf that needs the corrected work', () => {
+  /** b.js notes how many lines a.js has, and is checked against that. */
+  const SOURCES = { 'a.js': '', 'b.js': "import './a.js';\n", 'c.js': "import './a.js';\n" };
+  const counting = (forA) => [
+    ...['run', 'The goal', '--files', '*.js', '--set', 'scope.order=dependencies'],
+    ...[
+      '--command',
+      `${NOTE}; if [ {file} = a.js ]; then ${forA}; else echo "// $(wc -l < a.js)" >> {file}; fi`,
+    ],
+    ...['--check', '[ {file} != b.js ] || grep -qx "// $(wc -l < a.js)" b.js'],
+  ];
+  const twoLines = ['--command', 'seq 2 >> {file}'];
+
+  test.each([
+    ['that had changed nothing', ':', [], 2],
+    ['with a fix on top', 'echo 1 >> a.js', ['--mode', 'append'], 3],
+    [
+      'with a fix on top, under a group validation',
+      'echo 1 >> a.js',
+      ['--mode', 'append'],
+      3,
+      '--set',
+      'validations=[{run="true",when="group"}]',
+    ],
+  ])('%s is redone only if it fails', async (_, forA, mode, lines, ...more) => {
+    const project = new Project(SOURCES);
+    const { id } = await project.json(...counting(forA), ...more, '--no-apply');
+    const preview = await correct(project, id, 'a.js', ...mode, ...twoLines, '--dry-run');
+    expect(preview.revalidated.map(({ title }) => title)).toEqual(['b.js', 'c.js']);
+    await correct(project, id, 'a.js', ...mode, ...twoLines);
+    await project.agents('plan', 'apply', id);
+    expect(project.read('b.js')).toContain(`// ${lines}`);
+    expect(project.ran).toEqual(['a.js', 'b.js', 'b.js', 'c.js']);
+  });
+
+  test('and is applied already gets a warning', async () => {
+    const project = new Project(SOURCES);
+    const { id } = await project.json(...counting('echo 1 >> a.js'));
+    expect((await correct(project, id, 'a.js', ...twoLines)).stderr).toMatch(
+      /Applied work builds on this.*b.js, c.js/,
+    );
+  });
 });

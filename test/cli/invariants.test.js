@@ -170,3 +170,57 @@ test('what a fixup adds is found at Apply, and keeps a piece back too', async ()
   );
   expect(project.head).toBe(project.base);
 });
+
+test('Apply waits for the verdict of a judge, also of one that is named late', async () => {
+  const project = new Project(numbered(1));
+  let text = 'This clearly breaks the rule.';
+  await addModel(project, () => ({ text }));
+  const { id } = await project.run(EDIT, '--invariant', 'Be polite', '--profile', 'supervised');
+  await project.agents('plan', 'approve', id, '--all');
+  await project.agents('plan', 'resume', id);
+  await project.agents('plan', 'approve', id, '--all');
+  const unsure = await project.json('plan', 'resume', id, '--set', 'prevention.model=local');
+  expect([unsure.code, unsure.reason]).toEqual([1, expect.stringContaining('gave no verdict')]);
+  text = 'RULE 1: broken: it is rude';
+  expect([(await project.json('plan', 'resume', id)).code, project.head]).toEqual([
+    6,
+    project.base,
+  ]);
+});
+
+test.each(['forbid=bad', 'check=! grep bad {files}', 'Nothing bad'])(
+  'a waiver of %s covers only its own change',
+  async (invariant) => {
+    const project = new Project(numbered(2));
+    await addModel(project, ({ last }) => ({
+      text: `RULE 1: ${last.text.includes('+bad') ? 'broken' : 'holds'}`,
+    }));
+    const outcomeWith = async (...more) => {
+      const command = `if [ {file} = f0.txt ]; then echo bad; else echo good; fi >> {file}`;
+      const { id } = await project.run(
+        command,
+        '--invariant',
+        invariant,
+        '--set',
+        'prevention.model=local',
+        ...more,
+      );
+      await project.agents('plan', 'approve', id, '--all');
+      return (await project.json('plan', 'resume', id)).outcome;
+    };
+    expect(await outcomeWith('--fixup', 'echo bad > f1.txt')).toBe('constrained');
+    expect(await outcomeWith()).toBe('applied');
+  },
+);
+
+test('nothing passes that was not looked at', async () => {
+  const project = new Project({ 'a.js': '', 'b.py': '' });
+  const run = (command, ...more) => project.json('run', 'The goal', '--command', command, ...more);
+  const mixed = await run('echo "f(x)" | tee a.js b.py', '--invariant', 'forbid_code=eval($X)');
+  expect(mixed.invariants).toMatchObject([
+    { status: 'unchecked', message: expect.stringContaining('b.py') },
+  ]);
+  const goal = 'invariants=[{name="done", when="apply", check="false", paths=["lib"]}]';
+  for (const command of ['true', 'echo more >> a.js'])
+    expect((await run(command, '--set', goal)).code).toBe(6);
+});

@@ -70,7 +70,8 @@ test('the prompt has a stable part that all leaves share, and then the part of t
     '.cleveragents/actions/port.toml':
       '[action]\nguide = "guide.md"\n[[invariants]]\nname = "no-eval"\ntext = "No new use of eval"\n',
   });
-  const server = await addModel(project, EDITS, { provider: 'anthropic' });
+  const script = (request) => (leafOf(request) ? EDITS(request) : { text: 'RULE 1: holds' });
+  const server = await addModel(project, script, { provider: 'anthropic' });
   const plan = await runModel(project, { scope: { include: ['lib/*.js'] } }, { action: 'port' });
 
   expect(plan.outcome).toBe('applied');

@@ -73,6 +73,20 @@ async function withJournal(home, work) {
   return work(new SqliteJournal(database)).finally(() => database.close());
 }
 
+async function readWhole(project, id, session_id) {
+  const [entries, sessionEntries] = await withJournal(project.home, (journal) =>
+    Promise.all([journal.read('plan', id, 0), journal.read('session', session_id, 0)]),
+  );
+  const summary = { id: session_id, state: 'ACTIVE', implicit: true };
+  const session = {
+    kind: 'session',
+    id: session_id,
+    entries: sessionEntries.slice(0, 1),
+    summary,
+  };
+  return { entries, session };
+}
+
 /** Stores the first facts of a plan in a new home, as a host that died there would have left them. */
 function storeCut(home, id, entries, session) {
   const record = newPlanRecord(id, entries[0]);
@@ -100,16 +114,7 @@ async function resumeAfterEach(project, whole, firstType) {
     shapeOf(await project.runtime.plans.tree(id)),
   ];
 
-  const [entries, sessionEntries] = await withJournal(project.home, (journal) =>
-    Promise.all([journal.read('plan', id, 0), journal.read('session', session_id, 0)]),
-  );
-  const summary = { id: session_id, state: 'ACTIVE', implicit: true };
-  const session = {
-    kind: 'session',
-    id: session_id,
-    entries: sessionEntries.slice(0, 1),
-    summary,
-  };
+  const { entries, session } = await readWhole(project, id, session_id);
   const intended = entries.find(({ fact }) => fact.type === 'APPLY_INTENDED').seq;
   // Between the intent and its completion, the branch may or may not have moved.
   const start = entries.findIndex(({ fact }) => fact.type === firstType);
@@ -192,4 +197,29 @@ test('so does a correction, with a leaf that it keeps and one that needs the cor
     ['base.js', 'base.js', 'other.js', 'user.js'],
   ]);
   expect(await resumeAfterEach(project, whole, 'CORRECTION_APPLIED')).toBeGreaterThan(15);
+});
+
+test.each([
+  ['has not moved the branch', false],
+  ['has moved it', true],
+])('a correction is made though a killed Apply %s', async (_, hasMoved) => {
+  const project = new Project({ 'a.js': '' });
+  const settingsOf = (word) => ({ workers: [{ run: `echo ${word} >> {file}` }] });
+  const { id, session_id } = await project.runtime.plans.run('Goal', {
+    settings: settingsOf('old'),
+  });
+  const { entries, session } = await readWhole(project, id, session_id);
+  const home = join(project.scratch, 'cut');
+  const { seq } = entries.find(({ fact }) => fact.type === 'APPLY_INTENDED');
+  await storeCut(home, id, entries.slice(0, seq), session);
+  if (!hasMoved) project.git('reset', '--quiet', '--hard', project.base);
+
+  const plan = await project
+    .newRuntime({ home })
+    .plans.correct(id, 'a.js', { settings: settingsOf('new') });
+  expect([plan.outcome, plan.follows, project.read('a.js')]).toEqual([
+    'applied',
+    hasMoved ? id : null,
+    'new\n',
+  ]);
 });

@@ -121,6 +121,7 @@ function journal(next, state) {
     if (record.status.config.hold && record.batches.length > 0)
       faults.push('a held plan was applied');
     if (state.checked !== record.head) faults.push('a head was applied without its invariants');
+    if (record.status.correction) faults.push('it applied work that is being corrected');
     if (isCancelled) faults.push('a cancelled plan was applied');
   }
   if (/^PLAN_(SUSPENDED|ERRORED|TERMINATED)/.test(next.type) && children > 0)

@@ -1,5 +1,6 @@
 import type { Prompt } from '../../domain/agent/conversation.js';
-import type { InvariantVerdict } from '../../domain/prevention/findings.js';
+import { must } from '../../domain/collections.js';
+import type { Judged } from '../../domain/prevention/findings.js';
 import { judgeOf, NO_JUDGE } from '../../domain/prevention/invariants.js';
 import { Problem } from '../../domain/problem.js';
 import { ruleOf, type Invariant } from '../../domain/settings/invariants.js';
@@ -8,11 +9,10 @@ import type { Leaf, Range } from '../../domain/work.js';
 import type { Workshop } from '../workshop.js';
 import { callModel } from './model-call.js';
 
-type Judged = Omit<InvariantVerdict, 'name'>;
-
 /** A judge overlooks more in a longer diff. */
 const MAX_DIFF_CHARS = 100_000;
 const MAX_VERDICT_TOKENS = 2000;
+const MAX_TRIES = 2;
 const RANKS = ['passed', 'unchecked', 'violated'];
 
 /** A model's verdict on each of these invariants in plain text. A long diff is shown in parts. */
@@ -42,22 +42,41 @@ export async function judgeTexts(
     };
     const timeoutMs = shop.settings.execution.subplan_timeout_seconds * 1000;
     const maxOutputTokens = Math.min(MAX_VERDICT_TOKENS, model.maxOutputTokens);
-    const answer = await callModel(
-      { shop, leaf, model },
-      { prompt, level: 0, timeoutMs, maxOutputTokens },
-      signal,
-    );
+    const ask = async (): Promise<Judged[]> => {
+      const call = { prompt, level: 0, timeoutMs, maxOutputTokens };
+      const answer = await callModel({ shop, leaf, model }, call, signal);
+      const end = answer.kind === 'ended' && !leaf ? answer.end : null;
+      if (end?.kind === 'halted') (await shop.gatekeeper()).trip(end.violation);
+      if (end?.kind === 'blocked')
+        throw new Problem(end.reason.code, end.reason.message, end.reason.hint);
+      const text = answer.kind === 'reply' ? answer.reply.text : '';
+      return rules.map(({ number }) => verdictIn(text, number));
+    };
     // What a leaf's judge misses is judged at Apply. There, the plan has to wait for its judge.
-    const end = answer.kind === 'ended' && !leaf ? answer.end : null;
-    if (end?.kind === 'halted') (await shop.gatekeeper()).trip(end.violation);
-    if (end?.kind === 'blocked')
-      throw new Problem(end.reason.code, end.reason.message, end.reason.hint);
-    verdicts = verdicts.map((earlier, at) => {
-      const own = verdictIn(answer.kind === 'reply' ? answer.reply.text : '', at + 1);
-      return RANKS.indexOf(own.status) > RANKS.indexOf(earlier.status) ? own : earlier;
-    });
+    const own = leaf ? await ask() : await insist(shop, name, ask);
+    verdicts = verdicts.map((earlier, at) => worseOf(earlier, must(own[at])));
   }
   return verdicts;
+}
+
+async function insist(
+  shop: Workshop,
+  judge: string,
+  ask: () => Promise<Judged[]>,
+): Promise<Judged[]> {
+  for (let tries = 0; tries < MAX_TRIES; tries++) {
+    const verdicts = await ask();
+    if (verdicts.every(({ status }) => status !== 'unchecked')) return verdicts;
+  }
+  throw new Problem(
+    'system_failed',
+    `The model ${judge} gave no verdict on the invariants, so nothing is applied.`,
+    `Ask it again: agents plan resume ${shop.record.id}\nTo ask another, add: --set prevention.model=NAME`,
+  );
+}
+
+function worseOf(one: Judged, other: Judged): Judged {
+  return RANKS.indexOf(other.status) > RANKS.indexOf(one.status) ? other : one;
 }
 
 function verdictIn(reply: string, number: number): Judged {

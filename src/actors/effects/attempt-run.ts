@@ -76,7 +76,8 @@ export class AttemptRun {
       this.#draft = await Draft.open(this.shop, this.input, this.#base, this.#start);
     const commit = this.#draft?.snapshot ?? this.#start;
     this.#workspace = await (await this.shop.pool()).take(commit, { signal });
-    return commit !== this.#base || this.input.leaf.start !== undefined;
+    const { start, by_hand } = this.input.leaf;
+    return commit !== this.#base || (start ?? by_hand) !== undefined;
   }
 
   async probeGoal(signal: AbortSignal): Promise<{ isMet: boolean; durationMs: number }> {
@@ -194,7 +195,8 @@ export class AttemptRun {
   }
 
   get #originals(): string {
-    return this.input.leaf.start?.kind === 'undo' ? this.#start : this.#base;
+    const { start, by_hand } = this.input.leaf;
+    return start?.kind === 'undo' && !by_hand ? this.#start : this.#base;
   }
 
   /** What the worker did, apart from the earlier change that was taken back for it. */

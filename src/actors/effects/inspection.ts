@@ -1,6 +1,8 @@
-import { must } from '../../domain/collections.js';
-import type { InvariantVerdict } from '../../domain/prevention/findings.js';
+import { groupBy, must } from '../../domain/collections.js';
+import { usesPaths } from '../../domain/placeholders.js';
+import type { InvariantVerdict, Judged } from '../../domain/prevention/findings.js';
 import { breachBy, checkOf, isAbout, quote } from '../../domain/prevention/invariants.js';
+import { planRefs } from '../../domain/refs.js';
 import { isTextOnly, type Invariant } from '../../domain/settings/invariants.js';
 import type { Validation } from '../../domain/settings/schema.js';
 import { listSome } from '../../domain/wording.js';
@@ -14,16 +16,13 @@ export interface Inspection extends Range {
   invariants: readonly Invariant[];
   leaf: Leaf | null;
   /** Runs a `check` on the change. Without it, only paths and lines are judged. */
-  run?: (check: Validation) => Promise<Failure | null>;
+  run?: (check: Validation, of: Invariant) => Promise<Failure | null>;
   /** By the invariant's name, the files in which a person has accepted a breach. */
   waived?: ReadonlyMap<string, ReadonlySet<string>>;
 }
 
-type Judged = Omit<InvariantVerdict, 'name'>;
-
 const PASSED: Judged = { status: 'passed', message: null };
-const NO_PARSER =
-  'forbid_code reads JavaScript, TypeScript, CSS and HTML, and no such file was changed';
+const UNJUDGED: Judged = { status: 'unchecked', message: 'another invariant is broken' };
 
 /** A verdict for each invariant, in their order. A model is paid only for a change that breaks no other. */
 export async function inspect(
@@ -43,38 +42,46 @@ export async function inspect(
     const excused = waived?.get(invariant.name);
     const counts = (path: string): boolean => isAbout(invariant, path) && !excused?.has(path);
     const paths = written.filter(counts);
-    // A command or a model cannot be told to overlook the part that was waived.
-    const isDue = paths.length > 0 && !excused;
-    let verdict = await judgeLines(
-      shop,
-      invariant,
-      paths,
-      additions.filter(({ path }) => counts(path)),
-    );
-    for (const check of isDue && run && verdict.status !== 'violated' ? checkOf(invariant) : []) {
-      const failure = await run?.(check);
+    const isDue = run && (paths.length > 0 || invariant.when === 'apply');
+    const lines = additions.filter(({ path }) => counts(path));
+    let verdict = await judgeLines(shop, invariant, paths, lines);
+    for (const check of isDue && verdict.status !== 'violated' ? checkOf(invariant) : []) {
+      // A command that takes no paths cannot be told to overlook the part that was waived.
+      const failure = (!excused || usesPaths(check.run)) && (await run?.(check, invariant));
       if (failure) verdict = { status: 'violated', message: describeFailure(failure) };
     }
-    if (isDue && run && isTextOnly(invariant)) texts.push(invariant);
-    verdicts.set(
-      invariant,
-      excused && verdict === PASSED ? { ...verdict, status: 'waived' } : verdict,
-    );
+    if (isDue && isTextOnly(invariant)) texts.push(invariant);
+    verdicts.set(invariant, verdict);
   }
   const isBroken = [...verdicts.values()].some(({ status }) => status === 'violated');
-  const judged = isBroken
-    ? []
-    : await judgeTexts(shop, signal, { ...inspection, invariants: texts });
-  for (const [at, invariant] of texts.entries())
-    verdicts.set(
-      invariant,
-      judged[at] ?? { status: 'unchecked', message: 'another invariant is broken' },
-    );
+  for (const alike of groupBy(texts, ({ name }) => waived?.get(name)).values()) {
+    const judged = isBroken
+      ? []
+      : await judgeRest(shop, signal, { ...inspection, invariants: alike });
+    for (const [at, invariant] of alike.entries()) verdicts.set(invariant, judged[at] ?? UNJUDGED);
+  }
   return [...verdicts].map(([{ name }, { status, message }]) => ({
     name,
-    status,
+    status: status === 'passed' && waived?.has(name) ? 'waived' : status,
     message: message && redact(message),
   }));
+}
+
+/** Has a model judge the change without the files in which these invariants are waived. */
+async function judgeRest(
+  shop: Workshop,
+  signal: AbortSignal,
+  inspection: Inspection,
+): Promise<Judged[]> {
+  const { invariants, base, commit: whole, waived } = inspection;
+  const [excused, ref] = [
+    waived?.get(must(invariants[0]).name),
+    `${planRefs(shop.record.id)}/judged`,
+  ];
+  const commit = excused
+    ? await (await shop.repository()).restore(whole, base, [...excused], ref)
+    : whole;
+  return judgeTexts(shop, signal, { ...inspection, commit });
 }
 
 async function judgeLines(
@@ -86,16 +93,16 @@ async function judgeLines(
   const breach = breachBy(invariant, paths, additions);
   if (breach) return { status: 'violated', message: breach };
   if (invariant.forbid_code === undefined || additions.length === 0) return PASSED;
-  const found: string[] = [];
-  let isRead = false;
+  const [found, unread]: [string[], string[]] = [[], []];
   for (const file of additions) {
     const matches = await services.matchCode(invariant.forbid_code, file);
-    isRead ||= matches !== null;
+    if (matches === null) unread.push(file.path);
     for (const [first, last] of matches ?? []) {
       const line = file.lines.find(({ number }) => must(number) >= first && must(number) <= last);
       if (line) found.push(quote(file.path, line));
     }
   }
   if (found.length > 0) return { status: 'violated', message: listSome(found, 3) };
-  return isRead ? PASSED : { status: 'unchecked', message: NO_PARSER };
+  const message = `forbid_code cannot read ${listSome(unread, 3)}, and found nothing in the rest. Limit it with paths`;
+  return unread.length > 0 ? { status: 'unchecked', message } : PASSED;
 }

@@ -10,7 +10,7 @@ import {
   type InvariantVerdict,
   type Suspicion,
 } from '../../domain/prevention/findings.js';
-import { enforced, violation } from '../../domain/prevention/invariants.js';
+import { enforced, judgeOf, violation } from '../../domain/prevention/invariants.js';
 import { unapplied } from '../../domain/records/plan.js';
 import type { Invariant } from '../../domain/settings/invariants.js';
 import {
@@ -81,11 +81,14 @@ export async function checkChange(
 
 /** Resolves to how the plan's head breaks the invariants. */
 export async function checkWholeChange(shop: Workshop, signal: AbortSignal): Promise<string[]> {
-  const { floor, head, batches, findings } = shop.record;
+  const { floor, head, batches, findings, applied } = shop.record;
   const invariants = enforced(shop.settings, 'apply');
-  if (invariants.length === 0 || batches.length === 0) return [];
+  // One that only the whole change can meet may be unmet when there is none.
+  const hasGoal =
+    applied.pieces.length === 0 && invariants.some(({ when, check }) => when === 'apply' && check);
+  if (invariants.length === 0 || (batches.length === 0 && !hasGoal)) return [];
   const subject = createHash('sha256')
-    .update(JSON.stringify([head, invariants]))
+    .update(JSON.stringify([head, invariants, judgeOf(shop.settings)]))
     .digest('hex');
   const stack = { floor: must(floor), head: must(head), batches };
   // An Apply that waits for a person comes back here, and no judge is paid twice.
@@ -112,8 +115,14 @@ export async function checkStack(
   const verdicts = await inspect(shop, signal, {
     ...{ base, commit, invariants, leaf: null },
     waived: await waiversIn(shop, invariants, changes),
-    async run(check) {
-      const hearing = { stage: 'final' as const, validations: [check], changes };
+    async run(check, { name, non_overridable }) {
+      const isWaived = ({ breaches = [] }: LeafChange): boolean =>
+        !non_overridable && breaches.some(({ rule }) => rule === name);
+      const hearing = {
+        stage: 'final' as const,
+        validations: [check],
+        changes: changes.filter((one) => !isWaived(one)),
+      };
       return (await validateCommit(shop, signal, commit, [hearing])).objection?.failure ?? null;
     },
   });

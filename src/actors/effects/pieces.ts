@@ -32,6 +32,10 @@ async function applyPiece(shop: Workshop, signal: AbortSignal): Promise<Reason |
   const repository = await shop.repository();
   const ready = await unappliedStack(shop);
   if (!ready) return null;
+  if (record.status.correction) {
+    const hint = `Finish it: agents plan resume ${record.id}`;
+    throw new Problem('wrong_state', 'A correction of this plan is only half made.', hint);
+  }
   await enforceCommands(shop);
   if (!(await shop.gatekeeper()).allows(await applyRequest(shop)))
     return reasons.pieceUnapproved(record.id);

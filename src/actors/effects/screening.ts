@@ -1,6 +1,6 @@
 import { sift, type Sifting } from '../../domain/batching.js';
 import { halves, must } from '../../domain/collections.js';
-import { companionsOf, isStale, type QueueEntry } from '../../domain/entries.js';
+import { isStale, type QueueEntry } from '../../domain/entries.js';
 import { checkProtected, matchProtected } from '../../domain/scope.js';
 import { validationsFor } from '../../domain/validations.js';
 import type { LeafChange, Verdict } from '../../domain/work.js';
@@ -20,7 +20,12 @@ export async function screen(
   const faults = new Map<string, Verdict>();
   const search = async (changes: readonly LeafChange[], stale: boolean): Promise<void> => {
     if (changes.length === 0) return;
-    const { objection, heard, unheard } = await hear(shop, signal, changes, stale);
+    const own = new Set(changes);
+    // It may be one of its companions whose correction has made a change stale.
+    const ground = stale
+      ? entries.flatMap((entry) => (entry.changes.some((one) => own.has(one)) ? entry.changes : []))
+      : changes;
+    const { objection, heard, unheard } = await hear(shop, signal, { own, ground, stale });
     for (const change of unheard) await search([change], stale);
     if (!objection) return;
     const [first, second] = heard;
@@ -44,14 +49,17 @@ export async function screen(
   return sift(entries, faults);
 }
 
-/** `unheard` are the changes that conflict with the others or with the head. */
+/** Judges the `own` changes on a tree with all of `ground`. The `unheard` conflict with others or with the head. */
 async function hear(
   shop: Workshop,
   signal: AbortSignal,
-  changes: readonly LeafChange[],
-  stale: boolean,
+  {
+    own,
+    ground,
+    stale,
+  }: { own: ReadonlySet<LeafChange>; ground: readonly LeafChange[]; stale: boolean },
 ): Promise<{ objection: Objection | null; heard: readonly LeafChange[]; unheard: LeafChange[] }> {
-  const { record, settings } = shop;
+  const [{ record, settings }, changes] = [shop, [...own]];
   const validations = (stale ? validationsFor.leaf : validationsFor.screening)(settings);
   const checksWrites = stale && settings.scope.protect.length > 0;
   if (validations.length === 0 && !checksWrites)
@@ -59,19 +67,20 @@ async function hear(
 
   const repository = await shop.repository();
   const [first, head] = [must(changes[0]), must(record.head)];
-  // One that builds on its group has only its own commit to stand on.
-  const standsAlone =
-    changes.length === 1 && (!stale || companionsOf(record, first.leafId).length > 1);
-  const composition = standsAlone
-    ? null
-    : await repository.compose(record.id, head, changes, 'screened');
-  const isOnHead = composition !== null && (composition.merged.length > 0 || changes.length > 1);
-  const { base, commit } = isOnHead ? { base: head, commit: composition.head } : first;
-  const heard = isOnHead ? composition.merged : changes;
-  const unheard = isOnHead ? composition.conflicts.map(({ entry }) => entry) : [];
+  const isAlone = changes.length === 1;
+  const composition =
+    isAlone && !stale ? null : await repository.compose(record.id, head, ground, 'screened');
+  const merged = composition?.merged.filter((one) => own.has(one)) ?? [];
+  const isOnHead = composition !== null && (merged.length > 0 || !isAlone);
+  const commit = isOnHead ? composition.head : first.commit;
+  const heard = isOnHead ? merged : changes;
+  const unheard = isOnHead
+    ? composition.conflicts.map(({ entry }) => entry).filter((one) => own.has(one))
+    : [];
   if (heard.length === 0) return { objection: null, heard, unheard };
 
-  const written = checksWrites ? await repository.changedPaths(base, commit) : [];
+  const range = isAlone ? first : { base: head, commit };
+  const written = checksWrites ? await repository.changedPaths(range.base, range.commit) : [];
   const failure = checkProtected(matchProtected(settings.scope), 'the worker', written);
   if (failure)
     return {
@@ -79,7 +88,7 @@ async function hear(
       heard,
       unheard,
     };
-  const about = changes.length === 1 ? { leaf: record.tree.leaf(first.leafId) } : {};
+  const about = isAlone ? { leaf: record.tree.leaf(first.leafId) } : {};
   const hearing = { stage: 'leaf' as const, validations, changes: heard, about };
   return { ...(await validateCommit(shop, signal, commit, [hearing])), heard, unheard };
 }

@@ -9,25 +9,21 @@ import type { Workshop } from '../workshop.js';
 /** The commit that an attempt's workspace starts from. For a leaf that was never corrected, it is `base`. */
 export async function startOf(
   shop: Workshop,
-  { leaf: { id, start }, epoch }: AttemptInput,
+  { leaf: { id, start, by_hand }, epoch }: AttemptInput,
   base: string,
 ): Promise<string> {
-  if (!start || start.kind === 'on_top') return base;
+  const undone = start?.kind === 'undo' ? start.changes : [];
+  if (!by_hand && undone.length === 0) return base;
   const repository = await shop.repository();
   const name = `starts/${id}-${epoch}`;
-  if (start.kind === 'by_hand') {
-    const { head, conflicts } = await repository.compose(
-      shop.record.id,
-      base,
-      [start.change],
-      name,
-    );
+  if (by_hand) {
+    const { head, conflicts } = await repository.compose(shop.record.id, base, [by_hand], name);
     if (!conflicts[0]) return head;
     const message = `your change conflicts with other work in ${conflicts[0].path}. Take the leaf again, for a folder that has that work`;
     throw new Problem('conflict', message, '');
   }
   let commit = base;
-  for (const change of start.changes)
+  for (const change of undone)
     commit = await without(repository, commit, change, `${planRefs(shop.record.id)}/${name}`);
   await repository.keep(shop.record.id, name, commit);
   return commit;

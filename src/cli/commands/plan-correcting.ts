@@ -51,6 +51,10 @@ export function addCorrectingCommands(plan: Command): void {
     async run({ runtime, output, args: [id, leaf] }) {
       const taken = await runtime.plans.take(id, leaf);
       output.result(taken, ({ path }) => printable(path));
+      if (taken.earlier_path)
+        process.stderr.write(
+          `Your earlier work on it is still in ${printable(taken.earlier_path)}\n`,
+        );
       process.stderr.write(
         `When your work there is done: agents plan hand-back ${taken.plan_id} ${taken.subplan_id}\n`,
       );

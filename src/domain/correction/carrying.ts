@@ -53,9 +53,9 @@ export function carryOver(
     const amenders = fixes.get(twin.id) ?? [];
     ids.set(twin.id, subplan.id);
     for (const { id } of amenders) ids.set(id, id);
-    const { workers, guidance, start } = twin;
+    const { workers, guidance, start, by_hand } = twin;
     return [
-      { ...subplan, workers, guidance, start },
+      { ...subplan, workers, guidance, start, by_hand },
       ...amenders.map((fix, at) => {
         const needs = [subplan.id, ...amenders.slice(0, at).map(({ id }) => id)];
         return { ...fix, parent: subplan.parent, amends: subplan.id, needs };

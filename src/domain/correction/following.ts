@@ -61,6 +61,6 @@ export function takenBy({ follows }: PlanRecord): (leaf: Leaf) => boolean {
 }
 
 /** Files and tasks would not say all that there is to know of it. */
-export function isCorrected({ start, guidance, workers }: Leaf): boolean {
-  return (start ?? guidance ?? workers) !== undefined;
+export function isCorrected({ start, by_hand, guidance, workers }: Leaf): boolean {
+  return (start ?? by_hand ?? guidance ?? workers) !== undefined;
 }

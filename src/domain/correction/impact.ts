@@ -1,13 +1,12 @@
 import { groupBy, must, pushTo, unique } from '../collections.js';
 import type { FactOf } from '../facts.js';
-import { Problem } from '../problem.js';
 import { unapplied, type PlanRecord } from '../records/plan.js';
 import type { Tree } from '../records/tree.js';
 import { amendOptions, withStrategy, type PlanConfig } from '../settings/plan-config.js';
 import type { Leaf, Start, Subplan } from '../work.js';
 import type { Correction } from './correction.js';
 import type { Impact } from './facts.js';
-import { corrected } from './leaves.js';
+import { corrected, fixesAmong } from './leaves.js';
 import { targetsOf } from './targets.js';
 
 export const NO_IMPACT: Impact = {
@@ -54,11 +53,31 @@ export function impactOf(record: PlanRecord, correction: Correction): Impact {
     correction.mode === 'append'
       ? { ...NO_IMPACT, added: amendmentsOf(record, correction, targetsOf(record, correction)) }
       : reversalOf(record, correction);
-  const [after] = tree.leaves.filter(({ step }) => step === 'after');
-  const isOutdated = after && tree.record(after.id).started && !onBranch(record)(after);
-  const repeated = isOutdated && !own.superseded.includes(after.id) ? [after.id] : [];
-  const gone = new Set([...own.superseded, ...own.removed, ...repeated]);
-  return { ...own, repeated, dependents: dependentsOf(tree, gone) };
+  const { repeated, added } = afterStepOf(record, correction, own);
+  const impact = { ...own, repeated, added: [...own.added, ...added] };
+  const isOnBranch = onBranch(record);
+  const dependents = dependentsOf(tree, impact).filter((id) => !isOnBranch(tree.leaf(id)));
+  return { ...impact, dependents };
+}
+
+/** The `after` step runs again: in its own place or, once a piece has applied it, on top. */
+function afterStepOf(
+  record: PlanRecord,
+  correction: Correction,
+  { superseded, removed, added }: Impact,
+): Pick<Impact, 'repeated' | 'added'> {
+  const { tree, status } = record;
+  const isAfter = (one: Subplan): boolean => one.kind === 'leaf' && one.step === 'after';
+  const isOnBranch = onBranch(record);
+  const steps = tree.leaves.filter((leaf) => isAfter(leaf) && !removed.includes(leaf.id));
+  const open = steps.filter((leaf) => !isOnBranch(leaf)).map(({ id }) => id);
+  // The follow-up of a plan that has ended has a step of its own.
+  const isDue = open.length === 0 && !added.some(isAfter) && status.state !== 'TERMINATED';
+  const asItWas = { ...correction, mode: 'append' as const, workers: null, guidance: null };
+  return {
+    repeated: open.filter((id) => tree.record(id).started && !superseded.includes(id)),
+    added: isDue ? amendmentsOf(record, asItWas, steps.slice(-1)) : [],
+  };
 }
 
 function reversalOf(record: PlanRecord, correction: Correction): Impact {
@@ -145,8 +164,14 @@ export function branchesTo(tree: Tree, leaves: readonly Leaf[], top: string | nu
   });
 }
 
-/** The leaves that have a change, and that need any of `roots`. */
-function dependentsOf(tree: Tree, roots: ReadonlySet<string>): string[] {
+/** The other leaves that have a change, and that need work which is redone or fixed. */
+export function dependentsOf(
+  tree: Tree,
+  { superseded, removed, repeated, added }: Impact,
+): string[] {
+  const fixes = fixesAmong(added);
+  const roots = new Set([...superseded, ...removed, ...repeated, ...fixes.keys()]);
+  for (const { id, amends } of tree.leaves) if (amends && fixes.has(amends)) roots.add(id);
   const dependents = new Map<string, string[]>();
   for (const { id } of tree.leaves) {
     for (const need of tree.needsOf(id)) pushTo(dependents, need, id);
@@ -159,35 +184,6 @@ function dependentsOf(tree: Tree, roots: ReadonlySet<string>): string[] {
     return change !== null && status !== 'failed';
   };
   return [...reached].filter((id) => !roots.has(id) && hasChange(id));
-}
-
-/** Why it cannot be made. Another correction, or a piece that was applied, may have come since it was asked for. */
-export function obstacleTo(record: PlanRecord, { subplan, mode }: Correction): Problem | null {
-  const { id, tree, applied, corrections } = record;
-  const obstacle = (message: string, hint: string): Problem =>
-    new Problem('wrong_state', message, hint);
-  if (subplan === null) {
-    const isBound = applied.pieces.length > 0 || record.follows !== null;
-    if (mode !== 'restrategize' || !isBound) return null;
-    const message = `Plan ${id} builds on work that is applied or kept, so its tree cannot be built again.`;
-    return obstacle(message, 'Correct a group or a leaf of it, or start a new plan.');
-  }
-  const title = tree.titleOf(subplan);
-  if (!tree.subplans.has(subplan))
-    return obstacle(
-      `A correction has taken ${title} out of the tree.`,
-      `See the tree: agents plan tree ${id}`,
-    );
-  if (mode === 'take' && onBranch(record)(tree.leaf(subplan)))
-    return obstacle(`The change of ${title} is applied.`, 'Edit it in your own checkout.');
-  return mode === 'hand_back' && !corrections.taken.has(subplan)
-    ? obstacle(`Nobody has taken ${title} over.`, `To do so: agents plan take ${id} ${subplan}`)
-    : null;
-}
-
-export function checkPossible(record: PlanRecord, correction: Correction): void {
-  const obstacle = obstacleTo(record, correction);
-  if (obstacle) throw obstacle;
 }
 
 /** The running leaves whose work may outlast the correction. */

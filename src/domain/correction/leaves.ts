@@ -1,6 +1,6 @@
 import { must } from '../collections.js';
 import type { WorkerSettings } from '../settings/workers.js';
-import type { Change, Leaf } from '../work.js';
+import type { Change, Leaf, Subplan } from '../work.js';
 import type { Correction } from './correction.js';
 
 /** The leaf with the correction's workers and guidance. `planned` are the plan's own workers. */
@@ -9,7 +9,7 @@ export function corrected(
   { mode, guidance, workers, change }: Correction,
   planned: readonly WorkerSettings[],
 ): Leaf {
-  if (mode === 'hand_back') return { ...leaf, start: { kind: 'by_hand', change: must(change) } };
+  if (mode === 'hand_back') return { ...leaf, by_hand: must(change) };
   const agents = (leaf.workers ?? planned).filter(({ kind }) => kind !== 'command');
   // A command would make the same change again, and no model would ever read the guidance.
   const forGuidance = guidance !== null && !leaf.step && agents.length > 0 ? agents : undefined;
@@ -17,7 +17,7 @@ export function corrected(
     ...leaf,
     workers: workers ?? forGuidance ?? leaf.workers,
     guidance: guidance === null ? leaf.guidance : [...(leaf.guidance ?? []), guidance],
-    start: leaf.start?.kind === 'by_hand' ? undefined : leaf.start,
+    by_hand: undefined,
   };
 }
 
@@ -31,4 +31,11 @@ export function onTopOf(leaf: Leaf, change: Change | null): Leaf {
     files: leaf.files.flatMap((path) => nameOf(path) ?? []),
     products: leaf.products.map(({ input, outputs }) => ({ input: nameOf(input), outputs })),
   };
+}
+
+/** The id of each new leaf, by that of the leaf whose work it changes. */
+export function fixesAmong(added: readonly Subplan[]): Map<string, string> {
+  return new Map(
+    added.flatMap((one) => (one.kind === 'leaf' && one.amends ? [[one.amends, one.id]] : [])),
+  );
 }

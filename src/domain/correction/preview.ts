@@ -1,11 +1,8 @@
 import type { PlanRecord } from '../records/plan.js';
-import { hasAgents } from '../settings/workers.js';
-import { turnsOf } from '../turns.js';
 import type { Leaf } from '../work.js';
 import type { Correction } from './correction.js';
 import { impactOf } from './impact.js';
-import { corrected } from './leaves.js';
-import { targetsOf } from './targets.js';
+import { warningsOn } from './warnings.js';
 
 export interface LeafName {
   subplan_id: string;
@@ -30,7 +27,8 @@ export const nameOf = ({ id, title }: Leaf): LeafName => ({ subplan_id: id, titl
 
 export function previewOf(record: PlanRecord, correction: Correction): CorrectionPreview {
   const { tree, status } = record;
-  const { superseded, repeated, dependents, added, removed } = impactOf(record, correction);
+  const impact = impactOf(record, correction);
+  const { superseded, repeated, dependents, added, removed } = impact;
   const fixes = added.filter((subplan) => subplan.kind === 'leaf');
   const undone = fixes.flatMap(({ start, amends }) => (start?.kind === 'undo' && amends) || []);
   const others = new Set([...superseded, ...repeated, ...dependents, ...removed, ...undone]);
@@ -41,21 +39,6 @@ export function previewOf(record: PlanRecord, correction: Correction): Correctio
     redone: [...leaves([...superseded, ...repeated]), ...fixes].map(nameOf),
     revalidated: leaves(dependents).map(nameOf),
     kept: tree.leaves.filter(({ id }) => !others.has(id) && tree.record(id).started).map(nameOf),
-    warnings: warningsOn(record, correction),
+    warnings: warningsOn(record, correction, impact),
   };
-}
-
-export function warningsOn(record: PlanRecord, correction: Correction): string[] {
-  const { settings } = record.status.config;
-  const isRead = (leaf: Leaf): boolean =>
-    hasAgents(turnsOf(corrected(leaf, correction, settings.workers), settings));
-  const isUnread =
-    correction.guidance !== null &&
-    correction.mode !== 'restrategize' &&
-    !targetsOf(record, correction).some(isRead);
-  return isUnread
-    ? [
-        'No model or agent works there, so only a command that reads $CLEVERAGENTS_GUIDANCE can follow the guidance. To add one: --model NAME',
-      ]
-    : [];
 }

@@ -214,7 +214,7 @@ export function workerOf(
   why?: string,
 ): Resolution & { name: string } {
   const names = turnsOf(leaf, status.config.settings).map(workerName);
-  const isByHand = leaf.start?.kind === 'by_hand' || corrections.taken.has(leaf.id);
+  const isByHand = leaf.by_hand !== undefined || corrections.taken.has(leaf.id);
   const name = isByHand ? 'a person' : (names[tree.record(leaf.id).worker] ?? 'no worker yet');
   const isCorrected = isByHand || Boolean(leaf.workers ?? leaf.guidance ?? leaf.start);
   const told = leaf.guidance?.at(-1);

@@ -39,6 +39,7 @@ const verdictSchema = z.object({
   message: z.string().nullable(),
 });
 export type InvariantVerdict = z.infer<typeof verdictSchema>;
+export type Judged = Omit<InvariantVerdict, 'name'>;
 
 export const preventionFactSchemas = [
   fact('FINDING_RAISED', gradedSchema.shape),

@@ -1,5 +1,5 @@
 import type { Correction } from '../correction/correction.js';
-import { obstacleTo } from '../correction/impact.js';
+import { obstacleTo } from '../correction/obstacles.js';
 import type { PlanRecord } from '../records/plan.js';
 import { strategistOf } from '../settings/plan-config.js';
 

@@ -1,6 +1,6 @@
 import { must } from '../collections.js';
 import type { Correction } from '../correction/correction.js';
-import { corrected } from '../correction/leaves.js';
+import { corrected, fixesAmong } from '../correction/leaves.js';
 import type { FactOf, PlanFact } from '../facts.js';
 import type { Settings } from '../settings/schema.js';
 import { turnsOf } from '../turns.js';
@@ -110,9 +110,9 @@ function setTreeAside(record: Correcting): void {
 function supersede(record: Correcting, data: Applied): void {
   const { superseded, repeated, dependents, added, removed, rejoined } = data;
   const { settings } = record.status.config;
-  const [own, gone] = [new Set(superseded), new Set(removed)];
+  const [own, gone, fixes] = [new Set(superseded), new Set(removed), fixesAmong(added)];
   const tree = (record.tree = record.tree.rewritten((leaf) => {
-    if (!own.has(leaf.id)) return leaf;
+    if (!own.has(leaf.id)) return behindFixes(record.tree, leaf, fixes);
     return corrected(leaf.id === rejoined?.id ? rejoined : leaf, data, settings.workers);
   }, gone));
   for (const subplan of added) tree.add(subplan);
@@ -120,7 +120,8 @@ function supersede(record: Correcting, data: Applied): void {
 
   const reset = new Set([...superseded, ...repeated, ...removed]);
   const merged = record.batches.flatMap(({ leaves }) => leaves);
-  if (merged.some((id) => reset.has(id))) {
+  const stale = new Set(dependents);
+  if (merged.some((id) => reset.has(id) || stale.has(id))) {
     const waiting = tree.leavesWhere((status) => status === 'submitted').map(({ id }) => id);
     for (const id of [...merged, ...waiting].filter((id) => !reset.has(id)))
       tree.update(id, (leaf) => resubmitted(leaf, tree.leaf(id), settings));
@@ -130,6 +131,13 @@ function supersede(record: Correcting, data: Applied): void {
   // What was turned down may have failed for the work that is corrected.
   for (const id of tree.failed) tree.update(id, (leaf) => ({ ...leaf, reconsidered: false }));
   for (const id of [...superseded, ...repeated]) tree.update(id, afresh);
+}
+
+/** A leaf that needs work which is being fixed also needs the fix, unless it gets one itself. */
+function behindFixes(tree: Tree, leaf: Leaf, fixes: ReadonlyMap<string, string>): Leaf {
+  if (leaf.step === 'after' || fixes.has(leaf.amends ?? leaf.id)) return leaf;
+  const more = tree.needsOf(leaf.id).flatMap((need) => fixes.get(need) ?? []);
+  return { ...leaf, needs: [...leaf.needs, ...more] };
 }
 
 /** Its worker is shown the change that was wrong. The epoch goes on, to fence out old results. */

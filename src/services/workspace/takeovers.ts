@@ -31,6 +31,12 @@ export class Takeovers {
     return checkout.path;
   }
 
+  /** Resolves to its path, if it is there. */
+  async find(takeover: Takeover): Promise<string | null> {
+    const checkout = await this.#checkoutOf(takeover);
+    return checkout.exists ? checkout.path : null;
+  }
+
   /** Commits what it holds on `base`, under `ref`. Resolves to null if its folder is gone. */
   async capture(takeover: Takeover, ref: string): Promise<Range | null> {
     const { base, commit } = takeover;
