@@ -14,6 +14,7 @@ import {
   changeSchema,
   failureSchema,
   keptSchema,
+  leafSchema,
   landingSchema,
   splitSchema,
   stepSchema,
@@ -58,6 +59,8 @@ export const planFactSchema = z.discriminatedUnion('type', [
         /** The tree that a correction has made for it, and those of its leaves that are done. */
         subplans: z.array(subplanSchema).optional(),
         kept: z.array(keptSchema).optional(),
+        /** The `after` step, where corrections have changed it. */
+        after: z.array(leafSchema).optional(),
       })
       .nullable(),
   }),

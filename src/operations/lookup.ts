@@ -51,7 +51,7 @@ export function findDecision(record: PlanRecord, log: DecisionLog, name: string)
     throw new Problem(
       'not_found',
       message,
-      `They are listed by: agents plan decisions ${record.id}`,
+      `Paths start at the top of the repository. The rest is listed by: agents plan decisions ${record.id}`,
     );
   }
 }

@@ -1,4 +1,4 @@
-import { correctByHost } from '../actors/correcting.js';
+import { correctByHost, type Patience } from '../actors/correcting.js';
 import { findScope } from '../actors/effects/scoping.js';
 import { must } from '../domain/collections.js';
 import { correctionOf } from '../domain/correction/asking.js';
@@ -20,7 +20,7 @@ import type { PlanView } from './plan-reading.js';
 import { checkReopenable, correctEnded } from './plan-reopening.js';
 import { launch, type ResumeOptions } from './plan-running.js';
 
-export interface CorrectOptions extends ResumeOptions {
+export interface CorrectOptions extends ResumeOptions, Patience {
   /** `revert`, the default, does the work again. `append` keeps it, and adds a fix on top. */
   mode?: 'revert' | 'append';
   guidance?: string;
@@ -47,9 +47,9 @@ export async function carryOut(
   context: Context,
   id: string,
   correction: Correction,
-  options: ResumeOptions,
+  options: ResumeOptions & Patience,
 ): Promise<PlanView> {
-  const elsewhere = correctByHost(context.services, id, correction);
+  const elsewhere = correctByHost(context.services, id, correction, options);
   const plan = await launch(context, id, options, { correction, patient: true, elsewhere });
   if (plan.state !== 'TERMINATED' || plan.corrections.some((made) => made.id === correction.id))
     return plan;
@@ -74,6 +74,7 @@ export async function previewCorrection(
     redone: [],
     revalidated: [],
     kept: [],
+    pending: 0,
   };
   if (strategistOf(config) && !config.strategy)
     return {

@@ -1,4 +1,5 @@
 import { must } from '../domain/collections.js';
+import { fixesOf } from '../domain/correction/targets.js';
 import { Problem } from '../domain/problem.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import type { Range } from '../domain/work.js';
@@ -36,7 +37,8 @@ export async function diff(context: Context, id: string, name?: string): Promise
 function rangesOf({ tree, floor, head, applied }: PlanRecord, subplan?: string | null): Range[] {
   if (!subplan) return floor && head ? [...applied.pieces, { base: floor, commit: head }] : [];
   const leaves = tree.subplans.has(subplan) ? tree.leavesUnder(subplan) : [];
-  return leaves.flatMap(({ id }) => {
+  const fixes = leaves.length > 0 ? fixesOf(tree, subplan) : [];
+  return [...leaves, ...fixes].flatMap(({ id }) => {
     const { change, status } = tree.record(id);
     return change && (leaves.length === 1 || status === 'changed') ? change : [];
   });

@@ -58,6 +58,14 @@ async function explainOther(
   });
   const writer = (await repository.writersOf(path, made)).at(-1);
   if (writer) return explanationOf(record, log, log.decisionOn(writer.id));
-  if ((await repository.files(origin.base, [path])).length === 0) return null;
-  return { ...explanationOf(record, log, log.scope), note: whyLeftOut(record, path) };
+  const byScope = (note: string): Explanation => ({
+    ...explanationOf(record, log, log.scope),
+    note,
+  });
+  const changed =
+    record.head && !record.pruned ? await repository.changedPaths(origin.base, record.head) : [];
+  if (changed.includes(path) && record.status.config.settings.steps.fixup)
+    return byScope(`No leaf has written ${path}. The fixup has.`);
+  const isTracked = (await repository.files(origin.base, [path])).length > 0;
+  return isTracked ? byScope(whyLeftOut(record, path)) : null;
 }

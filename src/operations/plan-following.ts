@@ -2,6 +2,7 @@ import { withPlan } from '../actors/lease.js';
 import { readPlan } from '../actors/plan-writer.js';
 import { readSession } from '../actors/session-writer.js';
 import { must } from '../domain/collections.js';
+import { correctedAfterStep } from '../domain/correction/after-step.js';
 import { claimOn, isCorrected, takenBy, withLeaves } from '../domain/correction/following.js';
 import { Problem } from '../domain/problem.js';
 import { isDone } from '../domain/records/leaf.js';
@@ -136,8 +137,11 @@ export async function createFollowUp(
     hold: apply === false,
     refreshAction: true,
   });
+  const isAfterSame = config.settings.steps.after === record.status.config.settings.steps.after;
+  const after =
+    follows.steps.includes('after') && isAfterSame ? correctedAfterStep(record) : undefined;
   const draft = {
-    start: { goal, repository, config, follows },
+    start: { goal, repository, config, follows: { ...follows, after } },
     session: own.state === 'TERMINATED' ? undefined : own,
   };
   await checkRunnable(context, draft);

@@ -1,5 +1,6 @@
 import { withPlan } from '../actors/lease.js';
 import { readPlan } from '../actors/plan-writer.js';
+import { repeatsAfterStep } from '../domain/correction/after-step.js';
 import type { Correction } from '../domain/correction/correction.js';
 import { takenBy, withLeaves, withWholeTree } from '../domain/correction/following.js';
 import { targetsOf } from '../domain/correction/targets.js';
@@ -69,9 +70,7 @@ function workAfter(
   const { superseded, added } = fact.data;
   const fixes = added.filter((subplan) => subplan.kind === 'leaf');
   const leaves = [...superseded.map((id) => copy.tree.leaf(id)), ...fixes];
-  const isAfterDone = copy.tree.subplans.has('after') && copy.status.outcome !== 'partial';
-  const repeatsAfter = isAfterDone && !leaves.some(({ step }) => step === 'after');
-  return withLeaves(copy, leaves, repeatsAfter ? ['after'] : []);
+  return withLeaves(copy, leaves, repeatsAfterStep(copy, leaves) ? ['after'] : []);
 }
 
 export async function checkReopenable(

@@ -1,9 +1,10 @@
-import { correctAtRest, correctByHost } from '../actors/correcting.js';
+import { correctAtRest, correctByHost, type Patience } from '../actors/correcting.js';
 import { finishPiece } from '../actors/effects/pieces.js';
 import { withPlan } from '../actors/lease.js';
 import { must } from '../domain/collections.js';
 import type { Correction } from '../domain/correction/correction.js';
 import { checkPossible } from '../domain/correction/obstacles.js';
+import { fixesOf } from '../domain/correction/targets.js';
 import { newId } from '../domain/ids.js';
 import { Problem } from '../domain/problem.js';
 import type { PlanRecord } from '../domain/records/plan.js';
@@ -27,7 +28,12 @@ export interface TakenLeaf {
 }
 
 /** Gives a leaf to a person, in a workspace with its last change. The rest of the plan goes on. */
-export async function take(context: Context, id: string, name: string): Promise<TakenLeaf> {
+export async function take(
+  context: Context,
+  id: string,
+  name: string,
+  { onWait }: Pick<Patience, 'onWait'> = {},
+): Promise<TakenLeaf> {
   let record = await recordOf(context, id);
   const leafId = findLeaf(record, name);
   if (!record.corrections.taken.has(leafId)) {
@@ -35,7 +41,7 @@ export async function take(context: Context, id: string, name: string): Promise<
     checkPossible(record, correction);
     record = await withPlan(context.services, record.id, {
       patient: true,
-      elsewhere: correctByHost(context.services, record.id, correction),
+      elsewhere: correctByHost(context.services, record.id, correction, { onWait }),
       here: async (writer) => {
         await context.host.atRest(writer, finishPiece);
         checkOpen(writer.record);
@@ -64,7 +70,7 @@ export async function handBack(
   context: Context,
   id: string,
   name: string,
-  options: ResumeOptions = {},
+  options: ResumeOptions & Patience = {},
 ): Promise<PlanView> {
   const record = await recordOf(context, id);
   const correction = byHand('hand_back', findLeaf(record, name));
@@ -73,8 +79,8 @@ export async function handBack(
   const ref = `${planRefs(record.id)}/by-hand/${correction.id}`;
   const change = await context.takeovers.capture(takeover, ref);
   if (change) return carryOut(context, record.id, { ...correction, change }, options);
-  const hint = `Get a new one: agents plan take ${record.id} ${correction.subplan}`;
-  throw new Problem('not_found', `The folder of ${name} is gone.`, hint);
+  const hint = `Get one: agents plan take ${record.id} ${correction.subplan}`;
+  throw new Problem('not_found', `There is no folder for ${name}.`, hint);
 }
 
 function byHand(mode: Correction['mode'], subplan: string, change?: Range): Correction {
@@ -103,7 +109,10 @@ function checkOpen({ id, status }: PlanRecord): void {
 function findLeaf(record: PlanRecord, name: string): string {
   checkOpen(record);
   const id = findSubplan(record, name);
-  if (record.tree.subplans.get(id)?.kind === 'leaf') return id;
+  // Only the workspace of its last fix has all the work on a file.
+  const isFree = name !== id && !record.corrections.taken.has(id);
+  const fix = isFree ? fixesOf(record.tree, id).at(-1) : undefined;
+  if (record.tree.subplans.get(id)?.kind === 'leaf') return fix?.id ?? id;
   throw new Problem('bad_input', `${name} is a group.`, 'Name one of its leaves, or a file.');
 }
 

@@ -137,10 +137,10 @@ test('a running plan is corrected from another process, and its other workers go
   const project = new Project(FILES);
   const command = `${adds('old')}; case {file} in */f1.txt) ${GATE};; esac`;
   const { id, done } = await project.running(4, command, '--parallel', '4');
-  const correcting = correct(project, id, 'a', '--command', adds('new'));
-  await until(async () => (await factsOf(project, id, 'CORRECTION_REQUESTED')).length > 0);
+  const { code, stderr } = await correct(project, id, 'a', '--command', adds('new'), '--detach');
+  expect([code, stderr]).toEqual([0, expect.stringMatching(/first lets \d other workers? finish/)]);
   project.open();
-  expect([(await correcting).code, (await done).outcome]).toEqual([0, 'applied']);
+  expect((await done).outcome).toBe('applied');
   expect(project.ran).toEqual([...A, ...A, ...B].sort());
   expect(added(project)).toEqual(['new', 'new', 'old', 'old']);
 });
@@ -228,6 +228,9 @@ test('a person takes over a leaf, and their work is validated like any other', a
   expect(await take()).toBe(folder);
   expect((await handBack(folder, { [A[0]]: '0\nstill bad\n' })).failures[0].output).toContain(
     'still bad',
+  );
+  expect((await project.agents('plan', 'show', id)).stdout).toContain(
+    `by hand: agents plan take ${id}`,
   );
   const stray = await handBack(await take(), { [A[0]]: '0\ngood\n', 'stray.md': '' });
   expect(stray.failures[0].error).toContain('stray.md');
@@ -333,4 +336,35 @@ describe('a leaf that needs the corrected work', () => {
       /Applied work builds on this.*b.js, c.js/,
     );
   });
+});
+
+test('a follow-up runs the after step as it was corrected', async () => {
+  const project = new Project(FILES);
+  const { id } = await project.run(adds('old'), '--after', 'echo wrong > all', '--no-apply');
+  await correct(project, id, 'after', '--command', 'cat a/* > all');
+  await correct(project, id, 'after', '--mode', 'append', '--command', 'echo end >> all');
+  await project.agents('plan', 'apply', id);
+  expect((await correct(project, id, A[0], '--dry-run')).redone.at(-1).subplan_id).toBe('after');
+  expect((await correct(project, id, A[0], '--command', adds('new'))).findings).toEqual([]);
+  expect(project.read('all')).toBe('0\nnew\n1\nold\nend\n');
+});
+
+test('a pilot that is corrected waits again, and a file stands for its fixes too', async () => {
+  const project = new Project(FILES);
+  const { id } = await project.run(adds('old'), '--pilot', '1');
+  const [file] = project.ran;
+  for (const [mode, word] of [
+    ['revert', 'new'],
+    ['append', 'fix'],
+  ]) {
+    const plan = await correct(project, id, file, '--mode', mode, '--command', adds(word));
+    expect(plan.reason_code).toBe('pilot_finished');
+  }
+  expect(project.ran).toEqual([file, file, file]);
+  expect((await project.json('plan', 'diff', id, file)).patch).toMatch(/\+new[^]*\+fix/);
+  const { path } = await project.json('plan', 'take', id, file);
+  expect(fs.readFileSync(join(path, file), 'utf8')).toContain('new\nfix\n');
+  expect((await project.json('plan', 'hand-back', id, file)).reason_code).toBe('pilot_finished');
+  await project.agents('plan', 'resume', id);
+  expect(added(project).sort()).toEqual(['new,fix', 'old', 'old', 'old']);
 });

@@ -14,7 +14,7 @@ test('a plan without a model records its decisions, and explains any of them', a
   const { id } = await project.json(
     ...['run', 'The goal', '--files', '**/*.js', '--exclude', 'app/old.js'],
     ...['--set', 'scope.order=dependencies', '--set', 'scope.write=["NOTES"]'],
-    ...['--invariant', 'forbid=TODO'],
+    ...['--invariant', 'forbid=TODO', '--fixup', 'ls lib > index'],
     ...['--command', `[ {file} != lib/a.js ] && ${EDIT}`, '--command', `${EDIT}; echo a > NOTES`],
   );
   const decisions = await project.json('plan', 'decisions', id);
@@ -43,6 +43,7 @@ test('a plan without a model records its decisions, and explains any of them', a
     expect((await explain(name)).decision).toEqual(file.decision);
   expect(await explain('lib')).toMatchObject({ decision: { kind: 'split' }, leaves: 2 });
   expect((await explain('app/old.js')).note).toContain('"app/old.js" excludes it');
+  expect((await explain('index')).note).toContain('The fixup has');
   expect((await explain('README.md')).note).toContain('the scope does not take it in');
   expect((await explain('absent.js')).error.hint).toContain(`agents plan decisions ${id}`);
   const { stdout } = await project.agents('plan', 'explain', id, 'lib/a.js');

@@ -59,6 +59,17 @@ test('the gate allows and refuses, the logs show the progress, and a failure goe
   );
 });
 
+test('a write that breaks an invariant is refused', async () => {
+  const project = projectWith(
+    scripted(
+      async ({ write }) =>
+        void ((await write('f0.txt', 'TODO')) || (await write('f0.txt', 'done'))),
+    ),
+  );
+  const { findings } = await run(project, { invariants: [{ name: 'finished', forbid: 'TODO' }] });
+  expect([findings.map(({ stage }) => stage), project.read('f0.txt')]).toEqual([['call'], 'done']);
+});
+
 test('an agent that cannot start is one message, before any leaf', async () => {
   const open = () => Promise.reject({ code: -32000, message: 'Authentication required' });
   const project = projectWith(scripted(({ sh }) => void sh('echo >> "$SCRATCH/ran"'), { open }));

@@ -10,6 +10,8 @@ import type { Workshop } from '../workshop.js';
 import type { Desk } from './desk.js';
 import type { Prepared } from './preparing.js';
 
+const isOutside = (path: string): boolean => /^~?\//.test(path);
+
 /** What an agent is told if it may not make a call that changes something. */
 export function objectionTo(
   shop: Workshop,
@@ -17,20 +19,18 @@ export function objectionTo(
   writes: readonly string[],
   input: unknown,
 ): string | undefined {
-  const isOutside = writes.some((path) => /^~?\//.test(path));
-  return writes.length > 0 && (isOutside || shop.checkWrites(leaf, writes))
+  return writes.length > 0 && (writes.some(isOutside) || shop.checkWrites(leaf, writes))
     ? `${listSome(writes)} is protected, or is not among the paths that this leaf may write.`
     : objectionToWithheld(input);
 }
 
 /** The lines of a write that an invariant may object to, without those that the file had before. */
-async function additionsBy(
-  { shop, leaf, draft }: Desk,
-  { input }: ToolCall,
-  [path]: readonly string[],
+export async function additionsBy(
+  { shop, leaf, draft }: Pick<Desk, 'shop' | 'leaf' | 'draft'>,
+  path: string | undefined,
+  text: unknown,
 ): Promise<Addition[]> {
-  const text = input.content ?? input.new_text;
-  if (!draft || path === undefined || typeof text !== 'string') return [];
+  if (!draft || path === undefined || isOutside(path) || typeof text !== 'string') return [];
   const lines = text.split(/\r?\n/).map((line) => ({ number: null, text: line }));
   const invariants = enforced(shop.settings, 'change');
   const suspect = lines.filter((line) =>
@@ -58,7 +58,7 @@ export async function requestOf(desk: Desk, call: ToolCall, prepared: Prepared):
     ...requests.call(leaf, { tool, isReadOnly, isDestructive, command, path, otherPaths, input }),
     objection: leaf && !isReadOnly ? objectionTo(shop, leaf, writes, input) : undefined,
     writes,
-    additions: await additionsBy(desk, call, writes),
+    additions: await additionsBy(desk, writes[0], input.content ?? input.new_text),
     suspicions:
       tool === splitLeafTool.name
         ? doubtsOn(

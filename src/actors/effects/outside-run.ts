@@ -13,7 +13,7 @@ import type {
 } from '../../services/outside-agents/outside-agent.js';
 import type { Workspace } from '../../services/workspace/workspace.js';
 import { stablePrompt, taskPrompt, type Assignment } from '../agent/briefing.js';
-import { objectionTo } from '../agent/call-request.js';
+import { additionsBy, objectionTo } from '../agent/call-request.js';
 import { pauseFor } from '../agent/calling.js';
 import type { Redact } from '../agent/secrets.js';
 import type { Workshop } from '../workshop.js';
@@ -98,7 +98,7 @@ export class OutsideRun {
   async #permit(permission: Permission, signal: AbortSignal): Promise<boolean> {
     const keeper = await this.shop.gatekeeper();
     const settlement = { used: { tool_calls: 1 }, failed: false };
-    const verdict = await keeper.call(this.#requestOf(permission), signal, () =>
+    const verdict = await keeper.call(await this.#requestOf(permission), signal, () =>
       Promise.resolve(settlement),
     );
     if (verdict.kind === 'allow' && permission.tool === 'file_delete')
@@ -115,8 +115,16 @@ export class OutsideRun {
     return false;
   }
 
-  #requestOf({ paths: [path, ...otherPaths], writes, detail, ...rest }: Permission): Request {
-    const { leaf } = this.posting.attempt;
+  async #requestOf(permission: Permission): Promise<Request> {
+    const {
+      paths: [path, ...otherPaths],
+      writes,
+      detail,
+      texts,
+      ...rest
+    } = permission;
+    const [{ shop }, { leaf }, { draft }] = [this, this.posting.attempt, this.posting];
+    const added = texts.map((one) => additionsBy({ shop, leaf, draft }, one.path, one.text));
     const request = requests.call(leaf, { ...rest, path, otherPaths, input: detail });
     // The new session that asks again cannot be expected to write the same text to the letter.
     const identity = writes.length > 0 && `write ${JSON.stringify([rest.tool, writes])}`;
@@ -124,6 +132,7 @@ export class OutsideRun {
       ...request,
       ...(identity && { question: { ...must(request.question), identity } }),
       writes,
+      additions: (await Promise.all(added)).flat(),
       objection: rest.isReadOnly ? undefined : objectionTo(this.shop, leaf, writes, detail),
     };
   }

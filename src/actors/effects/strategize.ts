@@ -109,7 +109,7 @@ export async function buildTree(
   const whole = [
     ...steps.filter(({ step }) => step === 'before'),
     ...work,
-    ...steps.filter(({ step }) => step === 'after'),
+    ...(record.follows?.after ?? steps.filter(({ step }) => step === 'after')),
   ];
   const { former } = record.corrections;
   const { subplans, kept } = former

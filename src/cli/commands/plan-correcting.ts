@@ -1,5 +1,6 @@
 import { Option, type Command } from 'commander';
 
+import { count } from '../../domain/wording.js';
 import type { CorrectOptions } from '../../index.js';
 import { define } from '../define.js';
 import { hostPlan } from '../hosting.js';
@@ -9,6 +10,12 @@ import { findingTable } from '../text/findings.js';
 import { printable } from '../text/paint.js';
 
 type Flags = PlanFlags & HostFlags;
+
+function onWait(workers: number): void {
+  process.stderr.write(
+    `The plan has the correction, and first lets ${count(workers, 'other worker')} finish.\n`,
+  );
+}
 
 export function addCorrectingCommands(plan: Command): void {
   addExplainingCommands(plan);
@@ -39,7 +46,8 @@ export function addCorrectingCommands(plan: Command): void {
         const wish = { ...optionsOf(flags), mode: flags.mode, guidance: flags.guidance };
         if (flags.dryRun)
           output.result(await plans.previewCorrection(id, target, wish), previewText);
-        else await hostPlan(call, (watch) => plans.correct(id, target, { ...wish, ...watch }));
+        else
+          await hostPlan(call, (watch) => plans.correct(id, target, { ...wish, ...watch, onWait }));
       },
     },
   );
@@ -49,7 +57,7 @@ export function addCorrectingCommands(plan: Command): void {
     description: 'Take a leaf over, and print the folder in which to fix it by hand',
     example: 'agents plan take 3f2a lib/index.js',
     async run({ runtime, output, args: [id, leaf] }) {
-      const taken = await runtime.plans.take(id, leaf);
+      const taken = await runtime.plans.take(id, leaf, { onWait });
       output.result(taken, ({ path }) => printable(path));
       if (taken.earlier_path)
         process.stderr.write(
@@ -73,7 +81,7 @@ export function addCorrectingCommands(plan: Command): void {
         flags,
       } = call;
       return hostPlan(call, (watch) =>
-        runtime.plans.handBack(id, leaf, { ...optionsOf(flags), ...watch }),
+        runtime.plans.handBack(id, leaf, { ...optionsOf(flags), ...watch, onWait }),
       );
     },
   });

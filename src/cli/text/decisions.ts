@@ -95,7 +95,7 @@ export function explanationText(explanation: Explanation, paint: Paint): string 
 }
 
 export function previewText(preview: CorrectionPreview, paint: Paint): string {
-  const { redone, revalidated, kept, warnings, is_follow_up } = preview;
+  const { redone, revalidated, kept, pending, warnings, is_follow_up } = preview;
   const section = (heading: string, leaves: readonly LeafName[], most = Infinity): string => {
     const lines = leaves.slice(0, most).map(({ title }) => `  ${oneLine(title)}`);
     const rest = leaves.length > most ? [`  and ${leaves.length - most} more`] : [];
@@ -105,10 +105,16 @@ export function previewText(preview: CorrectionPreview, paint: Paint): string {
       ...rest,
     ].join('\n');
   };
+  // What a strategist will choose is not known.
+  if (redone.length + revalidated.length + kept.length === 0 && warnings.length > 0)
+    return warnings.join('\n');
   return [
     section('Would run', redone),
     section('Would be kept, and validated again', revalidated, MAX_LISTED_KEPT),
     section('Would be kept', kept, MAX_LISTED_KEPT),
+    ...(pending > 0
+      ? [`The plan would also go on with ${count(pending, 'leaf', 'leaves')} still to run.`]
+      : []),
     ...(is_follow_up ? ['The plan has ended, so a follow-up plan would do this.'] : []),
     ...warnings,
   ].join('\n\n');

@@ -137,11 +137,12 @@ function agentLines({ agent_metrics: agents, execution_metrics: used }: PlanView
 }
 
 function failureTexts({ id, failures, leaves }: PlanView, paint: Paint): string[] {
-  const texts = failures.map(({ subplan_id, title, error, output }) =>
+  const texts = failures.map(({ subplan_id, title, error, output, by_hand }) =>
     [
       `${paint('red', `Failed: ${oneLine(title)}`)}\n${indent(printable(error))}`,
       ...(output ? [indent(printable(output), paint('dim', '  | '))] : []),
       paint('dim', `  In full: agents plan logs ${id} ${subplan_id}`),
+      ...(by_hand ? [`  To go on by hand: agents plan take ${id} ${subplan_id}`] : []),
     ].join('\n'),
   );
   const rest = leaves.failed - failures.length;

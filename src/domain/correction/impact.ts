@@ -4,6 +4,7 @@ import { unapplied, type PlanRecord } from '../records/plan.js';
 import type { Tree } from '../records/tree.js';
 import { amendOptions, withStrategy, type PlanConfig } from '../settings/plan-config.js';
 import type { Leaf, Start, Subplan } from '../work.js';
+import { afterStepIn } from './after-step.js';
 import type { Correction } from './correction.js';
 import type { Impact } from './facts.js';
 import { corrected, fixesAmong } from './leaves.js';
@@ -76,7 +77,7 @@ function afterStepOf(
   const asItWas = { ...correction, mode: 'append' as const, workers: null, guidance: null };
   return {
     repeated: open.filter((id) => tree.record(id).started && !superseded.includes(id)),
-    added: isDue ? amendmentsOf(record, asItWas, steps.slice(-1)) : [],
+    added: isDue ? amendmentsOf(record, asItWas, afterStepIn(tree)) : [],
   };
 }
 

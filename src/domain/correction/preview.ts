@@ -1,5 +1,7 @@
 import type { PlanRecord } from '../records/plan.js';
+import { isAfterPilot } from '../strategy/pilot.js';
 import type { Leaf } from '../work.js';
+import { repeatsAfterStep } from './after-step.js';
 import type { Correction } from './correction.js';
 import { impactOf } from './impact.js';
 import { warningsOn } from './warnings.js';
@@ -20,6 +22,8 @@ export interface CorrectionPreview {
   revalidated: LeafName[];
   /** Kept as they are. */
   kept: LeafName[];
+  /** How many other leaves have yet to run, and go on with it. */
+  pending: number;
   warnings: string[];
 }
 
@@ -31,14 +35,20 @@ export function previewOf(record: PlanRecord, correction: Correction): Correctio
   const { superseded, repeated, dependents, added, removed } = impact;
   const fixes = added.filter((subplan) => subplan.kind === 'leaf');
   const undone = fixes.flatMap(({ start, amends }) => (start?.kind === 'undo' && amends) || []);
-  const others = new Set([...superseded, ...repeated, ...dependents, ...removed, ...undone]);
   const leaves = (ids: string[]): Leaf[] => ids.map((id) => tree.leaf(id));
+  const redone = [...leaves([...superseded, ...repeated]), ...fixes];
+  if (repeatsAfterStep(record, redone)) redone.push(tree.leaf('after'));
+  const others = new Set([...redone.map(({ id }) => id), ...dependents, ...removed, ...undone]);
+  const rest = tree.leaves.filter(({ id }) => !others.has(id));
+  const kept = rest.filter(({ id }) => tree.record(id).started);
+  const isFollowUp = status.state === 'TERMINATED';
   return {
     mode: correction.mode,
-    is_follow_up: status.state === 'TERMINATED',
-    redone: [...leaves([...superseded, ...repeated]), ...fixes].map(nameOf),
+    is_follow_up: isFollowUp,
+    redone: redone.map(nameOf),
     revalidated: leaves(dependents).map(nameOf),
-    kept: tree.leaves.filter(({ id }) => !others.has(id) && tree.record(id).started).map(nameOf),
+    kept: kept.map(nameOf),
+    pending: isFollowUp || isAfterPilot(record) ? 0 : rest.length - kept.length,
     warnings: warningsOn(record, correction, impact),
   };
 }

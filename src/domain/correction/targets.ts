@@ -10,3 +10,9 @@ export function targetsOf(
   if (subplan !== null) return tree.leavesUnder(subplan);
   return tree.leaves.filter(({ step, repair, amends }) => !step && !repair && !amends);
 }
+
+/** The leaves that change the work under this subplan from outside it, oldest first. */
+export function fixesOf(tree: Tree, subplan: string): Leaf[] {
+  const own = new Set(tree.leavesUnder(subplan).map(({ id }) => id));
+  return tree.leaves.filter(({ id, amends }) => amends && own.has(amends) && !own.has(id));
+}

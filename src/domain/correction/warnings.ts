@@ -1,6 +1,7 @@
 import type { FactOf } from '../facts.js';
 import type { PlanRecord } from '../records/plan.js';
 import { hasAgents } from '../settings/workers.js';
+import { isAfterPilot } from '../strategy/pilot.js';
 import { turnsOf } from '../turns.js';
 import { listSome } from '../wording.js';
 import type { Leaf } from '../work.js';
@@ -27,6 +28,7 @@ export function warningsOn(record: PlanRecord, correction: Correction, impact: I
   return [
     isUnread &&
       'No model or agent works there, so only a command that reads $CLEVERAGENTS_GUIDANCE can follow the guidance. To add one: --model NAME',
+    isAfterPilot(record) && 'Only the leaves of the pilot run, and the plan then waits again.',
     landed.length > 0 &&
       `Applied work builds on this, and only validations of the whole repository will judge it again: ${listSome(landed)}.`,
   ].filter((one) => one !== false);

@@ -30,11 +30,13 @@ export function precedentsOf(
     lessons,
     status: { config },
   } = record;
+  // A follow-up is there for what went wrong in its plan, and needs no warning of that.
+  const own = [id, record.follows?.plan_id];
   const commands = commandsAmong(config.settings.workers);
   const isOwnProject = ({ experience, repository: root }: PlanSummary): boolean =>
     root === repository || (lessons.tree !== null && experience?.tree === lessons.tree);
   return reports
-    .filter((report) => report.experience && report.id !== id && isOwnProject(report))
+    .filter((report) => report.experience && !own.includes(report.id) && isOwnProject(report))
     .map((report) => {
       const experience = must(report.experience);
       const isAlike =

@@ -91,7 +91,8 @@ export function violation(
 
 /** Its `check` is run as a validation is. */
 export function checkOf({ name, check: run }: Invariant): Validation[] {
-  return run === undefined ? [] : [validationSchema.parse({ name: `invariant ${name}`, run })];
+  if (run === undefined) return [];
+  return [validationSchema.parse({ name: name.includes(run) ? name : `${name}: ${run}`, run })];
 }
 
 export const NO_JUDGE = 'no model is there to judge its text (prevention.model)';

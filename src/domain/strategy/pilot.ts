@@ -54,3 +54,8 @@ function traitsOf({ files, title, weight }: Leaf): string[] {
     `size ${Math.floor(Math.log2(weight))}`,
   ];
 }
+
+/** The plan waits for a person to look at its pilot. */
+export function isAfterPilot({ status }: PlanRecord): boolean {
+  return status.reason?.code === 'pilot_finished';
+}

@@ -27,6 +27,8 @@ export interface FailureReport {
   title: string;
   error: string;
   output: string;
+  /** The change was a person's. */
+  by_hand?: true;
 }
 
 export type Counts = Record<
@@ -161,7 +163,14 @@ function countsOf(tally: Tally): Counts {
 function firstFailures({ tree }: PlanRecord): FailureReport[] {
   return first(tree.failed, MAX_REPORTED_FAILURES).map((id) => {
     const { message, excerpt } = must(tree.record(id).failure);
-    return { subplan_id: id, title: tree.leaf(id).title, error: message, output: excerpt };
+    const { title, by_hand } = tree.leaf(id);
+    return {
+      subplan_id: id,
+      title,
+      error: message,
+      output: excerpt,
+      ...(by_hand && { by_hand: true }),
+    };
   });
 }
 

@@ -12,6 +12,8 @@ export interface Permission extends Intent {
   title: string;
   /** What else tells this action from another, such as the text to write. No id of the session. */
   detail: unknown;
+  /** The text that it shows for each file that it would write. */
+  texts: { path: string; text: string }[];
 }
 
 /** One whole piece of its progress: the chunks of a message are joined first. */

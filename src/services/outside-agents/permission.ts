@@ -33,6 +33,7 @@ export function permissionFor(call: ToolCallUpdate, asker: Asker): Permission {
       command: withoutWorkspace(line, workspace),
       paths: unique(named.map((path) => fromTop(path, workspace))),
       writes: [],
+      texts: [],
     };
   }
   const paths = unique(pathsOf(call).map((path) => fromTop(path, workspace)));
@@ -45,6 +46,10 @@ export function permissionFor(call: ToolCallUpdate, asker: Asker): Permission {
     detail: detailOf(call, workspace),
     paths,
     writes: WRITING.includes(tool) ? paths : [],
+    texts: diffsOf(call).map(({ path, newText }) => ({
+      path: fromTop(path, workspace),
+      text: newText,
+    })),
   };
 }
 
