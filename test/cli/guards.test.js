@@ -128,11 +128,13 @@ describe('max_file_writes', () => {
   test('holds at 50 leaves in parallel through a kill, and a raise keeps all finished work', async () => {
     const project = new Project(numbered(120));
     guards(project, '[guards.budget]\nmax_file_writes = 70\n[execution]\nmemory_per_leaf_mb = 0');
-    const worker = `${NOTE}; [ $(wc -l < "$SCRATCH/ran") -le 15 ] || ${GATE}; ${EDIT}`;
-    const host = await project.running(55, worker, '--parallel', '50', '--keep-going');
+    const hold = `{ echo {file} >> "$SCRATCH/held"; ${GATE}; }`;
+    const worker = `${NOTE}; [ $(wc -l < "$SCRATCH/ran") -le 15 ] || ${hold}; ${EDIT}`;
+    const host = await project.running(50, worker, '--parallel', '50', '--keep-going');
     const writes = async () =>
       (await project.runtime.plans.show(host.id)).execution_metrics.file_writes;
-    await until(async () => (await writes()) > 0);
+    // With every slot held, no worker can note its start between the kill and its own death.
+    await until(async () => project.notes('held').length === 50 && (await writes()) > 0);
     host.child.kill('SIGKILL');
     await host.done;
     const [finished, started] = [await writes(), project.ran.length];
@@ -224,11 +226,11 @@ describe('max_wall_time_seconds', () => {
     const project = new Project(numbered(50));
     guards(
       project,
-      '[guards.budget]\nmax_wall_time_seconds = 20\n[execution]\nmemory_per_leaf_mb = 0',
+      '[guards.budget]\nmax_wall_time_seconds = 20\n[execution]\nmemory_per_leaf_mb = 0\n[sandbox]\nenv = ["SCRATCH", "NOTES"]',
     );
     const host = await project.running(
       1,
-      `${NOTE}; [ -e "$SCRATCH/gate" ] || sleep 300; ${EDIT}`,
+      `echo {file} >> "$SCRATCH/\${NOTES:-ran}"; [ -e "$SCRATCH/gate" ] || sleep 300; ${EDIT}`,
       '--parallel',
       '50',
     );
@@ -239,12 +241,11 @@ describe('max_wall_time_seconds', () => {
     await host.done;
 
     const limit = Math.floor(await seconds());
-    const started = project.ran.length;
+    // Workers of the killed host may still note their start, so these have notes of their own.
+    const resume = (...args) =>
+      project.json('plan', 'resume', host.id, ...args, { env: { NOTES: 'resumed' } });
     await project.json('config', 'set', 'guards.budget.max_wall_time_seconds', String(limit));
-    expect([(await project.json('plan', 'resume', host.id)).code, project.ran.length]).toEqual([
-      5,
-      started,
-    ]);
+    expect([(await resume()).code, project.notes('resumed')]).toEqual([5, []]);
 
     await project.json('config', 'set', 'guards.budget.max_wall_time_seconds', String(limit + 4));
     expect(await project.json('plan', 'resume', host.id)).toMatchObject({
@@ -253,14 +254,9 @@ describe('max_wall_time_seconds', () => {
       guard_violations: [{ guard: 'budget.max_wall_time_seconds', limit: limit + 4 }],
     });
     project.open();
-    const plan = await project.json(
-      'plan',
-      'resume',
-      host.id,
-      '--set',
-      'guards.budget.max_wall_time_seconds=600',
-    );
+    const plan = await resume('--set', 'guards.budget.max_wall_time_seconds=600');
     expect(plan).toMatchObject({ code: 0, files: { changed: 50 } });
+    expect(project.notes('resumed')).toHaveLength(50);
   });
 
   test("is warned of from a pilot's figures", async () => {
