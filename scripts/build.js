@@ -15,8 +15,8 @@ const compiler = 'node_modules/typescript/bin/tsc';
 const isInstalling = process.env.npm_lifecycle_event === 'prepare';
 const isStale = modifiedMs('node_modules/.package-lock.json') < modifiedMs('package-lock.json');
 if (!modifiedMs(compiler) || (isStale && !isInstalling)) {
-  // npm hands `--global` and `--dry-run` down to its scripts; neither is meant for this install.
-  const local = ['--global=false', '--dry-run=false', '--prefix', '.'];
+  // npm hands `--global`, `--dry-run` and `--silent` down to its scripts; none is meant for this install.
+  const local = ['--global=false', '--dry-run=false', '--loglevel=error', '--prefix', '.'];
   run('npm', 'ci', ...local, '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund');
 }
 
