@@ -130,7 +130,7 @@ describe('max_file_writes', () => {
     guards(project, '[guards.budget]\nmax_file_writes = 70\n[execution]\nmemory_per_leaf_mb = 0');
     const hold = `{ echo {file} >> "$SCRATCH/held"; ${GATE}; }`;
     const worker = `${NOTE}; [ $(wc -l < "$SCRATCH/ran") -le 15 ] || ${hold}; ${EDIT}`;
-    const host = await project.running(50, worker, '--parallel', '50', '--keep-going');
+    const host = await project.running(55, worker, '--parallel', '50', '--keep-going');
     const writes = async () =>
       (await project.runtime.plans.show(host.id)).execution_metrics.file_writes;
     // With every slot held, no worker can note its start between the kill and its own death.
