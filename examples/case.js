@@ -45,7 +45,7 @@ export function prepare(spec, folder) {
   startRepository(folder, `${spec.package} as published`);
 }
 
-/** Makes `folder` a git repository, with all that is in it as the first commit. */
+/** Makes `folder` a git repository. With a `message`, all that is in it becomes the first commit. */
 export function startRepository(folder, message) {
   git(folder, 'init', '--quiet', '--initial-branch=main');
   const settings = {
@@ -54,7 +54,7 @@ export function startRepository(folder, message) {
     'commit.gpgSign': 'false',
   };
   for (const [key, value] of Object.entries(settings)) git(folder, 'config', key, value);
-  commitAll(folder, message);
+  if (message) commitAll(folder, message);
 }
 
 export function commitAll(folder, message) {
@@ -84,6 +84,7 @@ export function agents({ folder, home }, args, stdio = 'pipe') {
     env,
     stdio,
     encoding: 'utf8',
+    maxBuffer: Infinity,
   });
 }
 

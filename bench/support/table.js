@@ -1,0 +1,43 @@
+import { execFileSync } from 'node:child_process';
+import { availableParallelism, cpus } from 'node:os';
+
+export const median = (values) => values.toSorted((a, b) => a - b)[(values.length - 1) >> 1];
+
+/** To three digits, and with no exponent. */
+export const rounded = (value) => Number(value.toPrecision(3)).toLocaleString('en');
+
+/**
+ * A row has `figures`. Each takes a number `of` every round, is `said` in words, and has the target
+ * `atLeast` or `atMost`.
+ */
+export function resultOf(name, { work, beside, figures, describe }, samples) {
+  const judged = figures.map(({ of, said, atLeast = -Infinity, atMost = Infinity }) => {
+    const value = median(samples.map(of));
+    const target = atMost < Infinity ? `≤ ${atMost}` : atLeast > -Infinity ? `≥ ${atLeast}` : '';
+    return { text: said(rounded(value)), target, holds: value >= atLeast && value <= atMost };
+  });
+  const medians = Object.keys(samples[0]).map((key) => [key, median(samples.map((s) => s[key]))]);
+  return {
+    row: `\`${name}\``,
+    work,
+    beside,
+    result: judged.map(({ text }) => text).join('; '),
+    target: judged.map(({ target }) => target).join('; '),
+    holds: judged.every(({ holds }) => holds) ? 'yes' : '**no**',
+    medians: describe(Object.fromEntries(medians)),
+  };
+}
+
+/** In Markdown. */
+export function tableOf(results) {
+  const names = Object.keys(results[0]);
+  const widths = names.map((name) => Math.max(name.length, ...results.map((r) => r[name].length)));
+  const line = (cells) => `| ${cells.map((cell, at) => cell.padEnd(widths[at])).join(' | ')} |`;
+  const rule = widths.map((width) => '-'.repeat(width));
+  return [names, rule, ...results.map(Object.values)].map(line).join('\n');
+}
+
+export function machineLine() {
+  const git = execFileSync('git', ['--version'], { encoding: 'utf8' }).trim();
+  return `${availableParallelism()} cores (${cpus()[0].model}), Node ${process.versions.node}, ${git}.`;
+}
