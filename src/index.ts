@@ -31,3 +31,5 @@ export type { SessionView } from './operations/sessions.js';
 export type { Action } from './services/config/config-files.js';
 export type { Resource } from './services/config/resources.js';
 export type { Machine } from './services/machine/machine.js';
+export type { Shell } from './services/shell/shell.js';
+export type { Workspace, Workspaces } from './services/workspace/workspace.js';

@@ -65,6 +65,8 @@ export interface RuntimeOptions {
   logger?: Services['logger'];
   /** The cores, memory and disk that plans may count on. Default: all of this machine's. */
   machine?: Machine;
+  /** Stand-ins for what runs commands and what makes workspaces. The gate still judges all that they do. */
+  services?: Partial<Pick<Services, 'shell' | 'workspaces'>>;
 }
 
 const operations = {
@@ -126,6 +128,7 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
     readEnvFiles,
     openRepository: (folder) => Repository.open(folder, env),
     logger,
+    ...options.services,
   };
   const command = fileURLToPath(new URL('cli/main.js', import.meta.url));
   const context: Context = {
