@@ -99,6 +99,15 @@ describe.runIf(hasSandbox)('what a command can reach', () => {
     expect(fs.existsSync(stray)).toBe(true);
   });
 
+  test('the kernel’s settings can be read and not written, even by root', async () => {
+    const setting = '/proc/sys/kernel/core_pattern';
+    const worker = `[ -r ${setting} ] && [ ! -w ${setting} ] && ${EDIT}`;
+    expect(await new Project().run(worker, '--parallel', '1')).toMatchObject({
+      code: 0,
+      files: { changed: 3 },
+    });
+  });
+
   test('a file that the host was left open is not handed on', async () => {
     const project = projectWithHome(numbered(1), { key: 'decoy\n' });
     const worker = `bash -c 'cat <&40' > "$SCRATCH/read"; ${EDIT}`;

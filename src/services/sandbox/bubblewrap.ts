@@ -17,6 +17,9 @@ const ISOLATION = ['--unshare-pid', '--unshare-ipc', '--cap-drop', 'ALL'];
 /** Root's tools count on these, as `tar` does to keep owners. None gets past a read-only mount. */
 const AS_ROOT = ['CHOWN', 'DAC_OVERRIDE', 'FOWNER'].flatMap((name) => ['--cap-add', `CAP_${name}`]);
 
+/** The kernel lets root write its settings with no capability, and bubblewrap leaves them open. */
+const KERNEL_SETTINGS = '/proc/sys';
+
 /** `--dev` makes this anew for each command, whatever the settings open. */
 const SCRATCH = '/dev/shm';
 
@@ -30,7 +33,7 @@ export const findBubblewrap: FindMechanism = async (env) => {
   const trial = { path: '/usr', env: {}, readable: [], writable: [], network: false };
   let cause = '';
   // In a container, root may need a user namespace too. For other users, bwrap sees to that.
-  for (const rights of process.getuid?.() === 0 ? [AS_ROOT, ['--unshare-user']] : [[]]) {
+  for (const rights of isRoot() ? [AS_ROOT, ['--unshare-user']] : [[]]) {
     const options = [...ISOLATION, ...rights];
     try {
       const args = [...options, ...argumentsFor(view, trial), '/bin/sh', '-c', ':'];
@@ -64,7 +67,8 @@ function argumentsFor({ mounts, links }: View, visit: Visit): string[] {
     ...(network ? [] : ['--unshare-net']),
     ...mounts.flatMap(mountArguments),
     ...links.flatMap(([link, target]) => ['--symlink', target, link]),
-    ...['--proc', '/proc', '--dev', '/dev'],
+    ...procArguments(),
+    ...['--dev', '/dev'],
     ...readable.flatMap((one) => ['--ro-bind', one, one]),
     ...[path, ...writable].flatMap((one) => ['--bind', one, one]),
     // Last, since the mounts inside need folders made. A stray write then fails, and is not just lost.
@@ -77,4 +81,13 @@ function mountArguments({ path, access, isFolder }: Mount): string[] {
   if (access === 'read') return ['--ro-bind-try', path, path];
   if (access === 'write') return ['--bind', path, path];
   return isFolder ? ['--tmpfs', path] : ['--dev-bind', '/dev/null', path];
+}
+
+function procArguments(): string[] {
+  const cover = isRoot() ? ['--ro-bind', KERNEL_SETTINGS, KERNEL_SETTINGS] : [];
+  return ['--proc', '/proc', ...cover];
+}
+
+function isRoot(): boolean {
+  return process.getuid?.() === 0;
 }
