@@ -3,22 +3,18 @@ import { existsSync } from 'node:fs';
 import { must } from '../../domain/collections.js';
 import { messageOf, Problem } from '../../domain/problem.js';
 import { planRefs } from '../../domain/refs.js';
-import type { SourceFile } from '../../domain/strategy/leaves.js';
 import type { Landing, LandingResult } from '../../domain/work.js';
 import { joinNul, splitNul } from '../machine/program.js';
 import { additionsBetween, type FileAddition } from './additions.js';
 import { createBranches } from './branches.js';
 import { hasIdentity, privateCommit, userCommits, type CommitDraft } from './commits.js';
-import { diffAll, MAX_NAMED_CHARS } from './deltas.js';
+import { diffAll } from './deltas.js';
 import { Git } from './git.js';
 import { land, type LandingOptions } from './landing.js';
+import { allFiles, someFiles, type TrackedFile } from './listing.js';
 import { compose, mergeOnto, writeCommits, type Composition, type Mergeable } from './merging.js';
 import { currentRef, isAncestor, tipOf } from './refs.js';
 import { readTexts } from './texts.js';
-
-export interface TrackedFile extends SourceFile {
-  oid: string;
-}
 
 /** The user's repository. Only `land` changes a branch, the index or a file of theirs. */
 export class Repository {
@@ -84,17 +80,8 @@ export class Repository {
   }
 
   /** The files and symlinks of a commit, or those `among` some. What submodules hold is theirs. */
-  async files(commit: string, among: readonly string[] = []): Promise<TrackedFile[]> {
-    const wanted = new Set(among);
-    const named = among.join().length > MAX_NAMED_CHARS ? [] : among.map((path) => `./${path}`);
-    const lines = splitNul(
-      await this.git.text(['ls-tree', '-r', '-l', '-z', commit, '--', ...named]),
-    );
-    return lines.flatMap((line) => {
-      const [, oid, bytes, path] = /^\d+ blob (\w+) +(\d+)\t(.*)$/s.exec(line) ?? [];
-      const isWanted = path !== undefined && (wanted.size === 0 || wanted.has(path));
-      return isWanted ? [{ path, bytes: Number(bytes), oid: must(oid) }] : [];
-    });
+  files(commit: string, among: readonly string[] = []): Promise<readonly TrackedFile[]> {
+    return among.length > 0 ? someFiles(this.git, commit, among) : allFiles(this.git, commit);
   }
 
   /** Those of `paths` that git would not add. It gives up on one that lies beyond a symlink. */
