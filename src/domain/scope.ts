@@ -1,5 +1,6 @@
 import picomatch from 'picomatch';
 
+import { unique } from './collections.js';
 import { Problem, Unsound } from './problem.js';
 import type { Settings } from './settings/schema.js';
 import { listSome, shortCommit } from './wording.js';
@@ -10,6 +11,11 @@ const ALWAYS_PROTECTED = '.cleveragents';
 
 export type PathTest = (path: string) => boolean;
 
+/** Picomatch's own matchers build a report for each path, which costs more than the match. */
+export function globPattern(glob: string): RegExp {
+  return picomatch.makeRe(glob, { dot: true, flags: 's' });
+}
+
 /** Matches a path that a glob matches, that it spells out, or that lies in a folder it names. */
 export function matchGlobs(globs: readonly string[]): PathTest {
   const patterns = globs.map((glob) => glob.replace(/^\.?\/+|\/+$/g, '').replace(/^\.?$/, '**'));
@@ -19,9 +25,12 @@ export function matchGlobs(globs: readonly string[]): PathTest {
     throw new Problem('bad_input', `The glob "${negated}" is negated.`, hint);
   }
   const inFolders = patterns.filter((glob) => !glob.includes('*')).map((glob) => `${glob}/**`);
-  const matches = picomatch([...patterns, ...inFolders], { dot: true, flags: 's' });
-  const literal = new Set(patterns);
-  return (path) => literal.has(path) || matches(path);
+  return matchAny(patterns, unique([...patterns, ...inFolders]));
+}
+
+function matchAny(paths: readonly string[], globs: readonly string[]): PathTest {
+  const [literal, patterns] = [new Set([...paths, ...globs]), globs.map(globPattern)];
+  return (path) => literal.has(path) || (path !== '' && patterns.some((one) => one.test(path)));
 }
 
 /** The same, and also whatever lies in a folder that a glob matches. What is kept out is kept out whole. */
@@ -31,12 +40,10 @@ export function matchTrees(globs: readonly string[]): PathTest {
 
 /** Matches a leaf's outputs. They are made from file names, so only `*` is special in them. */
 export function matchOutputs(outputs: readonly string[]): PathTest {
-  const literal = new Set(outputs);
   const globs = outputs
     .filter((output) => output.includes('*') || output.endsWith('/'))
     .map((output) => output.replace(/[\\?[\]{}()!+@|]/g, '\\$&').replace(/\/$/, '/**'));
-  const matches = picomatch(globs, { dot: true, flags: 's' });
-  return (path) => literal.has(path) || matches(path);
+  return matchAny(outputs, globs);
 }
 
 export function matchProtected(scope: Settings['scope']): PathTest {
@@ -76,7 +83,7 @@ export function selectFiles<File extends { path: string }>(
     const message = `Every file of ${among} that matches ${quoted} is excluded or protected.`;
     throw new Problem('bad_input', message, 'Check --exclude and --protect.');
   }
-  const misnamed = files.map(({ path }) => path).filter(isMisnamed);
+  const misnamed = files.filter(({ path }) => isMisnamed(path)).map(({ path }) => path);
   if (misnamed.length > 0) {
     const message = `These file names are not UTF-8: ${listSome(misnamed)}.`;
     throw new Problem('bad_input', message, 'Rename them, or leave them out with --exclude.');

@@ -19,7 +19,7 @@ import { endOf } from './validation.js';
 export interface Scope extends Selection<SourceFile> {
   ref: string;
   base: string;
-  tracked: SourceFile[];
+  tracked: readonly SourceFile[];
   tasks: LeafDraft[] | null;
 }
 

@@ -75,14 +75,14 @@ export async function buildTree(
   const { settings } = config;
   await enforceCommands(shop);
   const repository = await shop.repository();
-  const scope = await findScope(services, repository, {
-    ...record,
-    status: { ...record.status, config },
-  });
+  const [hasUncommittedWork, scope] = await Promise.all([
+    repository.hasUncommittedWork(),
+    findScope(services, repository, { ...record, status: { ...record.status, config } }),
+  ]);
   const { ref, base, tracked } = scope;
   const start = `Working from the last commit, ${shortCommit(base)}.`;
   const notices = [
-    (await repository.hasUncommittedWork())
+    hasUncommittedWork
       ? `${start} Your uncommitted work on ${branchName(ref)} is not part of it, and is left alone.`
       : start,
     ...scope.idleGlobs.map((glob) => `No file matches "${glob}".`),

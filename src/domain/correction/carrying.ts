@@ -8,7 +8,8 @@ import type { Settings } from '../settings/schema.js';
 import type { Kept, Leaf, Subplan } from '../work.js';
 
 /** A new tree takes no id of an earlier one, so that all that was said of those still holds. */
-export function renumbered(subplans: readonly Subplan[], { retired }: Tree): Subplan[] {
+export function renumbered(subplans: Subplan[], { retired }: Tree): Subplan[] {
+  if (retired.size === 0) return subplans;
   const ids = new Map<string | null, string>(
     subplans.map(({ id }, index) => [id, subplanId(retired.size + index)]),
   );

@@ -63,8 +63,10 @@ export function withoutForbidden<File extends { path: string }>(
   settings: Settings,
   all: readonly File[],
 ): { files: File[]; faults: Suspicion[] } {
+  const invariants = settings.prevention.decisions ? enforced(settings, 'change') : [];
+  if (invariants.length === 0) return { files: [...all], faults: [] };
   const [left, faults] = [new Set(all.map(({ path }) => path)), [] as Suspicion[]];
-  for (const invariant of settings.prevention.decisions ? enforced(settings, 'change') : []) {
+  for (const invariant of invariants) {
     const forbidden = forbiddenAmong(invariant, [...left]);
     for (const path of forbidden) left.delete(path);
     const message = `The scope leaves out ${listSome(forbidden)}, which the invariant "${invariant.name}" forbids to change.`;

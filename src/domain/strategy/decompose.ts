@@ -22,22 +22,44 @@ export function decompose(
 
 /** Gives the drafts their ids and their groups. */
 export function arrange(leaves: readonly LeafDraft[], { execution }: Settings): Subplan[] {
-  const placed: { id: string; parent: string | null; node: TreeDraft }[] = [];
+  const subplans: Subplan[] = [];
+  const needy: [Leaf, keys: string[]][] = [];
+  const hasNeeds = leaves.some(({ needs }) => needs.length > 0);
   const owners = new Map<string, string>();
   const place = (node: TreeDraft, parent: string | null): void => {
-    const id = subplanId(placed.length);
-    placed.push({ id, parent, node });
-    if ('leaf' in node) for (const key of node.leaf.keys) owners.set(key, id);
-    else for (const child of node.children) place(child, id);
+    const id = subplanId(subplans.length);
+    if ('children' in node) {
+      subplans.push({ kind: 'group', id, parent, title: node.title });
+      for (const child of node.children) place(child, id);
+      return;
+    }
+    const leaf = leafOf(node, id, parent);
+    subplans.push(leaf);
+    if (node.needs.length > 0) needy.push([leaf, node.needs]);
+    if (hasNeeds) for (const key of node.keys) owners.set(key, id);
   };
   for (const node of groupByFolder(leaves, execution.max_children)) place(node, null);
+  for (const [leaf, keys] of needy) leaf.needs = unique(keys.map((key) => must(owners.get(key))));
+  return subplans;
+}
 
-  return placed.map(({ id, parent, node }) => {
-    if (!('leaf' in node)) return { kind: 'group', id, parent, title: node.title };
-    const { folder, isNamed, keys, needs, ...own } = node.leaf;
-    const needed = unique(needs.map((key) => must(owners.get(key))));
-    return { ...LOOSE_LEAF, ...own, id, parent, group: folder, needs: needed };
-  });
+/** The fields are spelled out, since a spread takes ten times as long and gives a larger object. */
+function leafOf(draft: LeafDraft, id: string, parent: string | null): Leaf {
+  return {
+    kind: 'leaf',
+    parent,
+    files: draft.files,
+    products: draft.products,
+    group: draft.folder,
+    task: draft.task,
+    step: null,
+    needs: LOOSE_LEAF.needs,
+    weight: draft.weight,
+    risky: draft.risky,
+    unbounded: false,
+    title: draft.title,
+    id,
+  };
 }
 
 export const LOOSE_LEAF: Omit<Leaf, 'id' | 'title'> = {

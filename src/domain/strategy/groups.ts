@@ -1,31 +1,33 @@
 import { groupBy, must, sum } from '../collections.js';
 import type { LeafDraft } from './leaves.js';
 
-export type TreeDraft = { title: string; weight: number } & (
-  { leaf: LeafDraft } | { children: TreeDraft[] }
-);
+export type TreeDraft = LeafDraft | { title: string; weight: number; children: TreeDraft[] };
 
-/** The children of the group for `folder`: a group for each folder in it, and its own leaves. */
-export function groupByFolder(
-  leaves: readonly LeafDraft[],
-  maxChildren: number,
-  folder = '.',
-): TreeDraft[] {
-  const prefix = folder === '.' ? '' : `${folder}/`;
-  const nextFolder = (leaf: LeafDraft): string =>
-    leaf.folder === folder ? folder : prefix + must(leaf.folder.slice(prefix.length).split('/')[0]);
+type Folder = [path: string, leaves: LeafDraft[]];
 
-  const children = [...groupBy(leaves, nextFolder)].flatMap(([name, members]) =>
-    name === folder
-      ? members.map((leaf) => ({ title: leaf.title, weight: leaf.weight, leaf }))
-      : [group(titleOf(name, members), groupByFolder(members, maxChildren, name))],
-  );
-  children.sort((a, b) => (a.title < b.title ? -1 : 1));
-  return narrow(children, maxChildren, titleOf(folder, leaves));
+/** The top of the tree. A folder's group has a group for each folder in it, and its own leaves. */
+export function groupByFolder(leaves: readonly LeafDraft[], maxChildren: number): TreeDraft[] {
+  return childrenOf('.', [...groupBy(leaves, ({ folder }) => folder)], maxChildren);
 }
 
-function titleOf(folder: string, leaves: readonly LeafDraft[]): string {
-  return leaves.every(({ isNamed }) => isNamed) ? folder : `${folder}/`;
+/** `within` has the folder itself and all those below it that hold leaves. */
+function childrenOf(folder: string, within: readonly Folder[], maxChildren: number): TreeDraft[] {
+  const prefix = folder === '.' ? '' : `${folder}/`;
+  const nextFolder = ([path]: Folder): string =>
+    path === folder ? folder : prefix + must(path.slice(prefix.length).split('/', 1)[0]);
+
+  const children = [...groupBy(within, nextFolder)].flatMap(([name, members]): TreeDraft[] =>
+    name === folder
+      ? must(members[0])[1]
+      : [group(titleOf(name, members), childrenOf(name, members, maxChildren))],
+  );
+  children.sort((a, b) => (a.title < b.title ? -1 : 1));
+  return narrow(children, maxChildren, titleOf(folder, within));
+}
+
+function titleOf(folder: string, within: readonly Folder[]): string {
+  const isName = within.every(([, leaves]) => leaves.every(({ isNamed }) => isNamed));
+  return isName ? folder : `${folder}/`;
 }
 
 function group(title: string, children: TreeDraft[]): TreeDraft {

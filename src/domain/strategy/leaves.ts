@@ -51,37 +51,50 @@ export function draftLeaves(
   const weightOf = (path: string): number =>
     FIXED_COST_BYTES + must(bytes.get(path)) + COST_PER_IMPORT_BYTES * importsOf(graph, path).size;
 
-  // Units of one level never need each other, so joining them cannot make a cycle.
-  const joinable = groupBy(unitsOf([...bytes.keys()], graph, scope), (unit) =>
-    unit.files.length > 1 || unit.files.some(isRisky) ? unit : `${unit.level} ${unit.folder}`,
+  const drafts = joinPeers(unitsOf([...bytes.keys()], graph, scope), scope.files_per_leaf).map(
+    ({ files, folder, needs }): LeafDraft => ({
+      title: files.length === 1 ? must(files[0]) : `${must(files[0])} and ${files.length - 1} more`,
+      files,
+      products: productsFor(files, scope.outputs),
+      task: null,
+      weight: sum(files, weightOf),
+      risky: files.some(isRisky),
+      folder,
+      isNamed: false,
+      keys: files,
+      needs,
+    }),
   );
-  const drafts = [...joinable.values()]
-    .flatMap((peers) => chunk(peers, scope.files_per_leaf))
-    .map((units): LeafDraft => {
-      const files = units.flatMap((unit) => unit.files);
-      const products = productsFor(files, scope.outputs);
-      return {
-        title:
-          files.length === 1 ? must(files[0]) : `${must(files[0])} and ${files.length - 1} more`,
-        files,
-        products,
-        task: null,
-        weight: sum(files, weightOf),
-        risky: files.some(isRisky),
-        folder: must(units[0]).folder,
-        isNamed: false,
-        keys: files,
-        needs: units.flatMap(({ needs }) => needs),
-      };
-    });
   if (scope.outputs.length > 0) checkOutputs(drafts, scope);
   return drafts;
+}
+
+/** Units of one level never need each other, so joining them cannot make a cycle. */
+function joinPeers(units: Unit[], most: number): Unit[] {
+  if (most === 1) return units;
+  const joinable = groupBy(units, (unit) =>
+    unit.files.length > 1 || unit.files.some(isRisky) ? unit : `${unit.level} ${unit.folder}`,
+  );
+  return [...joinable.values()]
+    .flatMap((peers) => chunk(peers, most))
+    .map((peers) => ({
+      ...must(peers[0]),
+      files: peers.flatMap(({ files }) => files),
+      needs: peers.flatMap(({ needs }) => needs),
+    }));
 }
 
 function unitsOf(all: readonly string[], imports: ImportGraph, scope: Settings['scope']): Unit[] {
   const isPort = scope.order === 'dependencies' || scope.outputs.length > 0;
   const headers = isPort ? headersBySource(all, imports) : new Map<string, string[]>();
   const { paths, graph } = withoutHeaders(all, imports, headers);
+  const unitOf = (cycle: string[], needs: string[], level: number): Unit => ({
+    files: headers.size > 0 ? cycle.flatMap((path) => [path, ...(headers.get(path) ?? [])]) : cycle,
+    folder: commonFolder(cycle),
+    needs,
+    level,
+  });
+  if (graph.size === 0) return paths.map((path) => unitOf([path], [], 0));
   const cycles = components(paths, graph).flatMap((cycle) =>
     cycle.length <= scope.max_cycle_files ? [cycle] : chunk(cutCycle(cycle, graph), 1),
   );
@@ -89,13 +102,18 @@ function unitsOf(all: readonly string[], imports: ImportGraph, scope: Settings['
   // Units come after what they import, so an import of a file not yet seen is one that was cut.
   const levels = new Map<string, number>();
   return cycles.map((cycle) => {
-    const needs = cycle
-      .flatMap((path) => [...importsOf(graph, path).keys()])
-      .filter((path) => levels.has(path));
-    const level = needs.reduce((most, path) => Math.max(most, must(levels.get(path)) + 1), 0);
+    const needs: string[] = [];
+    let level = 0;
+    for (const path of cycle) {
+      for (const imported of importsOf(graph, path).keys()) {
+        const below = levels.get(imported);
+        if (below === undefined) continue;
+        needs.push(imported);
+        level = Math.max(level, below + 1);
+      }
+    }
     for (const path of cycle) levels.set(path, level);
-    const files = cycle.flatMap((path) => [path, ...(headers.get(path) ?? [])]);
-    return { files, folder: commonFolder(cycle), needs, level };
+    return unitOf(cycle, needs, level);
   });
 }
 
@@ -111,6 +129,7 @@ function checkOutputs(drafts: readonly LeafDraft[], scope: Settings['scope']): v
 
 export function commonFolder(paths: readonly string[]): string {
   let folder = posix.dirname(paths[0] ?? '.');
+  if (paths.length === 1) return folder;
   const holdsAll = (): boolean => paths.every((path) => path.startsWith(`${folder}/`));
   while (folder !== '.' && !holdsAll()) folder = posix.dirname(folder);
   return folder;

@@ -1,8 +1,12 @@
-import { matchGlobs, type PathTest } from '../scope.js';
+import { globPattern, type PathTest } from '../scope.js';
 
-const anywhere = (names: readonly string[]): string[] => names.map((name) => `**/${name}`);
+/** Matches files by name, in any folder. Every file in scope is asked about, so it is one pattern. */
+function named(globs: readonly string[]): PathTest {
+  const pattern = new RegExp(globs.map((glob) => globPattern(glob).source).join('|'), 's');
+  return (path) => pattern.test(path.slice(path.lastIndexOf('/') + 1));
+}
 
-const MANIFESTS = anywhere([
+const MANIFESTS = [
   'package.json',
   'pnpm-workspace.yaml',
   'Cargo.toml',
@@ -17,9 +21,9 @@ const MANIFESTS = anywhere([
   '{build,settings}.gradle{,.kts}',
   '*.csproj',
   'mix.exs',
-]);
+];
 
-const LOCK_FILES = anywhere([
+const LOCK_FILES = [
   '*.lock',
   '*.lockfile',
   'package-lock.json',
@@ -28,12 +32,9 @@ const LOCK_FILES = anywhere([
   'pnpm-lock.yaml',
   'bun.lockb',
   'go.sum',
-]);
+];
 
-const BUILD_AND_DEPLOYMENT = anywhere([
-  '{migrations,migrate}/**',
-  '.github/workflows/**',
-  '{.circleci,.buildkite,.ci}/**',
+const BUILD_AND_DEPLOYMENT = [
   '{.gitlab-ci,.travis,azure-pipelines}.yml',
   'Jenkinsfile',
   'Dockerfile*',
@@ -42,10 +43,15 @@ const BUILD_AND_DEPLOYMENT = anywhere([
   'CMakeLists.txt',
   'tsconfig*.json',
   '*.tf',
-]);
+];
+
+const RISKY_FOLDER =
+  /(^|\/)(migrations|migrate|\.github\/workflows|\.circleci|\.buildkite|\.ci)(\/|$)/;
+
+const hasRiskyName = named([...MANIFESTS, ...LOCK_FILES, ...BUILD_AND_DEPLOYMENT]);
 
 /** Files that say which dependencies are installed. */
-export const declaresDependencies: PathTest = matchGlobs([...MANIFESTS, ...LOCK_FILES]);
+export const declaresDependencies: PathTest = named([...MANIFESTS, ...LOCK_FILES]);
 
 /** Files that much else rests on. Their leaves run one at a time, each on the last one's result. */
-export const isRisky: PathTest = matchGlobs([...MANIFESTS, ...LOCK_FILES, ...BUILD_AND_DEPLOYMENT]);
+export const isRisky: PathTest = (path) => hasRiskyName(path) || RISKY_FOLDER.test(path);
