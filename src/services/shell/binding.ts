@@ -19,9 +19,13 @@ const BREAKS: Partial<Record<Quoting, [string, string]>> = {
   ansi: ["'", "$'"],
 };
 
+/** A plan has a few commands, and runs each for thousands of leaves. */
+const KNOWN_QUOTINGS = new Map<string, Quoting[][]>();
+const MAX_KNOWN_COMMANDS = 100;
+
 /** The runs that `command` needs for `paths`. */
 export function bindPaths(command: string, paths: Paths): Invocation[] {
-  const quotings = usesPaths(command) ? placeholderQuotings(command) : [];
+  const quotings = usesPaths(command) ? knownQuotings(command) : [];
   return fillingsOf(command, paths).map((filling) => {
     const variables: Record<string, string> = {};
     let [placeholders, names] = [0, 0];
@@ -46,6 +50,13 @@ export function bindPaths(command: string, paths: Paths): Invocation[] {
     });
     return { script, variables };
   });
+}
+
+function knownQuotings(command: string): Quoting[][] {
+  const quotings = KNOWN_QUOTINGS.get(command) ?? placeholderQuotings(command);
+  if (KNOWN_QUOTINGS.size >= MAX_KNOWN_COMMANDS) KNOWN_QUOTINGS.clear();
+  KNOWN_QUOTINGS.set(command, quotings);
+  return quotings;
 }
 
 function placeholderQuotings(command: string): Quoting[][] {
