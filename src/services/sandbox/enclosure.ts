@@ -40,7 +40,7 @@ export async function enclose(
 
   return async (request) => {
     const visit = { ...request, network: request.network || settings.network };
-    const { words, variables, scratch, leave } = await mechanism.confine(view, visit);
+    const { variables, scratch, ...way } = await mechanism.confine(view, visit);
     const GIT_CONFIG_SYSTEM = join(scratch, 'gitconfig');
     const passed = Object.entries(visit.env).filter(([name]) => isAllowed(name));
     const inner = [
@@ -48,8 +48,7 @@ export async function enclose(
       ...Object.entries({ ...variables, GIT_CONFIG_SYSTEM }),
     ].flatMap(([name, value]) => (value === undefined ? [] : `${name}=${singleQuote(value)}`));
     return {
-      words,
-      leave,
+      ...way,
       env: {
         // Node hands this one down unless it is told not to.
         NODE_V8_COVERAGE: undefined,

@@ -10,8 +10,16 @@ import type { Paths } from '../../domain/work.js';
 import { runProgram } from '../machine/program.js';
 import { bindPaths, type Invocation } from './binding.js';
 import { BoundedOutput } from './bounded-output.js';
-import { runInGroup } from './process-group.js';
-import type { CommandJob, CommandRun, EnclosedPlace, Entry, Shell, TalkJob } from './shell.js';
+import { runInGroup, type GroupJob } from './process-group.js';
+import type {
+  CommandJob,
+  CommandRun,
+  EnclosedPlace,
+  Entry,
+  Shell,
+  StagedJob,
+  TalkJob,
+} from './shell.js';
 import { firstProgram } from './syntax.js';
 
 const MAX_ANSWER_MIB = 64;
@@ -126,7 +134,6 @@ async function runAll(
   const { path, enclosure } = place;
   const { readable = [], writable = [], network = false } = needs;
   const entry = await enclosure({ path, env: place.env, readable, writable, network });
-  const launcher = [...place.launcher, ...entry.words];
   const timeout = new AbortController();
   const timer = timeoutSeconds && setTimeout(() => timeout.abort(), timeoutSeconds * 1000).unref();
   const signal = AbortSignal.any([stop, timeout.signal]);
@@ -134,9 +141,8 @@ async function runAll(
   let exitCode: number | null = 0;
   try {
     for (const { script, variables } of invocations) {
-      const env = { ...entry.env, ...place.variables, ...variables };
-      const job = { place: { path, launcher, env }, signal, yields, talk };
-      exitCode = await runInGroup(`${entry.prelude} ${script}`, job, onOutput);
+      const job = { place, signal, yields, talk, variables: { ...place.variables, ...variables } };
+      exitCode = await runThrough(entry, `${entry.prelude} ${script}`, job, onOutput);
       if (exitCode !== 0) break;
     }
   } finally {
@@ -144,6 +150,23 @@ async function runAll(
     await entry.leave?.();
   }
   return { exitCode, durationMs: Math.round(performance.now() - startMs), explain: entry.explain };
+}
+
+/** Takes the way through a stage where there is one, and where it pays. */
+async function runThrough(
+  { words, env, stage }: Entry,
+  script: string,
+  { place, variables, ...job }: GroupJob & Pick<StagedJob, 'variables'>,
+  onOutput: (data: Buffer) => void,
+): Promise<number | null> {
+  const { path, launcher, stages } = place;
+  if (stage && stages && !job.talk) {
+    const staged = { ...job, stage, variables, place: { path, launcher, env } };
+    const exitCode = await stages.run(script, staged, onOutput);
+    if (exitCode !== undefined) return exitCode;
+  }
+  const own = { path, launcher: [...launcher, ...words], env: { ...env, ...variables } };
+  return runInGroup(script, { ...job, place: own }, onOutput);
 }
 
 function runOf(command: string, { explain, ...run }: Outcome, output: string): CommandRun {

@@ -17,16 +17,17 @@ const KILLED = 137;
  *
  * The launcher's words write to descriptor 4, and only the script gets the pipe, by descriptor 5.
  * A sandbox keeps its own output open while anything in it lives, and a daemon would hold us up.
+ * The shell's remarks, such as "Terminated", belong in an output and not in an answer.
  */
-const WRAPPER = `trap '' TERM
+const wrapper = (remarksTo: string): string => `trap '' TERM
 [ "$1" = 0 ] || [ ! -e /proc/self/autogroup ] || echo "$1" >/proc/self/autogroup
 ( trap '' HUP; read _ <&3; kill -KILL 0 ) >/dev/null 2>&1 &
-{ (trap - TERM; exec nice -n "$@" 5>&1 >&4 2>&4 3>&- 4>&-); echo $? >&3; } 2>&1 | cat`;
+{ (trap - TERM; exec nice -n "$@" 5>&1 >&4 2>&4 3>&- 4>&-); echo $? >&3; } 2>${remarksTo} | cat`;
 const TAKE_PIPE = 'exec >&5 2>&5 5>&-;';
 /** In a conversation, standard error stays with the launcher's. */
 const TAKE_PIPE_TO_ANSWER = 'exec >&5 5>&-;';
 
-interface GroupJob extends Pick<CommandJob, 'signal' | 'yields'> {
+export interface GroupJob extends Pick<CommandJob, 'signal' | 'yields'> {
   place: Place;
   talk?: Talk;
 }
@@ -41,7 +42,7 @@ export function runInGroup(
   return new Promise((resolve, reject) => {
     const shell = ['sh', '-c', `${talk ? TAKE_PIPE_TO_ANSWER : TAKE_PIPE} ${script}`, 'sh'];
     const command = [yields ? YIELDING_NICENESS : '0', ...launcher, ...shell];
-    const child = spawn('/bin/sh', ['-c', WRAPPER, 'sh', ...command], {
+    const child = spawn('/bin/sh', ['-c', wrapper(talk ? '/dev/null' : '&1'), 'sh', ...command], {
       cwd: path,
       env,
       detached: true,

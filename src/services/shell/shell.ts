@@ -8,6 +8,8 @@ export interface Place {
   env: NodeJS.ProcessEnv;
   /** Words that go before a command, to give it its view of the place. */
   launcher: readonly string[];
+  /** Without them, the sandbox of each command is built from nothing. */
+  stages?: StageKeeper;
 }
 
 /** What one command needs of the world. */
@@ -29,6 +31,44 @@ export interface Entry {
   /** What the sandbox may have to do with a failure, and which settings would change that. */
   explain: (command: string, output: string) => string[];
   leave?: () => Promise<void>;
+  /** A quicker way than `words` to the same sandbox, in a place that runs many commands. */
+  stage?: Stage;
+}
+
+/** The costly part of a sandbox, which commands can use one after another. */
+export interface Stage {
+  /** They lead into the stage. */
+  words: readonly string[];
+  /** They lead from there into one command's sandbox, and start its process 1. */
+  onward: readonly string[];
+  /** Whether this system allows a sandbox inside another. */
+  works(): Promise<boolean>;
+  /** Takes what `words` have printed, before any command has run. Without a watch, none may. */
+  watch(printed: string): Promise<StageWatch | undefined>;
+}
+
+export interface StageWatch {
+  /** Whether it still shows what a new one would. */
+  isCurrent(): boolean;
+  /** Whether no command has left anything in it. */
+  isUntouched(): boolean;
+}
+
+export interface StagedJob extends Pick<CommandJob, 'signal' | 'yields'> {
+  stage: Stage;
+  place: Place;
+  /** They go over the place's environment. One without a value is taken out. */
+  variables: NodeJS.ProcessEnv;
+}
+
+/** Keeps the stages of one place from command to command. */
+export interface StageKeeper {
+  /** Resolves to the exit code, to null if it was stopped, or to undefined if no stage has run it. */
+  run(
+    script: string,
+    job: StagedJob,
+    onOutput: (data: Buffer) => void,
+  ): Promise<number | null | undefined>;
 }
 
 export type Enclosure = (visit: Visit) => Promise<Entry>;
