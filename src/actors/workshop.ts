@@ -101,7 +101,7 @@ export class Workshop {
 
   /** Where the plan's commands run, with what they may want to know in their environment. */
   placeIn(
-    { path, env, launcher }: Workspace,
+    { path, env, launcher, stages }: Workspace,
     about: { leaf?: Leaf; group?: string | null } = {},
   ): EnclosedPlace {
     const { leaf, group = leaf?.group } = about;
@@ -117,6 +117,7 @@ export class Workshop {
     return {
       path,
       launcher,
+      stages,
       env: this.secrets.withheldFrom(env),
       variables,
       enclosure: this.#enclosure,

@@ -42,6 +42,18 @@ describe.skipIf(inject('missing').includes('sandbox'))('in the sandbox', () => {
     },
   );
 
+  test.each(Object.keys(endings))('that of a later worker does not outlive %s', async (ending) => {
+    const project = new Project(numbered(3));
+    onTestFinished(() => project.survivors.forEach((pid) => process.kill(pid, 'SIGKILL')));
+    const { args = [], end } = endings[ending];
+    const worker = `case {file} in f2*) ${DAEMON};; esac; ${EDIT}`;
+    const host = await project.running(1, worker, '--parallel', '1', ...args);
+    expect(project.survivors).toHaveLength(1);
+    await end(project, host);
+    await host.done;
+    await until(() => project.survivors.length === 0);
+  });
+
   test.each(Object.keys(kinds))('without it, that of a %s outlives a cancel', async (kind) => {
     expect((await afterEnding(kind, 'a cancel', ...NO_SANDBOX)).survivors).toHaveLength(1);
   });

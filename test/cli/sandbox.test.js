@@ -85,6 +85,29 @@ describe.runIf(hasSandbox)('what a command can reach', () => {
     expect(project.notes('worker')).toEqual(names.filter((name) => name !== 'process'));
   });
 
+  test.for(['this user', 'another'])(
+    'it is the same for the later commands of a workspace, which share a stage: %s',
+    async (user, { skip }) => {
+      if (user === 'another' && canBeNobody.status !== 0) skip();
+      const { project, probe, strays } = await withDecoys();
+      project.write(numbered(4));
+      project.git('add', 'f*.txt');
+      project.git('commit', '--quiet', '--message', 'More files');
+      const stage = 'readlink /proc/self/fd/2 >> "$SCRATCH/stages"';
+      const worker = `${stage}; case {file} in f3*) ${probe('worker')};; esac; ${EDIT}`;
+      const host = [process.execPath, AGENTS, 'run', 'The goal', '--parallel', '1'];
+      if (user === 'another') {
+        execFileSync('chown', ['-R', '65534:65534', project.scratch, project.user]);
+        host.unshift('setpriv', ...NOBODY);
+      }
+      const args = [...host, '--command', worker];
+      const run = project.spawn('env', args, { env: { NODE_V8_COVERAGE: '' } });
+      expect(await run.done).toMatchObject({ code: 0 });
+      expect([project.notes('worker'), strays.filter(fs.existsSync)]).toEqual([['own'], []]);
+      expect(new Set(project.notes('stages')).size).toBe(2);
+    },
+  );
+
   test('a program that one run leaves on the PATH does not start the sandbox of the next', async () => {
     const project = projectWithHome(numbered(2));
     const stray = join(project.user, 'stray');

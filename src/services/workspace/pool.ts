@@ -35,6 +35,7 @@ export class Pool implements WorkspacePool {
       path: slot.path,
       env: slot.env,
       launcher: slot.launcher,
+      stages: slot.stages,
       get view() {
         return slot.view;
       },

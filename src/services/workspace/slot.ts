@@ -18,6 +18,7 @@ const SEARCH_PATHS = ['PATH', 'NODE_PATH', 'PYTHONPATH'];
  */
 export abstract class Slot implements Place {
   abstract readonly launcher: readonly string[];
+  readonly stages: Place['stages'];
   abstract readonly view: string;
   /** What it was last reset to. */
   protected abstract readonly commit: string;

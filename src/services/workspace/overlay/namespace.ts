@@ -4,6 +4,7 @@ import { join, relative } from 'node:path';
 import type { Git } from '../../git/git.js';
 import { joinNul } from '../../machine/program.js';
 import type { ResidentShell } from '../../machine/resident-shell.js';
+import { Stages } from '../../shell/stages.js';
 import { overwrite } from './files.js';
 
 export interface Mount {
@@ -26,6 +27,8 @@ const LOCKED = ['work', 'work/incompat', 'work/incompat/volatile'];
  * the host does, and nothing outside ever sees them.
  */
 export class Namespace {
+  /** They hold on to what is mounted, and so end before that changes. */
+  readonly stages = new Stages();
   readonly #shell: ResidentShell;
   readonly #isRoot = process.getuid?.() === 0;
   #mounted: { target: string; pid: number | undefined } | undefined;
@@ -91,13 +94,13 @@ export class Namespace {
 
   async unmount(): Promise<void> {
     if (!this.#mounted) return;
-    await this.#shell.waitIn('/');
+    await Promise.all([this.stages.clear(), this.#shell.waitIn('/')]);
     await this.#shell.run(UNMOUNT, [this.folder, this.#mounted.target]);
     this.#mounted = undefined;
   }
 
-  close(): Promise<void> {
-    return this.#shell.close();
+  async close(): Promise<void> {
+    await Promise.all([this.stages.clear(), this.#shell.close()]);
   }
 
   kill(): Promise<void> {

@@ -31,6 +31,7 @@ const REFUSED_RENAME = /EXDEV|cross-device link/i;
  */
 export class Overlay extends Slot {
   readonly #namespace = new Namespace(this.folder, this.git);
+  override readonly stages = this.#namespace.stages;
   readonly #writes = new WriteLayers(this, this.caches);
   readonly #copies = join(this.folder, 'copies');
   readonly #source: SourceLayer;
