@@ -1,5 +1,13 @@
 /** Each layer may import from those after it. See docs/architecture.md. */
-const LAYERS = ['cli/', 'index.ts', 'runtime.ts', 'operations/', 'actors/', 'machines/', 'domain/'];
+const LAYERS = [
+  'cli/',
+  'index.ts',
+  '(runtime|reader).ts',
+  'operations/',
+  'actors/',
+  'machines/',
+  'domain/',
+];
 
 const oneOf = (names) => `^src/(${names.join('|')})`;
 const forbid = (name, from, to) => ({ name, severity: 'error', from, to });

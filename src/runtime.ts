@@ -2,8 +2,6 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-import envPaths from 'env-paths';
-
 import { Host } from './actors/host.js';
 import type { Services } from './actors/services.js';
 import * as actions from './operations/actions.js';
@@ -19,7 +17,8 @@ import { diff } from './operations/plan-diffing.js';
 import { decisions, explain } from './operations/plan-explaining.js';
 import { dismiss, findings } from './operations/plan-findings.js';
 import { dryRun } from './operations/plan-previewing.js';
-import { list, logs, show, tree, watchTree } from './operations/plan-reading.js';
+import { logs, tree, watchTree } from './operations/plan-reading.js';
+import { list, show } from './operations/plan-reports.js';
 import { retry } from './operations/plan-retrying.js';
 import { apply, execute, resume, run, start } from './operations/plan-running.js';
 import { cancel, prune, suspend } from './operations/plan-stopping.js';
@@ -40,6 +39,7 @@ import { SqliteJournal } from './services/journal/sqlite-journal.js';
 import { startInBackground } from './services/machine/background.js';
 import { shareCores } from './services/machine/cores.js';
 import { childEnvironment } from './services/machine/environment.js';
+import { homeOf, journalIn } from './services/machine/home.js';
 import { thisMachine, type Machine } from './services/machine/machine.js';
 import { realPath } from './services/machine/real-path.js';
 import { mcpConnector } from './services/mcp/connector.js';
@@ -102,10 +102,9 @@ export type Runtime = {
 export function createRuntime(options: RuntimeOptions = {}): Runtime {
   const { cwd = process.cwd(), machine = thisMachine, logger } = options;
   const env = childEnvironment(options.env ?? process.env);
-  const defaultHome = envPaths('cleveragents', { suffix: '' }).data;
-  const home = resolve(cwd, options.home ?? (env.CLEVERAGENTS_HOME || defaultHome));
+  const home = homeOf(cwd, env, options.home);
 
-  const database = new Database(join(home, 'journal.db'));
+  const database = new Database(journalIn(home));
   const journal = new SqliteJournal(database);
   const services: Services = {
     journal,

@@ -1,37 +1,57 @@
 import type { Command, Option } from 'commander';
 
+import type { Reader } from '../reader.js';
 import type { Runtime } from '../runtime.js';
 import { Output } from './output.js';
 
 /** What a command works with. `args` and `flags` have the shapes that its definition gives them. */
-export interface Call<Args, Flags> {
-  runtime: Runtime;
+export interface Call<Args, Flags, Operations = Runtime> {
+  runtime: Operations;
   output: Output;
   args: Args;
   flags: Flags;
 }
 
-export interface Definition<Args, Flags> {
+export interface Definition<Args, Flags, Operations = Runtime> {
   /** The name and the arguments, as in `diff <id> [subplan]`. */
   usage: string;
   description: string;
   example: string;
   options?: Option[];
-  run: (call: Call<Args, Flags>) => Promise<void>;
+  run: (call: Call<Args, Flags, Operations>) => Promise<void>;
 }
 
 export function define<Args = [], Flags = object>(
   parent: Command,
-  { usage, description, example, options = [], run }: Definition<Args, Flags>,
+  definition: Definition<Args, Flags>,
+): void {
+  defineOn(parent, definition, async (isVerbose) => {
+    // Loaded late, so that `--help` stays quick.
+    const { createRuntime } = await import('../runtime.js');
+    if (!isVerbose) return createRuntime();
+    const { pino } = await import('pino');
+    return createRuntime({ logger: pino({ level: 'debug' }, process.stderr) });
+  });
+}
+
+/** A command that needs only the reports which the journal has cached. */
+export function defineReading<Args = []>(
+  parent: Command,
+  definition: Definition<Args, object, Reader>,
+): void {
+  defineOn(parent, definition, async () => (await import('../reader.js')).createReader());
+}
+
+function defineOn<Args, Flags, Operations extends Pick<Runtime, 'close'>>(
+  parent: Command,
+  { usage, description, example, options = [], run }: Definition<Args, Flags, Operations>,
+  open: (isVerbose: boolean) => Promise<Operations>,
 ): void {
   const command = withExample(parent.command(usage).description(description), example);
   for (const option of options) command.addOption(option);
   command.action(async () => {
     const { format, verbose } = command.optsWithGlobals<{ format: string; verbose?: true }>();
-    // Loaded late, so that `--help` stays quick.
-    const { createRuntime } = await import('../runtime.js');
-    const logger = verbose && (await import('pino')).pino({ level: 'debug' }, process.stderr);
-    const runtime = createRuntime({ logger });
+    const runtime = await open(verbose === true);
     const [args, flags] = [command.processedArgs as Args, command.opts() as Flags];
     await run({ runtime, output: new Output(format === 'json'), args, flags }).finally(
       runtime.close,

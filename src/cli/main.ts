@@ -5,7 +5,7 @@ import { CommanderError } from 'commander';
 
 import { exitCodes, Problem, reasonOf } from '../domain/problem.js';
 import { printProblem } from './output.js';
-import { buildProgram } from './program.js';
+import { shortcutFor } from './shortcut.js';
 
 // A host mostly waits, so optimizing its code as early as V8 would takes more from the workers'
 // cores than it gives back.
@@ -18,7 +18,7 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 });
 process.stderr.on('error', () => undefined);
 
-const program = buildProgram();
+const program = shortcutFor(process.argv.slice(2)) ?? (await import('./program.js')).buildProgram();
 try {
   await program.parseAsync();
 } catch (error) {

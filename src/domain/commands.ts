@@ -2,7 +2,7 @@ import { z } from 'zod';
 
 import { correctionSchema } from './correction/correction.js';
 import { answerSchema } from './gate/verdicts.js';
-import { reasonSchema } from './problem.js';
+import { reasonSchema } from './reason-schema.js';
 
 /** What any process may ask of a plan. The plan's host carries it out. */
 export const planCommandSchema = z.discriminatedUnion('type', [

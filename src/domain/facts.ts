@@ -6,7 +6,7 @@ import { fact } from './fact.js';
 import { amountsSchema, answerSchema, approvalSchema, violationSchema } from './gate/verdicts.js';
 import { outlookSchema } from './prediction/outlook.js';
 import { preventionFactSchemas } from './prevention/findings.js';
-import { reasonSchema } from './problem.js';
+import { reasonSchema } from './reason-schema.js';
 import { planConfigSchema } from './settings/plan-config.js';
 import { choiceSchema } from './strategy/proposal.js';
 import {

@@ -1,5 +1,3 @@
-import { z } from 'zod';
-
 /** Why a plan is at rest or an operation was refused, with the exit code that says so. */
 export const exitCodes = {
   strategy_ready: 0,
@@ -34,14 +32,13 @@ export const exitCodes = {
 
 export type ReasonCode = keyof typeof exitCodes;
 
-export const reasonSchema = z.object({
-  code: z.enum(Object.keys(exitCodes) as [ReasonCode, ...ReasonCode[]]),
+export interface Reason {
+  code: ReasonCode;
   /** The cause. */
-  message: z.string(),
+  message: string;
   /** The next step. */
-  hint: z.string(),
-});
-export type Reason = z.infer<typeof reasonSchema>;
+  hint: string;
+}
 
 /** An expected failure, on its way to whoever called the operation. Any other error is a bug. */
 export class Problem extends Error implements Reason {

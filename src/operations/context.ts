@@ -4,6 +4,7 @@ import { Problem } from '../domain/problem.js';
 import type { ConfigFiles } from '../services/config/config-files.js';
 import type { Resources } from '../services/config/resources.js';
 import type { Repository } from '../services/git/repository.js';
+import type { Summaries } from '../services/journal/journal.js';
 import type { BackgroundProcess } from '../services/machine/background.js';
 import type { Takeovers } from '../services/workspace/takeovers.js';
 
@@ -18,6 +19,11 @@ export interface Context {
   configFiles(project: string): ConfigFiles;
   gitVersion(): Promise<string>;
   resumeInBackground(planId: string): BackgroundProcess;
+}
+
+/** All that an operation needs which reads only what the journal has cached. */
+export interface ReadingContext {
+  services: { journal: Summaries };
 }
 
 /** The repository that holds `folder`, or null if none does. */

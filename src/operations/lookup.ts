@@ -8,10 +8,10 @@ import type { PlanRecord } from '../domain/records/plan.js';
 import type { PlanReport } from '../domain/views/report.js';
 import type { StreamKind, Streams } from '../services/journal/journal.js';
 import { must } from '../domain/collections.js';
-import type { Context } from './context.js';
+import type { ReadingContext } from './context.js';
 
 async function find<Kind extends StreamKind>(
-  { services }: Context,
+  { services }: ReadingContext,
   kind: Kind,
   prefix: string,
   hint: string,
@@ -22,11 +22,11 @@ async function find<Kind extends StreamKind>(
   return must(matches[0]);
 }
 
-export function findPlan(context: Context, prefix: string): Promise<PlanReport> {
+export function findPlan(context: ReadingContext, prefix: string): Promise<PlanReport> {
   return find(context, 'plan', prefix, 'List them: agents plan list');
 }
 
-export function findSession(context: Context, prefix: string): Promise<SessionRecord> {
+export function findSession(context: ReadingContext, prefix: string): Promise<SessionRecord> {
   return find(context, 'session', prefix, 'List them: agents session list --all');
 }
 

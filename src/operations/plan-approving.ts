@@ -6,7 +6,8 @@ import { Problem } from '../domain/problem.js';
 import { settledBy } from '../domain/records/approvals.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import type { Context } from './context.js';
-import { recordOf, show, type PlanView } from './plan-reading.js';
+import { recordOf } from './plan-reading.js';
+import { show, type PlanView } from './plan-reports.js';
 
 const MAX_REASON_CHARS = 4000;
 

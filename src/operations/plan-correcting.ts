@@ -16,7 +16,7 @@ import { checkSettings, placeTasks } from './plan-configuring.js';
 import { checkWorkers } from './plan-creation.js';
 import { historyOf } from './plan-explaining.js';
 import { foldTree } from './plan-previewing.js';
-import type { PlanView } from './plan-reading.js';
+import type { PlanView } from './plan-reports.js';
 import { checkReopenable, correctEnded } from './plan-reopening.js';
 import { launch, type ResumeOptions } from './plan-running.js';
 

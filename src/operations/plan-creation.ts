@@ -13,7 +13,7 @@ import { NO_FENCE } from '../services/journal/journal.js';
 import { currentConfigFiles, currentRepository, type Context } from './context.js';
 import { findPlan } from './lookup.js';
 import { actionChoice, checkSettings, placeTasks, requireWorker } from './plan-configuring.js';
-import { show, type PlanView } from './plan-reading.js';
+import { show, type PlanView } from './plan-reports.js';
 import { openSession, requireActive, sessionToJoin } from './session-lookup.js';
 
 const MAX_GOAL_BYTES = 32 * 1024;

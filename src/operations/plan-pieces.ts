@@ -6,7 +6,8 @@ import { Problem } from '../domain/problem.js';
 import { reasons } from '../domain/reasons.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import type { Context } from './context.js';
-import { recordOf, show, type PlanView } from './plan-reading.js';
+import { recordOf } from './plan-reading.js';
+import { show, type PlanView } from './plan-reports.js';
 
 /** Applies what is merged so far. A plan that runs goes on, and one at rest stays so. */
 export async function applyReady(

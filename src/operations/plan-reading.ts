@@ -1,53 +1,15 @@
 import { readPlan } from '../actors/plan-writer.js';
 import { toEvent, type PlanEvent } from '../domain/events.js';
 import type { PlanFact } from '../domain/facts.js';
-import { newFindings } from '../domain/records/findings.js';
 import { foldPlan, type PlanRecord } from '../domain/records/plan.js';
-import { preventionReportOf } from '../domain/views/prevention.js';
-import type { PlanReport, PlanSummary } from '../domain/views/report.js';
 import { treeOf, type TreeNode } from '../domain/views/tree.js';
 import type { Context } from './context.js';
 import { findPlan, findSubplan } from './lookup.js';
-
-export interface PlanView extends PlanReport {
-  /** The process that runs the plan. An ACTIVE plan without one was killed, and waits for a resume. */
-  host_pid: number | null;
-}
 
 export interface LogEntry extends PlanEvent {
   /** The title of the subplan that it is about. */
   title: string | null;
   output: string | null;
-}
-
-export async function show(context: Context, id: string): Promise<PlanView> {
-  return withHost(context, await findPlan(context, id));
-}
-
-export async function list(context: Context): Promise<PlanView[]> {
-  const reports = await context.services.journal.summaries('plan');
-  return Promise.all(reports.map((report) => withHost(context, report)));
-}
-
-/** What a report that an earlier release cached does not have. */
-const LATER_FIELDS: Partial<PlanReport> = {
-  strategy: [],
-  agent_metrics: null,
-  corrections: [],
-  ...preventionReportOf(newFindings(), null),
-};
-
-export async function withHost(
-  { services }: Context,
-  { experience: _, ...cached }: PlanSummary,
-): Promise<PlanView> {
-  const report = { ...LATER_FIELDS, ...cached };
-  if (report.state !== 'ACTIVE') return { ...report, host_pid: null };
-  const host = await services.journal.holder(report.id);
-  const next_step = host
-    ? `Follow it: agents plan tree ${report.id} --watch`
-    : `Its process has ended. Go on: agents plan resume ${report.id}`;
-  return { ...report, next_step, host_pid: host?.pid ?? null };
 }
 
 export async function recordOf(context: Context, id: string): Promise<PlanRecord> {

@@ -16,7 +16,7 @@ import {
   hasUnmergedBranches,
   underWorkers,
 } from './plan-following.js';
-import type { PlanView } from './plan-reading.js';
+import type { PlanView } from './plan-reports.js';
 import { execute, launch, refuseWhileHosted, type ResumeOptions } from './plan-running.js';
 
 /** Corrects a plan that has ended, through a follow-up plan. */

@@ -9,7 +9,8 @@ import type { Leaf } from '../domain/work.js';
 import type { Context } from './context.js';
 import { findSubplan } from './lookup.js';
 import { followUp } from './plan-following.js';
-import { recordOf, type PlanView } from './plan-reading.js';
+import { recordOf } from './plan-reading.js';
+import type { PlanView } from './plan-reports.js';
 import { retryConstrained } from './plan-reopening.js';
 import { execute, launch, resume, type ResumeOptions } from './plan-running.js';
 

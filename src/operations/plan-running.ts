@@ -28,7 +28,7 @@ import {
 import { checkRunnable, draft, store, type PlanOptions } from './plan-creation.js';
 import { handOver } from './plan-detaching.js';
 import { applyReady } from './plan-pieces.js';
-import { show, type PlanView } from './plan-reading.js';
+import { show, type PlanView } from './plan-reports.js';
 import { openSession, requireActive } from './session-lookup.js';
 
 export interface ResumeOptions extends Watch {

@@ -3,7 +3,7 @@ import { Problem } from '../domain/problem.js';
 import { reasons } from '../domain/reasons.js';
 import { findRepository, type Context } from './context.js';
 import { findPlan } from './lookup.js';
-import { show, type PlanView } from './plan-reading.js';
+import { show, type PlanView } from './plan-reports.js';
 
 export async function suspend(context: Context, prefix: string): Promise<PlanView> {
   const { id, outcome } = await findPlan(context, prefix);

@@ -9,7 +9,7 @@ import type { Landing } from '../domain/work.js';
 import type { Repository } from '../services/git/repository.js';
 import type { Context } from './context.js';
 import { findPlan } from './lookup.js';
-import { show, type PlanView } from './plan-reading.js';
+import { show, type PlanView } from './plan-reports.js';
 
 /** Takes an applied plan back with a new commit. What was committed since is kept. */
 export async function undo(context: Context, prefix: string): Promise<PlanView> {

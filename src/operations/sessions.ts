@@ -7,7 +7,7 @@ import type { SessionRecord } from '../domain/records/session.js';
 import { currentRepository, type Context } from './context.js';
 import { findSession } from './lookup.js';
 import { checkProfile } from './plan-configuring.js';
-import { withHost, type PlanView } from './plan-reading.js';
+import { withHost, type PlanView } from './plan-reports.js';
 import { resume as resumePlan } from './plan-running.js';
 import { requireOpen, sessionToJoin } from './session-lookup.js';
 

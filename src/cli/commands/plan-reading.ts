@@ -7,30 +7,11 @@ import { define } from '../define.js';
 import { liveLines } from '../live-lines.js';
 import type { Output } from '../output.js';
 import { logText } from '../text/events.js';
-import { planTable, reportText } from '../text/report.js';
 import { treeText } from '../text/tree.js';
 
 const REDRAW_MS = 250;
 
 export function addReadingCommands(plan: Command): void {
-  define(plan, {
-    usage: 'list',
-    description: 'List the plans, newest first',
-    example: 'agents plan list',
-    async run({ runtime, output }) {
-      output.result(await runtime.plans.list(), planTable);
-    },
-  });
-
-  define<[string]>(plan, {
-    usage: 'show <id>',
-    description: 'Say where a plan stands, and what to do next',
-    example: 'agents plan show 3f2a --format json',
-    async run({ runtime, output, args: [id] }) {
-      output.result(await runtime.plans.show(id), reportText);
-    },
-  });
-
   define<[string], { watch?: true }>(plan, {
     usage: 'tree <id>',
     description: "Show a plan's subplans and their states",

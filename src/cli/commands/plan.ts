@@ -9,6 +9,7 @@ import { reportText } from '../text/report.js';
 import { addApprovingCommands } from './plan-approving.js';
 import { addCorrectingCommands } from './plan-correcting.js';
 import { addReadingCommands } from './plan-reading.js';
+import { addReportCommands } from './plan-reports.js';
 
 type Flags = PlanFlags & HostFlags;
 
@@ -19,6 +20,7 @@ export function addPlanCommands(program: Command): void {
   addApprovingCommands(plan);
   addCorrectingCommands(plan);
   addStoppingCommands(plan);
+  addReportCommands(plan);
   addReadingCommands(plan);
 }
 

@@ -1,6 +1,6 @@
 import { Option, type Command } from 'commander';
 
-import { spendText } from '../../domain/agent/estimate.js';
+import { spendText } from '../../domain/agent/money.js';
 import type { Preview } from '../../index.js';
 import { define } from '../define.js';
 import { hostPlan } from '../hosting.js';

@@ -1,5 +1,6 @@
 import { groupBy } from '../../domain/collections.js';
 import type { LeafName } from '../../domain/correction/preview.js';
+import type { Choice } from '../../domain/strategy/proposal.js';
 import type { CorrectionReport } from '../../domain/views/corrections.js';
 import { clip, count } from '../../domain/wording.js';
 import type { CorrectionPreview, Decision, Explanation } from '../../index.js';
@@ -118,4 +119,8 @@ export function previewText(preview: CorrectionPreview, paint: Paint): string {
     ...(is_follow_up ? ['The plan has ended, so a follow-up plan would do this.'] : []),
     ...warnings,
   ].join('\n\n');
+}
+
+export function choiceText({ question, choice, reason, confidence }: Choice): string {
+  return `The strategist's ${question} (confidence ${confidence}): ${choice}. ${reason}`;
 }

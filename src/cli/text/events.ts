@@ -1,8 +1,8 @@
 import { tokensOf } from '../../domain/agent/money.js';
 import type { PlanFact } from '../../domain/facts.js';
-import { choiceText } from '../../domain/strategy/proposal.js';
 import { count, dollars, listSome, shortCommit } from '../../domain/wording.js';
 import type { LogEntry, PlanEvent } from '../../index.js';
+import { choiceText } from './decisions.js';
 import { indent, oneLine, printable, type Paint } from './paint.js';
 
 /** A built-in event has its fact's type and data. */

@@ -1,10 +1,9 @@
-import { spendText } from '../../domain/agent/estimate.js';
-import { choiceText } from '../../domain/strategy/proposal.js';
+import { spendText } from '../../domain/agent/money.js';
 import type { Counts, PlanReport } from '../../domain/views/report.js';
 import { count, listSome, shortCommit } from '../../domain/wording.js';
 import type { PlanView } from '../../index.js';
 import { pendingText } from './approvals.js';
-import { correctionLine } from './decisions.js';
+import { choiceText, correctionLine } from './decisions.js';
 import { preventionLines } from './findings.js';
 import { indent, oneLine, printable, type Colour, type Paint } from './paint.js';
 import { table } from './table.js';

@@ -2,10 +2,10 @@ import { sum } from '../collections.js';
 import type { Amounts } from '../gate/verdicts.js';
 import { isOpen } from '../records/leaf.js';
 import type { PlanRecord } from '../records/plan.js';
-import { count, dollars } from '../wording.js';
+import { count } from '../wording.js';
 import type { Leaf } from '../work.js';
 import type { Usage } from './conversation.js';
-import { tokensOf, total, typicalTokens } from './money.js';
+import { spendText, tokensOf, total, typicalTokens } from './money.js';
 
 // A leaf is taken to look around, edit, check and end, and to write out half of its files.
 const CALLS_PER_LEAF = 4;
@@ -97,8 +97,4 @@ export function extrapolation(record: PlanRecord): string[] {
   return [
     `So far: ${spendText(spent)}. At that rate, the other ${count(open.length, 'leaf', 'leaves')} will take ${spendText(rest)}.`,
   ];
-}
-
-export function spendText({ llm_tokens = 0, llm_cost_usd = 0 }: Amounts): string {
-  return `${Math.round(llm_tokens).toLocaleString('en-US')} tokens and ${dollars(llm_cost_usd)}`;
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 
 import { fact } from '../fact.js';
-import { reasonSchema } from '../problem.js';
+import { reasonSchema } from '../reason-schema.js';
 import { approachSchema } from './approach.js';
 import { stepSchema } from './memo.js';
 

@@ -1,5 +1,6 @@
 import { sum } from '../collections.js';
 import type { Amounts } from '../gate/verdicts.js';
+import { dollars } from '../wording.js';
 import type { Prompt, Usage } from './conversation.js';
 
 /** A reply that may not be this long is not worth asking for. */
@@ -85,4 +86,8 @@ export function less(allowance: Amounts, used: Amounts): Amounts {
 
 export function share(amounts: Amounts, fraction: number): Amounts {
   return mapAmounts((key) => (amounts[key] ?? 0) * fraction);
+}
+
+export function spendText({ llm_tokens = 0, llm_cost_usd = 0 }: Amounts): string {
+  return `${Math.round(llm_tokens).toLocaleString('en-US')} tokens and ${dollars(llm_cost_usd)}`;
 }

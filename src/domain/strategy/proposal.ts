@@ -163,7 +163,3 @@ export function areaProposal(
     settings: { scope: { exclude }, strategy: notesOn(paths, instructions) },
   };
 }
-
-export function choiceText({ question, choice, reason, confidence }: Choice): string {
-  return `The strategist's ${question} (confidence ${confidence}): ${choice}. ${reason}`;
-}

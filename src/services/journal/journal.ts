@@ -60,3 +60,6 @@ export interface Journal {
   lease(planId: string, hosting: boolean): Promise<Lease | Holder>;
   holder(planId: string): Promise<Holder | null>;
 }
+
+/** What tells where a plan stands. */
+export type Summaries = Pick<Journal, 'summaries' | 'holder'>;

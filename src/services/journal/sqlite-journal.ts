@@ -3,9 +3,9 @@ import { hostname } from 'node:os';
 import { must } from '../../domain/collections.js';
 import { FACT_VERSION, planFactSchema, sessionFactSchema, type Entry } from '../../domain/facts.js';
 import { Problem } from '../../domain/problem.js';
-import { isRunning } from '../machine/processes.js';
-import { newerRelease, type Database, type Query } from '../sqlite/database.js';
+import { newerRelease, type Database } from '../sqlite/database.js';
 import type { Batch, Holder, Journal, Lease, StreamKind, Streams } from './journal.js';
+import { liveHolder, SqliteSummaries } from './sqlite-summaries.js';
 
 const PAGE_FACTS = 1000;
 const LEASE_TTL_MS = 30_000;
@@ -19,11 +19,13 @@ interface FactRow {
   fact: string;
 }
 
-export class SqliteJournal implements Journal {
+export class SqliteJournal extends SqliteSummaries implements Journal {
   constructor(
-    private readonly database: Database,
+    database: Database,
     private readonly leaseTtlMs = LEASE_TTL_MS,
-  ) {}
+  ) {
+    super(database);
+  }
 
   append<Kind extends StreamKind>(
     { kind, id, entries, summary, bodies }: Batch<Kind>,
@@ -73,16 +75,6 @@ export class SqliteJournal implements Journal {
     );
   }
 
-  summaries<Kind extends StreamKind>(kind: Kind, prefix = ''): Promise<Streams[Kind]['summary'][]> {
-    const sql = `SELECT summary FROM streams
-      WHERE kind = ? AND substr(id, 1, ?) = ? ORDER BY rowid DESC`;
-    return this.database.read((query) =>
-      query<{ summary: string }>(sql, kind, prefix.length, prefix).map(
-        ({ summary }) => JSON.parse(summary) as Streams[Kind]['summary'],
-      ),
-    );
-  }
-
   readBody(planId: string, bodyId: string): Promise<string | null> {
     return this.database.read((query) => {
       const sql = 'SELECT body FROM bodies WHERE stream = ? AND id = ?';
@@ -108,10 +100,6 @@ export class SqliteJournal implements Journal {
     });
   }
 
-  holder(planId: string): Promise<Holder | null> {
-    return this.database.read((query) => liveHolder(query, planId));
-  }
-
   #keepAlive(planId: string, fence: number): Lease {
     const expireAt = (timeMs: number): Promise<unknown> => {
       const sql = 'UPDATE streams SET expires_ms = ? WHERE id = ? AND fence = ?';
@@ -126,12 +114,4 @@ export class SqliteJournal implements Journal {
     };
     return { fence, release };
   }
-}
-
-function liveHolder(query: Query, planId: string): Holder | null {
-  const sql = 'SELECT holder FROM streams WHERE id = ? AND expires_ms > ?';
-  const [row] = query<{ holder: string }>(sql, planId, Date.now());
-  if (!row) return null;
-  const holder = JSON.parse(row.holder) as Holder;
-  return holder.machine === hostname() && !isRunning(holder.pid) ? null : holder;
 }

@@ -1,0 +1,66 @@
+import { readFileSync } from 'node:fs';
+
+import { expect, test } from 'vitest';
+
+import { shortcutFor } from '#dist/cli/shortcut.js';
+
+import { EDIT, Project } from '../support/project.js';
+
+/** The packages and the files of `dist/` that a command imports. */
+async function importsOf(project, ...args) {
+  const [log, register] = [`${project.scratch}/imports`, `${project.scratch}/register.mjs`];
+  project.write({
+    '../imports': '',
+    '../hooks.mjs': `import { appendFileSync } from 'node:fs';
+      export function load(url, context, next) {
+        appendFileSync(${JSON.stringify(log)}, url + '\\n');
+        return next(url, context);
+      }`,
+    '../register.mjs': `(await import('node:module')).register('./hooks.mjs', import.meta.url);`,
+  });
+  const env = { NODE_OPTIONS: `--import ${register}` };
+  expect(await project.agents(...args, { env })).toMatchObject({ code: 0 });
+  const urls = readFileSync(log, 'utf8');
+  const all = (pattern) => [...new Set([...urls.matchAll(pattern)].map(([, name]) => name))].sort();
+  return {
+    packages: all(/^.*\/node_modules\/((?:@[^/]+\/)?[^/]+)/gm),
+    files: all(/^(?!.*\/node_modules\/).*\/dist\/(.*)/gm),
+  };
+}
+
+test('plan show and plan list load no schema, machine or actor', async () => {
+  const project = new Project();
+  const { id } = await project.json('run', 'Goal', '--command', EDIT);
+  for (const args of [
+    ['plan', 'show', id],
+    ['--format', 'json', 'plan', 'list'],
+  ]) {
+    const { packages, files } = await importsOf(project, ...args);
+    expect(packages).toEqual([
+      '@photostructure/sqlite',
+      'commander',
+      'env-paths',
+      'node-gyp-build',
+    ]);
+    expect(files).toContain('reader.js');
+    expect(files.filter((file) => /^(machines|actors|runtime|cli\/program)/.test(file))).toEqual(
+      [],
+    );
+  }
+});
+
+test.each([
+  ['plan show 3f2a', true],
+  ['plan list --format json', true],
+  ['--format=json --verbose plan show', true],
+  ['plan --format json list', true],
+  ['', false],
+  ['plan', false],
+  ['plan --help show', false],
+  ['plan tree show', false],
+  ['--format plan show', false],
+  ['session list', false],
+  ['run plan show', false],
+])('"agents %s" takes the shortcut: %s', (line, isTaken) => {
+  expect(shortcutFor(line.split(' ')) !== null).toBe(isTaken);
+});
