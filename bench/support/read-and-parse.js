@@ -7,6 +7,7 @@ import { parseSync } from 'oxc-parser';
 const listing = execFileSync('git', ['ls-files', '-z'], { encoding: 'utf8', maxBuffer: Infinity });
 let imports = 0;
 for (const path of listing.split('\0').slice(0, -1)) {
-  imports += parseSync(path, readFileSync(path, 'utf8')).module.staticImports.length;
+  imports += parseSync(path, readFileSync(path, 'utf8'), { rawTransfer: true }).module.staticImports
+    .length;
 }
 console.log(imports);
