@@ -1,3 +1,5 @@
+import { setFlagsFromString } from 'node:v8';
+
 import { exitCodes } from '../domain/problem.js';
 import { exitCodeOf } from '../domain/views/report.js';
 import type { PlanView, Watch } from '../index.js';
@@ -9,6 +11,17 @@ import { Progress } from './progress.js';
 import { reportText } from './text/report.js';
 
 const INTERRUPTS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+let isOptimizingEarly = process.versions.v8.startsWith('11.');
+
+/**
+ * After Strategize a host mostly waits, so optimizing its code as early as V8 would takes more from
+ * the workers' cores than it gives back.
+ */
+function optimizeLate(): void {
+  if (isOptimizingEarly) setFlagsFromString('--interrupt-budget=4000000');
+  isOptimizingEarly = false;
+}
 
 /** Shows progress while `work` runs plans. A first Ctrl-C suspends them, and a second leaves at once. */
 export async function watching<T>(
@@ -22,11 +35,12 @@ export async function watching<T>(
     interruption.abort();
   };
   for (const name of INTERRUPTS) process.on(name, interrupt);
+  const observer: Watch['observer'] = (events, report) => {
+    if (report.phase === 'execute') optimizeLate();
+    progress.observe(events, report);
+  };
   try {
-    return await work(
-      { signal: interruption.signal, observer: progress.observe.bind(progress) },
-      progress,
-    );
+    return await work({ signal: interruption.signal, observer }, progress);
   } finally {
     for (const name of INTERRUPTS) process.off(name, interrupt);
     progress.stop();

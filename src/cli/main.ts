@@ -1,15 +1,9 @@
 #!/usr/bin/env node
-import { setFlagsFromString } from 'node:v8';
-
 import { CommanderError } from 'commander';
 
 import { exitCodes, Problem, reasonOf } from '../domain/problem.js';
 import { printProblem } from './output.js';
 import { shortcutFor } from './shortcut.js';
-
-// A host mostly waits, so optimizing its code as early as V8 would takes more from the workers'
-// cores than it gives back.
-if (process.versions.v8.startsWith('11.')) setFlagsFromString('--interrupt-budget=4000000');
 
 // A reader such as `head` may leave early. A plan goes on without its progress being read.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
