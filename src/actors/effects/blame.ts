@@ -6,7 +6,7 @@ import { namesOf } from '../../domain/paths.js';
 import { importsOf } from '../../domain/strategy/cycles.js';
 import type { Paths } from '../../domain/work.js';
 import type { Workshop } from '../workshop.js';
-import { scanIn } from './imports.js';
+import { scanAt } from './imports.js';
 import type { Objection } from './validation.js';
 
 /** Further down, an output names the callers of callers. */
@@ -43,10 +43,8 @@ export async function traceImports(
   );
   const files = tracked.filter(({ path }) => owners.has(path) || named.includes(path));
   // The set-up of `commit` itself may be what failed.
-  const options = { signal, forReading: true, suppliedAs: must(shop.record.head) };
-  const graph = await shop.inWorkspace(commit, options, (workspace) =>
-    scanIn(shop, workspace, tracked, files, signal),
-  );
+  const options = { signal, suppliedAs: must(shop.record.head) };
+  const graph = await scanAt(shop, commit, { tracked, files }, options);
   const imported = named
     .map((path) => [...importsOf(graph, path).keys()].flatMap((one) => owners.get(one) ?? []))
     .find(({ length }) => length > 0 && length <= MAX_IMPORTED_SUSPECTS);

@@ -5,21 +5,22 @@ import { Problem } from '../../domain/problem.js';
 import type { PlanRecord } from '../../domain/records/plan.js';
 import { selectFiles, type Selection } from '../../domain/scope.js';
 import type { Settings } from '../../domain/settings/schema.js';
-import type { LeafDraft, SourceFile } from '../../domain/strategy/leaves.js';
+import type { LeafDraft } from '../../domain/strategy/leaves.js';
 import { listedFiles } from '../../domain/strategy/listing.js';
 import { draftTasks } from '../../domain/strategy/tasks.js';
 import { listSome } from '../../domain/wording.js';
 import type { Leaf } from '../../domain/work.js';
+import type { TrackedFile } from '../../services/git/listing.js';
 import type { Repository } from '../../services/git/repository.js';
 import type { Services } from '../services.js';
 import type { Workshop } from '../workshop.js';
 import { endOf } from './validation.js';
 
 /** The commit that a plan starts from, and its work: the tasks of a list, or else the files in scope. */
-export interface Scope extends Selection<SourceFile> {
+export interface Scope extends Selection<TrackedFile> {
   ref: string;
   base: string;
-  tracked: readonly SourceFile[];
+  tracked: readonly TrackedFile[];
   tasks: LeafDraft[] | null;
 }
 
@@ -72,7 +73,7 @@ export function runSelect(
   signal: AbortSignal,
   { base, tracked }: Scope,
   command: string,
-): Promise<{ files: SourceFile[]; notices: string[] }> {
+): Promise<{ files: TrackedFile[]; notices: string[] }> {
   const { shell } = shop.services;
   const timeoutSeconds = shop.settings.execution.subplan_timeout_seconds;
   return shop.inWorkspace(base, { signal }, async (workspace) => {

@@ -17,7 +17,7 @@ import { Strategist } from '../agent/strategist.js';
 import type { Workshop } from '../workshop.js';
 import { enforceCommands } from './clearance.js';
 import { foreseeStrategy } from './foresight.js';
-import { scanIn } from './imports.js';
+import { scanBase, scanIn } from './imports.js';
 import { checkModels } from './preflight.js';
 import { checkNotIgnored, findScope, runSelect, type Scope } from './scoping.js';
 
@@ -54,7 +54,7 @@ async function consult(
   const scope = await findScope(shop.services, await shop.repository(), shop.record);
   await checkModels(shop, [model, ...modelsAmong(shop.settings.workers)], signal);
   return shop.inWorkspace(scope.base, { signal, forReading: true }, async (workspace) => {
-    const graph = await scanIn(shop, workspace, scope.tracked, scope.files, signal);
+    const graph = await scanIn(shop, workspace.path, scope, signal);
     const strategy = await new Strategist(
       shop,
       { scope, graph, workspace, model },
@@ -133,17 +133,14 @@ export async function buildTree(
 async function decomposeFiles(
   shop: Workshop,
   signal: AbortSignal,
-  { base, tracked, files }: Scope,
+  scope: Scope,
   settings: Settings,
   known: ImportGraph | undefined,
 ): Promise<Subplan[]> {
+  const { files } = scope;
   if (files.length === 0) return [];
   if (settings.scope.order === 'none' || isOneLeaf(settings))
     return decompose(files, new Map(), settings);
-  const graph = known
-    ? within(known, files)
-    : await shop.inWorkspace(base, { signal, forReading: true }, (workspace) =>
-        scanIn(shop, workspace, tracked, files, signal),
-      );
+  const graph = known ? within(known, files) : await scanBase(shop, scope, signal);
   return decompose(files, graph, settings);
 }

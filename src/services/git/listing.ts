@@ -4,10 +4,9 @@ import type { Git } from './git.js';
 
 export interface TrackedFile extends SourceFile {
   oid: string;
-  isLink: boolean;
 }
 
-const BLOB = /^(\d+) blob (\w+) +(\d+)$/;
+const BLOB = /^\d+ blob (\w+) +(\d+)$/;
 const COMMIT_ID = /^[0-9a-f]{40,}$/;
 
 /**
@@ -39,12 +38,12 @@ async function list(git: Git, commit: string, named: readonly string[]): Promise
   const files: TrackedFile[] = [];
   for (let start = 0; start < heads.length;) {
     const [tab, end] = [heads.indexOf('\t', start), heads.indexOf('\0', start)];
-    const [, mode, oid, size] = BLOB.exec(heads.slice(start, tab)) ?? [];
+    const [, oid, size] = BLOB.exec(heads.slice(start, tab)) ?? [];
     start = end + 1;
     if (oid === undefined) continue;
     // A slice of one decoded text would keep all of it alive, for as long as a leaf has the path.
     const path = bytes.toString('utf8', tab + 1, end);
-    files.push({ path, bytes: Number(size), oid, isLink: mode === '120000' });
+    files.push({ path, bytes: Number(size), oid });
   }
   return files;
 }

@@ -13,6 +13,7 @@ import { Git } from './git.js';
 import { land, type LandingOptions } from './landing.js';
 import { allFiles, someFiles, type TrackedFile } from './listing.js';
 import { compose, mergeOnto, writeCommits, type Composition, type Mergeable } from './merging.js';
+import { isPristine } from './pristine.js';
 import { currentRef, isAncestor, tipOf } from './refs.js';
 import { readTexts } from './texts.js';
 
@@ -77,6 +78,10 @@ export class Repository {
 
   async hasUncommittedWork(): Promise<boolean> {
     return (await this.git.text(['status', '--porcelain', '--', ':!.cleveragents'])) !== '';
+  }
+
+  isPristine(commit: string, fileCount: number): Promise<boolean> {
+    return isPristine(this.git, commit, fileCount);
   }
 
   /** The files and symlinks of a commit, or those `among` some. What submodules hold is theirs. */

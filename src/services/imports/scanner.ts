@@ -11,5 +11,9 @@ export type Scanner = (path: string) => Edge[] | Promise<Edge[]>;
 
 /** A language's module. Its scanner is made once, and is then asked about each of `paths`. */
 export interface Language {
+  /** It starts with `Sources.readAhead`. The others start once the private copy is there. */
+  readsAhead?: boolean;
+  /** No edge of its scanner leads to a symlink. */
+  followsLinks?: boolean;
   scanner(sources: Sources, paths: readonly string[]): Scanner | Promise<Scanner>;
 }

@@ -1,49 +1,99 @@
-import { isUtf8 } from 'node:buffer';
-import { lstatSync, readFileSync, realpathSync } from 'node:fs';
+import { lstatSync, realpathSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 
-/** A larger file is generated or data, and is taken to import nothing. */
-export const MAX_SCANNED_BYTES = 2 * 2 ** 20;
+import { must } from '../../domain/collections.js';
+import type { SourceFile } from '../../domain/strategy/leaves.js';
+import { readIfBlob, readText } from './text.js';
 
 /** The host renews its lease and hears commands on the thread that scans. */
 const MAX_BUSY_MS = 20;
 
 export interface Origin {
-  /** A private copy of the commit. */
-  root: string;
+  /** A private copy of the commit, which may still be in the making. */
+  root: string | Promise<string>;
   /** The user's own checkout, which also has what is not committed. It is only read. */
   checkout: string;
   /** Every path of the commit, in scope or not. */
   tracked: readonly string[];
+  /** How many the scan may keep busy. Default: one. */
+  cores?: number;
+}
+
+export interface ScannedFile extends SourceFile {
+  /** The id of its blob. */
+  oid?: string;
 }
 
 /** A repository's files, as the scanners see them. */
 export class Sources {
-  readonly root: string;
   readonly checkout: string;
-  readonly tracked: ReadonlySet<string>;
-  readonly #signal: AbortSignal;
+  readonly cores: number;
+  readonly #paths: readonly string[];
+  readonly #scope: ReadonlyMap<string, ScannedFile>;
+  readonly #copy: Promise<string>;
   readonly #realPaths = new Map<string, string>();
+  #root: string | undefined;
+  #tracked: ReadonlySet<string> | undefined;
+  #isCopying = true;
   #pausedAtMs = performance.now();
 
-  constructor({ root, checkout, tracked }: Origin, signal: AbortSignal) {
-    this.root = realpathSync(root);
+  constructor(
+    { root, checkout, tracked, cores = 1 }: Origin,
+    scope: readonly ScannedFile[],
+    readonly signal: AbortSignal,
+  ) {
     this.checkout = checkout;
-    this.tracked = new Set(tracked);
-    this.#signal = signal;
+    this.cores = cores;
+    this.#paths = tracked;
+    this.#scope = new Map(scope.map((file) => [file.path, file]));
+    this.#copy = Promise.resolve(root);
+    void Promise.allSettled([this.#copy]).then(() => (this.#isCopying = false));
+  }
+
+  get root(): string {
+    return must(this.#root, 'private copy');
+  }
+
+  get tracked(): ReadonlySet<string> {
+    return (this.#tracked ??= new Set(this.#paths));
+  }
+
+  /** `root`, `read` and `behindLinks` serve only after this. */
+  async copied(): Promise<void> {
+    this.#root ??= realpathSync(await this.#copy);
+  }
+
+  /**
+   * Waits for the private copy, and meanwhile hands `use` the texts of as many of `paths` as there
+   * is time for. They come from the user's checkout, where a file's hash proves it to be the commit's.
+   */
+  async readAhead(
+    paths: readonly string[],
+    use: (path: string, text: string) => void,
+  ): Promise<void> {
+    for (const path of paths) {
+      if (!this.#isCopying) break;
+      const oid = this.#scope.get(path)?.oid;
+      const text = oid === undefined ? null : readIfBlob(`${this.checkout}/${path}`, oid);
+      if (text !== null) use(path, text);
+      await this.pause();
+    }
+    await this.copied();
+  }
+
+  /** The scope's own string for the path, so that a graph holds each path once. */
+  inScope(path: string): string | undefined {
+    return this.#scope.get(path)?.path;
   }
 
   matching(pattern: RegExp): string[] {
-    return [...this.tracked].filter((path) => pattern.test(path));
+    return this.#paths.filter((path) => pattern.test(path));
   }
 
   /** A file's text, with `\n` for every line end. A symlink has none: it may lead anywhere. */
   read(path: string): string {
-    const file = join(this.root, path);
-    const stats = lstatSync(file, { throwIfNoEntry: false });
-    if (!stats?.isFile() || stats.size > MAX_SCANNED_BYTES) return '';
-    return decode(readFileSync(file)).replace(/\r\n?/g, '\n');
+    return readText(`${this.root}/${path}`);
   }
 
   /** Lets the rest of the process have its turn, and stops a scan that was cancelled. */
@@ -52,7 +102,7 @@ export class Sources {
       await setImmediate();
       this.#pausedAtMs = performance.now();
     }
-    this.#signal.throwIfAborted();
+    this.signal.throwIfAborted();
   }
 
   /** The file that a symlink stands for, or else `path` itself. */
@@ -68,12 +118,4 @@ export class Sources {
     this.#realPaths.set(path, real);
     return real;
   }
-}
-
-function decode(bytes: Buffer): string {
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) return new TextDecoder('utf-16le').decode(bytes);
-  if (bytes[0] === 0xfe && bytes[1] === 0xff) return new TextDecoder('utf-16be').decode(bytes);
-  const text = new TextDecoder().decode(bytes);
-  // In Shift JIS, GBK and Big5 a character can end in the byte of a backslash, which escapes nothing.
-  return isUtf8(bytes) ? text : text.replaceAll('\uFFFD\\', '\uFFFD');
 }
