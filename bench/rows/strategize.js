@@ -19,7 +19,10 @@ export const strategize = {
   describe: ({ ours, bare }) => `${rounded(ours)} s and ${rounded(bare)} s`,
   round(bench) {
     const place = { folder: largeRepository(bench), home: bench.newHome() };
-    const [bare] = timed(() => execFileSync(process.execPath, [BARE_LOOP], { cwd: place.folder }));
+    const loop = () => execFileSync(process.execPath, [BARE_LOOP], { cwd: place.folder });
+    // Whichever side came first would otherwise pay for bringing the files into the page cache.
+    loop();
+    const [bare] = timed(loop);
     const scope = ['--files', 'packages/**', '--set', 'scope.order=dependencies'];
     const worker = ['--command', `sed -i '${SED_SCRIPT}' {file}`];
     agents(place, ['plan', 'create', 'Use let', ...scope, ...worker]);
