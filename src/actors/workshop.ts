@@ -163,6 +163,7 @@ export class Workshop {
     await this.settle();
     await this.kit.close();
     await (await this.#pool?.catch(() => undefined))?.close();
+    await (await this.#repository?.catch(() => undefined))?.close();
     await this.services.workspaces.sweep(this.record.id, this.writer.fence);
   }
 }

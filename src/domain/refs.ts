@@ -6,3 +6,8 @@ export function planRefs(planId: string): string {
 export function changeRef(planId: string, leafId: string, epoch: number): string {
   return `${planRefs(planId)}/changes/${leafId}-${epoch}`;
 }
+
+/** The folder of a ref that `changeRef` has named, and null for any other. */
+export function changesFolderOf(ref: string): string | null {
+  return /^refs\/cleveragents\/[^/]+\/changes(?=\/)/.exec(ref)?.[0] ?? null;
+}

@@ -239,6 +239,53 @@ export function workspaceContract(kind) {
       expect(sh(workspace, "cat '#.txt' a.dos secret/a.rot")).toBe('c\r\na\r\nb\r\nnop\nq');
     });
 
+    test.each(
+      Object.entries({
+        'core.autocrlf': (project) => project.git('config', 'core.autocrlf', 'true'),
+        'core.eol': (project) => {
+          project.git('config', 'core.eol', 'crlf');
+          project.write({ '.gitattributes': '* text' });
+        },
+        'core.fileMode': (project) => project.git('config', 'core.fileMode', 'false'),
+        'core.attributesFile': (project) => {
+          project.write({ '.git/mine': '*.txt ident' });
+          project.git('config', 'core.attributesFile', project.path('.git/mine'));
+        },
+        'info/attributes': (project) => project.write({ '.git/info/attributes': 'a.* ident' }),
+        'the attributes of a folder': (project) => project.write({ 'd/.gitattributes': '* ident' }),
+        'a macro': (project) => project.write({ '.gitattributes': '[attr]m ident\n*.txt m' }),
+        'a quoted pattern': (project) => project.write({ '.gitattributes': '"d/a.txt" ident' }),
+        'text alone': (project) => project.write({ '.gitattributes': '# ident\n* text=auto' }),
+      }),
+    )('to a tracked file is converted as git does it, under %s', async (_, configure) => {
+      const project = new Project({ 'd/a.txt': 'a\n', 'd/b.txt': 'b\n' });
+      configure(project);
+      const configured = project.commit({ 'unrelated.md': '' });
+      const workspace = await (await open(project)).take();
+      const script = String.raw`printf '$Id: x $\n' > d/a.txt; chmod +x d/a.txt; printf 'c\r\n' > d/b.txt`;
+      await agreesWithGit(project, workspace, script);
+      for (const commit of [configured, project.head]) await workspace.reset(commit, signal);
+      inCheckout(project, 'rm d/*.txt; git checkout --quiet d');
+      expect(sh(workspace, 'cat d/*.txt')).toBe(inCheckout(project, 'cat d/*.txt'));
+    });
+
+    test.each(
+      Object.entries({
+        'is too large to hold in memory': 'head -c 1100000 /dev/zero > a.txt',
+        'is one of very many': 'for name in many/*; do echo new > $name; done',
+        'has a second name': 'ln -f d.txt a.txt; echo both > d.txt',
+      }),
+    )('to a tracked file that %s is captured, undone and redone', async (_, script) => {
+      const project = new Project({ ...FILES, ...numbered(300, 'many/') });
+      const workspace = await (await open(project)).take();
+      await agreesWithGit(project, workspace, script);
+      for (const commit of [project.base, project.head]) {
+        project.git('checkout', '--quiet', commit);
+        await workspace.reset(commit, signal);
+        holdsHead(project, workspace);
+      }
+    });
+
     test('is captured from a workspace that was deleted and made anew', async () => {
       const project = new Project(FILES);
       const { take } = await open(project);

@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 import { describe, expect, test } from 'vitest';
 
@@ -44,6 +45,70 @@ describe.runIf(mayMount)('overlays', () => {
     }
     expect(mounts.size).toBe(2);
     expect(sh(workspace, 'git status --porcelain; sort -u *.txt')).toBe('');
+  });
+
+  test('take their patched files along to a new mount, with whatever else has changed', async () => {
+    const project = new Project({ ...numbered(200, 'a/'), ...numbered(200, 'b/c/'), gone: '' });
+    const workspace = await (await openPool(project, { overlay: true })).take();
+    const inCheckout = (script) => sh({ path: project.root, launcher: [] }, script);
+    const look = `git diff-files --name-only; git diff-index --name-only HEAD; find * -type f | sort | xargs cksum`;
+    for (const script of [
+      'for name in a/*; do echo 1 > $name; done; rm gone; echo > new; ln -sf f1.txt a/f0.txt',
+      'for name in b/c/*; do echo 2 > $name; done; chmod +x b/c/f1.txt',
+      'for name in b/c/*; do echo 3 > $name; done',
+      'for name in a/*; do echo 4 > $name; done; echo "a/* text" > .gitattributes',
+    ]) {
+      inCheckout(script);
+      sh(workspace, 'echo stray >> b/c/f7.txt');
+      await workspace.reset(project.commit(), signal);
+      expect(sh(workspace, look)).toBe(inCheckout(look));
+    }
+  });
+
+  test('see what is written to folders that they have read before', async () => {
+    const project = new Project({ 'd/a': '', 'd/b': '', 'e/a': '', 'e/b': '', 'f/a': '' });
+    const workspace = await (await openPool(project, { overlay: true })).take();
+    await workspace.reset(project.commit({ 'd/a': '1', 'e/a': '1', 'f/a': '1' }), signal);
+    // Only the listing of a folder that has been left alone for a moment is kept.
+    await sleep(100);
+    expect(await workspace.capture('refs/cleveragents/x', signal)).toBeNull();
+    sh(workspace, 'touch d/new; mv e x; mkdir e; mv x/a e; rm -r x; printf 2 1<> f/a');
+    const { written } = await workspace.capture('refs/cleveragents/x', signal);
+    expect(written).toEqual(['d/new', 'e/b', 'f/a']);
+  });
+
+  test('edit the index of a large repository in place', async () => {
+    const project = new Project(numbered(10_001, 'd/'));
+    const workspace = await (await openPool(project, { overlay: true })).take();
+    const inodes = [];
+    const many = (from) =>
+      Object.fromEntries(Array.from({ length: 200 }, (_, n) => [`d/f${from + 7 * n}.txt`, 'new']));
+    for (const files of [
+      ...[{ 'd/f1.txt': 'a' }, { 'd/f9000.txt': 'b' }, many(0), many(1), many(2), many(3)],
+      ...[{ added: '' }, { 'd/f2.txt': 'c' }],
+    ]) {
+      await workspace.reset(project.commit(files), signal);
+      expect(sh(workspace, 'git diff-index HEAD; git ls-files --stage | cksum')).toBe(
+        sh({ path: project.root, launcher: [] }, 'git ls-files --stage | cksum'),
+      );
+      inodes.push(sh(workspace, 'stat --format="%i %w" .git/index'));
+    }
+    expect(inodes[1]).toBe(inodes[0]);
+  });
+
+  test('start no git to capture an edit, or to follow one', async () => {
+    const project = new Project(numbered(20));
+    const trace = join(project.scratch, 'trace');
+    project.env.GIT_TRACE = trace;
+    const workspace = await (await openPool(project, { overlay: true })).take();
+    fs.writeFileSync(trace, '');
+    for (let n = 0; n < 20; n++) {
+      sh(workspace, `echo new > f${n}.txt`);
+      const { commit } = await workspace.capture('refs/cleveragents/x', signal);
+      await workspace.reset(commit, signal);
+    }
+    const started = new Set(fs.readFileSync(trace, 'utf8').match(/(?<=built-in: git )\S+/g));
+    expect(started).toEqual(new Set(['cat-file', 'rev-parse', 'update-ref']));
   });
 
   test('give way to checkouts where the system refuses to mount', async () => {

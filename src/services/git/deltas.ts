@@ -54,24 +54,6 @@ export async function diffAll(
   return parseDiffs(await git.text(['diff-tree', '--stdin', '--always', ...RAW_DIFF], { input }));
 }
 
-/** What a commit has at these paths, folders included. It may list others too. */
-export async function versionsIn(
-  git: Git,
-  commit: string,
-  paths: readonly string[],
-): Promise<Map<string, Version>> {
-  const which = paths.join().length > MAX_NAMED_CHARS ? ['-r', commit] : [commit, '--', ...paths];
-  const text = await git.text(['ls-tree', '-t', '-z', ...which], {
-    env: { GIT_LITERAL_PATHSPECS: '1' },
-  });
-  return new Map(
-    splitNul(text).map((line) => {
-      const [, mode, oid, path] = must(/^(\d+) \w+ (\w+)\t(.*)$/s.exec(line));
-      return [must(path), { mode: must(mode), oid: must(oid) }];
-    }),
-  );
-}
-
 export function isSameVersion(a: Version | null, b: Version | null): boolean {
   return a?.mode === b?.mode && a?.oid === b?.oid;
 }
@@ -88,5 +70,8 @@ export function indexInfo(deltas: readonly Delta[], side: 'before' | 'after'): s
 
 /** The folders above a path, from the top down. */
 export function foldersOf(path: string): string[] {
-  return Array.from(path.matchAll(/\//g), ({ index }) => path.slice(0, index));
+  const folders: string[] = [];
+  for (let at = path.indexOf('/'); at >= 0; at = path.indexOf('/', at + 1))
+    folders.push(path.slice(0, at));
+  return folders;
 }

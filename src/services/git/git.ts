@@ -1,3 +1,5 @@
+import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
+
 import { runProgram, type ProgramOptions, type ProgramResult } from '../machine/program.js';
 import { ResidentShell } from '../machine/resident-shell.js';
 
@@ -39,6 +41,12 @@ export class Git {
 
   run(args: readonly string[], options: GitOptions = {}): Promise<ProgramResult> {
     return runProgram('git', args, this.#complete(options));
+  }
+
+  /** Starts a git to converse with. Like any other, it has a process group of its own. */
+  start(args: readonly string[]): ChildProcessWithoutNullStreams {
+    const { cwd, env } = this.#complete({});
+    return spawn('git', args, { cwd, env, detached: true });
   }
 
   /** For the steps that every leaf pays for. Its git commands work as those of this object do, but for `status`. */

@@ -3,6 +3,7 @@ import { readFileSync, type BigIntStats } from 'node:fs';
 
 import { must } from '../../domain/collections.js';
 import type { Version } from './deltas.js';
+import { SparseList } from './sparse-list.js';
 
 export interface IndexEntry {
   path: string;
@@ -20,9 +21,29 @@ interface Source {
   offsets: readonly number[];
 }
 
-/** The position of an entry in the source, or the bytes of a new one. */
-type Entry = number | Buffer;
+/** The position of an entry in the source, or the bytes of a new one as latin1 text, which takes less memory. */
+type Entry = number | string;
 
+/** What has to be written into the file of one index to make it that of another. */
+export interface IndexEdit {
+  offset: number;
+  bytes: Buffer;
+}
+
+/** The entries in their order. Indexes that differ only in the versions of some files share this. */
+interface Order {
+  entries: readonly Entry[];
+  /** The source's own. Its file also has extensions and a checksum, which an edit would outdate. */
+  isRead?: true;
+  /** Where each entry starts in the file, once that is needed. */
+  offsets?: readonly number[];
+}
+
+/**
+ * To hash a larger index would cost more than all else that a leaf does. Zeros stand for "no
+ * checksum", as they do under git's own `index.skipHash`.
+ */
+const MAX_HASHED_ENTRIES = 10_000;
 const HEADER_BYTES = 12;
 const STAT_BYTES = 40;
 const MODE_AT = 24;
@@ -37,7 +58,9 @@ const NS_PER_SECOND = 1_000_000_000n;
 export class IndexFile {
   private constructor(
     private readonly source: Source,
-    private readonly entries: readonly Entry[],
+    private readonly order: Order,
+    /** By position, the entries that stand in for those of `order`. */
+    private readonly replaced = new SparseList<string>(),
   ) {}
 
   static read(file: string, hash: string): IndexFile {
@@ -49,7 +72,7 @@ export class IndexFile {
       entries.push(entries.length);
       offsets.push(at);
     }
-    return new IndexFile({ hash, bytes, offsets }, entries);
+    return new IndexFile({ hash, bytes, offsets }, { entries, isRead: true });
   }
 
   hasFile(path: string): boolean {
@@ -60,6 +83,10 @@ export class IndexFile {
     return this.#pathAt(this.#seek(`${path}/`))?.startsWith(`${path}/`) ?? false;
   }
 
+  versionOf(path: string): Version | undefined {
+    return this.hasFile(path) ? this.filesAt(path)[0]?.version : undefined;
+  }
+
   has(path: string): boolean {
     return this.hasFile(path) || this.hasFolder(path);
   }
@@ -67,8 +94,8 @@ export class IndexFile {
   /** The file at `path`, or those in that folder. The top folder is ''. */
   filesAt(path: string): { path: string; version: Version }[] {
     const [from, to] = this.#rangeOf(path);
-    return this.entries.slice(from, to).map((entry, offset) => {
-      const bytes = this.#bytesOf(entry);
+    return this.order.entries.slice(from, to).map((entry, offset) => {
+      const bytes = this.#bytesOf(this.replaced.at(from + offset) ?? entry);
       const mode = bytes.readUInt32BE(MODE_AT).toString(8);
       const oid = bytes.toString('hex', STAT_BYTES, nameOffset(this.source.hash) - 2);
       return { path: must(this.#pathAt(from + offset)), version: { mode, oid } };
@@ -77,52 +104,97 @@ export class IndexFile {
 
   /** No path may come twice. */
   with(changes: readonly IndexEntry[]): IndexFile {
-    const runs: (readonly Entry[])[] = [];
-    let next = 0;
-    for (const { path, version, stats } of changes.toSorted((a, b) => (a.path < b.path ? -1 : 1))) {
+    const replaced: [number, string][] = [];
+    for (const { path, version, stats } of changes) {
       const at = this.#seek(path);
-      runs.push(this.entries.slice(next, at), version ? [this.#encode(path, version, stats)] : []);
-      next = this.#pathAt(at) === path ? at + 1 : at;
+      if (!version || this.#pathAt(at) !== path) return this.#rebuiltWith(changes);
+      replaced.push([at, this.#encode(path, version, stats)]);
     }
-    runs.push(this.entries.slice(next));
-    const entries: Entry[] = [];
-    for (const run of runs) for (const entry of run) entries.push(entry);
-    return new IndexFile(this.source, entries);
+    return new IndexFile(this.source, this.order, this.replaced.with(replaced));
   }
 
   /** An index of the same repository that holds nothing else. */
   only(entries: readonly IndexEntry[]): IndexFile {
-    return new IndexFile(this.source, []).with(entries);
+    return new IndexFile(this.source, { entries: [] }).with(entries);
   }
 
   toBytes(): Buffer {
+    const entries = this.#entries();
     const header = Buffer.from('DIRC\0\0\0\x02\0\0\0\0');
-    header.writeUInt32BE(this.entries.length, 8);
+    header.writeUInt32BE(entries.length, 8);
     const parts: Buffer[] = [header];
-    for (let at = 0; at < this.entries.length; at++) {
-      const first = must(this.entries[at]);
+    for (let at = 0; at < entries.length; at++) {
+      const first = must(entries[at]);
       // Entries that are still neighbours are copied as one.
       let count = 1;
-      while (typeof first === 'number' && this.entries[at + 1] === first + count) {
+      while (typeof first === 'number' && entries[at + 1] === first + count) {
         at++;
         count++;
       }
       parts.push(this.#bytesOf(first, count));
     }
     const hash = createHash(this.source.hash);
+    if (!this.#isHashed) return Buffer.concat([...parts, hash.digest().fill(0)]);
     for (const part of parts) hash.update(part);
     return Buffer.concat([...parts, hash.digest()]);
+  }
+
+  /** What turns the file of an index that this was made from into its own. Null if that takes a new file. */
+  editsSince(earlier: IndexFile): IndexEdit[] | null {
+    const isAsRead = earlier.order.isRead && earlier.replaced.isEmpty;
+    if (earlier.order !== this.order || isAsRead || this.#isHashed) return null;
+    const offsets = (this.order.offsets ??= this.#offsets());
+    return this.replaced
+      .beyond(earlier.replaced)
+      .map(([at, entry]) => ({ offset: must(offsets[at]), bytes: this.#bytesOf(entry) }));
+  }
+
+  get #isHashed(): boolean {
+    return this.order.entries.length <= MAX_HASHED_ENTRIES;
+  }
+
+  #offsets(): number[] {
+    const { offsets } = this.source;
+    let end = HEADER_BYTES;
+    return this.order.entries.map((entry) => {
+      const start = end;
+      end +=
+        typeof entry === 'number' ? must(offsets[entry + 1]) - must(offsets[entry]) : entry.length;
+      return start;
+    });
+  }
+
+  #entries(): Entry[] {
+    const entries = this.order.entries.slice();
+    for (const [at, entry] of this.replaced.beyond()) entries[at] = entry;
+    return entries;
+  }
+
+  #rebuiltWith(changes: readonly IndexEntry[]): IndexFile {
+    const [old, entries] = [this.#entries(), [] as Entry[]];
+    let next = 0;
+    const keepUpTo = (end: number): void => {
+      while (next < end) entries.push(must(old[next++]));
+    };
+    for (const { path, version, stats } of changes.toSorted((a, b) => (a.path < b.path ? -1 : 1))) {
+      const at = this.#seek(path);
+      keepUpTo(at);
+      if (version) entries.push(this.#encode(path, version, stats));
+      if (this.#pathAt(at) === path) next++;
+    }
+    keepUpTo(old.length);
+    return new IndexFile(this.source, { entries });
   }
 
   #bytesOf(entry: Entry, count = 1): Buffer {
     const { bytes, offsets } = this.source;
     return typeof entry === 'number'
       ? bytes.subarray(offsets[entry], offsets[entry + count])
-      : entry;
+      : Buffer.from(entry, 'latin1');
   }
 
   #rangeOf(path: string): [from: number, to: number] {
-    if (path === '') return [0, this.entries.length];
+    if (path === '') return [0, this.order.entries.length];
     const at = this.#seek(path);
     // The byte after "/" is "0".
     return this.#pathAt(at) === path
@@ -132,25 +204,41 @@ export class IndexFile {
 
   /** The position of the first entry that does not sort before `path`. */
   #seek(path: string): number {
-    let [low, high] = [0, this.entries.length];
+    let [low, high] = [0, this.order.entries.length];
     while (low < high) {
       const middle = (low + high) >>> 1;
-      if (must(this.#pathAt(middle)) < path) low = middle + 1;
+      if (this.#sortsBefore(must(this.order.entries[middle]), path)) low = middle + 1;
       else high = middle;
     }
     return low;
   }
 
+  /** It makes no text of a name in the source, which would be most of the cost of a search. */
+  #sortsBefore(entry: Entry, path: string): boolean {
+    if (typeof entry !== 'number') return this.#pathOf(entry) < path;
+    const { bytes, offsets, hash } = this.source;
+    const nameAt = must(offsets[entry]) + nameOffset(hash);
+    for (let at = 0; at < path.length; at++) {
+      const difference = (bytes[nameAt + at] ?? 0) - path.charCodeAt(at);
+      if (difference !== 0) return difference < 0;
+    }
+    return false;
+  }
+
   #pathAt(position: number): string | undefined {
-    const entry = this.entries[position];
-    if (entry === undefined) return undefined;
-    const isNew = typeof entry !== 'number';
-    const bytes = isNew ? entry : this.source.bytes;
-    const nameAt = (isNew ? 0 : must(this.source.offsets[entry])) + nameOffset(this.source.hash);
+    const entry = this.order.entries[position];
+    return entry === undefined ? undefined : this.#pathOf(entry);
+  }
+
+  #pathOf(entry: Entry): string {
+    const { bytes, offsets, hash } = this.source;
+    if (typeof entry !== 'number')
+      return entry.slice(nameOffset(hash), entry.indexOf('\0', nameOffset(hash)));
+    const nameAt = must(offsets[entry]) + nameOffset(hash);
     return bytes.toString('latin1', nameAt, bytes.indexOf(0, nameAt));
   }
 
-  #encode(path: string, { mode, oid }: Version, stats?: BigIntStats): Buffer {
+  #encode(path: string, { mode, oid }: Version, stats?: BigIntStats): string {
     const nameAt = nameOffset(this.source.hash);
     const bytes = Buffer.allocUnsafe(padded(nameAt + path.length)).fill(0);
     for (const [field, value] of (stats ? statFields(stats) : []).entries()) {
@@ -160,7 +248,7 @@ export class IndexFile {
     bytes.write(oid, STAT_BYTES, 'hex');
     bytes.writeUInt16BE(Math.min(path.length, MAX_NAME_LENGTH), nameAt - 2);
     bytes.write(path, nameAt, 'latin1');
-    return bytes;
+    return bytes.toString('latin1');
   }
 }
 

@@ -1,15 +1,12 @@
-import { must, unique } from '../../domain/collections.js';
+import { chunk, must } from '../../domain/collections.js';
 import { splitNul } from '../machine/program.js';
-import { privateCommit, PRODUCT_IDENTITY } from './commits.js';
-import {
-  diffAll,
-  FOLDER_MODE,
-  foldersOf,
-  isSameVersion,
-  versionsIn,
-  type Delta,
-} from './deltas.js';
+import { privateCommit } from './commits.js';
+import { FOLDER_MODE, foldersOf, isSameVersion, type Delta } from './deltas.js';
 import type { Git } from './git.js';
+import type { ObjectStore } from './store/object-store.js';
+
+/** Each comparison holds a few trees in memory. */
+const DIFFS_AT_ONCE = 64;
 
 export interface Mergeable {
   base: string;
@@ -25,18 +22,18 @@ export interface Composition<Entry> {
 
 /** Merges changes onto `head` without a checkout, and points `ref` at the result. */
 export async function compose<Entry extends Mergeable>(
-  git: Git,
+  store: ObjectStore,
   { head, ref }: { head: string; ref: string },
   entries: readonly Entry[],
 ): Promise<Composition<Entry>> {
-  const { disjoint, overlapping } = await sortByOverlap(git, head, entries);
+  const { disjoint, overlapping } = await sortByOverlap(store, head, entries);
   const result: Composition<Entry> = {
-    head: await writeCommits(git, head, ref, [...disjoint.values()]),
+    head: disjoint.size > 0 ? await store.commit(head, ref, [...disjoint.values()]) : head,
     merged: [...disjoint.keys()],
     conflicts: [],
   };
   for (const entry of overlapping) {
-    const merge = await mergeOnto(git, result.head, entry);
+    const merge = await mergeOnto(store.git, result.head, entry);
     if ('commit' in merge) {
       result.head = merge.commit;
       result.merged.push(entry);
@@ -44,7 +41,7 @@ export async function compose<Entry extends Mergeable>(
       result.conflicts.push({ entry, path: must(merge.conflicts[0]) });
     }
   }
-  if (overlapping.length > 0) await git.run(['update-ref', ref, result.head]);
+  if (overlapping.length > 0) await store.keep(ref, result.head);
   return result;
 }
 
@@ -69,16 +66,13 @@ export async function mergeOnto(
 
 /** A change needs no merge if the head has its paths as it found them. */
 async function sortByOverlap<Entry extends Mergeable>(
-  git: Git,
+  store: ObjectStore,
   head: string,
   entries: readonly Entry[],
 ): Promise<{ disjoint: Map<Entry, Delta[]>; overlapping: Entry[] }> {
-  const diffs = await diffAll(
-    git,
-    entries.map(({ base, commit }) => [base, commit]),
-  );
-  const touched = diffs.flat().flatMap(({ path }) => [path, ...foldersOf(path)]);
-  const now = await versionsIn(git, head, unique(touched));
+  const diffs = await deltasOf(store, entries);
+  const touched = diffs.flat().map(({ path }) => path);
+  const now = await store.reader.versionsIn(head, touched);
   const hasDrifted = ({ path, before }: Delta): boolean =>
     !isSameVersion(now.get(path) ?? null, before) ||
     foldersOf(path).some((folder) => (now.get(folder)?.mode ?? FOLDER_MODE) !== FOLDER_MODE);
@@ -92,6 +86,17 @@ async function sortByOverlap<Entry extends Mergeable>(
     batch.add(deltas);
   }
   return { disjoint, overlapping };
+}
+
+/** What each change does, by raw paths. */
+async function deltasOf(
+  { reader }: ObjectStore,
+  changes: readonly Mergeable[],
+): Promise<Delta[][]> {
+  const diffs: Delta[][] = [];
+  for (const some of chunk(changes, DIFFS_AT_ONCE))
+    diffs.push(...(await Promise.all(some.map(({ base, commit }) => reader.diff(base, commit)))));
+  return diffs;
 }
 
 /** A set of paths that also knows when a file is in the way of a folder. */
@@ -112,36 +117,4 @@ class Footprint {
         this.#folders.has(path) || [path, ...foldersOf(path)].some((p) => this.#files.has(p)),
     );
   }
-}
-
-/** Writes a commit for each list of deltas, all in one run of git. */
-export async function writeCommits(
-  git: Git,
-  head: string,
-  ref: string,
-  changes: readonly Delta[][],
-): Promise<string> {
-  if (changes.length === 0) return head;
-  return git.text(FAST_IMPORT, { input: importOf(head, ref, changes) });
-}
-
-export const FAST_IMPORT = ['fast-import', '--quiet', '--force', '--done', '--date-format=now'];
-
-/** The input with which `FAST_IMPORT` makes those commits, moves `ref`, and prints the last one. */
-export function importOf(head: string, ref: string, changes: readonly Delta[][]): string {
-  const { name, email } = PRODUCT_IDENTITY;
-  const commits = changes.map((deltas) => [
-    `commit ${ref}\nmark :1\ncommitter ${name} <${email}> now\ndata 6\nchange`,
-    // Deletions go first, since a new file may take the name of a folder.
-    ...deltas.flatMap(({ path, after }) => (after ? [] : [`D ${quotePath(path)}`])),
-    ...deltas.flatMap(({ path, after }) =>
-      after ? [`M ${after.mode} ${after.oid} ${quotePath(path)}`] : [],
-    ),
-  ]);
-  return [`reset ${ref}\nfrom ${head}`, ...commits.flat(), '\nget-mark :1\ndone\n'].join('\n');
-}
-
-/** fast-import reads a path to the end of its line, unless it is quoted. */
-function quotePath(path: string): string {
-  return `"${path.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
 }

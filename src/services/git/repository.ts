@@ -5,6 +5,7 @@ import { messageOf, Problem } from '../../domain/problem.js';
 import { planRefs } from '../../domain/refs.js';
 import type { Landing, LandingResult } from '../../domain/work.js';
 import { joinNul, splitNul } from '../machine/program.js';
+import { toRaw } from '../machine/raw-paths.js';
 import { additionsBetween, type FileAddition } from './additions.js';
 import { createBranches } from './branches.js';
 import { hasIdentity, privateCommit, userCommits, type CommitDraft } from './commits.js';
@@ -12,14 +13,19 @@ import { diffAll } from './deltas.js';
 import { Git } from './git.js';
 import { land, type LandingOptions } from './landing.js';
 import { allFiles, someFiles, type TrackedFile } from './listing.js';
-import { compose, mergeOnto, writeCommits, type Composition, type Mergeable } from './merging.js';
+import { compose, mergeOnto, type Composition, type Mergeable } from './merging.js';
 import { isPristine } from './pristine.js';
 import { currentRef, isAncestor, tipOf } from './refs.js';
+import { ObjectStore } from './store/object-store.js';
 import { readTexts } from './texts.js';
 
 /** The user's repository. Only `land` changes a branch, the index or a file of theirs. */
 export class Repository {
-  private constructor(readonly git: Git) {}
+  readonly store: ObjectStore;
+
+  private constructor(readonly git: Git) {
+    this.store = new ObjectStore(git);
+  }
 
   /** The repository that holds `folder`. */
   static async open(folder: string, env: NodeJS.ProcessEnv): Promise<Repository> {
@@ -186,7 +192,7 @@ export class Repository {
     entries: readonly Entry[],
     name = 'head',
   ): Promise<Composition<Entry>> {
-    return compose(this.git, { head, ref: `${planRefs(planId)}/${name}` }, entries);
+    return compose(this.store, { head, ref: `${planRefs(planId)}/${name}` }, entries);
   }
 
   /** `tip` without what was done between `before` and `after`. */
@@ -205,9 +211,8 @@ export class Repository {
     paths: readonly string[],
     ref: string,
   ): Promise<string> {
-    const [[all = []], wanted] = [await diffAll(this.git, [[tip, source]]), new Set(paths)];
-    const deltas = all.filter(({ path }) => wanted.has(path));
-    return writeCommits(this.git, tip, ref, [deltas]);
+    const [all, wanted] = [await this.store.reader.diff(tip, source), new Set(paths.map(toRaw))];
+    return this.store.commit(tip, ref, [all.filter(({ path }) => wanted.has(path))]);
   }
 
   /** Makes the commits that will land, and keeps them alive until they do. */
@@ -235,6 +240,11 @@ export class Repository {
     const list = ['for-each-ref', '--format=delete %(refname)', planRefs(planId)];
     const input = (await this.git.run(list)).bytes.toString();
     await this.git.run(['update-ref', '--stdin'], { input });
+  }
+
+  /** Ends the processes that it keeps. It can be used again. */
+  close(): Promise<void> {
+    return this.store.close();
   }
 
   async #checkBranchName(branch: string): Promise<void> {

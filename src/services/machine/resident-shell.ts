@@ -32,13 +32,9 @@ export class ResidentShell {
 
   /** Stops at the first command that fails. Resolves to the output, without its last newline. */
   async run(script: string, args: readonly string[]): Promise<string> {
-    return (await this.bytes(script, args)).toString().replace(/\n$/, '');
-  }
-
-  /** The same, for output that need not be UTF-8. */
-  bytes(script: string, args: readonly string[]): Promise<Buffer> {
     const [cwd, ...words] = [this.cwd, ...args].map(singleQuote);
-    return this.#send(`(set -e -- ${words.join(' ')}; cd ${cwd}; ${script}\n) </dev/null`);
+    const command = `(set -e -- ${words.join(' ')}; cd ${cwd}; ${script}\n) </dev/null`;
+    return (await this.#send(command)).toString().replace(/\n$/, '');
   }
 
   /** Sets the folder that the shell itself waits in. Scripts still start in `cwd`. */

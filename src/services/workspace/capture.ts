@@ -2,10 +2,12 @@ import { createHash } from 'node:crypto';
 import { createReadStream, readFileSync, statSync, type PathLike } from 'node:fs';
 
 import { must } from '../../domain/collections.js';
-import { privateCommit, PRODUCT_ENV } from '../git/commits.js';
+import { privateCommit } from '../git/commits.js';
 import { diffAll, type Delta } from '../git/deltas.js';
 import type { Git } from '../git/git.js';
 import type { Mergeable } from '../git/merging.js';
+import type { ObjectStore } from '../git/store/object-store.js';
+import { hashOf } from '../git/store/pack-format.js';
 import { splitNul } from '../machine/program.js';
 import type { Capture } from './workspace.js';
 
@@ -19,21 +21,23 @@ export async function describeChange(
   deltas: readonly Delta[],
 ): Promise<Capture> {
   const deleted = new Set(deltas.filter(({ after }) => !after).map(({ path }) => path));
-  const renames = deleted.size > 0 ? await findRenames(git, base, commit) : new Map<never, never>();
+  const mayRename = deleted.size > 0 && deltas.some(({ before }) => !before);
+  const renames = mayRename ? await findRenames(git, base, commit) : new Map<never, never>();
   const links = await readLinks(git, deltas);
   return { commit, written: deltas.map(({ path }) => path), deleted, renames, links };
 }
 
 /** Makes the tree of `source` one commit on `onto`, unless `onto` has that tree. */
 export async function recommit(
-  git: Git,
+  store: ObjectStore,
   source: string,
   { onto, ref }: { onto: string; ref: string },
 ): Promise<Capture | null> {
+  const { git } = store;
   const [deltas = []] = await diffAll(git, [[onto, source]]);
   if (deltas.length === 0) return null;
   const commit = await privateCommit(git, source, onto);
-  await git.run(['update-ref', ref, commit], { env: PRODUCT_ENV });
+  await store.keep(ref, commit);
   return describeChange(git, { base: onto, commit }, deltas);
 }
 
@@ -56,9 +60,7 @@ async function isPhantom({ before, after }: Delta, file: PathLike): Promise<bool
   // A name that is not UTF-8 may not be found again. The write scope refuses that change.
   const stats = statSync(file, { throwIfNoEntry: false });
   if (!stats) return false;
-  const hash = createHash(before.oid.length === 40 ? 'sha1' : 'sha256').update(
-    `blob ${stats.size}\0`,
-  );
+  const hash = createHash(hashOf(before.oid)).update(`blob ${stats.size}\0`);
   const parts = stats.size < STREAMED_BYTES ? [readFileSync(file)] : createReadStream(file);
   for await (const bytes of parts) hash.update(bytes as Buffer);
   return hash.digest('hex') === before.oid;

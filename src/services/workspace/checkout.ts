@@ -21,9 +21,7 @@ const ADD_AGAIN = 'git read-tree --reset "$1"; git add --all';
 /** Prints how the index differs from the base and then, unless it does not, the commit of it. */
 const COMMIT = `git diff-index --cached --exit-code ${RAW_DIFF.join(' ')} "$1" && exit
   tree=$(git write-tree)
-  commit=$(git commit-tree "$tree" -p "$1" -m change)
-  git update-ref "$2" "$commit"
-  echo "$commit"`;
+  git commit-tree "$tree" -p "$1" -m change`;
 
 /** A slot of plain files, with a copy of every dependency. Git looks at all of them at each step. */
 export class Checkout extends Slot {
@@ -67,7 +65,7 @@ export class Checkout extends Slot {
     const base = this.commit;
     const add = this.#isCaptured ? ADD_AGAIN : 'git add --all';
     this.#isCaptured = true;
-    let output = await this.#shell.run(`${add}; ${COMMIT}`, [base, ref]);
+    let output = await this.#shell.run(`${add}; ${COMMIT}`, [base]);
     const [staged = []] = parseDiffs(output);
     const deltas = await withoutPhantoms(staged, (path) => join(this.path, path));
     if (deltas.length === 0) return null;
@@ -76,9 +74,10 @@ export class Checkout extends Slot {
       const phantoms = staged.filter((delta) => !real.has(delta));
       const input = indexInfo(phantoms, 'before');
       await this.git.run(['update-index', '-z', '--index-info'], { input });
-      output = await this.#shell.run(COMMIT, [base, ref]);
+      output = await this.#shell.run(COMMIT, [base]);
     }
     const commit = output.slice(output.lastIndexOf('\0') + 1);
+    await this.origin.store.keep(ref, commit);
     return describeChange(this.origin.git, { base, commit }, deltas);
   }
 

@@ -12,7 +12,7 @@ export class Layout {
   constructor(private readonly parts: PoolParts) {}
 
   origin(): Promise<Origin> {
-    return (this.#origin ??= readOrigin(this.parts.repository.git));
+    return (this.#origin ??= readOrigin(this.parts.repository));
   }
 
   newFolder(): string {

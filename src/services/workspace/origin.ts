@@ -2,11 +2,16 @@ import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 
+import { Conversions } from '../git/conversions.js';
 import type { Git } from '../git/git.js';
+import type { Repository } from '../git/repository.js';
+import type { ObjectStore } from '../git/store/object-store.js';
 
 /** What every checkout needs to know of the user's repository. */
 export interface Origin {
   git: Git;
+  store: ObjectStore;
+  conversions: Conversions;
   gitDir: string;
   /** The hash that names its objects. */
   objectFormat: string;
@@ -16,7 +21,7 @@ export interface Origin {
   borrowedFiles: Record<string, string>;
 }
 
-export async function readOrigin(git: Git): Promise<Origin> {
+export async function readOrigin({ git, store }: Repository): Promise<Origin> {
   const ask = (option: string): Promise<string> => git.text(['rev-parse', option]);
   const commonDir = resolve(git.cwd, await ask('--git-common-dir'));
   const refs = ['--format=%(objectname) %(refname)', 'refs/heads', 'refs/tags', 'refs/remotes'];
@@ -27,6 +32,8 @@ export async function readOrigin(git: Git): Promise<Origin> {
   const objectFormat = await ask('--show-object-format');
   return {
     git,
+    store,
+    conversions: await Conversions.read(git),
     objectFormat,
     gitDir: await ask('--absolute-git-dir'),
     globalExcludes: readIfThere(resolve(git.cwd, excludesFile)),

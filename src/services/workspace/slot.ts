@@ -31,7 +31,7 @@ export abstract class Slot implements Place {
   #excludes = '';
 
   constructor(
-    protected readonly origin: Origin,
+    readonly origin: Origin,
     readonly folder: string,
     protected readonly caches: readonly string[],
   ) {
@@ -62,7 +62,7 @@ export abstract class Slot implements Place {
   async capture(ref: string, onto = this.commit): Promise<Capture | null> {
     const capture = await this.commitWrites(ref);
     if (onto === this.commit) return capture;
-    return recommit(this.origin.git, capture?.commit ?? this.commit, { onto, ref });
+    return recommit(this.origin.store, capture?.commit ?? this.commit, { onto, ref });
   }
 
   async lendFiles(commit: string, paths: readonly string[]): Promise<string> {

@@ -52,7 +52,7 @@ export class Takeovers {
   }
 
   async #checkoutOf({ repository, settings, planId, folder }: Takeover): Promise<Checkout> {
-    const origin = await readOrigin(repository.git);
+    const origin = await readOrigin(repository);
     return new Checkout(origin, join(this.root, planId, folder), settings.caches);
   }
 }

@@ -20,7 +20,8 @@ export interface Workspace extends Place {
   /** Where this process sees what commands see. It may lead through /proc. */
   readonly view: string;
   /**
-   * Commits what has changed, under `ref`. Writes to ignored paths and to dependencies are dropped.
+   * Commits what has changed, and keeps that alive under `ref`, or under one that the refs of a
+   * plan's changes share. Writes to ignored paths and to dependencies are dropped.
    * With `onto`, that is all that differs from `onto`. The work may go on, and be captured again.
    */
   capture(ref: string, signal: AbortSignal, onto?: string): Promise<Capture | null>;

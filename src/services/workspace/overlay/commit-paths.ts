@@ -1,17 +1,16 @@
 import { chunk } from '../../../domain/collections.js';
 import { isSameVersion, type Delta } from '../../git/deltas.js';
 import { IndexFile } from '../../git/index-file.js';
-import { FAST_IMPORT, importOf } from '../../git/merging.js';
+import { fromRaw, rawIn } from '../../machine/raw-paths.js';
 import { describeChange, withoutPhantoms } from '../capture.js';
 import type { Origin } from '../origin.js';
 import type { Capture } from '../workspace.js';
 import { overwrite } from './files.js';
 import type { Namespace } from './namespace.js';
-import { fromRaw, rawIn } from './raw-paths.js';
+import { readPlainFiles } from './plain-files.js';
 
 /** Exit code 1 says that some of the paths are ignored. The others are added all the same. */
 const ADD = 'git add --all --pathspec-from-file="$1" --pathspec-file-nul || [ $? = 1 ]';
-const COMMIT = `exec git ${FAST_IMPORT.join(' ')} <"$1"`;
 
 /** Git checks each file against each path that it is given. */
 const PATHS_PER_RUN = 1000;
@@ -30,12 +29,14 @@ export async function commitPaths(
   paths: readonly string[],
 ): Promise<Capture | null> {
   const { origin, namespace } = parts;
+  const { edited, left } = readPlainFiles(origin, namespace, index, paths);
   const staged: Delta[][] = [];
-  for (const some of chunk(paths, PATHS_PER_RUN)) staged.push(await stage(parts, index, some));
-  const deltas = await withoutPhantoms(staged.flat(), (path) => rawIn(namespace.view, path));
+  for (const some of chunk(left, PATHS_PER_RUN)) staged.push(await stage(parts, index, some));
+  const added = await withoutPhantoms(staged.flat(), (path) => rawIn(namespace.view, path));
+  const deltas = [...edited, ...added];
   if (deltas.length === 0) return null;
   deltas.sort((a, b) => (a.path < b.path ? -1 : 1));
-  const commit = await namespace.run(COMMIT, importOf(base, ref, [deltas]));
+  const commit = await origin.store.commit(base, ref, [deltas]);
   const readable = deltas.map((delta) => ({ ...delta, path: fromRaw(delta.path) }));
   return describeChange(origin.git, { base, commit }, readable);
 }

@@ -1,4 +1,4 @@
-// When a file is emptied and written again, ext4 sends it to the disk at once. These two avoid that.
+// When a file is emptied and written again, ext4 sends it to the disk at once. These avoid that.
 import {
   closeSync,
   constants,
@@ -7,9 +7,12 @@ import {
   openSync,
   unlinkSync,
   writeFileSync,
+  writeSync,
 } from 'node:fs';
 
-/** For the product's own scratch files. */
+import type { IndexFile } from '../../git/index-file.js';
+
+/** For the product's own files, where nothing else can have taken their place. */
 export function overwrite(path: string, content: string | Buffer): void {
   const file = openSync(path, constants.O_WRONLY | constants.O_CREAT);
   try {
@@ -24,4 +27,16 @@ export function overwrite(path: string, content: string | Buffer): void {
 export function replaceFile(path: string, content: string | Buffer): void {
   if (existsSync(path)) unlinkSync(path);
   writeFileSync(path, content);
+}
+
+/** `earlier` is the index that the file holds. */
+export function writeIndex(path: string, index: IndexFile, earlier: IndexFile): void {
+  const edits = index.editsSince(earlier);
+  if (!edits) return replaceFile(path, index.toBytes());
+  const file = openSync(path, constants.O_WRONLY | constants.O_NOFOLLOW);
+  try {
+    for (const { bytes, offset } of edits) writeSync(file, bytes, 0, bytes.length, offset);
+  } finally {
+    closeSync(file);
+  }
 }

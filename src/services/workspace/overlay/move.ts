@@ -1,25 +1,28 @@
 import { posix } from 'node:path';
 
 import { unique } from '../../../domain/collections.js';
-import { foldersOf, parseDiffs, RAW_DIFF } from '../../git/deltas.js';
+import { foldersOf } from '../../git/deltas.js';
 import type { IndexEntry, IndexFile } from '../../git/index-file.js';
+import { statRaw } from '../../machine/raw-paths.js';
+import type { Origin } from '../origin.js';
+import type { Slot } from '../slot.js';
 import { overwrite } from './files.js';
 import type { Namespace } from './namespace.js';
-import { statRaw } from './raw-paths.js';
+import { writePlainFiles } from './plain-files.js';
 
+/** Git refuses to check out the names that lead elsewhere, or that some disk takes for `.git`. */
+const MAY_MEAN_GIT = /^\.\.?$|^\.?git|[^ -~]|\\/i;
 const CHECK_OUT =
   '[ ! -s "$1" ] || xargs -0 rm -rf -- <"$1"; exec git checkout-index --all --force';
 
 /** What to write and to delete to get from one commit to another, by raw paths. */
 export async function changesBetween(
-  namespace: Namespace,
+  { store }: Origin,
   from: string,
   to: string,
 ): Promise<IndexEntry[]> {
   if (from === to) return [];
-  const bytes = await namespace.ask(`exec git diff-tree ${RAW_DIFF.join(' ')} "$@"`, [from, to]);
-  const [deltas = []] = parseDiffs(bytes.toString('latin1'));
-  return deltas.map(({ path, after }) => ({ path, version: after }));
+  return (await store.reader.diff(from, to)).map(({ path, after }) => ({ path, version: after }));
 }
 
 /** Some files to check out or to delete, without a look at any other. */
@@ -42,9 +45,27 @@ export class Move {
   }
 
   /** It works through a mount, so that Linux marks what is deleted and filters see the whole tree. */
-  async run(namespace: Namespace, indexFile: string): Promise<void> {
-    overwrite(indexFile, this.index.only(this.changes).toBytes());
-    if (this.changes.length > 0) await namespace.runOn(CHECK_OUT, this.gone);
+  async run({ origin, indexFile }: Slot, namespace: Namespace): Promise<void> {
+    const left = this.#isInPlace()
+      ? await writePlainFiles(origin, namespace, this.changes)
+      : this.changes;
+    if (left.length === 0) return;
+    overwrite(indexFile, this.index.only(left).toBytes());
+    await namespace.runOn(CHECK_OUT, this.gone);
+  }
+
+  /** Whether it only writes into folders that are there, under the attributes that hold there. */
+  #isInPlace(): boolean {
+    const { index } = this;
+    const hasFolder = (path: string): boolean =>
+      !path.includes('/') || index.hasFolder(posix.dirname(path));
+    return this.changes.every(
+      ({ path, version }) =>
+        version &&
+        !setsAttributes(path) &&
+        (index.hasFile(path) ||
+          (hasFolder(path) && !index.hasFolder(path) && !MAY_MEAN_GIT.test(posix.basename(path)))),
+    );
   }
 }
 

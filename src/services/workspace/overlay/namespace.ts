@@ -74,11 +74,6 @@ export class Namespace {
     return this.run(script, joinNul(paths));
   }
 
-  /** For a script that needs no mount. The shell starts it sooner than this process could. */
-  ask(script: string, args: readonly string[]): Promise<Buffer> {
-    return this.#shell.bytes(script, args);
-  }
-
   /** They replace what was mounted. The targets of the others are inside the first. */
   async mount(outer: Mount, ...inner: Mount[]): Promise<void> {
     await this.unmount();

@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 
 import { must } from '../../../domain/collections.js';
+import { isWithin } from '../../machine/raw-paths.js';
 import type { Dependency, Supplies } from '../dependencies.js';
 import { copyDependency } from '../dependency-copy.js';
 import type { Origin } from '../origin.js';
@@ -12,10 +13,9 @@ import { commitPaths } from './commit-paths.js';
 import { overwrite } from './files.js';
 import { Namespace } from './namespace.js';
 import { Patch } from './patch.js';
-import { isWithin } from './raw-paths.js';
 import { SourceLayer, type SharedCheckout } from './source-layer.js';
 import { WriteLayers } from './write-layers.js';
-import { writtenPaths } from './writes.js';
+import { WriteFinder } from './writes.js';
 
 /** What is named like a cache and is not ignored would be taken for the next user's work. */
 const CLEAN = 'exec xargs -0 git clean -ffdq -- <"$1"';
@@ -37,6 +37,7 @@ export class Overlay extends Slot {
   readonly #source: SourceLayer;
   readonly #lowers: string[];
   #patch: Patch;
+  #finder = new WriteFinder();
   #supplies: Supplies | undefined;
 
   constructor(origin: Origin, folder: string, caches: readonly string[], shared: SharedCheckout) {
@@ -62,11 +63,13 @@ export class Overlay extends Slot {
 
   async reset(commit: string, supplies: Supplies, emptyCaches = false): Promise<void> {
     const written = this.#supplies ? this.#writtenPaths() : [];
-    if (supplies === this.#supplies && this.#writes.areDependenciesClean(emptyCaches)) {
-      const kept = { supplies, caches: emptyCaches ? [] : this.caches };
-      if (await this.#patch.extend(commit, written, kept)) return;
-    }
-    await this.#orClose(this.#remount(commit, written, supplies, emptyCaches));
+    const kept = { supplies, caches: emptyCaches ? [] : this.caches };
+    const isPatched =
+      supplies === this.#supplies &&
+      this.#writes.areDependenciesClean(emptyCaches) &&
+      (await this.#patch.extend(commit, written, kept));
+    if (isPatched && !this.#patch.isFull) return;
+    await this.#orClose(this.#remount(commit, { written, isPatched }, supplies, emptyCaches));
   }
 
   protected async commitWrites(ref: string): Promise<Capture | null> {
@@ -102,15 +105,17 @@ export class Overlay extends Slot {
 
   async #remount(
     commit: string,
-    written: readonly string[],
+    { written, isPatched }: { written: readonly string[]; isPatched: boolean },
     supplies: Supplies,
     emptyCaches: boolean,
   ): Promise<void> {
     await this.#namespace.unmount();
-    await this.#source.moveTo(commit, [...written, ...this.#patch.paths]);
+    const { paths, upper } = this.#patch;
+    await this.#source.moveTo(commit, [...written, ...paths], isPatched ? upper : undefined);
     if (supplies !== this.#supplies) await this.#supply(supplies);
     const kept = await this.#writes.renew(supplies, this.#source.index, emptyCaches);
     this.#patch = this.#newPatch();
+    this.#finder = new WriteFinder();
     await this.#mount(supplies.mounted);
     if (kept.length === 0) return;
     overwrite(this.indexFile, this.#source.index.only([]).toBytes());
@@ -141,7 +146,7 @@ export class Overlay extends Slot {
       upper: this.#rootIn(this.#writes.upper(0)),
       lowers: this.#lowers.map((layer) => this.#rootIn(layer)),
     };
-    return this.#patch.byCommands(writtenPaths(stack, this.#patch.index));
+    return this.#patch.byCommands(this.#finder.find(stack, this.#patch.index));
   }
 
   /** No command can write to a lower layer, so these copies last. */

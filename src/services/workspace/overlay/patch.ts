@@ -5,15 +5,16 @@ import { unique } from '../../../domain/collections.js';
 import { singleQuote } from '../../../domain/wording.js';
 import { foldersOf } from '../../git/deltas.js';
 import type { IndexFile } from '../../git/index-file.js';
+import { isWithin, rawIn, toRaw } from '../../machine/raw-paths.js';
 import type { Supplies } from '../dependencies.js';
-import { replaceFile } from './files.js';
+import { overwrite, writeIndex } from './files.js';
 import type { Slot } from '../slot.js';
 import { changesBetween, Move, setsAttributes, withStats } from './move.js';
 import type { Namespace } from './namespace.js';
-import { isWithin, rawIn, statRaw, toRaw } from './raw-paths.js';
+import { isSameSignature, signatureOf, type Signature } from './signature.js';
 
 /** Each path costs a look at every take and capture. Past this many, a new mount is cheaper. */
-const MAX_PATHS = 128;
+const MAX_PATHS = 256;
 
 /**
  * What the product itself has written to an overlay's upper layer since it was mounted. To put a few
@@ -23,13 +24,13 @@ export class Patch {
   commit: string;
   index: IndexFile;
   /** By raw path, how each looked once it was written. Null stands for a deletion. */
-  readonly #signatures = new Map<string, string | null>();
+  readonly #signatures = new Map<string, Signature | null | undefined>();
 
   constructor(
     private readonly slot: Slot,
     private readonly namespace: Namespace,
     /** The workspace's folder in the upper layer. */
-    private readonly upper: string,
+    readonly upper: string,
     below: { commit: string; index: IndexFile },
   ) {
     ({ commit: this.commit, index: this.index } = below);
@@ -39,6 +40,10 @@ export class Patch {
     return [...this.#signatures.keys()];
   }
 
+  get isFull(): boolean {
+    return this.#signatures.size > MAX_PATHS;
+  }
+
   /** Of the outermost paths in the upper layer, those that commands wrote, and what they deleted of this patch. */
   byCommands(found: readonly string[]): string[] {
     const outermost = new Set(found);
@@ -46,7 +51,7 @@ export class Patch {
     return unique([...found, ...this.paths]).filter((path) => {
       const signature = this.#signatures.get(path);
       if (signature === null) return outermost.has(path);
-      if (signature && signature === signatureOf(this.upper, path)) return false;
+      if (signature && isSameSignature(signature, signatureOf(this.upper, path))) return false;
       return !foldersOf(path).some((folder) => outermost.has(folder));
     });
   }
@@ -63,10 +68,10 @@ export class Patch {
       return false;
     const changes = [
       ...written.flatMap((path) => this.index.filesAt(path)),
-      ...(await changesBetween(this.namespace, this.commit, commit)),
+      ...(await changesBetween(this.slot.origin, this.commit, commit)),
     ];
     const latest = new Map(changes.map((change) => [change.path, change]));
-    if (unique([...this.paths, ...latest.keys(), ...written]).length > MAX_PATHS) return false;
+    if (unique([...latest.keys(), ...written]).length > MAX_PATHS) return false;
     const move = new Move(this.index, [...latest.values()]);
     // To delete from these would hide the layers that hold them.
     const below = [...supplies.copied, ...supplies.mounted].map(({ path }) => toRaw(path));
@@ -74,8 +79,11 @@ export class Patch {
       ['.git', ...below].some((other) => isWithin(path, other) || isWithin(other, path));
     if ([...written, ...latest.keys(), ...move.gone].some(reachesBelow)) return false;
 
-    if (latest.size + strays.length > 0) await move.run(this.namespace, this.slot.indexFile);
-    if (strays.length > 0) await this.namespace.runOn(cleanBut(caches), strays);
+    await move.run(this.slot, this.namespace);
+    if (strays.length > 0) {
+      overwrite(this.slot.indexFile, this.index.only(move.changes).toBytes());
+      await this.namespace.runOn(cleanBut(caches), strays);
+    }
     if (latest.size > 0 || commit !== this.commit) this.#record(commit, move);
     return true;
   }
@@ -86,11 +94,14 @@ export class Patch {
       if (version) this.#sign(path);
       else this.#signatures.set(path, null);
     }
+    const earlier = this.index;
     this.index = this.index.with(withStats(view, changes));
+    writeIndex(join(view, '.git/index'), this.index, earlier);
+    this.#sign('.git/index');
+    if (commit === this.commit) return;
+    overwrite(join(view, '.git/HEAD'), `${commit}\n`);
+    this.#sign('.git/HEAD');
     this.commit = commit;
-    replaceFile(join(view, '.git/index'), this.index.toBytes());
-    replaceFile(join(view, '.git/HEAD'), `${commit}\n`);
-    for (const path of ['.git/index', '.git/HEAD']) this.#sign(path);
   }
 
   /** The clock of a file system ticks slowly, and a write within one tick would leave its time as it is. */
@@ -99,13 +110,6 @@ export class Patch {
     lutimesSync(rawIn(this.namespace.view, path), now, now);
     this.#signatures.set(path, signatureOf(this.upper, path));
   }
-}
-
-/** It is empty where it cannot tell, as on a disk that keeps whole seconds. */
-function signatureOf(root: string, path: string): string {
-  const stats = statRaw(root, path);
-  if (!stats || stats.mtimeNs % 1_000_000_000n === 0n) return '';
-  return `${stats.ino} ${stats.mode} ${stats.size} ${stats.mtimeNs} ${stats.ctimeNs}`;
 }
 
 /** What is named like a cache and is not ignored would be taken for the next user's work. */

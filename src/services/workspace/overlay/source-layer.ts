@@ -1,12 +1,13 @@
-import { constants, copyFileSync, existsSync, mkdirSync, utimesSync } from 'node:fs';
+import { constants, copyFileSync, existsSync, mkdirSync, renameSync, utimesSync } from 'node:fs';
 import { basename, join, posix } from 'node:path';
 
+import { unique } from '../../../domain/collections.js';
 import type { IndexEntry, IndexFile } from '../../git/index-file.js';
-import { replaceFile } from './files.js';
+import { rawIn } from '../../machine/raw-paths.js';
+import { replaceFile, writeIndex } from './files.js';
 import type { Slot } from '../slot.js';
-import { changesBetween, Move, withStats } from './move.js';
+import { changesBetween, Move, setsAttributes, withStats } from './move.js';
 import type { Namespace } from './namespace.js';
-import { rawIn } from './raw-paths.js';
 
 /** The checkout under all overlays. It never changes. */
 export interface SharedCheckout {
@@ -39,27 +40,46 @@ export class SourceLayer {
     mkdirSync(join(this.#root, '.git'), { recursive: true });
   }
 
-  /** `written` are the raw paths that the upper layer had written over. Nothing may be mounted. */
-  async moveTo(commit: string, written: readonly string[]): Promise<void> {
+  /**
+   * `written` are the raw paths that the upper layer had written over. `patched` is the workspace's
+   * folder in that layer, if it holds exactly `commit`. Nothing may be mounted.
+   */
+  async moveTo(commit: string, written: readonly string[], patched?: string): Promise<void> {
     const before = this.index;
     const overwritten = written.flatMap((path) => before.filesAt(path));
     const files = new Map(overwritten.map((file) => [file.path, file]));
-    const changes = await changesBetween(this.namespace, this.commit, commit);
+    const changes = await changesBetween(this.slot.origin, this.commit, commit);
     for (const { path } of changes) files.delete(path);
     const renewed = [...files.values()].filter(({ version }) => isFile(version.mode));
     for (const { path } of renewed) this.#renew(path);
     this.#update(renewed);
-    if (commit !== this.commit) {
-      const move = new Move(this.index, changes);
-      const lowers = [this.shared.tree];
-      await this.namespace.mount({ target: this.slot.tree, lowers, upper: this.tree });
-      await move.run(this.namespace, this.slot.indexFile);
-      await this.namespace.unmount();
-      this.#update(move.changes);
-      replaceFile(join(this.#root, '.git/HEAD'), `${commit}\n`);
-      this.commit = commit;
-    }
-    if (this.index !== before) replaceFile(join(this.#root, '.git/index'), this.index.toBytes());
+    const left = patched ? this.#takeFrom(patched, changes) : changes;
+    if (left.length > 0) await this.#checkOut(left);
+    if (commit !== this.commit) replaceFile(join(this.#root, '.git/HEAD'), `${commit}\n`);
+    this.commit = commit;
+    if (this.index !== before) writeIndex(join(this.#root, '.git/index'), this.index, before);
+  }
+
+  /** To move a file down takes no mount, and less time than to write it. Returns the other changes. */
+  #takeFrom(patched: string, changes: readonly IndexEntry[]): readonly IndexEntry[] {
+    // Files that were written before the attributes changed have to be written again.
+    if (changes.some(({ path }) => setsAttributes(path))) return changes;
+    const isReady = ({ path, version }: IndexEntry): boolean =>
+      version !== null && isFile(version.mode) && isFile(this.index.versionOf(path)?.mode ?? '');
+    const ready = changes.filter(isReady);
+    for (const folder of unique(ready.map(({ path }) => posix.dirname(path))))
+      mkdirSync(rawIn(this.#root, folder), { recursive: true });
+    for (const { path } of ready) renameSync(rawIn(patched, path), rawIn(this.#root, path));
+    this.#update(ready);
+    return changes.filter((change) => !isReady(change));
+  }
+
+  async #checkOut(changes: readonly IndexEntry[]): Promise<void> {
+    const lowers = [this.shared.tree];
+    await this.namespace.mount({ target: this.slot.tree, lowers, upper: this.tree });
+    await new Move(this.index, changes).run(this.slot, this.namespace);
+    await this.namespace.unmount();
+    this.#update(changes);
   }
 
   #renew(path: string): void {

@@ -1,6 +1,8 @@
 // A file's name need not be UTF-8. A raw path has one latin1 character for each of its bytes.
 import { lstatSync, readdirSync, type BigIntStats, type Dirent } from 'node:fs';
 
+const BEYOND_ASCII = /[\x80-\uffff]/;
+
 export function toRaw(path: string): string {
   return Buffer.from(path).toString('latin1');
 }
@@ -10,7 +12,8 @@ export function fromRaw(raw: string): string {
 }
 
 /** A raw path in an ordinary folder, as `node:fs` takes it. */
-export function rawIn(folder: string, raw: string): Buffer {
+export function rawIn(folder: string, raw: string): string | Buffer {
+  if (!BEYOND_ASCII.test(raw)) return `${folder}/${raw}`;
   return Buffer.from(`${toRaw(folder)}/${raw}`, 'latin1');
 }
 

@@ -1,0 +1,90 @@
+// Most files are small, and are stored as they are. To start git for one costs far more than the
+// work, so this process does it. Whatever is in doubt, or goes wrong, is left to git.
+import * as fs from 'node:fs';
+
+import { isSameVersion, type Delta } from '../../git/deltas.js';
+import type { IndexEntry, IndexFile } from '../../git/index-file.js';
+import { MAX_BLOB_BYTES } from '../../git/store/object-reader.js';
+import { oidOf } from '../../git/store/pack-format.js';
+import { rawIn } from '../../machine/raw-paths.js';
+import type { Origin } from '../origin.js';
+import type { Namespace } from './namespace.js';
+
+/** With more files or bytes than these, git is quicker and holds up nothing in this process. */
+const MAX_FILES = 256;
+const MAX_READ_BYTES = 4 * MAX_BLOB_BYTES;
+const [FILE_MODE, PROGRAM_MODE] = ['100644', '100755'];
+
+/** Reads the tracked files among these raw paths. `left` are the paths that git has to look at. */
+export function readPlainFiles(
+  { conversions, objectFormat }: Origin,
+  { view }: Namespace,
+  index: IndexFile,
+  paths: readonly string[],
+): { edited: (Delta & { content: Buffer })[]; left: readonly string[] } {
+  if (paths.length > MAX_FILES) return { edited: [], left: paths };
+  const isPlain = conversions.plainIn(view);
+  const [edited, left] = [[] as (Delta & { content: Buffer })[], [] as string[]];
+  let readBytes = 0;
+  for (const path of paths) {
+    const before = index.versionOf(path);
+    const isWanted = before && isFile(before.mode) && readBytes < MAX_READ_BYTES && isPlain(path);
+    const file = isWanted && read(rawIn(view, path));
+    if (!file || file.content.includes('\r')) {
+      left.push(path);
+      continue;
+    }
+    const { mode, content } = file;
+    const after = { mode, oid: oidOf(objectFormat, 'blob', content) };
+    if (!isSameVersion(before, after)) edited.push({ path, before, after, content });
+    readBytes += content.length;
+  }
+  return { edited, left };
+}
+
+/** Checks out files whose folders are there, and resolves to those that are left to git. */
+export async function writePlainFiles(
+  { conversions, store }: Origin,
+  namespace: Namespace,
+  files: readonly IndexEntry[],
+): Promise<readonly IndexEntry[]> {
+  if (files.length > MAX_FILES) return files;
+  const isPlain = conversions.plainIn(namespace.view);
+  const writes = files.map(async (file) => {
+    const { path, version } = file;
+    if (!version || !isFile(version.mode) || !isPlain(path)) return [file];
+    const content = await store.reader.blob(version.oid).catch(() => null);
+    return content && write(rawIn(namespace.view, path), version.mode, content) ? [] : [file];
+  });
+  return (await Promise.all(writes)).flat();
+}
+
+function isFile(mode: string): boolean {
+  return mode === FILE_MODE || mode === PROGRAM_MODE;
+}
+
+function read(path: fs.PathLike): { mode: string; content: Buffer } | null {
+  let file: number | undefined;
+  try {
+    const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
+    file = fs.openSync(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+    const stats = fs.fstatSync(file);
+    if (!stats.isFile() || stats.size > MAX_BLOB_BYTES) return null;
+    return { mode: stats.mode & 0o100 ? PROGRAM_MODE : FILE_MODE, content: fs.readFileSync(file) };
+  } catch {
+    return null;
+  } finally {
+    if (file !== undefined) fs.closeSync(file);
+  }
+}
+
+/** It is a new file, as git's would be: the old one may be a link, or have other names. */
+function write(path: fs.PathLike, mode: string, content: Buffer): boolean {
+  try {
+    if (fs.lstatSync(path, { throwIfNoEntry: false })) fs.unlinkSync(path);
+    fs.writeFileSync(path, content, { flag: 'wx', mode: mode === PROGRAM_MODE ? 0o777 : 0o666 });
+    return true;
+  } catch {
+    return false;
+  }
+}
