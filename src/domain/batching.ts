@@ -14,6 +14,8 @@ export interface Hunt {
   lead: QueueEntry | null;
   /** The imports of the files that the output names have been asked for a lead. */
   isTraced: boolean;
+  /** Nothing points to the lead: so few suspects are left that each is tried alone. */
+  isGuessing: boolean;
   /** The leads of this hunt that passed alone. */
   falseLeads: number;
   /** How many suspects there were before the last half failed. */

@@ -1,4 +1,4 @@
-import { assertEvent, assign, setup } from 'xstate';
+import { and, assertEvent, assign, setup } from 'xstate';
 
 import {
   batchSize,
@@ -18,18 +18,24 @@ import type { Failure, Judgement } from '../domain/work.js';
 import { action, effect, steps } from './effects.js';
 
 /**
- * How long a batch may wait to fill. The wait grows each time it runs out, so a stuck leaf cannot
- * hold finished work back, and slow leaves still cost only a few extra runs in all.
+ * How long a batch waits for its next entry: a multiple of the longest gap between two so far. So a
+ * stuck leaf cannot hold finished work back, and slow leaves cost no more runs than quick ones.
  */
-const FIRST_PATIENCE_MS = 4000;
-const PATIENCE_GROWTH = 4;
-const MAX_PATIENCE_MS = 24 * 3600 * 1000;
+const PATIENCE_IN_GAPS = 4;
+const MIN_PATIENCE_MS = 4000;
+const MAX_PATIENCE_MS = 7 * 24 * 3600 * 1000;
+
+/** A merge that runs no command still moves the head, which every workspace has to follow. */
+const GATHERING_MS = 250;
+
+/** Up to this many suspects, trying each alone takes fewer runs than halving and then confirming. */
+const FEW_SUSPECTS = 3;
 
 export interface MergeQueueInput {
   head: string;
   accepted: number;
   rejected: number;
-  /** Whether a batch costs a command's run. If not, there is nothing to gain by waiting. */
+  /** Whether a batch costs a command's run. If not, it is not worth a long wait. */
   validates: boolean;
   /** Whether some leaf validation is left for the queue to run. */
   screens: boolean;
@@ -40,16 +46,18 @@ export interface MergeQueueContext extends MergeQueueInput, QueueHistory {
   waiting: QueueEntry[];
   batch: QueueEntry[];
   hunt: Hunt | null;
-  /** The ids of entries that an output named, and that passed alone. */
+  /** The ids of entries that were suspected, and passed alone. */
   cleared: string[];
   /** How many more of the entries that history doubts may pass, before it is no longer believed. */
   credit: number;
   urgent: boolean;
   patienceMs: number;
+  lastArrivalMs: number | null;
 }
 
 export type MergeQueueEvent =
-  { type: 'ENQUEUE'; entry: QueueEntry } | { type: 'MERGE_NEEDED'; urgent: boolean };
+  | { type: 'ENQUEUE'; entry: QueueEntry; timeMs: number }
+  | { type: 'MERGE_NEEDED'; urgent: boolean };
 
 export type FromMergeQueue =
   ({ type: 'JUDGED' } & Judgement) | { type: 'QUEUE_BROKEN'; reason: Reason };
@@ -84,7 +92,13 @@ export const mergeQueueMachine = setup({
     enqueue: assign(({ context, event }) => {
       assertEvent(event, 'ENQUEUE');
       const list = context.screens ? 'unscreened' : 'waiting';
-      return { [list]: [...context[list], event.entry] };
+      const gapMs = event.timeMs - (context.lastArrivalMs ?? event.timeMs);
+      const patienceMs = Math.max(context.patienceMs, gapMs * PATIENCE_IN_GAPS);
+      return {
+        [list]: [...context[list], event.entry],
+        patienceMs: Math.min(patienceMs, MAX_PATIENCE_MS),
+        lastArrivalMs: event.timeMs,
+      };
     }),
     judge: steps(({ enqueue }, judgements: Judgement[]) => {
       for (const judgement of judgements) {
@@ -96,9 +110,6 @@ export const mergeQueueMachine = setup({
       waiting: [...context.waiting, ...passed],
     })),
     noteUrgency: assign(({ event }) => ({ urgent: event.type === 'MERGE_NEEDED' && event.urgent })),
-    growPatience: assign(({ context }) => ({
-      patienceMs: Math.min(context.patienceMs * PATIENCE_GROWTH, MAX_PATIENCE_MS),
-    })),
     takeBatch: assign(({ context }) => {
       const { waiting, validates } = context;
       const size = validates ? batchSize(context) : waiting.length;
@@ -145,6 +156,7 @@ export const mergeQueueMachine = setup({
           commit: head,
           lead: worthTrying(context, lead),
           isTraced: hunt?.isTraced ?? false,
+          isGuessing: false,
           falseLeads: hunt?.falseLeads ?? 0,
           before: hunt?.suspects.length ?? null,
         },
@@ -155,7 +167,7 @@ export const mergeQueueMachine = setup({
     reject: steps(({ context, enqueue }, failure: Failure | null) => {
       const hunt = must(context.hunt);
       const culprit = primeSuspect(hunt);
-      const wasNamed = hunt.lead !== null && hunt.suspects.length > 1;
+      const wasNamed = hunt.lead !== null && !hunt.isGuessing && hunt.suspects.length > 1;
       enqueue.assign({
         hunt: null,
         wasNamed,
@@ -176,6 +188,9 @@ export const mergeQueueMachine = setup({
     takeLead: assign(({ context }, lead: QueueEntry | null) => ({
       hunt: { ...must(context.hunt), lead: worthTrying(context, lead), isTraced: true },
     })),
+    guess: assign(({ context }) => ({
+      hunt: { ...must(context.hunt), lead: guessFor(context), isGuessing: true },
+    })),
     dropLead: assign(({ context }) => {
       const hunt = must(context.hunt);
       return {
@@ -189,12 +204,13 @@ export const mergeQueueMachine = setup({
   },
   guards: {
     hasEntries: ({ context }) => context.waiting.length + context.unscreened.length > 0,
+    validates: ({ context }) => context.validates,
+    isUrgent: ({ context }) => context.urgent,
     hasWaiting: ({ context }) => context.waiting.length > 0,
     hasDoubted: ({ context: { validates, credit, waiting } }) =>
       validates && credit > 0 && waiting.some(({ isDoubted }) => isDoubted),
     isBatchDue: ({ context }) =>
       context.urgent ||
-      !context.validates ||
       // An output shows one culprit at a time, and the next is best found while workers still run.
       (context.wasNamed && context.streak === 0 && context.waiting.length > 0) ||
       context.waiting.length + context.unscreened.length >= batchSize(context),
@@ -204,12 +220,15 @@ export const mergeQueueMachine = setup({
     isHuntOver: ({ context }) => context.hunt === null,
     failedOnItsOwnBase: ({ context: { hunt, head } }) =>
       hunt?.suspects.length === 1 && primeSuspect(hunt).base === head,
+    passedAlone: ({ context: { hunt, cleared } }) =>
+      hunt?.suspects.length === 1 && cleared.includes(primeSuspect(hunt).id),
     hasOneSuspect: ({ context }) => context.hunt?.suspects.length === 1,
     hasLead: ({ context }) => Boolean(context.hunt?.lead),
+    isWorthGuessing: ({ context }) => guessFor(context) !== null,
     isWorthTracing: ({ context: { hunt } }) =>
       hunt !== null && !hunt.isTraced && hunt.suspects.length > 2,
   },
-  delays: { patience: ({ context }) => context.patienceMs },
+  delays: { patience: ({ context }) => context.patienceMs, gathering: GATHERING_MS },
 }).createMachine({
   id: 'mergeQueue',
   context: ({ input }) => ({
@@ -224,15 +243,23 @@ export const mergeQueueMachine = setup({
     cleared: [],
     credit: MAX_FALSE_LEADS,
     urgent: false,
-    patienceMs: FIRST_PATIENCE_MS,
+    patienceMs: MIN_PATIENCE_MS,
+    lastArrivalMs: null,
   }),
   on: { ENQUEUE: { actions: 'enqueue' }, MERGE_NEEDED: { actions: 'noteUrgency' } },
   initial: 'empty',
   states: {
-    empty: { always: { guard: 'hasEntries', target: 'filling' } },
+    empty: {
+      always: [
+        { guard: and(['hasEntries', 'validates']), target: 'filling' },
+        { guard: 'hasEntries', target: 'gathering' },
+      ],
+    },
+    gathering: { always: { guard: 'isUrgent', target: 'due' }, after: { gathering: 'due' } },
     filling: {
       always: { guard: 'isBatchDue', target: 'due' },
-      after: { patience: { target: 'due', actions: 'growPatience' } },
+      after: { patience: 'due' },
+      on: { ENQUEUE: { target: 'filling', reenter: true, actions: 'enqueue' } },
     },
     due: {
       always: [
@@ -302,9 +329,11 @@ export const mergeQueueMachine = setup({
       always: [
         { guard: 'isHuntOver', target: 'empty' },
         { guard: 'failedOnItsOwnBase', target: 'empty', actions: { type: 'reject', params: null } },
+        { guard: 'passedAlone', target: 'empty', actions: 'returnForRedo' },
         { guard: 'hasOneSuspect', target: 'isolating' },
         { guard: 'hasLead', target: 'isolating' },
         { guard: 'isWorthTracing', target: 'tracing' },
+        { guard: 'isWorthGuessing', target: 'isolating', actions: 'guess' },
         { target: 'trying', actions: 'takeHalf' },
       ],
     },
@@ -345,6 +374,13 @@ function worthTrying(
 ): QueueEntry | null {
   const hasPatience = (hunt?.falseLeads ?? 0) < MAX_FALSE_LEADS;
   return lead && hasPatience && !cleared.includes(lead.id) ? lead : null;
+}
+
+/** A suspect that was made on the head needs no guess: halving tries it alone, and merges it too. */
+function guessFor({ hunt, head, cleared }: MergeQueueContext): QueueEntry | null {
+  const { suspects } = must(hunt);
+  if (suspects.length > FEW_SUSPECTS || suspects[0]?.base === head) return null;
+  return suspects.find(({ id }) => !cleared.includes(id)) ?? null;
 }
 
 function primeSuspect({ lead, suspects }: Hunt): QueueEntry {

@@ -159,7 +159,8 @@ export const planSetup = setup({
     }),
     enqueueEntry: sendTo('mergeQueue', ({ context, event }) => {
       assertEvent(event, 'ENTRY_READY');
-      return { type: 'ENQUEUE', entry: entryOf(context.readRecord(), event.leafIds) };
+      const record = context.readRecord();
+      return { type: 'ENQUEUE', entry: entryOf(record, event.leafIds), timeMs: record.hostedMs };
     }),
     tellMergeQueue: sendTo('mergeQueue', ({ event }) => event),
     tellScheduler: sendTo('scheduler', ({ event }) => {

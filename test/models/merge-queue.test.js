@@ -1,10 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { createActor, fromPromise } from 'xstate';
+import { createActor, fromPromise, SimulatedClock } from 'xstate';
 
 import { sift } from '#dist/domain/batching.js';
 import { mergeQueueMachine } from '#dist/machines/merge-queue.js';
 
+import { PACES_MS, runsToSort } from '../../bench/support/simulated-queue.js';
 import { FAILURE } from '../support/records.js';
 import { testMachine } from './model.js';
 
@@ -55,9 +56,11 @@ test('the merge queue gives each change one fair verdict, and its head always pa
     worlds: [
       world('good1', 'bad2', 'conflict3', 'good4'),
       world('bad1', 'clash2', 'clash3'),
+      world('clash1', 'clash2', 'good3'),
       world('ugly1', 'good2'),
       world('bad1?', 'good2?'),
       world('ugly1', 'bad2?'),
+      () => ({ ...world('good1', 'conflict2')(), input: { ...INPUT, validates: false } }),
     ],
     actions: {
       journal: ({ data }, state) => (state.head = data.head),
@@ -80,10 +83,11 @@ test('the merge queue gives each change one fair verdict, and its head always pa
     },
     events: (_, { ids, sent }) =>
       sent < ids.length
-        ? [{ type: 'ENQUEUE', entry: entryOf(ids[sent]) }]
+        ? [{ type: 'ENQUEUE', entry: entryOf(ids[sent]), timeMs: 0 }]
         : [{ type: 'MERGE_NEEDED', urgent: true }],
     happen: (event, state) => (state.sent += Number(event.type === 'ENQUEUE')),
-    key: ({ context: { head, unscreened, waiting, batch, hunt, urgent } }, { sent }) => [
+    key: ({ context: { head, unscreened, waiting, batch, hunt, cleared, urgent } }, { sent }) => [
+      cleared,
       head,
       unscreened,
       waiting,
@@ -120,7 +124,7 @@ async function simulate(ids, pickLead) {
     clock: { setTimeout() {}, clearTimeout() {} },
   }).start();
   for (const event of [
-    ...ids.map((id) => ({ type: 'ENQUEUE', entry: entryOf(id) })),
+    ...ids.map((id) => ({ type: 'ENQUEUE', entry: entryOf(id), timeMs: 0 })),
     { type: 'MERGE_NEEDED', urgent: true },
   ]) {
     queue.send(event);
@@ -149,6 +153,31 @@ test('10 bad changes among 1,000 take under 100 runs, and under 40 when outputs 
   const ids = Array.from({ length: 1000 }, (_, n) => (n % 97 === 50 ? 'bad' : 'good') + n);
   expect(await simulate(ids)).toBeLessThan(100);
   expect(await simulate(ids, (merged) => merged.find(({ id }) => fails(id)))).toBeLessThan(40);
+});
+
+test.each(PACES_MS)(
+  'with %i ms between leaves, 10 bad ones at random take at most 100 runs',
+  async (paceMs) => {
+    for (let seed = 1; seed <= 5; seed++)
+      expect(await runsToSort({ leaves: 1000, bad: 10, paceMs, seed })).toBeLessThanOrEqual(100);
+  },
+);
+
+test('a batch waits for four times the longest gap between its entries, and at least 4 s', () => {
+  const patienceAfter = (...times) => {
+    const machine = mergeQueueMachine.provide({
+      actors: { tryBatch: fromPromise(() => new Promise(() => {})) },
+    });
+    const clock = new SimulatedClock();
+    const queue = createActor(machine, { input: INPUT, clock }).start();
+    for (const timeMs of times)
+      queue.send({ type: 'ENQUEUE', entry: entryOf(`good${timeMs}`), timeMs });
+    while (queue.getSnapshot().matches('filling')) clock.increment(1000);
+    return clock.now();
+  };
+  expect(patienceAfter(60_000)).toBe(4000);
+  expect(patienceAfter(0, 10, 20)).toBe(4000);
+  expect(patienceAfter(0, 3000, 3500)).toBe(12_000);
 });
 
 test('changes that failed in an earlier plan cost a run each, and false doubts cost two in all', async () => {
