@@ -46,13 +46,13 @@ export const groupMachine = setup({
     }),
   },
   guards: {
-    isIdle: ({ context }) => Object.keys(context.live).length === 0,
+    isIdle: ({ context }) => context.live.length === 0,
     hasFailedLeaf: ({ context }) => context.failedLeaves > 0,
     hasOpenLeaf: ({ context }) => context.openLeaves > 0,
   },
 }).createMachine({
   id: 'group',
-  context: ({ input }) => ({ ...input, live: {} }),
+  context: ({ input }) => ({ ...input, live: [] }),
   initial: 'CREATE',
   states: {
     CREATE: { on: { ADMIT: { target: 'ACTIVE', actions: 'supervise' } } },

@@ -205,7 +205,7 @@ export const planSetup = setup({
     isStrategyOnly: ({ context }) => context.strategyOnly,
     isHeld: ({ context }) => context.status.config.hold && hasChanges(context),
     wasErrored: ({ context }) => context.wasErrored,
-    hasNoLiveChild: ({ context }) => Object.keys(context.live).length === 0,
+    hasNoLiveChild: ({ context }) => context.live.length === 0,
     failed: (_, failure: Failure | Rejection | null) => failure !== null,
     canRepair: ({ context }, rejection: Rejection | null) =>
       rejection !== null && canRepair(context.readRecord()),

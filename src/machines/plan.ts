@@ -75,7 +75,7 @@ export const planMachine = planSetup.createMachine({
   id: 'plan',
   context: ({ input }) => ({
     ...input,
-    live: {},
+    live: [],
     strategyOnly: false,
     wasErrored: false,
     isDrained: false,

@@ -1,4 +1,4 @@
-import { must } from '../domain/collections.js';
+import { must, unique } from '../domain/collections.js';
 import type { LeafRecord } from '../domain/records/leaf.js';
 import type { Verdict } from '../domain/work.js';
 import { action } from './effects.js';
@@ -17,10 +17,11 @@ export type Upward =
   | { type: 'RESTED'; path: string[]; record: LeafRecord; parts?: string[] };
 
 /**
- * For each live child, how many leaves were admitted under it and have not rested. The parent
- * counts them itself, so a child is never stopped with an admission on its way to it.
+ * A child's id, once for each leaf that was admitted under it and has not rested. The parent counts
+ * them itself, so a child is never stopped with an admission on its way to it. It is no object of
+ * counts, because V8 would make a new class for each new key.
  */
-export type LiveChildren = Readonly<Record<string, number>>;
+export type LiveChildren = readonly string[];
 
 export const supervisionEffects = {
   spawnChild: action<{ id: string }>(),
@@ -39,20 +40,18 @@ export function supervise(
   event: Downward | Extract<Upward, { type: 'RESTED' }>,
 ): { live: LiveChildren; steps: SupervisionStep[] } {
   if (event.type === 'STOP') {
-    const steps = Object.keys(live).map((id) => tell(id, event));
+    const steps = unique(live).map((id) => tell(id, event));
     return { live, steps };
   }
   const id = must(event.path[0]);
-  const { [id]: leaves = 0, ...others } = live;
   if (event.type === 'RESTED') {
-    return leaves > 1
-      ? { live: { ...others, [id]: leaves - 1 }, steps: [] }
-      : { live: others, steps: [{ type: 'stopChild', params: { id } }] };
+    const others = live.toSpliced(live.indexOf(id), 1);
+    return { live: others, steps: others.includes(id) ? [] : [{ type: 'stopChild', params: { id } }] };
   }
   const passOn = tell(id, { ...event, path: event.path.slice(1) });
   if (event.type === 'VERDICT') return { live, steps: [passOn] };
-  const spawn: SupervisionStep[] = leaves === 0 ? [{ type: 'spawnChild', params: { id } }] : [];
-  return { live: { ...others, [id]: leaves + 1 }, steps: [...spawn, passOn] };
+  const spawn: SupervisionStep[] = live.includes(id) ? [] : [{ type: 'spawnChild', params: { id } }];
+  return { live: [...live, id], steps: [...spawn, passOn] };
 }
 
 function tell(id: string, event: Downward): SupervisionStep {

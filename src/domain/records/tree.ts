@@ -27,7 +27,8 @@ export class Tree {
 
   readonly #records = new Map<string, LeafRecord>();
   readonly #children = new Map<string | null, Subplan[]>();
-  readonly #tallies = new Map<string | null, Tally>([[null, emptyTally()]]);
+  /** For each group: its own tally, then those of the groups above it, and last the plan's. */
+  readonly #talliesAbove = new Map<string | null, Tally[]>([[null, [emptyTally()]]]);
 
   #companions: Map<string, string[]> | undefined;
 
@@ -43,14 +44,15 @@ export class Tree {
     this.#companions = undefined;
     this.subplans.set(subplan.id, subplan);
     pushTo(this.#children, subplan.parent, subplan);
+    const above = must(this.#talliesAbove.get(subplan.parent), `group ${subplan.parent}`);
     if (subplan.kind === 'group') {
-      this.#tallies.set(subplan.id, emptyTally());
+      this.#talliesAbove.set(subplan.id, [emptyTally(), ...above]);
       return;
     }
     this.leaves.push(subplan);
     this.#records.set(subplan.id, NEW_LEAF);
     this.#count(subplan, NEW_LEAF, 1);
-    this.depth = Math.max(this.depth, this.pathTo(subplan.id).length);
+    this.depth = Math.max(this.depth, above.length);
     for (const worker of subplan.workers ?? []) this.ownWorkers.set(workerName(worker), worker);
     // A step has the same id in every tree.
     const earlier = this.retired.get(subplan.id);
@@ -105,10 +107,12 @@ export class Tree {
   update(id: string, change: (record: LeafRecord) => LeafRecord): void {
     const before = this.record(id);
     const after = change(before);
+    if (after === before) return;
     this.#records.set(id, after);
     if (before.status === after.status) return;
-    this.#count(this.leaf(id), before, -1);
-    this.#count(this.leaf(id), after, 1);
+    const leaf = this.leaf(id);
+    this.#count(leaf, before, -1);
+    this.#count(leaf, after, 1);
     if (after.status === 'failed') this.failed.add(id);
     else this.failed.delete(id);
   }
@@ -145,13 +149,15 @@ export class Tree {
 
   /** The leaves under a group, or with null, under the plan, by status. */
   tallyOf(id: string | null): Tally {
-    return must(this.#tallies.get(id), `group ${id}`);
+    return must(this.#talliesAbove.get(id)?.[0], `group ${id}`);
   }
 
   /** The ids from the plan's child down to the subplan itself. */
   pathTo(id: string): string[] {
     const { parent } = must(this.subplans.get(id), `subplan ${id}`);
-    return parent === null ? [id] : [...this.pathTo(parent), id];
+    const path = parent === null ? [] : this.pathTo(parent);
+    path.push(id);
+    return path;
   }
 
   leavesUnder(id: string): Leaf[] {
@@ -177,8 +183,6 @@ export class Tree {
       this.files[status] += sign * (leaf.files.length - skipped);
       this.files.unchanged += sign * skipped;
     }
-    for (const group of [null, ...this.pathTo(leaf.id).slice(0, -1)]) {
-      this.tallyOf(group)[status] += sign;
-    }
+    for (const tally of must(this.#talliesAbove.get(leaf.parent))) tally[status] += sign;
   }
 }
