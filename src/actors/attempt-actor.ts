@@ -1,10 +1,11 @@
-import { fromPromise, sendParent, type PromiseActorLogic } from 'xstate';
+import { sendParent, type PromiseActorLogic } from 'xstate';
 
 import { must } from '../domain/collections.js';
 import { attemptMachine, type AttemptContext } from '../machines/attempt.js';
 import { agentLogic } from './agent/agent-actor.js';
 import { AttemptRun } from './effects/attempt-run.js';
 import { Groundwork } from './effects/groundwork.js';
+import { fromPlainPromise } from './plain-promise.js';
 import type { Workshop } from './workshop.js';
 
 /** Attempts that run in this process. One logic serves them all, since providing one is costly. */
@@ -20,9 +21,9 @@ export function attemptLogic(shop: Workshop): typeof attemptMachine {
   const step = <Output, Input extends AttemptContext>(
     work: (run: AttemptRun, signal: AbortSignal, input: Input) => Promise<Output>,
   ): PromiseActorLogic<Output, Input> =>
-    fromPromise(({ input, signal }) => {
+    fromPlainPromise((input) => {
       const run = runOf(input);
-      return run.step(signal, (signal) => work(run, signal, input));
+      return run.step((signal) => work(run, signal, input));
     });
 
   return attemptMachine.provide({
@@ -38,7 +39,7 @@ export function attemptLogic(shop: Workshop): typeof attemptMachine {
       prepareChecks: step((run, signal) => run.prepareChecks(signal)),
       runChecks: step((run, signal) => run.runChecks(signal)),
       inspectChange: step((run, signal) => run.inspectChange(signal)),
-      release: fromPromise(({ input }) =>
+      release: fromPlainPromise((input) =>
         runOf(input)
           .release()
           .finally(() => runs.delete(keyOf(input))),

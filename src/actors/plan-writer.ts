@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 
 import { must } from '../domain/collections.js';
+import { about } from '../domain/fact.js';
 import type { Entry, PlanFact } from '../domain/facts.js';
 import { experienceOf } from '../domain/prediction/experience.js';
 import { Problem } from '../domain/problem.js';
@@ -69,7 +70,7 @@ export class PlanWriter {
 
   /** Writes a fact about a leaf, or with null, about the plan. */
   writeFor(leaf: { id: string } | null, fact: PlanFact): void {
-    this.write({ ...fact, subplan_id: leaf?.id });
+    this.write(about(leaf?.id, fact));
   }
 
   /** Returns the id by which a fact refers to `text`. It is stored no later than that fact. */

@@ -2,13 +2,15 @@ import {
   fromPromise,
   sendParent,
   type ActionFunction,
+  type AnyActorRef,
   type AnyStateMachine,
   type ContextFrom,
   type EventObject,
   type MachineContext,
+  type Snapshot,
 } from 'xstate';
 
-import { must } from '../domain/collections.js';
+import { must, pushTo } from '../domain/collections.js';
 import { onTopOf } from '../domain/correction/leaves.js';
 import { companionsOf, groundworkOf } from '../domain/entries.js';
 import type { PlanRecord } from '../domain/records/plan.js';
@@ -17,7 +19,7 @@ import type { attemptMachine } from '../machines/attempt.js';
 import { steps } from '../machines/effects.js';
 import { groupMachine, type GroupInput } from '../machines/group.js';
 import { leafMachine, type LeafInput } from '../machines/leaf.js';
-import type { Downward, SupervisionStep, Upward } from '../machines/supervision.js';
+import type { Downward, Rest, SupervisionStep, Upward } from '../machines/supervision.js';
 import { clearLeaf } from './effects/clearance.js';
 import type { Workshop } from './workshop.js';
 
@@ -40,6 +42,7 @@ type Starter = (id: string) => { logic: AnyStateMachine; input: GroupInput | Lea
 
 export function subplanStarter(shop: Workshop, attempt: typeof attemptMachine): Starter {
   const { record, writer } = shop;
+  const tellRested = restTeller();
   const start: Starter = (id) =>
     must(record.tree.subplans.get(id)).kind === 'group'
       ? { logic: group, input: groupInput(record, id) }
@@ -55,10 +58,30 @@ export function subplanStarter(shop: Workshop, attempt: typeof attemptMachine): 
     actions: {
       releaseBudget: (_, leafId) => void shop.gatekeeper().then((keeper) => keeper.release(leafId)),
       journal: (_, fact) => writer.write(fact),
-      tellParent: sendParent((_, event) => event),
+      tellParent: steps(({ enqueue, self }, event) =>
+        event.type === 'RESTED'
+          ? enqueue(() => tellRested(must(self._parent), event.rests))
+          : enqueue.sendParent(event),
+      ),
     },
   });
   return start;
+}
+
+/** The children of one parent that come to rest in the same tick tell it so in one event. */
+function restTeller(): (parent: AnyActorRef, rests: Rest[]) => void {
+  const untold = new Map<AnyActorRef, Rest[]>();
+  const tellAll = (): void => {
+    for (const [parent, rests] of untold) {
+      untold.delete(parent);
+      const { status } = parent.getSnapshot() as Snapshot<unknown>;
+      if (status === 'active') parent.send({ type: 'RESTED', rests });
+    }
+  };
+  return (parent, rests) => {
+    if (untold.size === 0) process.nextTick(tellAll);
+    for (const rest of rests) pushTo(untold, parent, rest);
+  };
 }
 
 /** The actions with which a plan or a group keeps its children. */

@@ -147,6 +147,10 @@ export class Workshop {
   track<T>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const controller = new AbortController();
     signal.addEventListener('abort', () => controller.abort());
+    return this.trackWith(controller, work);
+  }
+
+  trackWith<T>(controller: AbortController, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const result = work(controller.signal).finally(() => this.#running.delete(result));
     this.#running.set(result, controller);
     return result;

@@ -17,3 +17,11 @@ export function fact<Type extends string, Shape extends z.ZodRawShape>(
     data: z.object(data),
   });
 }
+
+/** The fact as one of that subplan's. With a spread and a new key, Node 20 would make a class for each. */
+export function about<Fact extends { type: string; data: unknown }>(
+  subplanId: string | undefined,
+  { type, data }: Fact,
+): Fact {
+  return { type, data, subplan_id: subplanId } as Fact & { subplan_id?: string };
+}

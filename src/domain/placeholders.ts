@@ -15,7 +15,7 @@ const MAX_PATHS_PER_RUN = 1000;
 const MAX_PATH_BYTES_PER_RUN = 64 * 1024;
 
 export function placeholdersIn(command: string): Set<Placeholder> {
-  return new Set(Array.from(command.matchAll(PLACEHOLDER), ([, name]) => name as Placeholder));
+  return new Set(command.match(PLACEHOLDER)?.map((found) => found.slice(1, -1) as Placeholder));
 }
 
 export function usesPaths(command: string): boolean {
@@ -48,7 +48,7 @@ export function fillingsOf(command: string, { subjects, outputs }: Paths): Filli
     for (const subject of subjects) {
       if (singular.some((name) => subject[name] === null)) continue;
       const own = singular.map((name) => [name, [must(subject[name])]] as const);
-      distinct.set(JSON.stringify(own), { ...lists, ...Object.fromEntries(own) });
+      distinct.set(JSON.stringify(own), Object.assign(Object.fromEntries(own), lists));
     }
     return [...distinct.values()];
   }

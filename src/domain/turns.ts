@@ -13,10 +13,12 @@ export function turnsOf(leaf: Leaf, { steps, workers }: Settings): WorkerSetting
   const { step, repair, by_hand, workers: own } = leaf;
   if (by_hand) return [BY_HAND];
   if (step && !own) return [{ kind: 'command', run: steps[step] ?? ':' }];
-  return (own ?? workers).flatMap((worker): WorkerSettings[] => {
-    if (worker.kind === 'command') return repair && !own ? [] : [worker];
-    return Array.from({ length: worker.attempts }, () => worker);
-  });
+  const turns: WorkerSettings[] = [];
+  for (const worker of own ?? workers) {
+    if (worker.kind !== 'command') turns.push(...Array<WorkerSettings>(worker.attempts).fill(worker));
+    else if (own || !repair) turns.push(worker);
+  }
+  return turns;
 }
 
 /** The settings, with the workers of single leaves among the plan's own. */

@@ -60,22 +60,23 @@ export interface AttemptContext extends AttemptInput {
   result: AttemptResult;
 }
 
+const STOPPING = '#attempt.stopping';
+
+const timeSpent = {
+  type: 'spendTime',
+  params: ({ event }: { event: { output: { durationMs: number } } }) => event.output.durationMs,
+} as const;
+
 const workDone = [
   {
     guard: { type: 'hasResult', params: ({ event }: { event: { output: Work } }) => event.output },
-    target: 'finished',
+    target: STOPPING,
     actions: {
       type: 'conclude',
       params: ({ event }: { event: { output: Work } }) => must(event.output.result),
     },
   },
-  {
-    target: 'capturing',
-    actions: {
-      type: 'spendTime',
-      params: ({ event }: { event: { output: Work } }) => event.output.durationMs,
-    },
-  },
+  { target: 'capturing', actions: timeSpent },
 ] as const;
 
 const changeOf = ({ result }: AttemptContext): Change | null =>
@@ -111,9 +112,9 @@ export const attemptMachine = setup({
   actions: {
     tellLeaf: action<AttemptEnded>(),
     conclude: assign((_, result: AttemptResult) => ({ result })),
-    fail: assign(({ context }, failure: Failure | null) =>
-      failure ? { result: { kind: 'failed' as const, failure, change: changeOf(context) } } : {},
-    ),
+    fail: assign(({ context }, failure: Failure) => ({
+      result: { kind: 'failed' as const, failure, change: changeOf(context) },
+    })),
     spendTime: assign(({ context }, durationMs: number) => ({
       timeLeftMs: Math.max(0, context.timeLeftMs - durationMs),
     })),
@@ -124,7 +125,8 @@ export const attemptMachine = setup({
     needsChecks: ({ context }, result: AttemptResult) =>
       (result.kind === 'changed' && context.checks.length > 0) ||
       ((result.kind === 'changed' || result.kind === 'unchanged') && context.goal !== null),
-    mustInspect: ({ context }) => context.hasInvariants && context.result.kind === 'changed',
+    needsInspection: ({ context }, result: AttemptResult) => context.hasInvariants && result.kind === 'changed',
+    failed: (_, failure: Failure | null) => failure !== null,
     mustProbe: ({ context }, isResumed: boolean) => context.goal !== null && !isResumed,
     isMet: (_, isMet: boolean) => isMet,
   },
@@ -132,9 +134,9 @@ export const attemptMachine = setup({
 }).createMachine({
   id: 'attempt',
   context: ({ input }) => ({
-    ...input,
     timeLeftMs: input.timeoutSeconds * 1000,
     result: { kind: 'stopped' },
+    ...input,
   }),
   initial: 'running',
   states: {
@@ -153,7 +155,8 @@ export const attemptMachine = setup({
                 guard: { type: 'mustProbe', params: ({ event }) => event.output },
                 target: 'probing',
               },
-              { target: 'starting' },
+              { guard: 'isModel', target: 'briefing' },
+              { target: 'working' },
             ],
             onError: 'broken',
           },
@@ -166,18 +169,15 @@ export const attemptMachine = setup({
             onDone: [
               {
                 guard: { type: 'isMet', params: ({ event }) => event.output.isMet },
-                target: 'finished',
+                target: STOPPING,
                 actions: { type: 'conclude', params: { kind: 'unchanged' } },
               },
-              {
-                target: 'starting',
-                actions: { type: 'spendTime', params: ({ event }) => event.output.durationMs },
-              },
+              { guard: 'isModel', target: 'briefing', actions: timeSpent },
+              { target: 'working', actions: timeSpent },
             ],
             onError: 'broken',
           },
         },
-        starting: { always: [{ guard: 'isModel', target: 'briefing' }, { target: 'working' }] },
         working: {
           after: { timeLeft: 'timedOut' },
           invoke: {
@@ -216,7 +216,12 @@ export const attemptMachine = setup({
                 actions: { type: 'conclude', params: ({ event }) => event.output },
               },
               {
-                target: 'checked',
+                guard: { type: 'needsInspection', params: ({ event }) => event.output },
+                target: 'inspecting',
+                actions: { type: 'conclude', params: ({ event }) => event.output },
+              },
+              {
+                target: STOPPING,
                 actions: { type: 'conclude', params: ({ event }) => event.output },
               },
             ],
@@ -236,15 +241,20 @@ export const attemptMachine = setup({
           invoke: {
             src: 'runChecks',
             input: ({ context }) => context,
-            onDone: {
-              target: 'checked',
-              actions: { type: 'fail', params: ({ event }) => event.output },
-            },
+            onDone: [
+              {
+                guard: { type: 'failed', params: ({ event }) => event.output },
+                target: STOPPING,
+                actions: { type: 'fail', params: ({ event }) => must(event.output) },
+              },
+              {
+                guard: { type: 'needsInspection', params: ({ context }) => context.result },
+                target: 'inspecting',
+              },
+              { target: STOPPING },
+            ],
             onError: 'broken',
           },
-        },
-        checked: {
-          always: [{ guard: 'mustInspect', target: 'inspecting' }, { target: 'finished' }],
         },
         // It may have to wait for a core or a model, so each of its runs has a time limit of its own.
         inspecting: {
@@ -252,7 +262,7 @@ export const attemptMachine = setup({
             src: 'inspectChange',
             input: ({ context }) => context,
             onDone: {
-              target: 'finished',
+              target: STOPPING,
               actions: { type: 'conclude', params: ({ event }) => event.output },
             },
             onError: 'broken',
@@ -260,7 +270,6 @@ export const attemptMachine = setup({
         },
         timedOut: { type: 'final', entry: { type: 'fail', params: timeoutFailure } },
         broken: { type: 'final', entry: { type: 'fail', params: systemFailure } },
-        finished: { type: 'final' },
       },
       onDone: 'stopping',
     },

@@ -29,20 +29,26 @@ export const groupMachine = setup({
     supervise: enqueueActions(({ context, event, enqueue }) => {
       assertEvent(event, ['ADMIT', 'VERDICT', 'STOP', 'RESTED']);
       const { live, steps } = supervise(context.live, event);
-      enqueue.assign({ live });
+      if (live !== context.live) enqueue.assign({ live });
       for (const step of steps) enqueue(step);
     }),
     passUp: enqueueActions(({ context, event, enqueue }) => {
       assertEvent(event, ['SUBMITTED', 'RESTED']);
-      enqueue({ type: 'tellParent', params: { ...event, path: [context.id, ...event.path] } });
+      const above = (path: string[]): string[] => [context.id, ...path];
+      const params: Upward =
+        event.type === 'SUBMITTED'
+          ? { ...event, path: above(event.path) }
+          : { ...event, rests: event.rests.map((rest) => ({ ...rest, path: above(rest.path) })) };
+      enqueue({ type: 'tellParent', params });
     }),
-    countLeaf: assign(({ context, event }) => {
+    countLeaves: assign(({ context, event }) => {
       assertEvent(event, 'RESTED');
-      const { status } = event.record;
-      return {
-        openLeaves: context.openLeaves + (event.parts?.length ?? 0) - Number(!isOpen(status)),
-        failedLeaves: context.failedLeaves + Number(status === 'failed'),
-      };
+      let { openLeaves, failedLeaves } = context;
+      for (const { record, parts = [] } of event.rests) {
+        openLeaves += parts.length - Number(!isOpen(record.status));
+        failedLeaves += Number(record.status === 'failed');
+      }
+      return { openLeaves, failedLeaves };
     }),
   },
   guards: {
@@ -52,7 +58,7 @@ export const groupMachine = setup({
   },
 }).createMachine({
   id: 'group',
-  context: ({ input }) => ({ ...input, live: [] }),
+  context: ({ input }) => ({ live: [], ...input }),
   initial: 'CREATE',
   states: {
     CREATE: { on: { ADMIT: { target: 'ACTIVE', actions: 'supervise' } } },
@@ -66,7 +72,7 @@ export const groupMachine = setup({
             VERDICT: { actions: 'supervise' },
             STOP: { actions: 'supervise' },
             SUBMITTED: { actions: 'passUp' },
-            RESTED: { actions: ['countLeaf', 'supervise', 'passUp'] },
+            RESTED: { actions: ['countLeaves', 'supervise', 'passUp'] },
           },
         },
         idle: { type: 'final' },

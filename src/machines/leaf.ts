@@ -1,6 +1,7 @@
 import { assign, setup } from 'xstate';
 
 import { must } from '../domain/collections.js';
+import { about } from '../domain/fact.js';
 import type { PlanFact } from '../domain/facts.js';
 import type { GateVerdict } from '../domain/gate/verdicts.js';
 import { enforced } from '../domain/prevention/invariants.js';
@@ -62,7 +63,7 @@ export const leafMachine = setup({
     record: steps(({ context, enqueue }, facts: PlanFact[]) => {
       enqueue.assign({ record: facts.reduce(foldLeaf, context.record) });
       for (const fact of facts) {
-        enqueue({ type: 'journal', params: { ...fact, subplan_id: context.leaf.id } });
+        enqueue({ type: 'journal', params: about(context.leaf.id, fact) });
       }
     }),
     submit: steps(({ context: { leaf }, enqueue }) => {
@@ -70,8 +71,8 @@ export const leafMachine = setup({
     }),
     rest: steps(({ context: { leaf, record }, event, enqueue }) => {
       enqueue({ type: 'releaseBudget', params: leaf.id });
-      const parts = partsMade({ event });
-      enqueue({ type: 'tellParent', params: { type: 'RESTED', path: [leaf.id], record, parts } });
+      const rests = [{ path: [leaf.id], record, parts: partsMade({ event }) }];
+      enqueue({ type: 'tellParent', params: { type: 'RESTED', rests } });
     }),
     noteStop: assign(({ context, event }) => ({
       cancelling: context.cancelling || (event.type === 'STOP' && event.cancel),
@@ -102,9 +103,9 @@ export const leafMachine = setup({
 }).createMachine({
   id: 'leaf',
   context: ({ input }) => ({
-    ...input,
     cancelling: false,
     made: input.record.isHeld ? input.record.change : null,
+    ...input,
   }),
   initial: 'CREATE',
   states: {

@@ -36,6 +36,7 @@ import {
   supervisionEffects,
   type Downward,
   type LiveChildren,
+  type Rested,
   type Upward,
 } from './supervision.js';
 
@@ -140,7 +141,7 @@ export const planSetup = setup({
 
     supervise: steps(({ context, event, enqueue }) => {
       const next = supervise(context.live, toSupervise({ context, event }));
-      enqueue.assign({ live: next.live });
+      if (next.live !== context.live) enqueue.assign({ live: next.live });
       for (const step of next.steps) enqueue(step);
     }),
     stopSubplans: steps(({ context, enqueue }) => {
@@ -165,8 +166,9 @@ export const planSetup = setup({
     tellMergeQueue: sendTo('mergeQueue', ({ event }) => event),
     tellScheduler: sendTo('scheduler', ({ event }) => {
       assertEvent(event, ['SUBMITTED', 'RESTED']);
-      const parts = event.type === 'RESTED' ? event.parts : undefined;
-      return { type: event.type, leafId: event.path.at(-1), parts };
+      if (event.type === 'SUBMITTED') return { type: event.type, leafId: event.path.at(-1) };
+      const rests = event.rests.map(({ path, parts }) => ({ leafId: path.at(-1), parts }));
+      return { type: event.type, rests };
     }),
     reopen: steps(({ context, event, enqueue }) => {
       assertEvent(event, 'REOPEN');
@@ -213,7 +215,7 @@ export const planSetup = setup({
     mustWait: ({ context }, { kind }: LandingResult) => kind === 'blocked' && !isCalledOff(context),
     failsFast: ({ context, event }) =>
       event.type === 'RESTED' &&
-      event.record.status === 'failed' &&
+      event.rests.some(({ record }) => record.status === 'failed') &&
       context.status.config.settings.execution.fail_fast,
     // A host that died between the failure and the stop leaves this behind.
     hasFailedFast: ({ context: { status, readRecord } }) =>
@@ -233,7 +235,7 @@ export const planSetup = setup({
     mergedAny: (_, mergedAny: boolean) => mergedAny,
     hasNoResult: ({ context }) => endingAfterLeaves(context.readRecord()) !== null,
     isAllowed: (_, isAllowed: boolean) => isAllowed,
-    isHalted: ({ event }) => event.type === 'RESTED' && event.record.isHalted,
+    isHalted: ({ event }) => event.type === 'RESTED' && event.rests.some(({ record }) => record.isHalted),
     isLeftToPerson: ({ context }) =>
       context.isDrained && endingForPerson(context.readRecord()) !== null,
     // An answer that comes once the scheduler has ended is sent again, or recorded by its sender.
@@ -256,12 +258,13 @@ function hasChanges({ readRecord }: PlanContext): boolean {
   return readRecord().batches.length > 0;
 }
 
-function toSupervise({ context, event }: Args): Downward | Extract<Upward, { type: 'RESTED' }> {
-  assertEvent(event, ['LEAF_READY', 'JUDGED', 'RESTED']);
+function toSupervise({ context, event }: Args): Downward | Rested {
+  assertEvent(event, ['LEAVES_READY', 'JUDGED', 'RESTED']);
   if (event.type === 'RESTED') return event;
-  const path = context.readRecord().tree.pathTo(event.leafId);
-  if (event.type === 'LEAF_READY') return { type: 'ADMIT', path };
-  return { type: 'VERDICT', path, verdict: event.verdict };
+  const { tree } = context.readRecord();
+  if (event.type === 'LEAVES_READY')
+    return { type: 'ADMIT', paths: event.leafIds.map((id) => tree.pathTo(id)) };
+  return { type: 'VERDICT', path: tree.pathTo(event.leafId), verdict: event.verdict };
 }
 
 /** The endings that the chart names. */

@@ -220,7 +220,7 @@ export const planMachine = planSetup.createMachine({
                 },
               },
               on: {
-                LEAF_READY: { actions: 'supervise' },
+                LEAVES_READY: { actions: 'supervise' },
                 SUBMITTED: { actions: 'tellScheduler' },
                 ENTRY_READY: { actions: 'enqueueEntry' },
                 MERGE_NEEDED: { actions: 'tellMergeQueue' },

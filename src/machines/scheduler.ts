@@ -6,12 +6,12 @@ import { action, source } from './effects.js';
 export type SchedulerEvent =
   | { type: 'CAPACITY'; slots: number }
   | { type: 'SUBMITTED'; leafId: string }
-  | { type: 'RESTED'; leafId: string; parts?: string[] }
+  | { type: 'RESTED'; rests: { leafId: string; parts?: string[] }[] }
   /** These leaves are retried, or have their answer. So may a checkpoint. */
   | { type: 'REOPENED'; leafIds: string[] };
 
 export type FromScheduler =
-  | { type: 'LEAF_READY'; leafId: string }
+  | { type: 'LEAVES_READY'; leafIds: string[] }
   /** The changes of these leaves enter the merge queue as one. */
   | { type: 'ENTRY_READY'; leafIds: string[] }
   /** Whether the merge queue should take what it has, rather than wait for a full batch. */
@@ -36,16 +36,17 @@ export const schedulerMachine = setup({
     }),
     // The agenda is changed while the transition is computed, so the guards that follow see it.
     updateAgenda: enqueueActions(({ context: { agenda }, event, enqueue }) => {
-      if (event.type === 'RESTED' && event.parts) agenda.split(event.leafId, event.parts);
-      if (event.type === 'RESTED') agenda.rested(event.leafId);
+      for (const { leafId, parts } of event.type === 'RESTED' ? event.rests : []) {
+        if (parts) agenda.split(leafId, parts);
+        agenda.rested(leafId);
+      }
       if (event.type === 'REOPENED') for (const id of event.leafIds) agenda.add(id);
       const leafIds = event.type === 'SUBMITTED' && agenda.submitted(event.leafId);
       if (leafIds) enqueue({ type: 'tellPlan', params: { type: 'ENTRY_READY', leafIds } });
     }),
     admitLeaves: enqueueActions(({ context: { agenda, slots }, enqueue }) => {
-      for (const leafId of agenda.admit(slots)) {
-        enqueue({ type: 'tellPlan', params: { type: 'LEAF_READY', leafId } });
-      }
+      const leafIds = agenda.admit(slots);
+      if (leafIds.length > 0) enqueue({ type: 'tellPlan', params: { type: 'LEAVES_READY', leafIds } });
     }),
   },
   guards: {

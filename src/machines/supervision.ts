@@ -1,20 +1,30 @@
-import { must, unique } from '../domain/collections.js';
+import { groupBy, must, unique } from '../domain/collections.js';
 import type { LeafRecord } from '../domain/records/leaf.js';
 import type { Verdict } from '../domain/work.js';
 import { action } from './effects.js';
 
-/** What travels from the plan to a leaf. `path` runs from the receiver's child to the leaf. */
+/** What travels from the plan to its leaves. A path runs from the receiver's child to the leaf. */
 export type Downward =
-  | { type: 'ADMIT'; path: string[] }
+  | { type: 'ADMIT'; paths: string[][] }
   | { type: 'VERDICT'; path: string[]; verdict: Verdict }
   /** The `spared` leaves first finish the attempt that they are at. */
   | { type: 'STOP'; cancel: boolean; spared?: string[] };
 
-/** What travels from a leaf to the plan. `path` runs from the sender to the leaf. */
-export type Upward =
-  | { type: 'SUBMITTED'; path: string[] }
-  /** `parts` are the new leaves of one that has split itself. */
-  | { type: 'RESTED'; path: string[]; record: LeafRecord; parts?: string[] };
+export interface Rest {
+  path: string[];
+  record: LeafRecord;
+  /** The new leaves of one that has split itself. */
+  parts?: string[];
+}
+
+/** Leaves that come to rest together share the way up, and those that take their slots the way down. */
+export interface Rested {
+  type: 'RESTED';
+  rests: Rest[];
+}
+
+/** What travels from leaves to the plan. A path runs from the sender to the leaf. */
+export type Upward = { type: 'SUBMITTED'; path: string[] } | Rested;
 
 /**
  * A child's id, once for each leaf that was admitted under it and has not rested. The parent counts
@@ -34,24 +44,44 @@ export type SupervisionStep =
   | { type: 'stopChild'; params: { id: string } }
   | { type: 'tellChild'; params: { id: string; event: Downward } };
 
+interface Supervised {
+  live: LiveChildren;
+  steps: SupervisionStep[];
+}
+
 /** How a plan or a group answers an event that passes through it. */
-export function supervise(
-  live: LiveChildren,
-  event: Downward | Extract<Upward, { type: 'RESTED' }>,
-): { live: LiveChildren; steps: SupervisionStep[] } {
+export function supervise(live: LiveChildren, event: Downward | Rested): Supervised {
   if (event.type === 'STOP') {
     const steps = unique(live).map((id) => tell(id, event));
     return { live, steps };
   }
-  const id = must(event.path[0]);
-  if (event.type === 'RESTED') {
-    const others = live.toSpliced(live.indexOf(id), 1);
-    return { live: others, steps: others.includes(id) ? [] : [{ type: 'stopChild', params: { id } }] };
+  if (event.type === 'VERDICT')
+    return { live, steps: [tell(childOn(event.path), { ...event, path: event.path.slice(1) })] };
+  return event.type === 'ADMIT' ? admit(live, event.paths) : release(live, event.rests);
+}
+
+function admit(live: LiveChildren, paths: readonly string[][]): Supervised {
+  const steps: SupervisionStep[] = [];
+  for (const [id, own] of groupBy(paths, childOn)) {
+    if (!live.includes(id)) steps.push({ type: 'spawnChild', params: { id } });
+    steps.push(tell(id, { type: 'ADMIT', paths: own.map((path) => path.slice(1)) }));
   }
-  const passOn = tell(id, { ...event, path: event.path.slice(1) });
-  if (event.type === 'VERDICT') return { live, steps: [passOn] };
-  const spawn: SupervisionStep[] = live.includes(id) ? [] : [{ type: 'spawnChild', params: { id } }];
-  return { live: [...live, id], steps: [...spawn, passOn] };
+  return { live: live.concat(paths.map(childOn)), steps };
+}
+
+function release(before: LiveChildren, rests: readonly Rest[]): Supervised {
+  const live = [...before];
+  const steps: SupervisionStep[] = [];
+  for (const { path } of rests) {
+    const id = childOn(path);
+    live.splice(live.indexOf(id), 1);
+    if (!live.includes(id)) steps.push({ type: 'stopChild', params: { id } });
+  }
+  return { live, steps };
+}
+
+function childOn(path: readonly string[]): string {
+  return must(path[0]);
 }
 
 function tell(id: string, event: Downward): SupervisionStep {

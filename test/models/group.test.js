@@ -10,22 +10,23 @@ import { lifecycleOf, testMachine } from './model.js';
 const PATHS = { x: ['sub', 'x'], y: ['sub', 'y'], z: ['z'] };
 
 function events(snapshot, { leaves }) {
-  const forLeaf = ([id, status]) => {
-    const path = PATHS[id];
-    if (status === 'queued') return [{ type: 'ADMIT', path }];
-    if (status !== 'running') return [];
-    const rested = ['queued', 'changed', 'failed'].map((next) => ({
-      type: 'RESTED',
-      path,
-      record: { status: next },
-    }));
-    return [{ type: 'SUBMITTED', path }, { type: 'VERDICT', path }, ...rested];
-  };
+  const pathsWhere = (status) => Object.values(PATHS).filter((path) => leaves[path.at(-1)] === status);
+  const eachAndAll = (paths) => [...paths.map((path) => [path]), ...(paths.length > 1 ? [paths] : [])];
+  const rested = (paths, status) => ({
+    type: 'RESTED',
+    rests: paths.map((path) => ({ path, record: { status } })),
+  });
   return [
-    ...Object.entries(leaves).flatMap(forLeaf),
+    ...eachAndAll(pathsWhere('queued')).map((paths) => ({ type: 'ADMIT', paths })),
+    ...pathsWhere('running').flatMap((path) => [{ type: 'SUBMITTED', path }, { type: 'VERDICT', path }]),
+    ...eachAndAll(pathsWhere('running')).flatMap((paths) =>
+      ['queued', 'changed', 'failed'].map((status) => rested(paths, status)),
+    ),
     ...(snapshot.matches('ACTIVE') ? [{ type: 'STOP' }] : []),
   ];
 }
+
+const pathsIn = ({ path, paths, rests }) => paths ?? rests?.map((rest) => rest.path) ?? (path && [path]);
 
 test('a group keeps alive exactly the children with work in hand, and rests as its leaves say', () =>
   testMachine({
@@ -41,14 +42,14 @@ test('a group keeps alive exactly the children with work in hand, and rests as i
       spawnChild: ({ id }, { children }) => children.push(id),
       stopChild: ({ id }, { children }) => children.splice(children.indexOf(id), 1),
       tellChild: ({ id }, state) => state.told.push(id),
-      tellParent: ({ path }, state) => (state.passedUp = path),
+      tellParent: (event, state) => (state.passedUp = pathsIn(event)),
     },
     effects: {},
     events,
     happen(event, state) {
       Object.assign(state, { last: event, told: [], passedUp: undefined });
-      if (event.type === 'ADMIT') state.leaves[event.path.at(-1)] = 'running';
-      if (event.type === 'RESTED') state.leaves[event.path.at(-1)] = event.record.status;
+      for (const path of event.paths ?? []) state.leaves[path.at(-1)] = 'running';
+      for (const { path, record } of event.rests ?? []) state.leaves[path.at(-1)] = record.status;
     },
     key: (_, { leaves }) => leaves,
     check(snapshot, { leaves, children, last, told, passedUp }) {
@@ -56,9 +57,9 @@ test('a group keeps alive exactly the children with work in hand, and rests as i
       expect(children.toSorted()).toEqual([...new Set(busy.map((id) => PATHS[id][0]))]);
       if (!last) return;
       const isUpward = ['SUBMITTED', 'RESTED'].includes(last.type);
-      expect(passedUp).toEqual(isUpward ? ['g', ...last.path] : undefined);
+      expect(passedUp).toEqual(isUpward ? pathsIn(last).map((path) => ['g', ...path]) : undefined);
       expect(told.toSorted()).toEqual(
-        isUpward ? [] : (last.path?.slice(0, 1) ?? children.toSorted()),
+        isUpward ? [] : [...new Set(pathsIn(last)?.map(([id]) => id) ?? children)].sort(),
       );
       const tally = emptyTally();
       for (const status of Object.values(leaves)) tally[status] += 1;

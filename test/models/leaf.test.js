@@ -47,7 +47,7 @@ function events(snapshot, { record: { epoch } }) {
     facts: [],
   });
   const attempts = [...RESULTS.map((result) => ended(result)), ended(RESULTS[0], epoch - 1)];
-  if (snapshot.matches('CREATE')) return [{ type: 'ADMIT', path: [] }];
+  if (snapshot.matches('CREATE')) return [{ type: 'ADMIT', paths: [[]] }];
   if (snapshot.matches('ACTIVE.clearing')) return STOPS;
   if (snapshot.matches('ACTIVE.attempting.running')) return [...attempts, ...STOPS];
   if (snapshot.matches('ACTIVE.attempting.stopping'))

@@ -62,7 +62,7 @@ const world =
 const withTrait = (trait, makeWorld) => () => ({ ...makeWorld(), trait });
 
 function events(snapshot, { record, children, runs, trait }) {
-  const rested = (status) => ({ type: 'RESTED', path: ['a'], record: { status } });
+  const rested = (status, isHalted) => ({ type: 'RESTED', rests: [{ path: ['a'], record: { status, isHalted } }] });
   if (snapshot.matches('CREATE')) return [RUN, { ...RUN, strategyOnly: true }, ...STOPS];
   if (!snapshot.matches('ACTIVE')) return runs === 0 ? [RUN, ...STOPS] : STOPS;
   const always = [
@@ -81,10 +81,10 @@ function events(snapshot, { record, children, runs, trait }) {
     { type: 'JUDGED', leafId: 'a' },
     rested('changed'),
     rested('failed'),
-    { ...rested(), record: { isHalted: true } },
+    rested(undefined, true),
   ];
   const idle = { failed: [{ type: 'REOPEN', leaves: ['a'] }], changed: [] }[status] ?? [
-    { type: 'LEAF_READY', leafId: 'a' },
+    { type: 'LEAVES_READY', leafIds: ['a'] },
   ];
   const broken = { type: 'QUEUE_BROKEN', reason: { code: 'system_failed' } };
   const ready = { type: 'APPLY_READY', request: 'request' };
@@ -96,12 +96,12 @@ function happen(event, state) {
   state.isCancelled ||= event.type === 'CANCEL';
   if (event.type === 'ENTRY_READY') fold(state.record, ...SUBMITTED);
   const hasFailed =
-    event.record?.status === 'failed' || (event.src === 'strategize' && event.error);
+    event.rests?.[0].record.status === 'failed' || (event.src === 'strategize' && event.error);
   if (hasFailed && state.trait === 'critical' && state.record.corrections.history.length === 0)
     fold(state.record, fact('INVARIANT_VIOLATED', CRITICAL));
   if (event.type === 'RESTED')
-    fold(state.record, ...({ changed: MERGED, failed: FAILED }[event.record.status] ?? []));
-  if (event.record?.isHalted) fold(state.record, fact('GUARD_TRIGGERED', VIOLATION, 'a'));
+    fold(state.record, ...({ changed: MERGED, failed: FAILED }[event.rests[0].record.status] ?? []));
+  if (event.rests?.[0].record.isHalted) fold(state.record, fact('GUARD_TRIGGERED', VIOLATION, 'a'));
   if (event.src?.startsWith('clear')) state.cleared = event.output && event.src;
   if (event.src?.startsWith('clear') && event.output === false)
     fold(state.record, fact('APPROVAL_REQUESTED', { id: 'own', subplan_id: null }));

@@ -18,7 +18,7 @@ function world() {
 }
 
 function events(_, { all }) {
-  const rested = (leafId, status) => ({ type: 'RESTED', leafId, status });
+  const rested = (leafId, status) => ({ type: 'RESTED', rests: [{ leafId, status }] });
   return [
     ...[1, 2].map((slots) => ({ type: 'CAPACITY', slots })),
     ...all('running').flatMap((leafId) => [
@@ -26,6 +26,9 @@ function events(_, { all }) {
       rested(leafId, 'failed'),
     ]),
     ...all('submitted').flatMap((leafId) => [rested(leafId, 'changed'), rested(leafId, 'queued')]),
+    ...(all('running').length > 1
+      ? [{ type: 'RESTED', rests: all('running').map((leafId) => ({ leafId, status: 'failed' })) }]
+      : []),
     ...all('failed').map((leafId) => ({
       type: 'REOPENED',
       leafId,
@@ -43,8 +46,8 @@ test('the scheduler keeps to slots, needs and locks, and leaves no slot idle', (
       tellPlan(event, state) {
         if (event.type === 'MERGE_NEEDED') return (state.isUrgent = event.urgent);
         if (event.type === 'ENTRY_READY') return expect(event.leafIds).toHaveLength(1);
-        state.started.push(event.leafId);
-        return state.set(event.leafId, 'running');
+        state.started.push(...event.leafIds);
+        return event.leafIds.forEach((id) => state.set(id, 'running'));
       },
     },
     effects: { watchCapacity: () => [] },
@@ -52,7 +55,7 @@ test('the scheduler keeps to slots, needs and locks, and leaves no slot idle', (
     happen(event, state) {
       state.started = [];
       if (event.type === 'CAPACITY') state.slots = event.slots;
-      else state.set(event.leafId, event.status ?? 'submitted');
+      else for (const { leafId, status } of event.rests ?? [event]) state.set(leafId, status ?? 'submitted');
     },
     key: (_, { status, slots }) => [slots, ...['a', 'b', 'c'].map(status)],
     check(snapshot, { all, status, slots, started, isUrgent }) {

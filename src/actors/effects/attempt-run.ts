@@ -39,7 +39,8 @@ import { failureOf, validate, type Hearing } from './validation.js';
 
 /** The effects of one attempt, and what it holds between them. */
 export class AttemptRun {
-  readonly #steps: Promise<unknown>[] = [];
+  readonly #stop = new AbortController();
+  readonly #running = new Set<Promise<unknown>>();
   readonly #facts: PlanFact[] = [];
   #workspace: Workspace | undefined;
   #base: string;
@@ -60,11 +61,16 @@ export class AttemptRun {
     this.#paths = pathsBefore(input.leaf);
   }
 
-  /** Runs a step so that `release` can wait for it. */
-  step<T>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    const result = this.shop.track(signal, work);
-    this.#steps.push(result);
-    return result;
+  /** Runs a step so that `release` can stop it and wait for it. */
+  step<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    return this.#hold(this.shop.trackWith(this.#stop, work));
+  }
+
+  #hold<T>(step: Promise<T>): Promise<T> {
+    const forget = (): boolean => this.#running.delete(step);
+    this.#running.add(step);
+    step.then(forget, forget);
+    return step;
   }
 
   async takeWorkspace(signal: AbortSignal, groundwork: Groundwork): Promise<boolean> {
@@ -100,7 +106,7 @@ export class AttemptRun {
   }
 
   get agent(): LeafAgent {
-    const step: Posting['step'] = (signal, work) => this.step(signal, work);
+    const step: Posting['step'] = (signal, work) => this.#hold(this.shop.track(signal, work));
     const worker = narrow(this.input.worker, 'model');
     return (this.#agent ??= new LeafAgent(this.shop, { ...this.#posting, worker, step }));
   }
@@ -132,7 +138,7 @@ export class AttemptRun {
   async #runCommand(command: string, signal: AbortSignal): Promise<Work> {
     const [{ leaf }, workspace] = [this.input, must(this.#workspace)];
     const failed = (failure: Failure): AttemptResult => ({ kind: 'failed', failure, change: null });
-    const paths = await pathsFor(command, workspace, [{ ...this.#paths, base: this.#originals }]);
+    const paths = await pathsFor(command, workspace, [{ base: this.#originals, ...this.#paths }]);
     if (fillingsOf(command, paths).length === 0) {
       const message = `the leaf has no path for a placeholder of \`${command}\``;
       return { durationMs: 0, result: failed(plainFailure('worker', message)) };
@@ -253,7 +259,10 @@ export class AttemptRun {
   }
 
   async release(): Promise<PlanFact[]> {
-    await Promise.allSettled(this.#steps);
+    if (this.#running.size > 0) {
+      this.#stop.abort();
+      await Promise.allSettled(this.#running);
+    }
     this.#dropCore();
     this.#workspace?.release();
     return this.#facts;

@@ -31,14 +31,16 @@ export class Ledger {
 
   /** The accounts that these amounts go on. */
   drawsOf(leaf: Leaf | null, tool: string | null, amounts: Amounts): Draw[] {
-    return COUNTED.flatMap(([guard, key]) => {
+    const draws: Draw[] = [];
+    for (const [guard, key] of COUNTED) {
       const amount = amounts[key];
-      if (!amount || (!leaf && guard.endsWith('per_subplan'))) return [];
+      if (!amount || (!leaf && guard.endsWith('per_subplan'))) continue;
       // Whoever writes a file, the rules of `file_write` say how many may be written.
       const cap = this.policies.for(leaf, key === 'file_writes' ? 'file_write' : tool).caps[guard];
       const account = guard.endsWith('per_subplan') ? `${cap.account} ${leaf?.id}` : cap.account;
-      return { cap, account, amount };
-    });
+      draws.push({ cap, account, amount });
+    }
+    return draws;
   }
 
   spentOn(account: string): number {
