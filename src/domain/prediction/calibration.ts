@@ -26,9 +26,10 @@ export function addTally(
   weight = 1,
 ): void {
   const key = `${band} ${worker}`;
-  const sum = tallies.get(key) ?? { worker, band, passed: 0, total: 0 };
+  const sum = tallies.get(key) ?? { passed: 0, total: 0 };
   tallies.set(key, {
-    ...sum,
+    worker,
+    band,
     passed: sum.passed + weight * passed,
     total: sum.total + weight * total,
   });
