@@ -12,7 +12,12 @@ export function fromPlainPromise<Output, Input>(
   type Snapshot = PromiseSnapshot<Output, Input>;
   return {
     config: work,
-    getInitialSnapshot: (_, input) => ({ status: 'active', output: undefined, error: undefined, input }),
+    getInitialSnapshot: (_, input) => ({
+      status: 'active',
+      output: undefined,
+      error: undefined,
+      input,
+    }),
     start({ input }, { self }) {
       const end = (ending: Ending): void => {
         if (self.getSnapshot().status === 'active') self.send({ type: 'ENDED', ending });
@@ -24,7 +29,10 @@ export function fromPlainPromise<Output, Input>(
     },
     transition(snapshot, { type, ending }) {
       if (snapshot.status !== 'active') return snapshot;
-      return { ...snapshot, ...(type === 'ENDED' ? (ending as Ending) : { status: 'stopped' }) } as Snapshot;
+      return {
+        ...snapshot,
+        ...(type === 'ENDED' ? (ending as Ending) : { status: 'stopped' }),
+      } as Snapshot;
     },
     getPersistedSnapshot: (snapshot) => snapshot,
   };

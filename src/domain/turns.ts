@@ -15,7 +15,8 @@ export function turnsOf(leaf: Leaf, { steps, workers }: Settings): WorkerSetting
   if (step && !own) return [{ kind: 'command', run: steps[step] ?? ':' }];
   const turns: WorkerSettings[] = [];
   for (const worker of own ?? workers) {
-    if (worker.kind !== 'command') turns.push(...Array<WorkerSettings>(worker.attempts).fill(worker));
+    if (worker.kind !== 'command')
+      turns.push(...Array<WorkerSettings>(worker.attempts).fill(worker));
     else if (own || !repair) turns.push(worker);
   }
   return turns;

@@ -125,7 +125,8 @@ export const attemptMachine = setup({
     needsChecks: ({ context }, result: AttemptResult) =>
       (result.kind === 'changed' && context.checks.length > 0) ||
       ((result.kind === 'changed' || result.kind === 'unchanged') && context.goal !== null),
-    needsInspection: ({ context }, result: AttemptResult) => context.hasInvariants && result.kind === 'changed',
+    needsInspection: ({ context }, result: AttemptResult) =>
+      context.hasInvariants && result.kind === 'changed',
     failed: (_, failure: Failure | null) => failure !== null,
     mustProbe: ({ context }, isResumed: boolean) => context.goal !== null && !isResumed,
     isMet: (_, isMet: boolean) => isMet,

@@ -235,7 +235,8 @@ export const planSetup = setup({
     mergedAny: (_, mergedAny: boolean) => mergedAny,
     hasNoResult: ({ context }) => endingAfterLeaves(context.readRecord()) !== null,
     isAllowed: (_, isAllowed: boolean) => isAllowed,
-    isHalted: ({ event }) => event.type === 'RESTED' && event.rests.some(({ record }) => record.isHalted),
+    isHalted: ({ event }) =>
+      event.type === 'RESTED' && event.rests.some(({ record }) => record.isHalted),
     isLeftToPerson: ({ context }) =>
       context.isDrained && endingForPerson(context.readRecord()) !== null,
     // An answer that comes once the scheduler has ended is sent again, or recorded by its sender.

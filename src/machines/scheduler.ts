@@ -46,7 +46,8 @@ export const schedulerMachine = setup({
     }),
     admitLeaves: enqueueActions(({ context: { agenda, slots }, enqueue }) => {
       const leafIds = agenda.admit(slots);
-      if (leafIds.length > 0) enqueue({ type: 'tellPlan', params: { type: 'LEAVES_READY', leafIds } });
+      if (leafIds.length > 0)
+        enqueue({ type: 'tellPlan', params: { type: 'LEAVES_READY', leafIds } });
     }),
   },
   guards: {

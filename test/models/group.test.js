@@ -10,15 +10,22 @@ import { lifecycleOf, testMachine } from './model.js';
 const PATHS = { x: ['sub', 'x'], y: ['sub', 'y'], z: ['z'] };
 
 function events(snapshot, { leaves }) {
-  const pathsWhere = (status) => Object.values(PATHS).filter((path) => leaves[path.at(-1)] === status);
-  const eachAndAll = (paths) => [...paths.map((path) => [path]), ...(paths.length > 1 ? [paths] : [])];
+  const pathsWhere = (status) =>
+    Object.values(PATHS).filter((path) => leaves[path.at(-1)] === status);
+  const eachAndAll = (paths) => [
+    ...paths.map((path) => [path]),
+    ...(paths.length > 1 ? [paths] : []),
+  ];
   const rested = (paths, status) => ({
     type: 'RESTED',
     rests: paths.map((path) => ({ path, record: { status } })),
   });
   return [
     ...eachAndAll(pathsWhere('queued')).map((paths) => ({ type: 'ADMIT', paths })),
-    ...pathsWhere('running').flatMap((path) => [{ type: 'SUBMITTED', path }, { type: 'VERDICT', path }]),
+    ...pathsWhere('running').flatMap((path) => [
+      { type: 'SUBMITTED', path },
+      { type: 'VERDICT', path },
+    ]),
     ...eachAndAll(pathsWhere('running')).flatMap((paths) =>
       ['queued', 'changed', 'failed'].map((status) => rested(paths, status)),
     ),
@@ -26,7 +33,8 @@ function events(snapshot, { leaves }) {
   ];
 }
 
-const pathsIn = ({ path, paths, rests }) => paths ?? rests?.map((rest) => rest.path) ?? (path && [path]);
+const pathsIn = ({ path, paths, rests }) =>
+  paths ?? rests?.map((rest) => rest.path) ?? (path && [path]);
 
 test('a group keeps alive exactly the children with work in hand, and rests as its leaves say', () =>
   testMachine({

@@ -62,7 +62,10 @@ const world =
 const withTrait = (trait, makeWorld) => () => ({ ...makeWorld(), trait });
 
 function events(snapshot, { record, children, runs, trait }) {
-  const rested = (status, isHalted) => ({ type: 'RESTED', rests: [{ path: ['a'], record: { status, isHalted } }] });
+  const rested = (status, isHalted) => ({
+    type: 'RESTED',
+    rests: [{ path: ['a'], record: { status, isHalted } }],
+  });
   if (snapshot.matches('CREATE')) return [RUN, { ...RUN, strategyOnly: true }, ...STOPS];
   if (!snapshot.matches('ACTIVE')) return runs === 0 ? [RUN, ...STOPS] : STOPS;
   const always = [
@@ -100,7 +103,10 @@ function happen(event, state) {
   if (hasFailed && state.trait === 'critical' && state.record.corrections.history.length === 0)
     fold(state.record, fact('INVARIANT_VIOLATED', CRITICAL));
   if (event.type === 'RESTED')
-    fold(state.record, ...({ changed: MERGED, failed: FAILED }[event.rests[0].record.status] ?? []));
+    fold(
+      state.record,
+      ...({ changed: MERGED, failed: FAILED }[event.rests[0].record.status] ?? []),
+    );
   if (event.rests?.[0].record.isHalted) fold(state.record, fact('GUARD_TRIGGERED', VIOLATION, 'a'));
   if (event.src?.startsWith('clear')) state.cleared = event.output && event.src;
   if (event.src?.startsWith('clear') && event.output === false)

@@ -55,7 +55,9 @@ test('the scheduler keeps to slots, needs and locks, and leaves no slot idle', (
     happen(event, state) {
       state.started = [];
       if (event.type === 'CAPACITY') state.slots = event.slots;
-      else for (const { leafId, status } of event.rests ?? [event]) state.set(leafId, status ?? 'submitted');
+      else
+        for (const { leafId, status } of event.rests ?? [event])
+          state.set(leafId, status ?? 'submitted');
     },
     key: (_, { status, slots }) => [slots, ...['a', 'b', 'c'].map(status)],
     check(snapshot, { all, status, slots, started, isUrgent }) {
