@@ -28,6 +28,8 @@ test('an attempt ends once, after its release, and with a change only if every s
       world([{ run: 'check' }]),
       world([], { run: 'goal' }),
       world([], null, 'model'),
+      world([], { run: 'goal' }, 'model'),
+      world([], null, 'command', true),
       world([{ run: 'check' }], null, 'command', true),
     ],
     actions: { tellLeaf: (event, { told }) => told.push(event) },
