@@ -93,7 +93,7 @@ describe.runIf(mayMount)('overlays', () => {
       );
       inodes.push(sh(workspace, 'stat --format="%i %w" .git/index'));
     }
-    expect(inodes[1]).toBe(inodes[0]);
+    expect(new Set(inodes.slice(0, 6)).size).toBe(1);
   });
 
   test('start no git to capture an edit, or to follow one', async () => {

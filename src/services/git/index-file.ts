@@ -37,6 +37,8 @@ interface Order {
   isRead?: true;
   /** Where each entry starts in the file, once that is needed. */
   offsets?: readonly number[];
+  /** The folders that have been found in it so far. */
+  folders?: Set<string>;
 }
 
 /**
@@ -80,11 +82,15 @@ export class IndexFile {
   }
 
   hasFolder(path: string): boolean {
-    return this.#pathAt(this.#seek(`${path}/`))?.startsWith(`${path}/`) ?? false;
+    const known = (this.order.folders ??= new Set());
+    if (!known.has(path) && this.#pathAt(this.#seek(`${path}/`))?.startsWith(`${path}/`))
+      known.add(path);
+    return known.has(path);
   }
 
   versionOf(path: string): Version | undefined {
-    return this.hasFile(path) ? this.filesAt(path)[0]?.version : undefined;
+    const at = this.#seek(path);
+    return this.#pathAt(at) === path ? this.#versionAt(at) : undefined;
   }
 
   has(path: string): boolean {
@@ -94,12 +100,10 @@ export class IndexFile {
   /** The file at `path`, or those in that folder. The top folder is ''. */
   filesAt(path: string): { path: string; version: Version }[] {
     const [from, to] = this.#rangeOf(path);
-    return this.order.entries.slice(from, to).map((entry, offset) => {
-      const bytes = this.#bytesOf(this.replaced.at(from + offset) ?? entry);
-      const mode = bytes.readUInt32BE(MODE_AT).toString(8);
-      const oid = bytes.toString('hex', STAT_BYTES, nameOffset(this.source.hash) - 2);
-      return { path: must(this.#pathAt(from + offset)), version: { mode, oid } };
-    });
+    return Array.from({ length: to - from }, (_, offset) => ({
+      path: must(this.#pathAt(from + offset)),
+      version: this.#versionAt(from + offset),
+    }));
   }
 
   /** No path may come twice. */
@@ -139,14 +143,14 @@ export class IndexFile {
     return Buffer.concat([...parts, hash.digest()]);
   }
 
-  /** What turns the file of an index that this was made from into its own. Null if that takes a new file. */
+  /** What turns the file of a related index into its own. Null if that takes a new file. */
   editsSince(earlier: IndexFile): IndexEdit[] | null {
     const isAsRead = earlier.order.isRead && earlier.replaced.isEmpty;
     if (earlier.order !== this.order || isAsRead || this.#isHashed) return null;
     const offsets = (this.order.offsets ??= this.#offsets());
     return this.replaced
-      .beyond(earlier.replaced)
-      .map(([at, entry]) => ({ offset: must(offsets[at]), bytes: this.#bytesOf(entry) }));
+      .differences(earlier.replaced)
+      .map((at) => ({ offset: must(offsets[at]), bytes: this.#bytesOf(this.#entryAt(at)) }));
   }
 
   get #isHashed(): boolean {
@@ -164,9 +168,19 @@ export class IndexFile {
     });
   }
 
+  #entryAt(position: number): Entry {
+    return this.replaced.at(position) ?? must(this.order.entries[position]);
+  }
+
+  #versionAt(position: number): Version {
+    const bytes = this.#bytesOf(this.#entryAt(position));
+    const oid = bytes.toString('hex', STAT_BYTES, nameOffset(this.source.hash) - 2);
+    return { mode: bytes.readUInt32BE(MODE_AT).toString(8), oid };
+  }
+
   #entries(): Entry[] {
     const entries = this.order.entries.slice();
-    for (const [at, entry] of this.replaced.beyond()) entries[at] = entry;
+    for (const at of this.replaced.differences()) entries[at] = this.#entryAt(at);
     return entries;
   }
 

@@ -25,17 +25,15 @@ export class SparseList<T> {
     return new SparseList(pages);
   }
 
-  /** Its values that `other` does not have at the same position. */
-  beyond(other = new SparseList<T>()): [position: number, value: T][] {
-    const values: [number, T][] = [];
-    this.pages.forEach((page, number) => {
-      const theirs = other.pages[number];
-      if (page === theirs) return;
-      page?.forEach((value, at) => {
-        if (value !== undefined && value !== theirs?.[at])
-          values.push([number * PAGE_SIZE + at, value]);
-      });
-    });
-    return values;
+  /** The positions at which `other` does not have the same. */
+  differences(other = new SparseList<T>()): number[] {
+    const positions: number[] = [];
+    for (let number = 0; number < Math.max(this.pages.length, other.pages.length); number++) {
+      const [ours, theirs] = [this.pages[number], other.pages[number]];
+      if (ours === theirs) continue;
+      for (let at = 0; at < PAGE_SIZE; at++)
+        if (ours?.[at] !== theirs?.[at]) positions.push(number * PAGE_SIZE + at);
+    }
+    return positions;
   }
 }

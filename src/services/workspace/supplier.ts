@@ -1,7 +1,9 @@
 import { NO_PATHS } from '../../domain/paths.js';
 import type { Settings } from '../../domain/settings/schema.js';
 import { declaresDependencies } from '../../domain/strategy/risk.js';
+import type { TrackedFile } from '../git/listing.js';
 import type { Repository } from '../git/repository.js';
+import { fromRaw } from '../machine/raw-paths.js';
 import type { Enclosure, Shell } from '../shell/shell.js';
 import type { Checkout } from './checkout.js';
 import {
@@ -29,6 +31,7 @@ export class Supplier {
   /** By the state of the manifests and lock files. */
   readonly #supplies = new Map<string, Promise<Supplies>>();
   readonly #states = new Map<string, Promise<string>>();
+  #latest: { commit: string; state: string } | undefined;
 
   constructor(
     private readonly parts: SupplierParts,
@@ -52,9 +55,14 @@ export class Supplier {
     });
   }
 
+  /** Commits differ in a few files, so all are listed only where one of those may matter. */
   async #stateAt(commit: string): Promise<string> {
-    const files = await this.parts.repository.files(commit);
-    return JSON.stringify(files.filter(({ path }) => declaresDependencies(path)));
+    const [{ repository }, latest] = [this.parts, this.#latest];
+    const deltas = latest && (await repository.store.reader.diff(latest.commit, commit));
+    const isSame = latest && !deltas?.some(({ path }) => declaresDependencies(fromRaw(path)));
+    const state = isSame ? latest.state : stateOf(await repository.files(commit));
+    this.#latest = { commit, state };
+    return state;
   }
 
   /** Runs `workspace.setup` in a checkout of its own, which then supplies the others. */
@@ -84,6 +92,10 @@ export class Supplier {
     }
     return { copied, mounted };
   }
+}
+
+function stateOf(files: readonly TrackedFile[]): string {
+  return JSON.stringify(files.filter(({ path }) => declaresDependencies(path)));
 }
 
 /** Shares one piece of work between all who ask for it. A failure is not kept. */

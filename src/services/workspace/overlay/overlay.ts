@@ -110,12 +110,18 @@ export class Overlay extends Slot {
     emptyCaches: boolean,
   ): Promise<void> {
     await this.#namespace.unmount();
-    const { paths, upper } = this.#patch;
-    await this.#source.moveTo(commit, [...written, ...paths], isPatched ? upper : undefined);
+    const old = this.#patch;
+    await this.#source.moveTo(
+      commit,
+      [...written, ...old.paths],
+      isPatched ? old.upper : undefined,
+    );
     if (supplies !== this.#supplies) await this.#supply(supplies);
-    const kept = await this.#writes.renew(supplies, this.#source.index, emptyCaches);
+    const kept = this.#writes.renew(supplies, this.#source.index, emptyCaches);
     this.#patch = this.#newPatch();
     this.#finder = new WriteFinder();
+    if (isPatched) this.#patch.inheritIndex(old);
+    await this.#writes.dropOld();
     await this.#mount(supplies.mounted);
     if (kept.length === 0) return;
     overwrite(this.indexFile, this.#source.index.only([]).toBytes());

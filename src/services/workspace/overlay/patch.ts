@@ -1,4 +1,4 @@
-import { lutimesSync } from 'node:fs';
+import { lutimesSync, mkdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { unique } from '../../../domain/collections.js';
@@ -15,6 +15,7 @@ import { isSameSignature, signatureOf, type Signature } from './signature.js';
 
 /** Each path costs a look at every take and capture. Past this many, a new mount is cheaper. */
 const MAX_PATHS = 256;
+const INDEX = '.git/index';
 
 /**
  * What the product itself has written to an overlay's upper layer since it was mounted. To put a few
@@ -88,6 +89,18 @@ export class Patch {
     return true;
   }
 
+  /**
+   * Takes over the index file that an intact patch has written, which Linux would otherwise copy up
+   * whole at its first edit. Nothing may be mounted.
+   */
+  inheritIndex(from: Patch): void {
+    if (!from.#signatures.has(INDEX)) return;
+    mkdirSync(join(this.upper, '.git'), { recursive: true });
+    renameSync(join(from.upper, INDEX), join(this.upper, INDEX));
+    writeIndex(join(this.upper, INDEX), this.index, from.index);
+    this.#sign(INDEX, this.upper);
+  }
+
   #record(commit: string, { changes }: Move): void {
     const { view } = this.namespace;
     for (const { path, version } of changes) {
@@ -96,8 +109,8 @@ export class Patch {
     }
     const earlier = this.index;
     this.index = this.index.with(withStats(view, changes));
-    writeIndex(join(view, '.git/index'), this.index, earlier);
-    this.#sign('.git/index');
+    writeIndex(join(view, INDEX), this.index, earlier);
+    this.#sign(INDEX);
     if (commit === this.commit) return;
     overwrite(join(view, '.git/HEAD'), `${commit}\n`);
     this.#sign('.git/HEAD');
@@ -105,9 +118,9 @@ export class Patch {
   }
 
   /** The clock of a file system ticks slowly, and a write within one tick would leave its time as it is. */
-  #sign(path: string): void {
+  #sign(path: string, root = this.namespace.view): void {
     const now = new Date();
-    lutimesSync(rawIn(this.namespace.view, path), now, now);
+    lutimesSync(rawIn(root, path), now, now);
     this.#signatures.set(path, signatureOf(this.upper, path));
   }
 }

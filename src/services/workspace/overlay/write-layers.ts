@@ -40,20 +40,24 @@ export class WriteLayers {
   }
 
   /**
-   * Nothing may be mounted. Resolves to the raw paths that were kept for their names, apart from
+   * Nothing may be mounted. Returns the raw paths that were kept for their names, apart from
    * those in dependencies: git has yet to say whether they are ignored.
    */
-  async renew(supplies: Supplies, index: IndexFile, emptyCaches: boolean): Promise<string[]> {
+  renew(supplies: Supplies, index: IndexFile, emptyCaches: boolean): string[] {
     const [old, oldSupplies] = [this.#generation++, this.#supplies];
     this.#supplies = supplies;
     for (let at = 0; at <= supplies.mounted.length; at++)
       mkdirSync(this.upper(at), { recursive: true });
-    if (old === 0) return [];
-    const kept = emptyCaches ? [] : this.#keepCaches(old, oldSupplies, index);
+    return old === 0 || emptyCaches ? [] : this.#keepCaches(old, oldSupplies, index);
+  }
+
+  /** Starts to delete the layers that the last `renew` has replaced. */
+  async dropOld(): Promise<void> {
+    const old = this.#generation - 1;
+    if (old === 0) return;
     await this.#removal;
     // Nobody has to wait for this. What it fails to delete goes with the pool.
     this.#removal = remove(this.#folder(old)).catch(() => undefined);
-    return kept;
   }
 
   async close(): Promise<void> {
