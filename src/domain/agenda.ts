@@ -52,13 +52,14 @@ export class Agenda {
     const { tree, pilotLeaves } = source;
     this.#source = source;
     this.#pilot = pilotLeaves && new Set(pilotLeaves);
-    for (const { id } of tree.leaves) {
+    const left = tree.leavesWhere((status) => !isDone(status));
+    for (const { id } of left) {
       for (const need of tree.needsOf(id)) pushTo(this.#dependents, need, id);
     }
     const companions = (id: string): readonly string[] => companionsOf(source, id);
-    this.#ranks = ranksOf(tree, this.#dependents, companions);
+    this.#ranks = ranksOf(tree, left, this.#dependents, companions);
     this.#gathering = new Gathering(companions, (id) => isDone(tree.record(id).status));
-    for (const { id } of tree.leavesWhere(isOpen)) this.add(id);
+    for (const { id } of left) if (isOpen(tree.record(id).status)) this.add(id);
   }
 
   /** Takes on an open leaf. It starts once its needs are met. */
@@ -123,6 +124,7 @@ export class Agenda {
     for (const set of [this.#inFlight, this.#running, this.#awaited]) set.delete(id);
     if (isOpen(status)) this.add(id);
     if (!isDone(status)) return;
+    this.#ranks.delete(id);
     this.#call(this.#gathering.arrived(id, false));
     this.#makeReady(this.#freedBy(id, () => true));
   }

@@ -125,3 +125,28 @@ test("a user's event takes nothing from a plan's time, and the wait for a resume
     foldPlan(record, { seq: 0, timeMs: +timeMs, fact: fact(type, { reason: {} }) });
   expect(record.metrics.activeMs).toBe(1500);
 });
+
+test("a program's own shell and workspaces do the work, and the gate still judges each leaf", async () => {
+  const project = new Project({ ...numbered(40, 'a/'), 'z/secret.txt': 'text\n' });
+  const given = [];
+  const shell = {
+    check: async () => {},
+    async run(_, { paths }) {
+      given.push(paths.subjects[0].file);
+      return { exitCode: 0, output: '', durationMs: 0 };
+    },
+  };
+  const workspace = { env: {}, capture: async () => null, release() {} };
+  const pool = { take: async () => workspace, room: async () => Infinity, close: async () => {} };
+  const workspaces = { open: () => pool, sweep: async () => {} };
+  const { plans } = project.newRuntime({ services: { shell, workspaces } });
+  const run = (include, more) =>
+    plans.run('Goal', {
+      settings: settingsFor('no-such-program {file}', { scope: { include }, ...more }),
+    });
+
+  expect(await run(['a'])).toMatchObject({ outcome: 'unchanged', leaves: { unchanged: 40 } });
+  expect(given.splice(0).sort()).toEqual(Object.keys(numbered(40, 'a/')).sort());
+  const denied = await run(['z'], { guards: { denylist: { file_patterns: ['z/**'] } } });
+  expect([denied.reason_code, given]).toEqual(['guard_triggered', []]);
+});

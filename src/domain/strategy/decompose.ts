@@ -49,7 +49,7 @@ function leafOf(draft: LeafDraft, id: string, parent: string | null): Leaf {
     kind: 'leaf',
     parent,
     files: draft.files,
-    products: draft.products,
+    products: draft.products.length > 0 ? draft.products : LOOSE_LEAF.products,
     group: draft.folder,
     task: draft.task,
     step: null,
