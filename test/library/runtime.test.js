@@ -148,5 +148,5 @@ test("a program's own shell and workspaces do the work, and the gate still judge
   expect(await run(['a'])).toMatchObject({ outcome: 'unchanged', leaves: { unchanged: 40 } });
   expect(given.splice(0).sort()).toEqual(Object.keys(numbered(40, 'a/')).sort());
   const denied = await run(['z'], { guards: { denylist: { file_patterns: ['z/**'] } } });
-  expect([denied.reason_code, given]).toEqual(['guard_triggered', []]);
+  expect([denied.reason_code, given]).toEqual(['guard_tripped', []]);
 });
