@@ -286,6 +286,26 @@ export function workspaceContract(kind) {
       }
     });
 
+    test('is undone for the next user of a workspace that is released as captured', async () => {
+      const project = new Project({ ...FILES, '.gitattributes': 'd.txt filter=noisy' });
+      project.git('config', 'filter.noisy.clean', 'touch noise.log; cat');
+      const { take } = await open(project);
+      let workspace = await take();
+      for (const script of ['echo 1 > a.txt', 'echo 2 > a.txt; git tag x', 'echo 3 > d.txt', ':']) {
+        sh(workspace, script);
+        await workspace.capture(REF, signal);
+        workspace.release({ isAsCaptured: true });
+        workspace = await take();
+        expect(sh(workspace, 'git tag; ls; cat a.txt d.txt')).toBe(
+          'a.txt\nd\nd.txt\nother\na\nbeside d',
+        );
+      }
+      // What an earlier user has vouched for does not hold for a later one.
+      sh(workspace, 'echo 4 > a.txt');
+      workspace.release();
+      expect(sh(await take(), 'cat a.txt')).toBe('a');
+    });
+
     test('is captured from a workspace that was deleted and made anew', async () => {
       const project = new Project(FILES);
       const { take } = await open(project);

@@ -46,7 +46,8 @@ export class Pool implements WorkspacePool {
         await this.#stoppable(slot, signal, slot.reset(to, next));
       },
       liftLimit: (output, signal) => this.#stoppable(slot, signal, slot.liftLimit(output)),
-      release: () => {
+      release: (options) => {
+        if (options?.isAsCaptured) slot.trustCapture?.();
         if (this.#built.has(slot)) this.#free.push(slot);
       },
     };

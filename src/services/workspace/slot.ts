@@ -51,6 +51,9 @@ export abstract class Slot implements Place {
   /** Commits how it differs from `commit`. */
   protected abstract commitWrites(ref: string): Promise<Capture | null>;
 
+  /** Lets the next reset go by what the last capture has found, since nothing was written after it. */
+  trustCapture?(): void;
+
   abstract liftLimit(output: string): Promise<boolean>;
 
   /** Ends the processes that it keeps. */

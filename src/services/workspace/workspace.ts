@@ -34,8 +34,11 @@ export interface Workspace extends Place {
    * was written, lifts the limit until the next reset, and resolves to true: try again.
    */
   liftLimit(output: string, signal: AbortSignal): Promise<boolean>;
-  /** Hands it to the next user. Its processes must be dead. */
-  release(): void;
+  /**
+   * Hands it to the next user. Its processes must be dead. `isAsCaptured` vouches that nothing has
+   * run in it or written to it since its last capture, which spares the next take a search.
+   */
+  release(options?: { isAsCaptured: boolean }): void;
 }
 
 export interface TakeOptions {

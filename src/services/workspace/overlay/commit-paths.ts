@@ -7,7 +7,7 @@ import type { Origin } from '../origin.js';
 import type { Capture } from '../workspace.js';
 import { overwrite } from './files.js';
 import type { Namespace } from './namespace.js';
-import { readPlainFiles } from './plain-files.js';
+import type { Reading } from './plain-files.js';
 
 /** Exit code 1 says that some of the paths are ignored. The others are added all the same. */
 const ADD = 'git add --all --pathspec-from-file="$1" --pathspec-file-nul || [ $? = 1 ]';
@@ -22,14 +22,13 @@ interface Parts {
   indexFile: string;
 }
 
-/** Commits what an overlay has at these raw paths, none inside another. `index` holds `base`. */
+/** Commits the edits that were read, and what an overlay has at the paths that are left. `index` holds `base`. */
 export async function commitPaths(
   parts: Parts,
   { base, index, ref }: { base: string; index: IndexFile; ref: string },
-  paths: readonly string[],
+  { edited, left }: Reading,
 ): Promise<Capture | null> {
   const { origin, namespace } = parts;
-  const { edited, left } = readPlainFiles(origin, namespace, index, paths);
   const staged: Delta[][] = [];
   for (const some of chunk(left, PATHS_PER_RUN)) staged.push(await stage(parts, index, some));
   const added = await withoutPhantoms(staged.flat(), (path) => rawIn(namespace.view, path));

@@ -13,6 +13,7 @@ import { commitPaths } from './commit-paths.js';
 import { overwrite } from './files.js';
 import { Namespace } from './namespace.js';
 import { Patch } from './patch.js';
+import { readPlainFiles } from './plain-files.js';
 import { SourceLayer, type SharedCheckout } from './source-layer.js';
 import { WriteLayers } from './write-layers.js';
 import { WriteFinder } from './writes.js';
@@ -39,6 +40,8 @@ export class Overlay extends Slot {
   #patch: Patch;
   #finder = new WriteFinder();
   #supplies: Supplies | undefined;
+  /** What the last capture found written, if there was no reset since. */
+  #captured: { paths: string[]; isTrusted: boolean } | undefined;
 
   constructor(origin: Origin, folder: string, caches: readonly string[], shared: SharedCheckout) {
     super(origin, folder, caches);
@@ -62,7 +65,9 @@ export class Overlay extends Slot {
   }
 
   async reset(commit: string, supplies: Supplies, emptyCaches = false): Promise<void> {
-    const written = this.#supplies ? this.#writtenPaths() : [];
+    const known = this.#captured?.isTrusted ? this.#captured.paths : undefined;
+    this.#captured = undefined;
+    const written = known ?? (this.#supplies ? this.#writtenPaths() : []);
     const kept = { supplies, caches: emptyCaches ? [] : this.caches };
     const isPatched =
       supplies === this.#supplies &&
@@ -74,9 +79,17 @@ export class Overlay extends Slot {
 
   protected async commitWrites(ref: string): Promise<Capture | null> {
     const { commit: base, index } = this.#patch;
-    const written = this.#writtenPaths().filter((path) => !isWithin(path, '.git'));
+    const paths = this.#writtenPaths();
+    const written = paths.filter((path) => !isWithin(path, '.git'));
+    const reading = readPlainFiles(this.origin, this.#namespace, index, written);
+    // Git may run a filter, which may write.
+    this.#captured = reading.left.length === 0 ? { paths, isTrusted: false } : undefined;
     const parts = { origin: this.origin, namespace: this.#namespace, indexFile: this.indexFile };
-    return commitPaths(parts, { base, index, ref }, written);
+    return commitPaths(parts, { base, index, ref }, reading);
+  }
+
+  override trustCapture(): void {
+    if (this.#captured) this.#captured.isTrusted = true;
   }
 
   async liftLimit(output: string): Promise<boolean> {

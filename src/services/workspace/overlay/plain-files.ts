@@ -15,16 +15,22 @@ const MAX_FILES = 256;
 const MAX_READ_BYTES = 4 * MAX_BLOB_BYTES;
 const [FILE_MODE, PROGRAM_MODE] = ['100644', '100755'];
 
-/** Reads the tracked files among these raw paths. `left` are the paths that git has to look at. */
+export interface Reading {
+  edited: (Delta & { content: Buffer })[];
+  /** The paths that git has to look at. */
+  left: readonly string[];
+}
+
+/** Reads the tracked files among these raw paths, none of which is inside another. */
 export function readPlainFiles(
   { conversions, objectFormat }: Origin,
   { view }: Namespace,
   index: IndexFile,
   paths: readonly string[],
-): { edited: (Delta & { content: Buffer })[]; left: readonly string[] } {
+): Reading {
   if (paths.length > MAX_FILES) return { edited: [], left: paths };
   const isPlain = conversions.plainIn(view);
-  const [edited, left] = [[] as (Delta & { content: Buffer })[], [] as string[]];
+  const [edited, left] = [[] as Reading['edited'], [] as string[]];
   let readBytes = 0;
   for (const path of paths) {
     const before = index.versionOf(path);
