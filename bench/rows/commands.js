@@ -29,6 +29,8 @@ export const sed = {
         'Use let',
         '--files',
         'packages/p0/**',
+        '--set',
+        'guards.budget.max_file_writes=2000',
         '--command',
         `sed -i '${SED_SCRIPT}' {file}`,
       ],

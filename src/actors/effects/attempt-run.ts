@@ -51,6 +51,8 @@ export class AttemptRun {
   #draft: Draft | undefined;
   #agent: LeafAgent | undefined;
   #change: Change | undefined;
+  /** Nothing has run in the workspace since its change was captured. */
+  #isAsCaptured = false;
   #freeCore: (() => void) | undefined;
 
   constructor(
@@ -169,6 +171,8 @@ export class AttemptRun {
       signal,
       this.#base,
     );
+    // An agent may have a call still under way.
+    this.#isAsCaptured = this.input.worker.kind === 'command' && this.#originals === this.#base;
     if (!capture) return resultOfNoChange(this.shop, this.input, this.#base, this.#paths);
     const { commit, written } = capture;
     const own = this.#originals === this.#base ? capture : await this.#captureOwn(signal);
@@ -214,6 +218,7 @@ export class AttemptRun {
 
   /** The checks judge the change, and not what else the worker left in its workspace. */
   async prepareChecks(signal: AbortSignal): Promise<undefined> {
+    this.#isAsCaptured = false;
     await must(this.#workspace).reset(this.#change?.commit ?? this.#base, signal);
     this.#freeCore = await this.shop.services.cores.take(signal);
   }
@@ -264,7 +269,7 @@ export class AttemptRun {
       await Promise.allSettled(this.#running);
     }
     this.#dropCore();
-    this.#workspace?.release();
+    this.#workspace?.release({ isAsCaptured: this.#isAsCaptured });
     return this.#facts;
   }
 
