@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
@@ -37,6 +37,7 @@ export class Bench {
   agents(folder, args, exitCode = 0) {
     const place = { folder, home: this.newHome() };
     const [seconds, { status, stdout, stderr }] = timed(() => agents(place, args));
+    awaitTidiness(place);
     if (status !== exitCode) throw new Error(`agents ended with ${status}:\n${stdout}${stderr}`);
     return { seconds, place };
   }
@@ -46,6 +47,12 @@ export class Bench {
     const options = { recursive: true, force: true, maxRetries: 10 };
     rmSync(this.#isKept ? this.scratch : this.folder, options);
   }
+}
+
+/** A plan's workspaces are deleted in the background, which would slow whatever is timed next. */
+function awaitTidiness({ home }) {
+  const folder = join(home, 'workspaces');
+  while (existsSync(folder) && readdirSync(folder).length > 0) execFileSync('sleep', ['0.1']);
 }
 
 /** The seconds that `work` takes, and its result. What earlier work has written is on the disk first. */

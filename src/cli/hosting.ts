@@ -12,11 +12,13 @@ import { reportText } from './text/report.js';
 
 const INTERRUPTS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
+const MANY_LEAVES = 500;
+
 let isOptimizingEarly = process.versions.v8.startsWith('11.');
 
 /**
- * After Strategize a host mostly waits, so optimizing its code as early as V8 would takes more from
- * the workers' cores than it gives back.
+ * After Strategize the host of a few leaves mostly waits, so optimizing its code as early as V8
+ * would takes more from the workers' cores than it gives back.
  */
 function optimizeLate(): void {
   if (isOptimizingEarly) setFlagsFromString('--interrupt-budget=4000000');
@@ -36,7 +38,7 @@ export async function watching<T>(
   };
   for (const name of INTERRUPTS) process.on(name, interrupt);
   const observer: Watch['observer'] = (events, report) => {
-    if (report.phase === 'execute') optimizeLate();
+    if (report.phase === 'execute' && report.leaves.total < MANY_LEAVES) optimizeLate();
     progress.observe(events, report);
   };
   try {

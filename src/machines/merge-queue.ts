@@ -1,5 +1,6 @@
 import { and, assertEvent, assign, setup } from 'xstate';
 
+import { MAX_UNMERGED_CHANGES } from '../domain/agenda.js';
 import {
   batchSize,
   judgeAll,
@@ -25,8 +26,12 @@ const PATIENCE_IN_GAPS = 4;
 const MIN_PATIENCE_MS = 4000;
 const MAX_PATIENCE_MS = 7 * 24 * 3600 * 1000;
 
-/** A merge that runs no command still moves the head, which every workspace has to follow. */
-const GATHERING_MS = 250;
+/**
+ * A merge that runs no command still moves the head, and every workspace follows one large move more
+ * cheaply than many small ones. So it waits for a lull, but not until the scheduler has to.
+ */
+const LULL_MS = 250;
+const MAX_GATHERED = MAX_UNMERGED_CHANGES * 0.8;
 
 /** Up to this many suspects, trying each alone takes fewer runs than halving and then confirming. */
 const FEW_SUSPECTS = 3;
@@ -205,7 +210,8 @@ export const mergeQueueMachine = setup({
   guards: {
     hasEntries: ({ context }) => context.waiting.length + context.unscreened.length > 0,
     validates: ({ context }) => context.validates,
-    isUrgent: ({ context }) => context.urgent,
+    hasGathered: ({ context: { urgent, waiting, unscreened } }) =>
+      urgent || waiting.length + unscreened.length >= MAX_GATHERED,
     hasWaiting: ({ context }) => context.waiting.length > 0,
     hasDoubted: ({ context: { validates, credit, waiting } }) =>
       validates && credit > 0 && waiting.some(({ isDoubted }) => isDoubted),
@@ -228,7 +234,7 @@ export const mergeQueueMachine = setup({
     isWorthTracing: ({ context: { hunt } }) =>
       hunt !== null && !hunt.isTraced && hunt.suspects.length > 2,
   },
-  delays: { patience: ({ context }) => context.patienceMs, gathering: GATHERING_MS },
+  delays: { patience: ({ context }) => context.patienceMs, lull: LULL_MS },
 }).createMachine({
   id: 'mergeQueue',
   context: ({ input }) => ({
@@ -255,7 +261,11 @@ export const mergeQueueMachine = setup({
         { guard: 'hasEntries', target: 'gathering' },
       ],
     },
-    gathering: { always: { guard: 'isUrgent', target: 'due' }, after: { gathering: 'due' } },
+    gathering: {
+      always: { guard: 'hasGathered', target: 'due' },
+      after: { lull: 'due' },
+      on: { ENQUEUE: { target: 'gathering', reenter: true, actions: 'enqueue' } },
+    },
     filling: {
       always: { guard: 'isBatchDue', target: 'due' },
       after: { patience: 'due' },
