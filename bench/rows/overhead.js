@@ -45,6 +45,10 @@ function runOurs(bench, fanOuts) {
   };
 }
 
+/** Three rows need it, and it takes long. */
+const largeRuns = [];
+const runLarge = (bench, round) => (largeRuns[round] ??= runOurs(bench, [LARGE]));
+
 function runPeer(bench, fanOuts) {
   if (!existsSync(new URL('node_modules/.package-lock.json', PEERS)))
     execFileSync('npm', ['ci', '--no-audit', '--no-fund'], { cwd: PEERS, stdio: ['ignore', 2, 2] });
@@ -103,8 +107,8 @@ export const growth = {
   ],
   describe: (s) =>
     `${rounded(s.large)} s and ${rounded(s.small)} s; journals of ${rounded(s.largeJournal)} and ${rounded(s.smallJournal)} MB`,
-  round(bench) {
-    const [small, large] = [runOurs(bench, [SMALL]), runOurs(bench, [LARGE])];
+  round(bench, round) {
+    const [small, large] = [runOurs(bench, [SMALL]), runLarge(bench, round)];
     const journals = { smallJournal: small.journalMegabytes, largeJournal: large.journalMegabytes };
     return { small: small.seconds, large: large.seconds, megabytes: large.megabytes, ...journals };
   },
@@ -115,11 +119,11 @@ export const show = {
   beside: '`node -e 0`',
   figures: [{ of: (s) => s.ours / s.bare, said: (x) => `${x} times the time`, atMost: 4 }],
   describe: ({ ours, bare }) => `${rounded(ours * 1000)} ms and ${rounded(bare * 1000)} ms`,
-  round(bench) {
-    const { id, place } = runOurs(bench, [LARGE]);
+  round(bench, round) {
+    const { id, place } = runLarge(bench, round);
     const pairs = Array.from({ length: STARTS }, () => {
       const [ours, { stdout }] = timed(() => agents(place, ['plan', 'show', id]));
-      if (!stdout.includes('50,000')) throw new Error(`It showed: ${stdout}`);
+      if (!stdout.includes(`${LARGE} unchanged`)) throw new Error(`It showed: ${stdout}`);
       return { ours, bare: timed(() => execFileSync(process.execPath, ['-e', '0']))[0] };
     });
     return { ours: median(pairs.map((p) => p.ours)), bare: median(pairs.map((p) => p.bare)) };
@@ -131,11 +135,11 @@ export const resume = {
   beside: 'the whole run',
   figures: [{ of: (s) => (100 * s.ours) / s.whole, said: (x) => `${x}% of the time`, atMost: 5 }],
   describe: ({ ours, whole }) => `${rounded(ours)} s and ${rounded(whole)} s`,
-  round(bench) {
+  round(bench, round) {
     const place = placeFor(bench, [LARGE]);
     const stopped = noOpPlan(place, '--stop-after', LARGE * 0.99);
     const resumed = noOpPlan(place, '--resume', stopped.id);
     if (resumed.done > LARGE * 0.01 + PARALLEL) throw new Error(`It ran ${resumed.done} leaves.`);
-    return { ours: resumed.secondsToFirst, whole: runOurs(bench, [LARGE]).seconds };
+    return { ours: resumed.secondsToFirst, whole: runLarge(bench, round).seconds };
   },
 };
