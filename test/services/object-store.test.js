@@ -1,10 +1,13 @@
+import { execFileSync, spawn } from 'node:child_process';
 import { createHash, randomBytes } from 'node:crypto';
+import { EventEmitter } from 'node:events';
 import * as fs from 'node:fs';
 
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 
 import { changeRef } from '#dist/domain/refs.js';
 import { Repository } from '#dist/services/git/repository.js';
+import { PackGuards } from '#dist/services/git/store/pack-guards.js';
 import { Recent } from '#dist/services/git/store/recent.js';
 import { ResidentGit } from '#dist/services/git/store/resident-git.js';
 
@@ -113,6 +116,33 @@ describe('many changes', () => {
     );
   });
 
+  test('outlast a repack that comes between their packs and their ref', async () => {
+    const { project, write, faults } = await setUp();
+    const real = execFileSync('which', ['git'], { encoding: 'utf8' }).trim();
+    const bin = fs.mkdtempSync(project.path('.git/bin-'));
+    const script = `[ "$1" != update-ref ] || ${real} repack -adq </dev/null >&2; exec ${real} "$@"`;
+    fs.writeFileSync(`${bin}/git`, `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+    const env = { ...project.env, PATH: `${bin}:${project.env.PATH}` };
+    const { store } = await Repository.open(project.root, env);
+    const changes = Array.from({ length: 6 }, (_, n) => [write(`${n}`, randomBytes(2 ** 20))]);
+    await store.commit(project.base, REF, changes);
+    expect(project.git('rev-list', '--count', `${project.base}..${REF}`)).toBe('6');
+    await store.close();
+    const names = fs.readdirSync(project.path('.git/objects/pack'));
+    expect([names.filter((name) => name.endsWith('.keep')), faults()]).toEqual([[], '']);
+  });
+
+  test("clear the guard that a killed host left on a pack, and nobody else's", async () => {
+    const parts = await setUp();
+    const folder = parts.project.path('.git/objects/pack');
+    for (const name of ['old', 'recent']) new PackGuards(folder).add(name);
+    fs.writeFileSync(`${folder}/mine.keep`, '');
+    for (const name of ['old', 'mine']) fs.utimesSync(`${folder}/${name}.keep`, 0, 0);
+    await change(parts, parts.store, 0);
+    const guards = fs.readdirSync(folder).filter((name) => name.endsWith('.keep'));
+    expect(guards.sort()).toEqual(['mine.keep', 'recent.keep']);
+  });
+
   test('leave few packs while they are made, and one in the end', async () => {
     const parts = await setUp();
     vi.useFakeTimers({ toFake: ['performance'] });
@@ -145,6 +175,19 @@ describe('a resident git', () => {
     const numbers = Array.from({ length: 600 }, (_, n) => n);
     for (let round = 0; round < 3; round++)
       expect(await Promise.all(numbers.map(ask))).toEqual(numbers);
+    await git.close();
+  });
+
+  test.each([
+    ['throws', () => spawn('a\0')],
+    ['has no streams', () => new EventEmitter()],
+  ])('gives each request its own answer after a start that %s', async (_, fail) => {
+    const { project, store } = await setUp();
+    vi.spyOn(store.git, 'start').mockImplementationOnce(fail);
+    const git = new ResidentGit(store.git, ['cat-file', '--batch-check=%(rest)']);
+    const ask = async (n) => Number(await git.ask(`${project.base} ${n}\n`, line));
+    await expect(ask(1)).rejects.toThrow();
+    expect(await Promise.all([2, 3].map(ask))).toEqual([2, 3]);
     await git.close();
   });
 

@@ -27,15 +27,19 @@ export class ObjectStore {
   ): Promise<string> {
     let commit = await this.reader.commit(parent);
     let builder = new CommitBuilder(this.reader, commit);
-    for (const edits of changes) {
-      if (builder.bytes > MAX_UNWRITTEN_BYTES) {
-        await this.#writer.write(builder.objects);
-        builder = new CommitBuilder(this.reader, commit);
+    try {
+      for (const edits of changes) {
+        if (builder.bytes > MAX_UNWRITTEN_BYTES) {
+          await this.#writer.writePart(builder.objects, changes);
+          builder = new CommitBuilder(this.reader, commit);
+        }
+        commit = await builder.add(edits);
       }
-      commit = await builder.add(edits);
+      await this.#writer.write(builder.objects, { ref, commit });
+      return commit.oid;
+    } finally {
+      this.#writer.end(changes);
     }
-    await this.#writer.write(builder.objects, { ref, commit });
-    return commit.oid;
   }
 
   /** Has `ref` keep a commit that git has made. */

@@ -22,6 +22,8 @@ export class ObjectWriter {
   readonly #chains = new ChangeChains();
   #packs: Packs | undefined;
   #gathering: Group | undefined;
+  /** The chains that are partly written, and that no ref keeps yet. */
+  readonly #open = new Set<object>();
   #lastTurn: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly git: Git) {
@@ -42,10 +44,20 @@ export class ObjectWriter {
     if (refusal) throw refusal;
   }
 
+  /** Writes part of a chain, and guards it until `end` is called for that chain. */
+  writePart(objects: readonly PackedObject[], chain: object): Promise<void> {
+    this.#open.add(chain);
+    return this.write(objects);
+  }
+
+  end(chain: object): void {
+    this.#open.delete(chain);
+  }
+
   close(): Promise<void> {
     return this.#inTurn(async () => {
       await this.#refs.close();
-      await this.#packs?.finish();
+      await this.#packs?.finish().finally(() => this.#release());
     });
   }
 
@@ -64,7 +76,12 @@ export class ObjectWriter {
         ),
     );
     await Promise.all(updates);
+    this.#release();
     return refusals;
+  }
+
+  #release(): void {
+    if (this.#open.size === 0) this.#packs?.release();
   }
 
   #inTurn<T>(work: () => Promise<T>): Promise<T> {

@@ -5,6 +5,7 @@ import { promisify } from 'node:util';
 
 import { sum } from '../../../domain/collections.js';
 import { packOf, type PackedObject } from './pack-format.js';
+import { PackGuards } from './pack-guards.js';
 
 /** This many packs of one generation become one of the next. */
 const PACKS_PER_MERGE = 8;
@@ -38,14 +39,16 @@ export class Packs {
   readonly #small: SmallPack[] = [];
   #replaced: (WrittenPack & { replacedMs: number })[] = [];
   readonly #mode: number;
+  readonly #guards: PackGuards;
 
   constructor(private readonly folder: string) {
     fs.mkdirSync(folder, { recursive: true });
     // Git has opened the folder to those whom `core.sharedRepository` names.
     this.#mode = fs.statSync(folder).mode & 0o444;
+    this.#guards = new PackGuards(folder);
   }
 
-  /** Resolves once they are on disk. */
+  /** Resolves once they are on disk. No repack drops them before `release`. */
   async add(objects: readonly PackedObject[]): Promise<void> {
     let [kept, generation] = [this.#small.length, 0];
     while (this.#small[kept - (PACKS_PER_MERGE - 1)]?.generation === generation) {
@@ -58,6 +61,11 @@ export class Packs {
     const nowMs = performance.now();
     if (this.#replaced.some(({ replacedMs }) => replacedMs < nowMs - 2 * GRACE_MS))
       await this.#deleteReplaced(nowMs - GRACE_MS);
+  }
+
+  /** Refs now lead to all that is worth keeping. */
+  release(): void {
+    this.#guards.removeAll();
   }
 
   /** Makes one pack of the small ones, and leaves that alone from then on. */
@@ -73,6 +81,7 @@ export class Packs {
     const objects = [...this.#small.slice(kept).flatMap((small) => small.objects), ...added];
     const { name, pack, index } = packOf(objects);
     const writtenMs = Date.now();
+    this.#guards.add(name);
     // Git finds a pack by its index, so that comes last.
     await this.#publish({ [`${name}.pack`]: pack, [`${name}.idx`]: index });
     const replacedMs = performance.now();

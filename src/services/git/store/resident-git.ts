@@ -53,7 +53,14 @@ export class ResidentGit {
   }
 
   #send(text: string): void {
-    const child = (this.#child ??= this.#start());
+    try {
+      this.#child ??= this.#start();
+    } catch (error) {
+      // A request that stayed, unsent, would be given the answer to the next one.
+      for (const { reject } of this.#requests.splice(0)) reject(error as Error);
+      return;
+    }
+    const child = this.#child;
     this.#keepHost(child, true);
     this.#sent++;
     // What comes while it ends is sent to the next one.
@@ -65,11 +72,13 @@ export class ResidentGit {
     let errors = '';
     const note = (text: string): void => void (errors = (errors + text).slice(-MAX_ERROR_CHARS));
     [this.#parts, this.#missingBytes, this.#sent] = [[], 0, 0];
+    child.on('error', ({ message }) => note(message));
+    // Node gives it no streams then, whatever its types say.
+    if (!child.stdin) throw new Error('git failed: too many files are open to start it');
     this.#idle = setTimeout(
       () => this.#requests.length === 0 && child.stdin.end(),
       IDLE_MS,
     ).unref();
-    child.on('error', ({ message }) => note(message));
     // A git that stops reading says why as it ends.
     child.stdin.on('error', () => undefined);
     child.stderr.setEncoding('utf8').on('data', note);
