@@ -19,10 +19,11 @@ import type { Failure, Judgement } from '../domain/work.js';
 import { action, effect, steps } from './effects.js';
 
 /**
- * How long a batch waits for its next entry: a multiple of the longest gap between two so far. So a
- * stuck leaf cannot hold finished work back, and slow leaves cost no more runs than quick ones.
+ * How long a batch waits for its next entry: a multiple of the longest recent gap between two. So
+ * slow leaves cost no more runs than quick ones, and a stuck one holds finished work back only so long.
  */
 const PATIENCE_IN_GAPS = 4;
+const PATIENCE_KEPT_PER_ENTRY = 0.97;
 const MIN_PATIENCE_MS = 4000;
 const MAX_PATIENCE_MS = 7 * 24 * 3600 * 1000;
 
@@ -98,7 +99,11 @@ export const mergeQueueMachine = setup({
       assertEvent(event, 'ENQUEUE');
       const list = context.screens ? 'unscreened' : 'waiting';
       const gapMs = event.timeMs - (context.lastArrivalMs ?? event.timeMs);
-      const patienceMs = Math.max(context.patienceMs, gapMs * PATIENCE_IN_GAPS);
+      const patienceMs = Math.max(
+        MIN_PATIENCE_MS,
+        context.patienceMs * PATIENCE_KEPT_PER_ENTRY,
+        gapMs * PATIENCE_IN_GAPS,
+      );
       return {
         [list]: [...context[list], event.entry],
         patienceMs: Math.min(patienceMs, MAX_PATIENCE_MS),

@@ -161,7 +161,11 @@ export const planSetup = setup({
     enqueueEntry: sendTo('mergeQueue', ({ context, event }) => {
       assertEvent(event, 'ENTRY_READY');
       const record = context.readRecord();
-      return { type: 'ENQUEUE', entry: entryOf(record, event.leafIds), timeMs: record.hostedMs };
+      return {
+        type: 'ENQUEUE',
+        entry: entryOf(record, event.leafIds),
+        timeMs: record.metrics.activeMs,
+      };
     }),
     tellMergeQueue: sendTo('mergeQueue', ({ event }) => event),
     tellScheduler: sendTo('scheduler', ({ event }) => {

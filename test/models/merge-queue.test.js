@@ -163,7 +163,7 @@ test.each(PACES_MS)(
   },
 );
 
-test('a batch waits for four times the longest gap between its entries, and at least 4 s', () => {
+test('a batch waits for four times the longest recent gap between its entries, and at least 4 s', () => {
   const patienceAfter = (...times) => {
     const machine = mergeQueueMachine.provide({
       actors: { tryBatch: fromPromise(() => new Promise(() => {})) },
@@ -178,6 +178,7 @@ test('a batch waits for four times the longest gap between its entries, and at l
   expect(patienceAfter(60_000)).toBe(4000);
   expect(patienceAfter(0, 10, 20)).toBe(4000);
   expect(patienceAfter(0, 3000, 3500)).toBe(12_000);
+  expect(patienceAfter(0, ...Array.from({ length: 14 }, (_, n) => 3000 + n))).toBe(9000);
 });
 
 test('changes that failed in an earlier plan cost a run each, and false doubts cost two in all', async () => {
