@@ -37,7 +37,8 @@ const noOpPlan = ({ folder, home }, ...args) =>
 function runOurs(bench, fanOuts) {
   const place = placeFor(bench, fanOuts);
   const run = noOpPlan(place);
-  if (run.done !== product(fanOuts)) throw new Error(`The plan ran ${run.done} leaves.`);
+  if (run.done !== product(fanOuts) || run.depth < fanOuts.length)
+    throw new Error(`The plan ran ${run.done} leaves in ${run.depth} levels.`);
   return {
     ...run,
     place,

@@ -50,7 +50,7 @@ export class Bench {
 }
 
 /** A plan's workspaces are deleted in the background, which would slow whatever is timed next. */
-function awaitTidiness({ home }) {
+export function awaitTidiness({ home }) {
   const folder = join(home, 'workspaces');
   while (existsSync(folder) && readdirSync(folder).length > 0) execFileSync('sleep', ['0.1']);
 }

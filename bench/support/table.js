@@ -1,7 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { availableParallelism, cpus } from 'node:os';
 
-export const median = (values) => values.toSorted((a, b) => a - b)[(values.length - 1) >> 1];
+export function median(values) {
+  const sorted = values.toSorted((a, b) => a - b);
+  return (sorted[(values.length - 1) >> 1] + sorted[values.length >> 1]) / 2;
+}
 
 /** To three digits, and with no exponent. */
 export const rounded = (value) => Number(value.toPrecision(3)).toLocaleString('en');
