@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 
 import { Host } from './actors/host.js';
 import type { Services } from './actors/services.js';
+import { Problem } from './domain/problem.js';
 import * as actions from './operations/actions.js';
 import * as config from './operations/config.js';
 import type { Context } from './operations/context.js';
@@ -65,7 +66,10 @@ export interface RuntimeOptions {
   logger?: Services['logger'];
   /** The cores, memory and disk that plans may count on. Default: all of this machine's. */
   machine?: Machine;
-  /** Stand-ins for what runs commands and what makes workspaces. The gate still judges all that they do. */
+  /**
+   * Stand-ins for what runs commands and what makes workspaces. The gate still judges each leaf.
+   * @experimental Their interfaces may gain members in any release.
+   */
   services?: Partial<Pick<Services, 'shell' | 'workspaces'>>;
 }
 
@@ -100,7 +104,7 @@ export type Runtime = {
   };
 
 export function createRuntime(options: RuntimeOptions = {}): Runtime {
-  const { cwd = process.cwd(), machine = thisMachine, logger } = options;
+  const { cwd = process.cwd(), machine = thisMachine, logger, services: own = {} } = options;
   const env = childEnvironment(options.env ?? process.env);
   const home = homeOf(cwd, env, options.home);
 
@@ -109,14 +113,14 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
   const services: Services = {
     journal,
     bus: new SqliteBus(database, journal),
-    shell: localShell,
+    shell: own.shell ?? localShell,
     sandbox: localSandbox(home, env),
     models: sdkModels(env),
     builtInTools: async () => (await import('./services/tools/built-in.js')).builtInTools,
     connectMcp: mcpConnector(env),
     openOutsideAgent: acpAgents(localShell, env),
     renderPrompt,
-    workspaces: localWorkspaces(join(home, 'workspaces'), localShell, machine),
+    workspaces: own.workspaces ?? localWorkspaces(join(home, 'workspaces'), localShell, machine),
     machine,
     cores: shareCores(machine.cores),
     outside: { env, launcher: [], enclosure: noEnclosure },
@@ -127,7 +131,6 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
     readEnvFiles,
     openRepository: (folder) => Repository.open(folder, env),
     logger,
-    ...options.services,
   };
   const command = fileURLToPath(new URL('cli/main.js', import.meta.url));
   const context: Context = {
@@ -139,8 +142,16 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
     takeovers: new Takeovers(join(home, 'takeovers')),
     configFiles: (project) => new ConfigFiles(home, project),
     gitVersion: () => new Git('/', env).version(),
-    resumeInBackground: (id) =>
-      startInBackground([command, 'plan', 'resume', id], { ...env, CLEVERAGENTS_HOME: home }),
+    resumeInBackground: (id) => {
+      if (own.shell ?? own.workspaces) {
+        const message = "A background process would not have this program's own services.";
+        throw new Problem('bad_input', message, `Resume plan ${id} here, without \`detach\`.`);
+      }
+      return startInBackground([command, 'plan', 'resume', id], {
+        ...env,
+        CLEVERAGENTS_HOME: home,
+      });
+    },
   };
 
   const bind = <Group extends object>(group: Group): Bound<Group> =>

@@ -129,7 +129,7 @@ async function startFor(context: Context, record: PlanRecord, leafId: string): P
   const name = `by-hand/${newId()}`;
   await repository.keep(record.id, name, head);
   const { head: commit } = change
-    ? await repository.compose(record.id, head, [change], name)
+    ? await repository.compose(record.id, head, [change], name).finally(() => repository.close())
     : { head };
   return { base: head, commit };
 }

@@ -149,4 +149,6 @@ test("a program's own shell and workspaces do the work, and the gate still judge
   expect(given.splice(0).sort()).toEqual(Object.keys(numbered(40, 'a/')).sort());
   const denied = await run(['z'], { guards: { denylist: { file_patterns: ['z/**'] } } });
   expect([denied.reason_code, given]).toEqual(['guard_tripped', []]);
+  const detached = plans.run('Goal', { settings: settingsFor(EDIT), detach: true });
+  await expect(detached).rejects.toThrow('own services');
 });

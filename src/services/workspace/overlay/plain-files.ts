@@ -65,7 +65,8 @@ export async function writePlainFiles(
   return (await Promise.all(writes)).flat();
 }
 
-function isFile(mode: string): boolean {
+/** Whether git's mode is that of a regular file. */
+export function isFile(mode: string): boolean {
   return mode === FILE_MODE || mode === PROGRAM_MODE;
 }
 

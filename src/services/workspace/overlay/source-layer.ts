@@ -8,6 +8,7 @@ import { replaceFile, writeIndex } from './files.js';
 import type { Slot } from '../slot.js';
 import { changesBetween, Move, setsAttributes, withStats } from './move.js';
 import type { Namespace } from './namespace.js';
+import { isFile } from './plain-files.js';
 
 /** The checkout under all overlays. It never changes. */
 export interface SharedCheckout {
@@ -92,8 +93,4 @@ export class SourceLayer {
   #update(entries: readonly IndexEntry[]): void {
     if (entries.length > 0) this.index = this.index.with(withStats(this.#root, entries));
   }
-}
-
-function isFile(mode: string): boolean {
-  return mode.startsWith('100');
 }
