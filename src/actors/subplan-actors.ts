@@ -13,6 +13,7 @@ import {
 import { must, pushTo } from '../domain/collections.js';
 import { onTopOf } from '../domain/correction/leaves.js';
 import { companionsOf, groundworkOf } from '../domain/entries.js';
+import { isDone } from '../domain/records/leaf.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import type { Leaf } from '../domain/work.js';
 import type { attemptMachine } from '../machines/attempt.js';
@@ -58,8 +59,9 @@ export function subplanStarter(shop: Workshop, attempt: typeof attemptMachine): 
     actions: {
       releaseBudget: (_, leafId) => void shop.gatekeeper().then((keeper) => keeper.release(leafId)),
       journal: (_, fact) => writer.write(fact),
+      // Any other rest may stop the plan, which its siblings have to hear before their next step.
       tellParent: steps(({ enqueue, self }, event) =>
-        event.type === 'RESTED'
+        event.type === 'RESTED' && event.rests.every(({ record }) => isDone(record.status))
           ? enqueue(() => tellRested(must(self._parent), event.rests))
           : enqueue.sendParent(event),
       ),
@@ -68,7 +70,7 @@ export function subplanStarter(shop: Workshop, attempt: typeof attemptMachine): 
   return start;
 }
 
-/** The children of one parent that come to rest in the same tick tell it so in one event. */
+/** The children of one parent that finish in the same tick tell it so in one event. */
 function restTeller(): (parent: AnyActorRef, rests: Rest[]) => void {
   const untold = new Map<AnyActorRef, Rest[]>();
   const tellAll = (): void => {
