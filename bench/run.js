@@ -18,9 +18,6 @@ if (stranger !== undefined) {
   process.exit(2);
 }
 
-// It slows each start of Node, which would flatter the rows whose other side is mostly that.
-delete process.env.NODE_EXTRA_CA_CERTS;
-
 const bench = new Bench(values.keep);
 try {
   const results = [];

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { isDeepStrictEqual } from 'node:util';
 
 import { differences, git, loadCase, planArguments, prepare } from '../../examples/case.js';
-import { timed } from '../support/bench.js';
+import { timed } from '../support/measure.js';
 import { rounded } from '../support/table.js';
 import { besideXargs } from './commands.js';
 

@@ -4,8 +4,7 @@ import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { agents } from '../../examples/case.js';
-import { timed } from '../support/bench.js';
-import { measure } from '../support/measure.js';
+import { measure, timed } from '../support/measure.js';
 import { makeRepository } from '../support/monorepo.js';
 import { median, rounded } from '../support/table.js';
 

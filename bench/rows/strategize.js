@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 import { agents, newestPlan } from '../../examples/case.js';
-import { awaitTidiness, timed } from '../support/bench.js';
+import { awaitTidiness } from '../support/bench.js';
+import { timed } from '../support/measure.js';
 import { makeMonorepo, SED_SCRIPT } from '../support/monorepo.js';
 import { rounded } from '../support/table.js';
 

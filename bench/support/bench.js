@@ -1,9 +1,20 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
 import { agents, git } from '../../examples/case.js';
+import { timed } from './measure.js';
+
+const NAME = 'agents-bench';
 
 /** The folder of one run of the benchmark, with the repositories that its rows share. */
 export class Bench {
@@ -12,15 +23,21 @@ export class Bench {
   /** The repositories in a `kept` folder serve the next run too. */
   constructor(kept) {
     this.#isKept = kept !== undefined;
-    if (kept) mkdirSync(kept, { recursive: true });
-    this.folder = realpathSync(kept ?? mkdtempSync(join(tmpdir(), 'agents-bench-')));
+    // Its repositories are reset, so they must not be mistaken for the user's own.
+    const folder = this.#isKept ? join(kept, NAME) : mkdtempSync(join(tmpdir(), `${NAME}-`));
+    mkdirSync(folder, { recursive: true });
+    this.folder = realpathSync(folder);
     this.scratch = mkdtempSync(join(this.folder, 'scratch-'));
   }
 
   /** A repository that `make` creates on first use. It is at its first commit, and no plan has left refs in it. */
   repository(name, make) {
     const folder = join(this.folder, name);
-    if (!existsSync(folder)) make(folder);
+    if (!existsSync(folder)) {
+      // One that is left half made must not be taken for whole by the next run.
+      make(join(this.scratch, name));
+      renameSync(join(this.scratch, name), folder);
+    }
     git(folder, 'reset', '--quiet', '--hard', git(folder, 'rev-list', '--max-parents=0', 'HEAD'));
     const list = ['for-each-ref', '--format=delete %(refname)', 'refs/cleveragents'];
     const input = execFileSync('git', list, { cwd: folder, maxBuffer: Infinity });
@@ -53,14 +70,6 @@ export class Bench {
 export function awaitTidiness({ home }) {
   const folder = join(home, 'workspaces');
   while (existsSync(folder) && readdirSync(folder).length > 0) execFileSync('sleep', ['0.1']);
-}
-
-/** The seconds that `work` takes, and its result. What earlier work has written is on the disk first. */
-export function timed(work) {
-  execFileSync('sync');
-  const startMs = performance.now();
-  const result = work();
-  return [(performance.now() - startMs) / 1000, result];
 }
 
 /** Runs `command` on each file, two at a time, with no isolation and no commits. */
