@@ -2,8 +2,8 @@ import {
   fromPromise,
   sendParent,
   type ActionFunction,
+  type AnyActorLogic,
   type AnyActorRef,
-  type AnyStateMachine,
   type ContextFrom,
   type EventObject,
   type MachineContext,
@@ -39,7 +39,7 @@ type Supervision<Context extends MachineContext, Event extends EventObject> = {
 };
 
 /** The logic and the input that start a subplan from its record. */
-type Starter = (id: string) => { logic: AnyStateMachine; input: GroupInput | LeafInput };
+type Starter = (id: string) => { logic: AnyActorLogic; input: GroupInput | LeafInput };
 
 export function subplanStarter(shop: Workshop, attempt: typeof attemptMachine): Starter {
   const { record, writer } = shop;
@@ -48,12 +48,14 @@ export function subplanStarter(shop: Workshop, attempt: typeof attemptMachine): 
     must(record.tree.subplans.get(id)).kind === 'group'
       ? { logic: group, input: groupInput(record, id) }
       : { logic: leaf, input: leafInput(record, id) };
-  const group = groupMachine.provide({
-    actions: {
-      ...supervision<ContextFrom<typeof groupMachine>, Downward | Upward>(start),
-      tellParent: sendParent((_, event) => event),
-    },
-  });
+  const group = deafToEnds(
+    groupMachine.provide({
+      actions: {
+        ...supervision<ContextFrom<typeof groupMachine>, Downward | Upward>(start),
+        tellParent: sendParent((_, event) => event),
+      },
+    }),
+  );
   const leaf = leafMachine.provide({
     actors: { attempt, clear: fromPromise(({ input, signal }) => clearLeaf(shop, signal, input)) },
     actions: {
@@ -68,6 +70,20 @@ export function subplanStarter(shop: Workshop, attempt: typeof attemptMachine): 
     },
   });
   return start;
+}
+
+/**
+ * XState announces a child's end in an event whose type holds the child's id, and each state keeps
+ * a note of every type that it has seen. A group has heard RESTED, and needs neither.
+ */
+function deafToEnds(logic: AnyActorLogic): AnyActorLogic {
+  return {
+    ...logic,
+    transition: (snapshot: unknown, event: EventObject, scope): unknown =>
+      event.type.startsWith('xstate.done.actor.')
+        ? snapshot
+        : logic.transition(snapshot, event, scope),
+  };
 }
 
 /** The children of one parent that finish in the same tick tell it so in one event. */

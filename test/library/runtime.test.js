@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 
 import { foldPlan } from '#dist/domain/records/plan.js';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { StateNode } from 'xstate';
 
 import { exitCodeOf, Problem } from '#dist/index.js';
 import { Database } from '#dist/services/sqlite/database.js';
@@ -46,6 +47,18 @@ test('one process hosts the plans of a session, and can stop them itself', async
     { outcome: 'cancelled' },
     { outcome: 'cancelled' },
   ]);
+});
+
+test("a group's states, which remember each type of event, get none that names a leaf", async () => {
+  const next = vi.spyOn(StateNode.prototype, 'next');
+  onTestFinished(() => next.mockRestore());
+  const { runtime } = new Project({ ...numbered(3, 'a/'), ...numbered(3, 'b/') });
+  await runtime.plans.run('Goal', { settings: settingsFor(EDIT) });
+  const { calls, contexts } = next.mock;
+  const heard = calls.filter((_, at) => contexts[at].machine.id === 'group');
+  expect(new Set(heard.map(([, event]) => event.type))).toEqual(
+    new Set(['ADMIT', 'SUBMITTED', 'VERDICT', 'RESTED', 'xstate.done.state.group.ACTIVE']),
+  );
 });
 
 test('a signal that is already aborted suspends the plan before any work', async () => {
