@@ -66,6 +66,21 @@ describe('commits', () => {
     expect([packs().length, faults()]).toEqual([2, '']);
   });
 
+  test('in a chain build on its unwritten folders, which the reader may have forgotten', async () => {
+    const { project, store, write, faults } = await setUp();
+    vi.spyOn(store.reader.trees, 'get').mockReturnValue(undefined);
+    const gone = (path) => ({ path, after: null });
+    await store.commit(project.base, REF, [
+      [write('a/b/1', '1'), write('twin/b/1', '1'), write('c/1', '1')],
+      [write('a/b/2', '2'), gone('c/1'), write('c', 'file')],
+      [write('twin/b/3', '3'), gone('c'), write('c/2', '2')],
+    ]);
+    expect(project.git('diff', '--name-only', project.base, REF).split('\n')).toEqual([
+      ...['a/b/1', 'a/b/2', 'c/2', 'twin/b/1', 'twin/b/3'],
+    ]);
+    expect(faults()).toBe('');
+  });
+
   test('fail one by one where a ref is locked or a parent is missing', async () => {
     const { project, store, write } = await setUp();
     project.write({ '.git/refs/locked.lock': '' });

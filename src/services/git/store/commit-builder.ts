@@ -11,6 +11,8 @@ export type Edit = Pick<Delta, 'path' | 'after'> & { content?: Buffer };
 export class CommitBuilder {
   readonly objects: PackedObject[] = [];
   bytes = 0;
+  /** The latest tree of each edited folder. Git has none of them yet, and the reader may forget them. */
+  readonly #unwritten = new Map<string, { oid: string; tree: Tree }>();
 
   constructor(
     private readonly reader: ObjectReader,
@@ -22,8 +24,8 @@ export class CommitBuilder {
       if (!after || !content) continue;
       this.#hold(packObject(after.oid, 'blob', this.reader.blobs.set(after.oid, content)));
     }
-    const root = await this.reader.tree(this.tip.tree);
-    const tree = this.#addTree(await this.#edit(root, '', edits));
+    const root = await this.#folderAt('', { mode: FOLDER_MODE, oid: this.tip.tree });
+    const tree = this.#addTree('', await this.#edit(root, '', edits));
     const oid = this.#hold(commitObject(tree, [this.tip.oid], 'change'));
     return (this.tip = this.reader.commits.set(oid, { oid, tree }));
   }
@@ -38,20 +40,26 @@ export class CommitBuilder {
         continue;
       }
       const deeper = group.filter((edit) => edit !== own);
-      const old = await this.reader.inside(versionIn(tree, name));
-      const folder = await this.#edit(old, `${prefix}${name}/`, deeper);
+      const inner = `${prefix}${name}/`;
+      const old = await this.#folderAt(inner, versionIn(tree, name));
+      const folder = await this.#edit(old, inner, deeper);
       versions.set(
         name,
-        folder.size > 0 ? { mode: FOLDER_MODE, oid: this.#addTree(folder) } : null,
+        folder.size > 0 ? { mode: FOLDER_MODE, oid: this.#addTree(inner, folder) } : null,
       );
     }
     return treeWith(tree, versions);
   }
 
-  #addTree(tree: Tree): string {
+  async #folderAt(prefix: string, version: Version | null): Promise<Tree> {
+    const own = this.#unwritten.get(prefix);
+    return own && own.oid === version?.oid ? own.tree : this.reader.inside(version);
+  }
+
+  #addTree(prefix: string, tree: Tree): string {
     const content = treeBytes(tree);
     const oid = oidOf(hashOf(this.tip.oid), 'tree', content);
-    this.reader.trees.set(oid, tree);
+    this.#unwritten.set(prefix, { oid, tree: this.reader.trees.set(oid, tree) });
     return this.#hold(packObject(oid, 'tree', content));
   }
 
