@@ -1,22 +1,32 @@
-// Prints the table of docs/performance.md: npm run bench [-- [ROW...] [ROUNDS] [--keep FOLDER]]
+// Prints the table of docs/performance.md.
 import { parseArgs } from 'node:util';
 
 import { ROWS, TABLE } from './rows/index.js';
 import { Bench } from './support/bench.js';
 import { machineLine, resultOf, tableOf } from './support/table.js';
 
-const { values, positionals } = parseArgs({
-  allowPositionals: true,
-  options: { keep: { type: 'string' } },
-});
+const USAGE = `Usage: npm run bench -- [ROW...] [ROUNDS] [--keep FOLDER]
+The rows are: ${Object.keys(ROWS).join(', ')}.`;
+
+function refuse(cause) {
+  console.error(`${cause}\n${USAGE}`);
+  process.exit(2);
+}
+
+function readArguments() {
+  try {
+    return parseArgs({ allowPositionals: true, options: { keep: { type: 'string' } } });
+  } catch (error) {
+    return refuse(error.message);
+  }
+}
+
+const { values, positionals } = readArguments();
 const isCount = (word) => /^[1-9]\d*$/.test(word);
 const rounds = Number(positionals.findLast(isCount) ?? 3);
 const names = positionals.filter((word) => !isCount(word));
 const stranger = names.find((name) => !Object.hasOwn(ROWS, name));
-if (stranger !== undefined) {
-  console.error(`There is no row "${stranger}". There are: ${Object.keys(ROWS).join(', ')}.`);
-  process.exit(2);
-}
+if (stranger !== undefined) refuse(`There is no row "${stranger}".`);
 
 const bench = new Bench(values.keep);
 try {

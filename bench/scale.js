@@ -1,12 +1,12 @@
 // Changes every file of a generated repository from the CLI, with a kill, a resume and a correction
 // on the way, and checks the result against a plain script's: npm run scale [-- FILES]
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { AGENTS, agents, git, newestPlan } from '../examples/case.js';
+import { AGENTS, git, newestPlan, quote } from '../examples/case.js';
 import { Bench, treeIn, xargs } from './support/bench.js';
 import { makeMonorepo, pathsOf, SED_SCRIPT } from './support/monorepo.js';
 import { machineLine, rounded } from './support/table.js';
@@ -18,6 +18,8 @@ const POLL_MS = 250;
 const CORRECTED = 'packages/p0/area1/';
 const BETTER_SCRIPT = 's/^var calls /let calls: number /';
 
+const PRINT_PEAK = `data:text/javascript,process.on('exit', () => console.log(process.resourceUsage().maxRSS))`;
+
 const count = Number(process.argv[2] ?? 50_000);
 if (!Number.isSafeInteger(count) || count < MIN_FILES) {
   console.error(`Give a number of files from ${MIN_FILES} up: npm run scale -- 2000`);
@@ -25,9 +27,15 @@ if (!Number.isSafeInteger(count) || count < MIN_FILES) {
 }
 const paths = pathsOf(count);
 const corrected = paths.filter((path) => path.startsWith(CORRECTED));
-const worker = (script) => ['--command', `sed -i '${script}' {file}`];
 
 const bench = new Bench();
+// The journal cannot know of a run that the kill kept from it, so the workers keep their own list.
+const notes = bench.newHome();
+const runsFile = join(notes, 'ran');
+const worker = (script) => [
+  '--command',
+  `echo {file} >> ${quote(runsFile)}; sed -i '${script}' {file}`,
+];
 const repository = () => bench.repository('monorepo', (folder) => makeMonorepo(folder, count));
 try {
   const expected = await step('A plain script makes the expected tree', () => {
@@ -51,23 +59,31 @@ try {
 async function step(title, work) {
   const startMs = performance.now();
   const result = await work();
-  console.log(`${title}: ${rounded((performance.now() - startMs) / 1000)} s`);
+  const memory = result.megabytes ? ` in ${rounded(result.megabytes)} MB` : '';
+  console.log(`${title}: ${rounded((performance.now() - startMs) / 1000)} s${memory}`);
   return result;
 }
 
 function run(place, ...args) {
-  const { status, stdout, stderr } = agents(place, ['plan', ...args]);
+  const words = ['--import', PRINT_PEAK, AGENTS, 'plan', ...args];
+  const options = { ...optionsFor(place), encoding: 'utf8', maxBuffer: Infinity };
+  const { status, stdout, stderr } = spawnSync(process.execPath, words, options);
   if (status !== 0) throw new Error(`plan ${args[0]} ended with ${status}:\n${stdout}${stderr}`);
+  return { megabytes: Number(stdout.trimEnd().split('\n').at(-1)) / 1024 };
+}
+
+function optionsFor({ folder, home }) {
+  return { cwd: folder, env: { ...process.env, CLEVERAGENTS_HOME: home } };
 }
 
 async function runAndKill(place) {
   const args = [
     ...['run', 'Use let', '--files', 'packages/**', ...worker(SED_SCRIPT), '--no-apply'],
     ...['--parallel', `${PARALLEL}`, '--set', `guards.budget.max_file_writes=${2 * count}`],
+    ...['--set', `sandbox.cache=${JSON.stringify([notes])}`],
   ];
   const host = spawn(process.execPath, [AGENTS, ...args], {
-    cwd: place.folder,
-    env: { ...process.env, CLEVERAGENTS_HOME: place.home },
+    ...optionsFor(place),
     stdio: 'ignore',
   });
   const exited = once(host, 'exit');
@@ -88,12 +104,13 @@ async function runAndKill(place) {
 
 function check(place, expected) {
   const { outcome, files, execution_metrics: metrics } = newestPlan(place);
-  const repeated = metrics.worker_runs - count - corrected.length;
+  const runs = readFileSync(runsFile, 'utf8').trimEnd().split('\n').length;
+  const repeated = runs - count - corrected.length;
   const faults = [
     outcome !== 'applied' && `the plan ended ${outcome}`,
     files.changed !== count && `it changed ${files.changed} files`,
     metrics.max_depth < MIN_LEVELS && `its tree has ${metrics.max_depth} levels`,
-    (repeated < 0 || repeated > PARALLEL) && `its workers ran ${metrics.worker_runs} times`,
+    (repeated < 0 || repeated > PARALLEL) && `its workers ran ${runs} times`,
     git(place.folder, 'rev-parse', 'HEAD^{tree}') !== expected && 'the trees differ',
     git(place.folder, 'status', '--porcelain') !== '' && 'the checkout is not clean',
   ].filter(Boolean);
@@ -101,5 +118,5 @@ function check(place, expected) {
   const megabytes = statSync(join(place.home, 'journal.db')).size / 2 ** 20;
   console.log(`
 The tree is the script's: ${rounded(count)} files in ${metrics.max_depth} levels, of which ${corrected.length} were corrected.
-The journal has ${rounded(megabytes)} MB. ${machineLine()}`);
+${repeated} ran again after the kill. The journal has ${rounded(megabytes)} MB. ${machineLine()}`);
 }

@@ -13,7 +13,7 @@ const fanOuts = rest.map(Number);
 // A count is the least that a graph can keep of its steps' results.
 const State = Annotation.Root({ done: Annotation({ reducer: (a, b) => a + b, default: () => 0 }) });
 
-// A superstep costs the square of its size, so a wide level goes in waves. This size is the fastest.
+// A superstep costs the square of its size, so a wide level goes in waves. No other size is faster.
 const WAVE = 50;
 
 function graphOf([fanOut, ...below]) {

@@ -115,7 +115,7 @@ export const growth = {
 };
 
 export const show = {
-  work: '`plan show` on that plan',
+  work: '`plan show` on a plan of 50,000 no-op leaves',
   beside: '`node -e 0`',
   figures: [{ of: (s) => s.ours / s.bare, said: (x) => `${x} times the time`, atMost: 4 }],
   describe: ({ ours, bare }) => `${rounded(ours * 1000)} ms and ${rounded(bare * 1000)} ms`,

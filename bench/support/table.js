@@ -17,7 +17,15 @@ export function resultOf(name, { work, beside, figures, describe }, samples) {
   const judged = figures.map(({ of, said, atLeast = -Infinity, atMost = Infinity }) => {
     const value = median(samples.map(of));
     const target = atMost < Infinity ? `≤ ${atMost}` : atLeast > -Infinity ? `≥ ${atLeast}` : '';
-    return { text: said(rounded(value)), target, holds: value >= atLeast && value <= atMost };
+    const holds = value >= atLeast && value <= atMost;
+    const looksMet = !holds && [atLeast, atMost].some((bound) => rounded(bound) === rounded(value));
+    return {
+      text: said(
+        looksMet ? `just ${value > atMost ? 'over' : 'under'} ${rounded(value)}` : rounded(value),
+      ),
+      target,
+      holds,
+    };
   });
   const medians = Object.keys(samples[0]).map((key) => [key, median(samples.map((s) => s[key]))]);
   return {
