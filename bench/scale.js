@@ -1,12 +1,12 @@
 // Changes every file of a generated repository from the CLI, with a kill, a resume and a correction
 // on the way, and checks the result against a plain script's: npm run scale [-- FILES]
-import { spawn, spawnSync } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { AGENTS, git, newestPlan, quote } from '../examples/case.js';
+import { AGENTS, agents, git, newestPlan, optionsFor, quote } from '../examples/case.js';
 import { Bench, treeIn, xargs } from './support/bench.js';
 import { makeMonorepo, pathsOf, SED_SCRIPT } from './support/monorepo.js';
 import { machineLine, rounded } from './support/table.js';
@@ -65,15 +65,10 @@ async function step(title, work) {
 }
 
 function run(place, ...args) {
-  const words = ['--import', PRINT_PEAK, AGENTS, 'plan', ...args];
-  const options = { ...optionsFor(place), encoding: 'utf8', maxBuffer: Infinity };
-  const { status, stdout, stderr } = spawnSync(process.execPath, words, options);
+  const nodeFlags = ['--import', PRINT_PEAK];
+  const { status, stdout, stderr } = agents(place, ['plan', ...args], 'pipe', nodeFlags);
   if (status !== 0) throw new Error(`plan ${args[0]} ended with ${status}:\n${stdout}${stderr}`);
   return { megabytes: Number(stdout.trimEnd().split('\n').at(-1)) / 1024 };
-}
-
-function optionsFor({ folder, home }) {
-  return { cwd: folder, env: { ...process.env, CLEVERAGENTS_HOME: home } };
 }
 
 async function runAndKill(place) {

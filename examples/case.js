@@ -76,12 +76,15 @@ export function planArguments({ include, command }) {
   ];
 }
 
-/** Runs the real command in `folder`, with its journal in `home`. */
-export function agents({ folder, home }, args, stdio = 'pipe') {
-  const env = { ...process.env, CLEVERAGENTS_HOME: home };
-  return spawnSync(process.execPath, [AGENTS, ...args], {
-    cwd: folder,
-    env,
+/** What makes the command run in `folder`, with its journal in `home`. */
+export function optionsFor({ folder, home }) {
+  return { cwd: folder, env: { ...process.env, CLEVERAGENTS_HOME: home } };
+}
+
+/** Runs the real command to its end. */
+export function agents(place, args, stdio = 'pipe', nodeFlags = []) {
+  return spawnSync(process.execPath, [...nodeFlags, AGENTS, ...args], {
+    ...optionsFor(place),
     stdio,
     encoding: 'utf8',
     maxBuffer: Infinity,

@@ -74,7 +74,7 @@ export function subplanStarter(shop: Workshop, attempt: typeof attemptMachine): 
 
 /**
  * XState announces a child's end in an event whose type holds the child's id, and each state keeps
- * a note of every type that it has seen. A group has heard RESTED, and needs neither.
+ * a note of every type that it has seen. A group goes by RESTED, and needs neither.
  */
 function deafToEnds(logic: AnyActorLogic): AnyActorLogic {
   return {
