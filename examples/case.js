@@ -52,6 +52,8 @@ export function startRepository(folder, message) {
     'user.name': 'demo',
     'user.email': 'demo@example.invalid',
     'commit.gpgSign': 'false',
+    // After a large commit git would repack in the background, during whatever is measured next.
+    'maintenance.auto': 'false',
   };
   for (const [key, value] of Object.entries(settings)) git(folder, 'config', key, value);
   if (message) commitAll(folder, message);

@@ -63,7 +63,8 @@ export class Project {
     fs.mkdirSync(this.root);
     fs.writeFileSync(
       join(this.scratch, '.gitconfig'),
-      '[user]\nname = Test\nemail = test@example.invalid\n',
+      // After a large commit git would repack in the background, while the test uses or removes the folder.
+      '[user]\nname = Test\nemail = test@example.invalid\n[maintenance]\nauto = false\n',
     );
     this.openScratch(this.home);
     this.git('init', '--quiet', '--initial-branch=main', ...init);
