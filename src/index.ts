@@ -4,6 +4,8 @@ export { Problem, ValidationError, type ReasonCode } from './domain/problem.js';
 export { exitCodeOf, type PlanReport } from './domain/views/report.js';
 
 export type { Watch } from './actors/host.js';
+export type { NodeEvent } from './actors/node/node.js';
+export type { NodeStatus } from './domain/cluster/jobs.js';
 export type { CorrectionPreview } from './domain/correction/preview.js';
 export type { Decision } from './domain/decisions/decision.js';
 export type { Explanation } from './domain/decisions/explanation.js';
@@ -19,6 +21,7 @@ export type { ActionOptions } from './operations/actions.js';
 export type { Finding } from './operations/doctor.js';
 export type { SubscribeOptions } from './operations/events.js';
 export type { InvariantPlace, InvariantView } from './operations/invariants.js';
+export type { NodeOptions } from './operations/nodes.js';
 export type { ApproveOptions } from './operations/plan-approving.js';
 export type { CorrectOptions } from './operations/plan-correcting.js';
 export type { PlanOptions } from './operations/plan-creation.js';

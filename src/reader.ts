@@ -1,4 +1,5 @@
 import { list, show, type PlanView } from './operations/plan-reports.js';
+import { signsOfCluster } from './services/config/cluster-signs.js';
 import { SqliteSummaries } from './services/journal/sqlite-summaries.js';
 import { homeOf, journalIn } from './services/machine/home.js';
 import { Database } from './services/sqlite/database.js';
@@ -9,8 +10,11 @@ export interface Reader {
   close: () => Promise<void>;
 }
 
-export function createReader(): Reader {
-  const database = new Database(journalIn(homeOf(process.cwd(), process.env)));
+/** Null where plans may be on a cluster, which takes the whole runtime. */
+export function createReader(): Reader | null {
+  const home = homeOf(process.cwd(), process.env);
+  if (signsOfCluster(home, process.cwd(), process.env)) return null;
+  const database = new Database(journalIn(home));
   const context = { services: { journal: new SqliteSummaries(database) } };
   return {
     plans: { show: (id) => show(context, id), list: () => list(context) },

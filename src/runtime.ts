@@ -11,6 +11,7 @@ import type { Context } from './operations/context.js';
 import { doctor } from './operations/doctor.js';
 import * as events from './operations/events.js';
 import * as invariants from './operations/invariants.js';
+import * as nodes from './operations/nodes.js';
 import { approve, reject, review } from './operations/plan-approving.js';
 import { correct, previewCorrection } from './operations/plan-correcting.js';
 import { create, link } from './operations/plan-creation.js';
@@ -28,7 +29,8 @@ import { undo } from './operations/plan-undoing.js';
 import * as profiles from './operations/profiles.js';
 import * as resources from './operations/resources.js';
 import * as sessions from './operations/sessions.js';
-import { SqliteBus } from './services/bus/sqlite-bus.js';
+import { openNodeFolder } from './services/cluster/node-folder.js';
+import { chooseStores } from './services/cluster/stores.js';
 import { ConfigFiles } from './services/config/config-files.js';
 import { readEnvFiles } from './services/config/env-files.js';
 import { Resources } from './services/config/resources.js';
@@ -36,11 +38,10 @@ import { readTasks } from './services/config/task-list.js';
 import { Git } from './services/git/git.js';
 import { Repository } from './services/git/repository.js';
 import { scanImports } from './services/imports/imports.js';
-import { SqliteJournal } from './services/journal/sqlite-journal.js';
 import { startInBackground } from './services/machine/background.js';
 import { shareCores } from './services/machine/cores.js';
-import { childEnvironment } from './services/machine/environment.js';
-import { homeOf, journalIn } from './services/machine/home.js';
+import { childEnvironment, withoutNats } from './services/machine/environment.js';
+import { homeOf } from './services/machine/home.js';
 import { thisMachine, type Machine } from './services/machine/machine.js';
 import { realPath } from './services/machine/real-path.js';
 import { mcpConnector } from './services/mcp/connector.js';
@@ -51,7 +52,6 @@ import { renderPrompt } from './services/prompts/prompts.js';
 import { localSandbox } from './services/sandbox/local-sandbox.js';
 import { localShell } from './services/shell/local-shell.js';
 import { noEnclosure } from './services/shell/no-enclosure.js';
-import { Database } from './services/sqlite/database.js';
 import { Takeovers } from './services/workspace/takeovers.js';
 import { localWorkspaces } from './services/workspace/workspaces.js';
 
@@ -64,6 +64,8 @@ export interface RuntimeOptions {
   env?: NodeJS.ProcessEnv;
   /** A pino logger, which hears every event of the plans that are hosted here. */
   logger?: Services['logger'];
+  /** Hears what no journal can be told: that a NATS server is away or back, or a message set aside. */
+  onNotice?: (message: string) => void;
   /** The cores, memory and disk that plans may count on. Default: all of this machine's. */
   machine?: Machine;
   /**
@@ -87,6 +89,7 @@ const operations = {
   resources,
   events,
   config,
+  nodes,
 };
 
 type Bound<Group> = {
@@ -108,11 +111,13 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
   const env = childEnvironment(options.env ?? process.env);
   const home = homeOf(cwd, env, options.home);
 
-  const database = new Database(journalIn(home));
-  const journal = new SqliteJournal(database);
-  const services: Services = {
-    journal,
-    bus: new SqliteBus(database, journal),
+  const stores = chooseStores({ home, cwd: resolve(cwd), env, say: options.onNotice });
+
+  const servicesWith = (env: NodeJS.ProcessEnv, folder: string): Services => ({
+    journal: stores.journal,
+    bus: stores.bus,
+    cluster: stores.cluster,
+    cwd: resolve(cwd),
     shell: own.shell ?? localShell,
     sandbox: localSandbox(home, env),
     models: sdkModels(env),
@@ -120,7 +125,7 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
     connectMcp: mcpConnector(env),
     openOutsideAgent: acpAgents(localShell, env),
     renderPrompt,
-    workspaces: own.workspaces ?? localWorkspaces(join(home, 'workspaces'), localShell, machine),
+    workspaces: own.workspaces ?? localWorkspaces(join(folder, 'workspaces'), localShell, machine),
     machine,
     cores: shareCores(machine.cores),
     outside: { env, launcher: [], enclosure: noEnclosure },
@@ -131,7 +136,8 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
     readEnvFiles,
     openRepository: (folder) => Repository.open(folder, env),
     logger,
-  };
+  });
+  const services = servicesWith(env, home);
   const command = fileURLToPath(new URL('cli/main.js', import.meta.url));
   const context: Context = {
     home,
@@ -147,10 +153,15 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
         const message = "A background process would not have this program's own services.";
         throw new Problem('bad_input', message, `Resume plan ${id} here, without \`detach\`.`);
       }
+      // On a cluster, the folder tells which servers and which clone.
       return startInBackground([command, 'plan', 'resume', id], {
-        ...env,
-        CLEVERAGENTS_HOME: home,
+        cwd: stores.mayBeCluster ? resolve(cwd) : '/',
+        env: { ...env, CLEVERAGENTS_HOME: home },
       });
+    },
+    async openNode() {
+      const folder = await openNodeFolder(home);
+      return { folder, services: servicesWith(withoutNats(env), folder.path) };
     },
   };
 
@@ -170,7 +181,8 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
     resources: bind(resources),
     events: bind(events),
     config: bind(config),
+    nodes: bind(nodes),
     ...bind({ doctor }),
-    close: () => database.close(),
+    close: stores.close,
   };
 }

@@ -1,4 +1,5 @@
 import { isNamed, keysOf } from '#dist/domain/settings/keys.js';
+import { natsSchema } from '#dist/domain/settings/nats.js';
 import { actionSchema } from '#dist/domain/settings/schema.js';
 
 import { page, table } from './markdown.js';
@@ -19,7 +20,7 @@ const isList = ({ items }) => items !== undefined && isTable(items);
 const isNarrow = (key) => key.startsWith('guards.by_');
 
 export function settingsReference() {
-  const keys = keysOf(actionSchema);
+  const keys = keysOf(actionSchema.extend({ nats: natsSchema }));
   const rowsOf = (name) =>
     keys.filter(
       ({ key, schema }) => parentOf(key) === name && !isTable(schema) && !isNamed(schema),

@@ -4,13 +4,11 @@ import { must } from '../domain/collections.js';
 import { attemptMachine, type AttemptContext } from '../machines/attempt.js';
 import { agentLogic } from './agent/agent-actor.js';
 import { AttemptRun } from './effects/attempt-run.js';
-import { Groundwork } from './effects/groundwork.js';
 import { fromPlainPromise } from './plain-promise.js';
-import type { Workshop } from './workshop.js';
+import type { Workbench } from './workbench.js';
 
 /** Attempts that run in this process. One logic serves them all, since providing one is costly. */
-export function attemptLogic(shop: Workshop): typeof attemptMachine {
-  const groundwork = new Groundwork(shop);
+export function attemptLogic(shop: Workbench): typeof attemptMachine {
   const runs = new Map<string, AttemptRun>();
   const keyOf = ({ leaf, epoch }: AttemptContext): string => `${leaf.id}-${epoch}`;
   const runOf = (input: AttemptContext): AttemptRun => {
@@ -29,7 +27,7 @@ export function attemptLogic(shop: Workshop): typeof attemptMachine {
   return attemptMachine.provide({
     actions: { tellLeaf: sendParent((_, event) => event) },
     actors: {
-      takeWorkspace: step((run, signal) => run.takeWorkspace(signal, groundwork)),
+      takeWorkspace: step((run, signal) => run.takeWorkspace(signal)),
       probeGoal: step((run, signal) => run.probeGoal(signal)),
       runWorker: step((run, signal) => run.runWorker(signal)),
       briefAgent: step((run, _, input) => run.agent.brief(keyOf(input), input.timeLeftMs)),

@@ -1,7 +1,7 @@
 import { EventEmitter, once } from 'node:events';
 
 import type { Gate } from '../domain/gate/gate.js';
-import type { Request } from '../domain/gate/requests.js';
+import { costWithin, type Request } from '../domain/gate/request.js';
 import type { Amounts, GateVerdict, Violation } from '../domain/gate/verdicts.js';
 import { findingFact } from '../domain/prevention/findings.js';
 import { Problem } from '../domain/problem.js';
@@ -16,8 +16,36 @@ export interface Settlement {
   failed: boolean;
 }
 
+/** The gate, as work in a workspace meets it: on the host, or from a node. */
+export interface Keeper {
+  /** The first guard that one of these trips. It is for requests that cost nothing and ask nothing. */
+  violationIn(requests: readonly Request[]): Violation | null;
+  /** Ends the plan by throwing. */
+  trip(violation: Violation): never;
+  denies(leaf: Leaf | null, tool: string, isReadOnly: boolean): boolean;
+  mayShow(leaf: Leaf | null, path: string): boolean;
+  roomFor(leaf: Leaf | null): Promise<Amounts>;
+  /** For a step that costs nothing. */
+  consult(request: Request, signal: AbortSignal): Promise<GateVerdict>;
+  /**
+   * Runs a call that costs something, if the gate allows it. Its worst case, which `work` is given,
+   * is on record before it starts, and stands as spent if its process dies or `work` throws.
+   */
+  call(
+    request: Request,
+    signal: AbortSignal,
+    work: (cost: Amounts) => Promise<Settlement>,
+  ): Promise<GateVerdict>;
+}
+
+/** An allowed call that is yet to be settled. `id` is the `seq` of its fact. */
+export interface Reservation {
+  id: number;
+  request: Request;
+}
+
 /** Takes a hosted plan's actions through its gate, and keeps the ledger and the journal in step. */
-export class Gatekeeper {
+export class Gatekeeper implements Keeper {
   readonly #ledgerChanges = new EventEmitter().setMaxListeners(0);
 
   constructor(
@@ -25,7 +53,6 @@ export class Gatekeeper {
     private readonly writer: PlanWriter,
   ) {}
 
-  /** The first guard that one of these trips. It is for requests that cost nothing and ask nothing. */
   violationIn(requests: readonly Request[]): Violation | null {
     for (const request of requests) {
       const ruling = this.gate.judge(request);
@@ -57,8 +84,8 @@ export class Gatekeeper {
     return this.gate.mayShow(leaf, path);
   }
 
-  roomFor(leaf: Leaf | null): Amounts {
-    return this.gate.ledger.roomFor(leaf);
+  roomFor(leaf: Leaf | null): Promise<Amounts> {
+    return Promise.resolve(this.gate.ledger.roomFor(leaf));
   }
 
   /** For the plan's own effects, which end the plan by throwing. */
@@ -78,21 +105,15 @@ export class Gatekeeper {
   /** Reserves for a leaf's attempt. That needs no fact: nothing is spent until a change is submitted. */
   admit(leafId: string, request: Request, signal: AbortSignal): Promise<GateVerdict> {
     this.release(leafId);
-    return this.#pass(
-      () => request,
-      signal,
-      () => this.gate.ledger.reserve(leafId, this.gate.drawsOf(request)),
+    return this.#pass(request, signal, () =>
+      this.gate.ledger.reserve(leafId, this.gate.drawsOf(request)),
     );
   }
 
   /** Settles a leaf's reservation on its change. */
   submit(leafId: string, request: Request, signal: AbortSignal): Promise<GateVerdict> {
     this.release(leafId);
-    return this.#pass(
-      () => request,
-      signal,
-      () => this.gate.ledger.spend(this.gate.drawsOf(request)),
-    );
+    return this.#pass(request, signal, () => this.gate.ledger.spend(this.gate.drawsOf(request)));
   }
 
   release(holder: string): void {
@@ -100,61 +121,59 @@ export class Gatekeeper {
     if (this.gate.ledger.release(holder)) this.#ledgerChanges.emit('release');
   }
 
-  /** For a step of the plan itself. */
   consult(request: Request, signal: AbortSignal): Promise<GateVerdict> {
-    return this.#pass(
-      () => request,
-      signal,
-      () => undefined,
-    );
+    return this.#pass(request, signal, () => undefined);
   }
 
-  /**
-   * Runs a call that costs something, if the gate allows it. Its worst case is on record before it
-   * starts, and stands as spent if the host dies or `work` throws. A request that is a function is
-   * made again after each wait, to fit what is left by then.
-   */
   async call(
-    wanted: Request | (() => Request),
+    request: Request,
     signal: AbortSignal,
-    work: () => Promise<Settlement>,
+    work: (cost: Amounts) => Promise<Settlement>,
   ): Promise<GateVerdict> {
-    const { writer, gate } = this;
-    const make = typeof wanted === 'function' ? wanted : () => wanted;
-    let [request, reservation] = [make(), 0];
-    const verdict = await this.#pass(
-      () => (request = make()),
-      signal,
-      (approval) => {
-        const { tool = null, cost = {} } = request;
-        this.writer.writeFor(request.leaf, {
-          type: 'BUDGET_RESERVED',
-          data: { tool, amounts: cost, approval },
-        });
-        reservation = writer.record.seq;
-        gate.ledger.reserve(`call ${reservation}`, gate.drawsOf(request));
-      },
-    );
-    if (verdict.kind === 'refuse')
-      this.writer.writeFor(request.leaf, {
-        type: 'CALL_REFUSED',
-        data: { reason: verdict.reason },
-      });
-    if (verdict.kind !== 'allow') return verdict;
-    let settlement: Settlement = { used: request.cost ?? {}, failed: true };
+    const { verdict, reservation } = await this.reserve(request, signal);
+    if (!reservation) return verdict;
+    let settlement: Settlement | undefined;
     try {
-      await writer.flushed();
-      settlement = await work();
+      await this.writer.flushed();
+      settlement = await work(reservation.request.cost ?? {});
       return verdict;
     } finally {
-      const { used: amounts, failed } = settlement;
-      this.writer.writeFor(request.leaf, {
-        type: 'BUDGET_SETTLED',
-        data: { reservation, amounts, failed },
-      });
-      gate.ledger.spend(gate.drawsOf({ ...request, cost: amounts }));
-      this.release(`call ${reservation}`);
+      this.settle(reservation, settlement);
     }
+  }
+
+  /** The first half of a call. The reservation's fact is written, and not yet durable. */
+  async reserve(
+    wanted: Request,
+    signal: AbortSignal,
+  ): Promise<{ verdict: GateVerdict; reservation?: Reservation }> {
+    const { writer, gate } = this;
+    let reservation: Reservation | undefined;
+    const verdict = await this.#pass(wanted, signal, (request, approval) => {
+      const { tool = null, cost: amounts = {} } = request;
+      writer.writeFor(request.leaf, { type: 'BUDGET_RESERVED', data: { tool, amounts, approval } });
+      reservation = { id: writer.record.seq, request };
+      gate.ledger.reserve(`call ${reservation.id}`, gate.drawsOf(request));
+    });
+    if (verdict.kind === 'refuse')
+      writer.writeFor(wanted.leaf, { type: 'CALL_REFUSED', data: { reason: verdict.reason } });
+    return { verdict, reservation };
+  }
+
+  /** Without a settlement, the call stands at its worst case. */
+  settle({ id, request }: Reservation, settlement?: Settlement): void {
+    const { used: amounts, failed } = settlement ?? { used: request.cost ?? {}, failed: true };
+    const data = { reservation: id, amounts, failed };
+    this.writer.writeFor(request.leaf, { type: 'BUDGET_SETTLED', data });
+    this.gate.ledger.spend(this.gate.drawsOf({ ...request, cost: amounts }));
+    this.release(`call ${id}`);
+  }
+
+  #fitted(request: Request): Request {
+    const { stretch, leaf } = request;
+    return stretch
+      ? { ...request, cost: costWithin(stretch, this.gate.ledger.roomFor(leaf)) }
+      : request;
   }
 
   /** A question may be put many times, and is one finding. Each refusal is one of its own. */
@@ -171,14 +190,14 @@ export class Gatekeeper {
 
   /** `take` runs in the same turn as the verdict that allows it, so that nothing comes between. */
   async #pass(
-    make: () => Request,
+    wanted: Request,
     signal: AbortSignal,
-    take: (approval: string | null) => void,
+    take: (request: Request, approval: string | null) => void,
   ): Promise<GateVerdict> {
     const { approvals, status } = this.writer.record;
     for (;;) {
       signal.throwIfAborted();
-      const request = make();
+      const request = this.#fitted(wanted);
       const ruling = this.gate.judge(request);
       if (ruling.kind === 'wait') {
         await once(this.#ledgerChanges, 'release', { signal });
@@ -188,7 +207,7 @@ export class Gatekeeper {
         const isCounted =
           request.isDecision && status.config.profile.max_consecutive_auto_decisions;
         if (isCounted) this.writer.writeFor(request.leaf, { type: 'DECISION_TAKEN', data: {} });
-        take(ruling.approval ?? null);
+        take(request, ruling.approval ?? null);
       }
       if (ruling.kind === 'ask' || ruling.kind === 'refuse') this.#report(request, ruling.kind);
       if (ruling.kind === 'ask') {

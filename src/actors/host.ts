@@ -8,10 +8,12 @@ import { tickMs, type PlanRecord } from '../domain/records/plan.js';
 import type { SessionRecord } from '../domain/records/session.js';
 import type { PlanReport } from '../domain/views/report.js';
 import type { ToPlan } from '../machines/plan-setup.js';
+import { publishLifecycle } from './cluster/lifecycle.js';
 import { finishPiece } from './effects/pieces.js';
 import { byCommand, withPlan } from './lease.js';
 import { Notifier } from './notifier.js';
 import { planLogic } from './plan-actor.js';
+import { openPlanRepository } from './plan-repository.js';
 import type { PlanWriter, WriterListener } from './plan-writer.js';
 import type { Services } from './services.js';
 import { plansOf, SessionActor, type PlanRef, type StopCommand } from './session-actor.js';
@@ -69,12 +71,13 @@ export class Host {
   async drive(writer: PlanWriter, first: ToPlan, watch: Watch = {}): Promise<void> {
     const { record } = writer;
     const shop = new Workshop(this.services, writer);
-    const session = await this.sessionOf(writer);
+    const [session, cluster] = [await this.sessionOf(writer), await this.services.cluster()];
     await this.inSession(session, async (parent) => {
       const hosting = new AbortController();
       const commands = await this.services.bus.commands(record.id, hosting.signal);
       const input = { id: record.id, status: record.status, readRecord: () => record };
-      const plan = parent.spawn(planLogic(shop), input);
+      const plan = parent.spawn(planLogic(shop, cluster !== null), input);
+      const lifecycle = cluster && publishLifecycle(cluster.exchange, plan, record);
       const failed = (error: unknown): void => parent.journalFailed(error);
       writer.listeners.add({ failed, stored: this.#announcer(record.id, watch) });
       const notifier = new Notifier(shop);
@@ -83,11 +86,12 @@ export class Host {
         plan.send(first);
         keepTime(writer, hosting.signal);
         interruptOn(watch.signal, plan, record.id, hosting.signal);
-        obey(commands, plan, writer).catch(failed);
+        obey(commands, plan, shop).catch(failed);
         if (first.type === 'RUN') this.#followSession(plan, writer).catch(failed);
         await Promise.race([parent.crashed, waitFor(plan, (state) => !state.matches('ACTIVE'))]);
       } finally {
         hosting.abort();
+        lifecycle?.unsubscribe();
         parent.drop(record.id);
         await shop.close();
       }
@@ -180,9 +184,12 @@ function interruptOn(
 async function obey(
   commands: AsyncIterable<PlanCommand>,
   plan: PlanRef,
-  writer: PlanWriter,
+  { services, writer }: Workshop,
 ): Promise<void> {
   for await (const command of commands) {
+    // A person may have made the change on another machine.
+    if (command.type === 'CORRECT' && command.correction.change)
+      await openPlanRepository(services, writer.record);
     // Once the plan is at rest, the sender takes the lease and acts by itself.
     if (!plan.getSnapshot().matches('ACTIVE')) return;
     if (command.type === 'PUBLISH') publish(writer, command.event);

@@ -4,6 +4,7 @@ import type { PlanCommand } from '../domain/commands.js';
 import { Problem } from '../domain/problem.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import type { Holder } from '../services/journal/journal.js';
+import { secureCommits } from './plan-repository.js';
 import { catchUp, PlanWriter, readPlan } from './plan-writer.js';
 import type { Services } from './services.js';
 
@@ -23,17 +24,14 @@ export interface Errand<T> {
 }
 
 /** Gets something done to a plan: by this process if it can have the lease, or else by the host. */
-export async function withPlan<T>(
-  { journal }: Services,
-  id: string,
-  errand: Errand<T>,
-): Promise<T> {
+export async function withPlan<T>(services: Services, id: string, errand: Errand<T>): Promise<T> {
+  const { journal } = services;
   const deadlineMs = Date.now() + MAX_WAIT_MS;
   for (;;) {
     const lease = await journal.lease(id, errand.hosting ?? false);
     if ('fence' in lease) {
       try {
-        const writer = new PlanWriter(journal, await readPlan(journal, id), lease.fence);
+        const writer = await writerFor(services, id, lease.fence);
         return await errand.here(writer).finally(() => writer.flushed());
       } finally {
         await lease.release();
@@ -49,21 +47,31 @@ export async function withPlan<T>(
   }
 }
 
+/** On a cluster, no fact is stored before the commits that it names, unless no host will need them. */
+async function writerFor(services: Services, id: string, fence: number): Promise<PlanWriter> {
+  const record = await readPlan(services.journal, id);
+  const mayMove = record.status.state !== 'TERMINATED' && (await services.cluster());
+  const secure = (facts: unknown): Promise<void> => secureCommits(services, record, facts);
+  return new PlanWriter(services.journal, record, fence, mayMove ? secure : undefined);
+}
+
 /**
  * An `elsewhere` that repeats a command until the record shows its effect. The command is made
  * from the record as it was first seen.
  */
 export function byCommand(
-  { journal, bus }: Services,
+  services: Services,
   id: string,
   prepare: (record: PlanRecord) => { command: PlanCommand; isDone(): boolean },
 ): () => Promise<PlanRecord | undefined> {
+  const { journal, bus } = services;
   let errand: ({ record: PlanRecord } & ReturnType<typeof prepare>) | undefined;
   let sentMs = 0;
   return async () => {
     if (!errand) {
       const record = await readPlan(journal, id);
       errand = { record, ...prepare(record) };
+      if (errand.command.type === 'CORRECT') await secureCommits(services, record, errand.command);
     }
     await catchUp(journal, errand.record);
     if (errand.isDone()) return errand.record;

@@ -5,6 +5,7 @@ import type { PlanContext, ToPlan } from '../machines/plan-setup.js';
 import { planMachine } from '../machines/plan.js';
 import { schedulerMachine } from '../machines/scheduler.js';
 import { attemptLogic } from './attempt-actor.js';
+import { remoteAttemptLogic } from './cluster/remote-attempt.js';
 import { land, prepareApply } from './effects/apply.js';
 import { traceImports } from './effects/blame.js';
 import { watchCapacity } from './effects/capacity.js';
@@ -21,8 +22,9 @@ import { subplanStarter, supervision } from './subplan-actors.js';
 import type { Workshop } from './workshop.js';
 
 /** The plan's machine, and all the machines below it, with their effects. */
-export function planLogic(shop: Workshop): typeof planMachine {
+export function planLogic(shop: Workshop, isOnCluster: boolean): typeof planMachine {
   const { writer } = shop;
+  const attempt = isOnCluster ? remoteAttemptLogic(shop) : attemptLogic(shop);
   const secondChance = new SecondChance(shop);
   const scheduler = schedulerMachine.provide({
     actors: { watchCapacity: watchCapacity(shop) },
@@ -58,7 +60,7 @@ export function planLogic(shop: Workshop): typeof planMachine {
       settle: fromPromise(() => shop.settle()),
     },
     actions: {
-      ...supervision<PlanContext, ToPlan>(subplanStarter(shop, attemptLogic(shop))),
+      ...supervision<PlanContext, ToPlan>(subplanStarter(shop, attempt)),
       journal: (_, fact) => writer.write(fact),
     },
   });

@@ -6,6 +6,7 @@ import { about } from '../domain/fact.js';
 import type { Entry, PlanFact } from '../domain/facts.js';
 import { experienceOf } from '../domain/prediction/experience.js';
 import { Problem } from '../domain/problem.js';
+import type { PlanExcerpt } from '../domain/records/excerpt.js';
 import { foldPlan, newPlanRecord, type PlanRecord } from '../domain/records/plan.js';
 import { reportOf, type PlanReport } from '../domain/views/report.js';
 import type { Journal } from '../services/journal/journal.js';
@@ -37,6 +38,22 @@ export async function catchUp(
   }
 }
 
+/** How facts reach a plan's journal: on the host, or from a node. */
+export interface Pen {
+  readonly record: PlanExcerpt;
+  write(fact: PlanFact): void;
+  /** Writes a fact about a leaf, or with null, about the plan. */
+  writeFor(leaf: { id: string } | null, fact: PlanFact): void;
+  /** Returns the id by which a fact refers to `text`. It is stored no later than that fact. */
+  keepLog(text: string): string | null;
+  /** Resolves once every fact so far is durable. */
+  flushed(): Promise<void>;
+}
+
+export function bodyId(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 24);
+}
+
 export interface WriterListener {
   stored?(entries: readonly Entry<PlanFact>[], report: PlanReport): void;
   failed?(error: unknown): void;
@@ -46,7 +63,7 @@ export interface WriterListener {
  * The lease holder's pen. A fact is in the record at once, and the facts of one event-loop turn
  * are stored as one batch. After a failure nothing more is stored, so the journal has no gap.
  */
-export class PlanWriter {
+export class PlanWriter implements Pen {
   readonly listeners = new Set<WriterListener>();
   #entries: Entry<PlanFact>[] = [];
   #bodies = new Map<string, string>();
@@ -56,6 +73,8 @@ export class PlanWriter {
     private readonly journal: Journal,
     readonly record: PlanRecord,
     readonly fence: number,
+    /** Makes durable what a batch refers to outside the journal. */
+    private readonly secure?: (entries: readonly Entry<PlanFact>[]) => Promise<void>,
   ) {}
 
   write(fact: PlanFact): void {
@@ -68,20 +87,17 @@ export class PlanWriter {
     });
   }
 
-  /** Writes a fact about a leaf, or with null, about the plan. */
   writeFor(leaf: { id: string } | null, fact: PlanFact): void {
     this.write(about(leaf?.id, fact));
   }
 
-  /** Returns the id by which a fact refers to `text`. It is stored no later than that fact. */
   keepLog(text: string): string | null {
     if (text === '') return null;
-    const id = createHash('sha256').update(text).digest('hex').slice(0, 24);
+    const id = bodyId(text);
     this.#bodies.set(id, text);
     return id;
   }
 
-  /** Resolves once every fact so far is durable. */
   flushed(): Promise<void> {
     return this.#stored;
   }
@@ -100,6 +116,7 @@ export class PlanWriter {
       bodies,
       summary: { ...summary, experience },
     };
+    if (this.secure) await this.secure(entries);
     if (!(await this.journal.append(batch, seq - entries.length, this.fence))) {
       const message = `Another process has taken over plan ${id}, so this one stopped.`;
       throw new Problem('journal_failed', message, `See where it stands: agents plan show ${id}`);

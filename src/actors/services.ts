@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 
 import type { Whereabouts } from '../domain/gate/denylist.js';
 import type { Bus } from '../services/bus/bus.js';
+import type { Cluster } from '../services/cluster/cluster.js';
 import type { readEnvFiles } from '../services/config/env-files.js';
 import type { readTasks } from '../services/config/task-list.js';
 import type { Repository } from '../services/git/repository.js';
@@ -23,6 +24,10 @@ import type { Workspaces } from '../services/workspace/workspace.js';
 export interface Services {
   journal: Journal;
   bus: Bus;
+  /** Null where plans run embedded. */
+  cluster(): Promise<Cluster | null>;
+  /** The folder that the user is in. */
+  cwd: string;
   shell: Shell;
   sandbox: Sandbox;
   models: Models;

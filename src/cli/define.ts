@@ -2,7 +2,7 @@ import type { Command, Option } from 'commander';
 
 import type { Reader } from '../reader.js';
 import type { Runtime } from '../runtime.js';
-import { Output } from './output.js';
+import { Output, printNotice } from './output.js';
 
 /** What a command works with. `args` and `flags` have the shapes that its definition gives them. */
 export interface Call<Args, Flags, Operations = Runtime> {
@@ -25,13 +25,16 @@ export function define<Args = [], Flags = object>(
   parent: Command,
   definition: Definition<Args, Flags>,
 ): void {
-  defineOn(parent, definition, async (isVerbose) => {
-    // Loaded late, so that `--help` stays quick.
-    const { createRuntime } = await import('../runtime.js');
-    if (!isVerbose) return createRuntime();
-    const { pino } = await import('pino');
-    return createRuntime({ logger: pino({ level: 'debug' }, process.stderr) });
-  });
+  defineOn(parent, definition, openRuntime);
+}
+
+/** Loaded late, so that `--help` stays quick. */
+async function openRuntime(isVerbose: boolean): Promise<Runtime> {
+  const { createRuntime } = await import('../runtime.js');
+  const logger = isVerbose
+    ? (await import('pino')).pino({ level: 'debug' }, process.stderr)
+    : undefined;
+  return createRuntime({ logger, onNotice: printNotice });
 }
 
 /** A command that needs only the reports which the journal has cached. */
@@ -39,7 +42,11 @@ export function defineReading<Args = []>(
   parent: Command,
   definition: Definition<Args, object, Reader>,
 ): void {
-  defineOn(parent, definition, async () => (await import('../reader.js')).createReader());
+  defineOn(
+    parent,
+    definition,
+    async (isVerbose) => (await import('../reader.js')).createReader() ?? openRuntime(isVerbose),
+  );
 }
 
 function defineOn<Args, Flags, Operations extends Pick<Runtime, 'close'>>(

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 
 import type { Reason } from '../domain/problem.js';
-import { paintFor, printable, type Paint } from './text/paint.js';
+import { oneLine, paintFor, printable, type Paint } from './text/paint.js';
 
 /** Standard output, which holds results and nothing else. */
 export class Output {
@@ -37,4 +37,8 @@ export function printProblem({ code, message, hint }: Reason, isJson: boolean): 
   process.stderr.write(`${label} ${printable([message, hint].join('\n').trimEnd())}\n`);
   if (isJson)
     process.stdout.write(`${JSON.stringify({ error: { code, message, hint } }, null, 2)}\n`);
+}
+
+export function printNotice(message: string): void {
+  process.stderr.write(`${oneLine(message)}\n`);
 }

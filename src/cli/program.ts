@@ -4,6 +4,7 @@ import { addActionCommands } from './commands/action.js';
 import { addConfigCommands } from './commands/config.js';
 import { addEventCommands } from './commands/events.js';
 import { addInvariantCommands } from './commands/invariant.js';
+import { addNodeCommand } from './commands/node.js';
 import { addPlanCommands } from './commands/plan.js';
 import { addProfileCommands } from './commands/profile.js';
 import { addProjectCommands } from './commands/project.js';
@@ -23,6 +24,7 @@ const COMMANDS = [
   addResourceCommands,
   addEventCommands,
   addConfigCommands,
+  addNodeCommand,
 ];
 
 export function buildProgram(): Command {

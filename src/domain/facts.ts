@@ -29,6 +29,8 @@ const run = {
   exit_code: z.int().nullable(),
   duration_ms: z.number(),
   log: z.string().nullable(),
+  /** Where it ran, on a cluster. */
+  node: z.string().optional(),
 };
 
 /** The validations that were expected to fail, and pass from here on. */

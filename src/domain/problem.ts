@@ -62,6 +62,11 @@ export class ValidationError extends Problem {
   }
 }
 
+export function newerRelease(where: string): Problem {
+  const message = `The journal ${where} was written by a newer release.`;
+  return new Problem('journal_failed', message, 'Upgrade cleveragents-ts to open it.');
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -109,7 +109,10 @@ const subjectSchema = z.object({
 });
 export type Subject = z.infer<typeof subjectSchema>;
 
-const pathsSchema = z.object({ subjects: z.array(subjectSchema), outputs: z.array(z.string()) });
+export const pathsSchema = z.object({
+  subjects: z.array(subjectSchema),
+  outputs: z.array(z.string()),
+});
 export type Paths = z.infer<typeof pathsSchema>;
 
 /** An attempt's result: one commit on a base, and the leaf's paths as it leaves them. */

@@ -1,45 +1,13 @@
 import { assign, setup } from 'xstate';
 
-import type { Pause } from '../domain/agent/thread.js';
+import type { AttemptInput, AttemptResult } from '../domain/attempt.js';
 import { must } from '../domain/collections.js';
 import type { PlanFact } from '../domain/facts.js';
 import { messageOf } from '../domain/problem.js';
-import type { Validation } from '../domain/settings/schema.js';
-import type { Lesson } from '../domain/records/leaf.js';
-import type { WorkerSettings } from '../domain/settings/workers.js';
-import { plainFailure, type Change, type Failure, type Leaf, type Split } from '../domain/work.js';
+import { plainFailure, type Change, type Failure } from '../domain/work.js';
 import type { AgentInput, AgentOutput } from './agent-setup.js';
 import { agentMachine } from './agent.js';
 import { action, effect } from './effects.js';
-
-/** Plain data, so that an attempt can run in another process. */
-export interface AttemptInput {
-  epoch: number;
-  base: string;
-  /** Unmerged changes of the leaf's group, which its workspace holds on top of `base`. */
-  groundwork: Change[];
-  leaf: Leaf;
-  worker: WorkerSettings;
-  /** What the leaf's last attempt made, and why that was not accepted. */
-  earlier: Lesson;
-  /** The same for its last attempt that made a change, if that failed. */
-  lesson: Lesson | null;
-  /** `scope.done_when`, as a validation. */
-  goal: Validation | null;
-  checks: Validation[];
-  hasInvariants: boolean;
-  /** No attempt follows this one. */
-  isLast: boolean;
-  timeoutSeconds: number;
-}
-
-export type AttemptResult =
-  | { kind: 'changed'; change: Change }
-  | { kind: 'unchanged' }
-  | { kind: 'failed'; failure: Failure; change: Change | null }
-  | { kind: 'split'; split: Split }
-  | Pause
-  | { kind: 'stopped' };
 
 /** How a worker ended. With no `result`, what it left in the workspace is its change. */
 export interface Work {

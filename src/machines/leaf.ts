@@ -1,5 +1,6 @@
 import { assign, setup } from 'xstate';
 
+import type { AttemptInput } from '../domain/attempt.js';
 import { must } from '../domain/collections.js';
 import { about } from '../domain/fact.js';
 import type { PlanFact } from '../domain/facts.js';
@@ -11,7 +12,7 @@ import type { WorkerSettings } from '../domain/settings/workers.js';
 import { turnsOf } from '../domain/turns.js';
 import { goalOf, validationsFor } from '../domain/validations.js';
 import type { Change, Leaf } from '../domain/work.js';
-import { attemptMachine, type AttemptEnded, type AttemptInput } from './attempt.js';
+import { attemptMachine, type AttemptEnded } from './attempt.js';
 import { action, effect, steps } from './effects.js';
 import {
   attemptEnded,

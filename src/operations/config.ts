@@ -1,15 +1,45 @@
 import { findKey, parseAssignment } from '../domain/settings/assignments.js';
-import { valueAt } from '../domain/settings/keys.js';
+import { isTable, valueAt } from '../domain/settings/keys.js';
 import { effectiveSettings, type EffectiveSetting } from '../domain/settings/layers.js';
-import type { FileLevel } from '../services/config/config-files.js';
+import { NATS_VARIABLES, natsSchema } from '../domain/settings/nats.js';
+import { configFileSchema, type Layer } from '../domain/settings/schema.js';
+import type { ConfigFiles, FileLevel } from '../services/config/config-files.js';
 import { currentConfigFiles, type Context } from './context.js';
 import { checkProfile, checkSettings } from './plan-configuring.js';
 
 /** Each setting's value and where it comes from: all of them, one table's, or one. */
 export async function show(context: Context, key?: string): Promise<EffectiveSetting[]> {
   if (key !== undefined) findKey(key);
-  const settings = effectiveSettings(await (await currentConfigFiles(context)).levels());
+  const files = await currentConfigFiles(context);
+  const settings = [
+    ...effectiveSettings(await files.levels()),
+    ...(await natsSettings(context, files)),
+  ];
   return settings.filter((setting) => key === undefined || `${setting.key}.`.startsWith(`${key}.`));
+}
+
+/** A password in NATS_URL is left out. */
+async function natsSettings(
+  { services }: Context,
+  files: ConfigFiles,
+): Promise<EffectiveSetting[]> {
+  const fromEnvironment = Object.entries(NATS_VARIABLES).flatMap(([key, variable]) => {
+    const value = services.outside.env[variable]?.replace(/[^/,\s]*@/g, '');
+    return value || (key === 'url' && value === '') ? [[key, value] as const] : [];
+  });
+  const levels: [string, unknown][] = [
+    ['environment', Object.fromEntries(fromEnvironment)],
+    ['project', (await files.wholeLayer('project')).nats],
+    ['user', (await files.wholeLayer('user')).nats],
+    ['default', natsSchema.parse({})],
+  ];
+  return Object.keys(natsSchema.unwrap().shape).map((name) => {
+    const [source, layer] = levels.find(([, one]) => isTable(one) && name in one) ?? [
+      'default',
+      {},
+    ];
+    return { key: `nats.${name}`, value: (layer as Layer)[name] ?? null, source };
+  });
 }
 
 /** `value` is text, as a user types it. The file keeps its comments. */
@@ -19,7 +49,7 @@ export async function set(
   value: string,
   level: FileLevel = 'project',
 ): Promise<EffectiveSetting & { path: string }> {
-  const change = checkSettings(parseAssignment(key, value));
+  const change = checkSettings(parseAssignment(key, value), configFileSchema);
   const profile = valueAt(change, 'automation.default_profile');
   if (typeof profile === 'string') await checkProfile(context, profile);
   const files = await currentConfigFiles(context);

@@ -1,6 +1,8 @@
+import { sum } from '../domain/collections.js';
 import { Problem, reasonOf } from '../domain/problem.js';
 import { resolveSettings } from '../domain/settings/layers.js';
-import { count, shortCommit } from '../domain/wording.js';
+import { count, listSome, shortCommit } from '../domain/wording.js';
+import type { Cluster } from '../services/cluster/cluster.js';
 import { list as listActions } from './actions.js';
 import { currentConfigFiles, type Context } from './context.js';
 import { list as listProfiles, show as showProfile } from './profiles.js';
@@ -20,13 +22,15 @@ export interface Finding {
 interface Check {
   name: string;
   severity: Exclude<Finding['status'], 'ok'>;
-  /** Resolves to what it found, or rejects with a Problem. */
-  run: (context: Context) => Promise<string>;
+  /** Resolves to what it found, or to null where it does not apply, or rejects with a Problem. */
+  run: (context: Context) => Promise<string | null>;
 }
 
 const CHECKS: Check[] = [
   { name: 'git', severity: 'failed', run: checkGit },
   { name: 'journal', severity: 'failed', run: checkJournal },
+  { name: 'nodes', severity: 'warning', run: checkNodes },
+  { name: 'messages', severity: 'warning', run: checkMessages },
   { name: 'config', severity: 'failed', run: checkConfig },
   { name: 'machine', severity: 'warning', run: checkMachine },
   { name: 'sandbox', severity: 'warning', run: checkSandbox },
@@ -37,7 +41,8 @@ export async function doctor(context: Context): Promise<Finding[]> {
   const findings: Finding[] = [];
   for (const { name, severity, run } of CHECKS) {
     try {
-      findings.push({ name, status: 'ok', detail: await run(context), hint: null });
+      const detail = await run(context);
+      if (detail !== null) findings.push({ name, status: 'ok', detail, hint: null });
     } catch (error) {
       const { message, hint } = reasonOf(error);
       findings.push({ name, status: severity, detail: message, hint });
@@ -58,7 +63,41 @@ export async function checkGit(context: Context): Promise<string> {
 }
 
 async function checkJournal({ services, home }: Context): Promise<string> {
-  return `${count((await services.journal.summaries('plan')).length, 'plan')} in ${home}`;
+  const plans = count((await services.journal.summaries('plan')).length, 'plan');
+  const cluster = await services.cluster();
+  if (!cluster) return `${plans} in ${home}`;
+  const { version, replicas } = await cluster.health();
+  return `${plans} on NATS ${version} at ${cluster.where}, in ${count(replicas, 'copy', 'copies')}`;
+}
+
+/** A cluster that cannot be reached has its finding with the journal. */
+const reachedCluster = ({ services }: Context): Promise<Cluster | null> =>
+  services.cluster().catch(() => null);
+
+async function checkNodes(context: Context): Promise<string | null> {
+  const nodes = await (await reachedCluster(context))?.exchange.rollCall();
+  if (!nodes) return null;
+  if (nodes.length === 0)
+    throw new Problem(
+      'system_failed',
+      'none is listening.',
+      'Start one on any machine: agents node',
+    );
+  const slots = `${sum(nodes, ({ busy }) => busy)} of ${count(
+    sum(nodes, (node) => node.slots),
+    'slot',
+  )}`;
+  return `${listSome(nodes.map(({ name }) => name).sort())}, with ${slots} in use`;
+}
+
+async function checkMessages(context: Context): Promise<string | null> {
+  const unreadable = (await (await reachedCluster(context))?.health())?.unreadable;
+  if (!unreadable?.count) return null;
+  throw new Problem(
+    'system_failed',
+    `${count(unreadable.count, 'unreadable one')} set aside${unreadable.last ? `, the last ${unreadable.last}` : ''}.`,
+    'They block nothing. They are in the stream AGENTS_UNREADABLE, which can be purged.',
+  );
 }
 
 async function checkConfig(context: Context): Promise<string> {

@@ -1,4 +1,5 @@
 import { byCommand, withPlan } from '../actors/lease.js';
+import { openPlanRepository } from '../actors/plan-repository.js';
 import { must } from '../domain/collections.js';
 import type { Answer, Approval } from '../domain/gate/verdicts.js';
 import { resolveId } from '../domain/ids.js';
@@ -71,7 +72,7 @@ export async function review(
   const record = await recordOf(context, id);
   const found = findApproval(record, approval);
   if (!found.diff) return { ...found, patch: null };
-  const repository = await context.services.openRepository(must(record.repository));
+  const repository = await openPlanRepository(context.services, record);
   // More may have been merged since a checkpoint was reached.
   const commit = found.subplan_id === null ? must(record.head) : found.diff.commit;
   return { ...found, patch: (await repository.patch(found.diff.base, commit)).toString() };

@@ -1,6 +1,9 @@
 import { relative, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 
+import type { ZodType } from 'zod';
+
+import { openPlanRepository } from '../actors/plan-repository.js';
 import type { PlanWriter } from '../actors/plan-writer.js';
 import { must } from '../domain/collections.js';
 import { Problem } from '../domain/problem.js';
@@ -29,8 +32,8 @@ export interface Amendment {
   refreshAction?: boolean;
 }
 
-export function checkSettings(settings: Layer = {}): Layer {
-  checkLayer(settings, settingsSchema, 'the options');
+export function checkSettings(settings: Layer = {}, schema: ZodType = settingsSchema): Layer {
+  checkLayer(settings, schema, 'the options');
   return JSON.parse(JSON.stringify(settings)) as Layer;
 }
 
@@ -81,12 +84,14 @@ export function requireWorker({ settings }: PlanConfig): void {
  */
 export async function amendedConfig(
   context: Context,
-  { repository, origin, status: { config } }: PlanRecord,
+  record: PlanRecord,
   sessionProfile: string | null,
-  { settings, profile, hold = config.hold, refreshAction }: Amendment,
+  { settings, profile, hold = record.status.config.hold, refreshAction }: Amendment,
 ): Promise<PlanConfig> {
-  const files = context.configFiles(must(repository));
-  const shown = await (await context.services.openRepository(must(repository))).currentRef();
+  const [{ origin }, { config }] = [record, record.status];
+  const opened = await openPlanRepository(context.services, record);
+  const repository = opened.root;
+  const [files, shown] = [context.configFiles(repository), await opened.currentRef()];
   const isOwn = origin === null || origin.ref === shown;
   let { action } = config;
   if (isOwn && refreshAction && action && files.actionNames().includes(action.name)) {

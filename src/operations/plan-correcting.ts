@@ -1,5 +1,6 @@
 import { correctByHost, type Patience } from '../actors/correcting.js';
 import { findScope } from '../actors/effects/scoping.js';
+import { openPlanRepository } from '../actors/plan-repository.js';
 import { must } from '../domain/collections.js';
 import { correctionOf } from '../domain/correction/asking.js';
 import type { Correction } from '../domain/correction/correction.js';
@@ -117,7 +118,7 @@ async function ask(
   checkCoherent(after);
   await checkWorkers(context, after);
   if (correction.mode === 'restrategize') {
-    const repository = await context.services.openRepository(must(record.repository));
+    const repository = await openPlanRepository(context.services, record);
     await findScope(context.services, repository, {
       ...record,
       status: { ...record.status, config },

@@ -89,11 +89,12 @@ export async function checkRunnable(context: Context, { start, session }: Draft)
   if (session) requireActive(session);
 }
 
-/** Refuses a model or an agent that is unknown, or that has no key. */
+/** Refuses a model or an agent that is unknown, or that has no key. On a cluster the keys are the nodes'. */
 export async function checkWorkers(
   { services }: Context,
   { workers, models, agents }: Settings,
 ): Promise<void> {
+  if (await services.cluster()) return;
   for (const worker of workers) {
     if (worker.kind === 'model') await services.models.open(worker.model, models);
     if (worker.kind === 'agent') await services.openOutsideAgent(worker.agent, agents);

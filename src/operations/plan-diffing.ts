@@ -1,3 +1,4 @@
+import { openPlanRepository } from '../actors/plan-repository.js';
 import { must } from '../domain/collections.js';
 import { fixesOf } from '../domain/correction/targets.js';
 import { Problem } from '../domain/problem.js';
@@ -28,7 +29,7 @@ export async function diff(context: Context, id: string, name?: string): Promise
         ? pieces
         : rangesOf(record, subplan);
   if (ranges.length === 0) return Buffer.alloc(0);
-  const repository = await context.services.openRepository(must(record.repository));
+  const repository = await openPlanRepository(context.services, record);
   const patches: Buffer[] = [];
   for (const { base, commit } of ranges) patches.push(await repository.patch(base, commit));
   return Buffer.concat(patches);

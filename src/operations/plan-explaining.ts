@@ -1,3 +1,4 @@
+import { openPlanRepository } from '../actors/plan-repository.js';
 import { readPlan } from '../actors/plan-writer.js';
 import type { Decision } from '../domain/decisions/decision.js';
 import { DecisionLog } from '../domain/decisions/log.js';
@@ -51,7 +52,7 @@ async function explainOther(
 ): Promise<Explanation | null> {
   const { origin, tree, repository: root } = record;
   if (!origin || !root || /^(\/|\.\.(\/|$))|^$/.test(path)) return null;
-  const repository = await services.openRepository(root);
+  const repository = await openPlanRepository(services, record);
   const made = tree.leaves.flatMap(({ id }) => {
     const { change } = tree.record(id);
     return change && !record.pruned ? { id, ...change } : [];

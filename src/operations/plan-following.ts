@@ -1,4 +1,5 @@
 import { withPlan } from '../actors/lease.js';
+import { openPlanRepository } from '../actors/plan-repository.js';
 import { readPlan } from '../actors/plan-writer.js';
 import { readSession } from '../actors/session-writer.js';
 import { must } from '../domain/collections.js';
@@ -103,10 +104,11 @@ async function stepsLeft(
 /** A branch may have been squashed, so it counts as merged once all of its paths have changed. */
 export async function hasUnmergedBranches(
   { services }: Context,
-  { applied, origin, head, repository: root }: PlanRecord,
+  record: PlanRecord,
 ): Promise<boolean> {
+  const { applied, origin, head } = record;
   if (applied.branches.length === 0) return false;
-  const repository = await services.openRepository(must(root));
+  const repository = await openPlanRepository(services, record);
   const { base } = must(origin);
   const changed = new Set(await repository.changedPaths(base, 'HEAD'));
   return (await repository.changedPaths(base, must(head))).some((path) => !changed.has(path));
@@ -129,7 +131,8 @@ export async function createFollowUp(
   follows: Follows,
   { settings = {}, apply, profile }: ResumeOptions,
 ): Promise<string> {
-  const { goal, repository, sessionId } = record;
+  const { goal, sessionId } = record;
+  const { root: repository } = await openPlanRepository(context.services, record);
   const own = await readSession(context.services.journal, sessionId);
   const config = await amendedConfig(context, record, own.profile, {
     settings: mergeLayers(await sameBranch(context, record), settings),
@@ -150,7 +153,7 @@ export async function createFollowUp(
 
 /** The rest belongs with the first part, whichever branch is checked out now. */
 async function sameBranch({ services }: Context, record: PlanRecord): Promise<Layer> {
-  const repository = await services.openRepository(must(record.repository));
+  const repository = await openPlanRepository(services, record);
   const ref = targetRef(record);
   const isThere = ref !== 'HEAD' && (await repository.tip(ref)) !== null;
   const isElsewhere = isThere && ref !== (await repository.currentRef());

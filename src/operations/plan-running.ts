@@ -1,6 +1,7 @@
 import { finishPiece } from '../actors/effects/pieces.js';
 import type { Watch } from '../actors/host.js';
 import { byCommand, withPlan, type Errand } from '../actors/lease.js';
+import { openPlanRepository } from '../actors/plan-repository.js';
 import type { PlanWriter } from '../actors/plan-writer.js';
 import { correctAtRest } from '../actors/correcting.js';
 import { unique } from '../domain/collections.js';
@@ -164,7 +165,10 @@ async function prepare(
 ): Promise<void> {
   const { record } = writer;
   await checkGit(context);
-  const opened = await context.services.openRepository(record.repository ?? context.cwd);
+  const opened = await openPlanRepository(context.services, {
+    ...record,
+    repository: record.repository ?? context.cwd,
+  });
   const repository = opened.root;
   const session = await chooseSession(context, writer, options.session);
   const amendment = {
@@ -235,17 +239,21 @@ async function relink(
 ): Promise<void> {
   const before = writer.record.sessionId;
   if (before === sessionId && writer.record.repository === repository) return;
+  if (writer.record.origin && writer.record.repository !== repository) {
+    const message = `The plan goes on in ${repository}, and applies its result there.`;
+    writer.write({ type: 'NOTICE', data: { message } });
+  }
   writer.write({ type: 'PLAN_LINKED', data: { session_id: sessionId, repository } });
   await writer.flushed();
   await context.host.endIfSpent(before);
 }
 
 export function refuseWhileHosted(id: string): (host: Holder) => Promise<never> {
-  return ({ pid }) =>
+  return ({ pid, machine }) =>
     Promise.reject(
       new Problem(
         'wrong_state',
-        `Plan ${id} is already running, in process ${pid}.`,
+        `Plan ${id} is already running, in process ${pid} on ${machine}.`,
         `Follow it: agents plan tree ${id} --watch\nTo change it, first: agents plan suspend ${id}`,
       ),
     );

@@ -1,7 +1,8 @@
 import { withPlan } from '../actors/lease.js';
+import { findRepository } from '../actors/plan-repository.js';
 import { Problem } from '../domain/problem.js';
 import { reasons } from '../domain/reasons.js';
-import { findRepository, type Context } from './context.js';
+import type { Context } from './context.js';
 import { findPlan } from './lookup.js';
 import { show, type PlanView } from './plan-reports.js';
 
@@ -35,7 +36,12 @@ export async function prune(context: Context): Promise<string[]> {
         if (isPruned || applied.undo?.complete === false) return;
         await services.workspaces.sweep(id, writer.fence);
         await context.takeovers.sweep(id);
-        if (repository) await (await findRepository(context, repository))?.dropRefs(id);
+        // On a cluster, the clone that the user is in may have been given its commits too.
+        for (const folder of [
+          repository ?? [],
+          (await services.cluster()) ? context.cwd : [],
+        ].flat())
+          await (await findRepository(services, folder))?.dropRefs(id);
         await services.journal.dropBodies(id);
         writer.write({ type: 'PLAN_PRUNED', data: {} });
         pruned.push(id);

@@ -1,6 +1,7 @@
 import { correctAtRest, correctByHost, type Patience } from '../actors/correcting.js';
 import { finishPiece } from '../actors/effects/pieces.js';
 import { withPlan } from '../actors/lease.js';
+import { openPlanRepository } from '../actors/plan-repository.js';
 import { must } from '../domain/collections.js';
 import type { Correction } from '../domain/correction/correction.js';
 import { checkPossible } from '../domain/correction/obstacles.js';
@@ -125,7 +126,7 @@ async function startFor(context: Context, record: PlanRecord, leafId: string): P
     last ?? record.tree.leaf(leafId).by_hand ?? lesson?.change,
   ];
   if (change && status === 'changed') return { base: change.base, commit: change.commit };
-  const repository = await context.services.openRepository(must(record.repository));
+  const repository = await openPlanRepository(context.services, record);
   const name = `by-hand/${newId()}`;
   await repository.keep(record.id, name, head);
   const { head: commit } = change
@@ -137,7 +138,7 @@ async function startFor(context: Context, record: PlanRecord, leafId: string): P
 async function takeoverOf(context: Context, record: PlanRecord, leafId: string): Promise<Takeover> {
   return {
     ...must(record.corrections.taken.get(leafId)),
-    repository: await context.services.openRepository(must(record.repository)),
+    repository: await openPlanRepository(context.services, record),
     settings: record.status.config.settings.workspace,
     planId: record.id,
   };

@@ -1,4 +1,5 @@
 import { withPlan } from '../actors/lease.js';
+import { openPlanRepository } from '../actors/plan-repository.js';
 import type { PlanWriter } from '../actors/plan-writer.js';
 import { must } from '../domain/collections.js';
 import { commitMessages } from '../domain/commit-messages.js';
@@ -13,13 +14,7 @@ import { show, type PlanView } from './plan-reports.js';
 
 /** Takes an applied plan back with a new commit. What was committed since is kept. */
 export async function undo(context: Context, prefix: string): Promise<PlanView> {
-  const {
-    id,
-    outcome,
-    applied_commits,
-    branches,
-    repository: root,
-  } = await findPlan(context, prefix);
+  const { id, outcome, applied_commits, branches } = await findPlan(context, prefix);
   if (branches.length > 0) {
     const hint = `To drop them: git branch -D ${branches.map(({ name }) => singleQuote(name)).join(' ')}`;
     throw new Problem(
@@ -36,8 +31,10 @@ export async function undo(context: Context, prefix: string): Promise<PlanView> 
     const message = `Plan ${id} has not ended, and the rest of its work builds on what it applied.`;
     throw new Problem('wrong_state', message, `First: agents plan cancel ${id}`);
   }
-  const repository = await context.services.openRepository(must(root));
-  await withPlan(context.services, id, { here: (writer) => takeBack(repository, writer) });
+  const { services } = context;
+  await withPlan(services, id, {
+    here: async (writer) => takeBack(await openPlanRepository(services, writer.record), writer),
+  });
   return show(context, id);
 }
 

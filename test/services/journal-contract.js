@@ -22,8 +22,8 @@ export const notices = (from, amount, id = 'p1') => ({
  */
 export function journalContract(store) {
   async function withPlan() {
-    const connect = store();
-    const [one, other] = [connect(), connect()];
+    const connect = await store();
+    const [one, other] = await Promise.all([connect(), connect()]);
     await one.journal.append(notices(1, 1), 0, NO_FENCE);
     return { one, other };
   }

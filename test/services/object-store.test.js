@@ -8,7 +8,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { changeRef } from '#dist/domain/refs.js';
 import { Repository } from '#dist/services/git/repository.js';
 import { PackGuards } from '#dist/services/git/store/pack-guards.js';
-import { Recent } from '#dist/services/git/store/recent.js';
+import { Recent } from '#dist/domain/recent.js';
 import { ResidentGit } from '#dist/services/git/store/resident-git.js';
 
 import { Project } from '../support/project.js';

@@ -18,6 +18,11 @@ const NEEDS = {
     packages: ['make', 'python3'],
     tests: 'the test of toolchains in the sandbox',
   },
+  nats: {
+    probe: 'PATH="$PATH:/usr/sbin" nats-server --version && openssl version',
+    packages: ['nats-server', 'openssl'],
+    tests: 'test/cluster/',
+  },
   signing: {
     probe: 'command -v ssh-keygen',
     packages: ['openssh-client'],

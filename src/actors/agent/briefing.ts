@@ -1,5 +1,7 @@
 import { posix } from 'node:path';
 
+import type { AttemptInput } from '../../domain/attempt.js';
+import { MAX_SHOWN_NEEDS } from '../../domain/cluster/briefing.js';
 import { must, unique } from '../../domain/collections.js';
 import { warningsFor } from '../../domain/records/findings.js';
 import type { PlanRecord } from '../../domain/records/plan.js';
@@ -8,15 +10,13 @@ import { isEnvFile } from '../../domain/secrets.js';
 import { ruleOf } from '../../domain/settings/invariants.js';
 import { clip, clipMiddle } from '../../domain/wording.js';
 import type { Failure, Leaf, Paths } from '../../domain/work.js';
-import type { AttemptInput } from '../../machines/attempt.js';
-import type { Workshop } from '../workshop.js';
+import type { Workbench } from '../workbench.js';
 import type { Draft } from './draft.js';
 
 const CONVENTIONS_FILE = 'AGENTS.md';
 const MAX_CONVENTIONS_CHARS = 32_000;
 const MAX_LISTED_PATHS = 100;
 const MAX_SHOWN_FILES = 12;
-const MAX_SHOWN_NEEDS = 8;
 /** What a task shows of files, diffs and output. A model with a small window gets less. */
 const MAX_TASK_CHARS = 96_000;
 
@@ -29,7 +29,7 @@ export interface Assignment {
 }
 
 /** What every agent of a plan is told, the strategist too. */
-export async function commonGround(shop: Workshop, commit: string): Promise<object> {
+export async function commonGround(shop: Workbench, commit: string): Promise<object> {
   const { record, settings } = shop;
   const [conventions] = await (
     await shop.repository()
@@ -56,14 +56,14 @@ export function hindsightOf({ findings, corrections }: PlanRecord): object {
 }
 
 /** It is read from the plan's base, so that it stays the same from the first leaf to the last. */
-export async function stablePrompt(shop: Workshop, hasTools: boolean): Promise<string> {
+export async function stablePrompt(shop: Workbench, hasTools: boolean): Promise<string> {
   const { record, settings, services } = shop;
   const ground = await commonGround(shop, must(record.origin).base);
   const values = { ...ground, tools: hasTools, protected: settings.scope.protect };
   return (await shop.secrets.redactor())(await services.renderPrompt('leaf-system', values));
 }
 
-export async function taskPrompt(shop: Workshop, assignment: Assignment): Promise<string> {
+export async function taskPrompt(shop: Workbench, assignment: Assignment): Promise<string> {
   const {
     attempt: { leaf },
     draft,
@@ -101,7 +101,7 @@ export async function taskPrompt(shop: Workshop, assignment: Assignment): Promis
 type Shown = { path: string; text: string }[];
 
 async function read(
-  shop: Workshop,
+  shop: Workbench,
   commit: string,
   paths: string[],
   mostChars: number,
@@ -112,7 +112,7 @@ async function read(
 
 /** Those of the folders above the leaf's first file, from the outside in. */
 function nearConventions(
-  shop: Workshop,
+  shop: Workbench,
   commit: string,
   [first = '']: string[],
   room: number,
@@ -128,7 +128,7 @@ function nearConventions(
 
 /** Files that are in the prompt save a call each. One that is cut says so, and can be read on. */
 async function shownFiles(
-  shop: Workshop,
+  shop: Workbench,
   { attempt, draft, paths }: Assignment,
   own: string[],
   room: number,
@@ -140,7 +140,7 @@ async function shownFiles(
   return read(shop, draft.snapshot, allowed, room / Math.max(1, own.length));
 }
 
-async function neededChanges(shop: Workshop, { needs }: Leaf, room: number): Promise<object[]> {
+async function neededChanges(shop: Workbench, { needs }: Leaf, room: number): Promise<object[]> {
   const [{ tree }, repository] = [shop.record, await shop.repository()];
   const changed = needs.filter((id) => tree.record(id).change).slice(0, MAX_SHOWN_NEEDS);
   return Promise.all(
@@ -153,7 +153,7 @@ async function neededChanges(shop: Workshop, { needs }: Leaf, room: number): Pro
 }
 
 async function earlierAttempt(
-  shop: Workshop,
+  shop: Workbench,
   { attempt, draft }: Assignment,
   room: number,
 ): Promise<object | null> {
@@ -171,7 +171,7 @@ async function earlierAttempt(
 }
 
 async function failureOf(
-  shop: Workshop,
+  shop: Workbench,
   { message, excerpt, log }: Failure,
   room: number,
 ): Promise<object> {

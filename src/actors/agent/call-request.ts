@@ -1,12 +1,13 @@
 import type { ToolCall } from '../../domain/agent/conversation.js';
 import { splitLeafTool } from '../../domain/agent/tools/split-leaf.js';
-import { requests, type Request } from '../../domain/gate/requests.js';
+import type { Request } from '../../domain/gate/request.js';
+import { requests } from '../../domain/gate/requests.js';
 import { doubtsOn } from '../../domain/prevention/decisions.js';
 import { breachBy, enforced, type Addition } from '../../domain/prevention/invariants.js';
 import { objectionToWithheld } from '../../domain/secrets.js';
 import { listSome } from '../../domain/wording.js';
 import type { Leaf } from '../../domain/work.js';
-import type { Workshop } from '../workshop.js';
+import type { Workbench } from '../workbench.js';
 import type { Desk } from './desk.js';
 import type { Prepared } from './preparing.js';
 
@@ -14,7 +15,7 @@ const isOutside = (path: string): boolean => /^~?\//.test(path);
 
 /** What an agent is told if it may not make a call that changes something. */
 export function objectionTo(
-  shop: Workshop,
+  shop: Workbench,
   leaf: Leaf,
   writes: readonly string[],
   input: unknown,

@@ -3,7 +3,7 @@ import type { OwnTool } from '../../domain/agent/tools/own-tool.js';
 import type { Leaf } from '../../domain/work.js';
 import type { Model } from '../../services/models/model.js';
 import type { Site, Tool } from '../../services/tools/tool.js';
-import type { Workshop } from '../workshop.js';
+import type { Workbench } from '../workbench.js';
 import type { Draft } from './draft.js';
 import type { Redact } from './secrets.js';
 
@@ -16,7 +16,7 @@ export interface Conclusion<Input = unknown> {
 
 /** What an agent and its sub-agents work with. */
 export interface Desk {
-  shop: Workshop;
+  shop: Workbench;
   /** Null for the strategist, which also has no `draft`: it writes nothing. */
   leaf: Leaf | null;
   draft: Draft | null;

@@ -1,13 +1,13 @@
 import { z } from 'zod';
 
 import { memoSchema, summaryOf, type Memo } from '../../domain/agent/memo.js';
+import type { AttemptInput } from '../../domain/attempt.js';
 import { must } from '../../domain/collections.js';
 import { checkpointFor, type Checkpoint } from '../../domain/records/agents.js';
 import { planRefs } from '../../domain/refs.js';
 import { workerName } from '../../domain/settings/workers.js';
-import type { AttemptInput } from '../../machines/attempt.js';
 import type { Capture, Workspace } from '../../services/workspace/workspace.js';
-import type { Workshop } from '../workshop.js';
+import type { Workbench } from '../workbench.js';
 
 /** The work in progress of a model or an outside agent, which its checkpoints carry from one attempt to the next. */
 export class Draft {
@@ -17,7 +17,7 @@ export class Draft {
   memos: Memo[] = [];
 
   private constructor(
-    private readonly shop: Workshop,
+    private readonly shop: Workbench,
     private readonly attempt: AttemptInput,
     readonly base: string,
     start: string,
@@ -27,7 +27,7 @@ export class Draft {
 
   /** Goes on from the worker's last checkpoint, unless that has expired or no longer merges. */
   static async open(
-    shop: Workshop,
+    shop: Workbench,
     attempt: AttemptInput,
     base: string,
     start: string,

@@ -6,7 +6,7 @@ import { Problem } from '../../domain/problem.js';
 import { ruleOf, type Invariant } from '../../domain/settings/invariants.js';
 import { clip } from '../../domain/wording.js';
 import type { Leaf, Range } from '../../domain/work.js';
-import type { Workshop } from '../workshop.js';
+import type { Workbench } from '../workbench.js';
 import { callModel } from './model-call.js';
 
 /** A judge overlooks more in a longer diff. */
@@ -17,7 +17,7 @@ const RANKS = ['passed', 'unchecked', 'violated'];
 
 /** A model's verdict on each of these invariants in plain text. A long diff is shown in parts. */
 export async function judgeTexts(
-  shop: Workshop,
+  shop: Workbench,
   signal: AbortSignal,
   {
     invariants,
@@ -60,7 +60,7 @@ export async function judgeTexts(
 }
 
 async function insist(
-  shop: Workshop,
+  shop: Workbench,
   judge: string,
   ask: () => Promise<Judged[]>,
 ): Promise<Judged[]> {

@@ -1,10 +1,9 @@
-import { must } from '../../domain/collections.js';
 import type { McpServers } from '../../services/mcp/mcp.js';
 import type { Model } from '../../services/models/model.js';
 import type { Tool } from '../../services/tools/tool.js';
-import type { HostedPlan } from '../plan-enclosure.js';
+import type { Tenant } from '../tenant.js';
 
-/** What the agents of one hosted plan share. Each part is opened on first use. */
+/** What the agents of one plan share on this machine. Each part is opened on first use. */
 export class Kit {
   readonly #closing = new AbortController();
   readonly #models = new Map<string, Promise<Model>>();
@@ -12,24 +11,25 @@ export class Kit {
   /** The workers that are known to be in order. */
   readonly checked = new Set<string>();
 
-  constructor(private readonly plan: HostedPlan) {}
+  constructor(private readonly plan: Tenant) {}
 
   model(name: string): Promise<Model> {
-    const { services, writer } = this.plan;
+    const { services, record } = this.plan;
     const model =
-      this.#models.get(name) ??
-      services.models.open(name, writer.record.status.config.settings.models);
+      this.#models.get(name) ?? services.models.open(name, record.status.config.settings.models);
     this.#models.set(name, model);
     return model;
   }
 
   async mcpTools(): Promise<readonly Tool[]> {
-    const { services, writer } = this.plan;
-    this.#mcp ??= services.connectMcp(writer.record.status.config.settings.mcp, {
-      cwd: must(writer.record.repository),
-      signal: this.#closing.signal,
-      onNotice: (message) => writer.write({ type: 'NOTICE', data: { message } }),
-    });
+    const { services, record } = this.plan;
+    this.#mcp ??= this.plan.repository().then(({ root }) =>
+      services.connectMcp(record.status.config.settings.mcp, {
+        cwd: root,
+        signal: this.#closing.signal,
+        onNotice: (message) => this.plan.notice(message),
+      }),
+    );
     return (await this.#mcp).tools();
   }
 

@@ -5,17 +5,17 @@ import {
   splitLeafTool,
   splitOf,
 } from '../../domain/agent/tools/split-leaf.js';
+import type { AttemptResult } from '../../domain/attempt.js';
 import { must } from '../../domain/collections.js';
 import type { ModelWorker } from '../../domain/settings/workers.js';
 import { isJudged } from '../../domain/validations.js';
 import type { Leaf, Split } from '../../domain/work.js';
 import type { AgentInput, AgentOutput } from '../../machines/agent-setup.js';
-import type { AttemptResult } from '../../machines/attempt.js';
 import type { Site, Tool } from '../../services/tools/tool.js';
 import type { Workspace } from '../../services/workspace/workspace.js';
 import { objectionsTo } from '../effects/aftermath.js';
 import { checkDraft } from '../effects/invariants.js';
-import type { Workshop } from '../workshop.js';
+import type { Workbench } from '../workbench.js';
 import { stablePrompt, taskPrompt, type Assignment } from './briefing.js';
 import type { Conclusion, Desk } from './desk.js';
 
@@ -33,7 +33,7 @@ export class LeafAgent {
   #split: Split | undefined;
 
   constructor(
-    private readonly shop: Workshop,
+    private readonly shop: Workbench,
     private readonly posting: Posting,
   ) {}
 
@@ -105,7 +105,7 @@ export class LeafAgent {
 }
 
 export async function siteOf(
-  shop: Workshop,
+  shop: Workbench,
   workspace: Workspace,
   leaf: Leaf | null,
 ): Promise<Site> {

@@ -11,7 +11,7 @@ import {
 } from '../../domain/agent/money.js';
 import type { AgentEnd, Toll } from '../../domain/agent/thread.js';
 import { must, narrow } from '../../domain/collections.js';
-import { requests, type Request } from '../../domain/gate/requests.js';
+import { requests } from '../../domain/gate/requests.js';
 import type { Amounts } from '../../domain/gate/verdicts.js';
 import { plainFailure } from '../../domain/work.js';
 import type { Completion } from '../../services/models/model.js';
@@ -66,14 +66,11 @@ export async function callModel(
   if (allowed < least) return OUT_OF_ALLOWANCE;
 
   const keeper = await shop.gatekeeper();
-  let outputLimit = least;
   let answer: Answer | undefined;
-  const request = (): Request => {
-    const affordable = outputWithin(keeper.roomFor(leaf), size.most, rates);
-    outputLimit = Math.max(least, Math.min(longest, allowed, affordable));
-    return requests.model(leaf, model.name, worstCase(size.most, outputLimit, rates));
-  };
-  const verdict = await keeper.call(request, signal, async () => {
+  const stretch = { inputTokens: size.most, least, most: Math.min(longest, allowed), rates };
+  const request = requests.model(leaf, model.name, worstCase(size.most, least, rates), stretch);
+  const verdict = await keeper.call(request, signal, async (worst) => {
+    const outputLimit = must(worst.llm_tokens) - size.most;
     const flight = new Flight(signal);
     const completion = await model
       .complete(call.prompt, {
@@ -91,7 +88,7 @@ export async function callModel(
     answer =
       completion.kind === 'reply'
         ? settle(caller, call, completion, { ...size, outputLimit })
-        : unanswered(completion, worstCase(size.most, outputLimit, rates));
+        : unanswered(completion, worst);
     return { used: answer.used, failed: completion.kind !== 'reply' };
   });
   signal.throwIfAborted();

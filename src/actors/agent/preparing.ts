@@ -132,7 +132,7 @@ async function steer(
 ): Promise<Outcome> {
   const said = (output: string): ToolResult => ({ output, failed: false });
   if (tool === delegateTool) {
-    const room = (await desk.shop.gatekeeper()).roomFor(desk.leaf);
+    const room = await (await desk.shop.gatekeeper()).roomFor(desk.leaf);
     const heritable = usable.filter((one) => one !== desk.conclusion?.tool);
     const child = subAgentMemo(
       delegateTool.schema.parse(call.input),

@@ -4,15 +4,18 @@ import { namePattern } from '../../domain/settings/sandbox.js';
 import type { Settings } from '../../domain/settings/schema.js';
 import { hasAgents } from '../../domain/settings/workers.js';
 import { withAllWorkers } from '../../domain/turns.js';
-import type { HostedPlan } from '../plan-enclosure.js';
+import type { Tenant } from '../tenant.js';
 
 export type Redact = (text: string) => string;
 
-/** Keeps keys from the models of a plan, and from the code that they write. A plan of commands has neither. */
+/**
+ * Keeps keys from the models of a plan, and from the code that they write. A plan of commands has
+ * neither, but a node keeps its keys from every plan.
+ */
 export class Secrets {
   #redact: Promise<Redact> | undefined;
 
-  constructor(private readonly plan: HostedPlan) {}
+  constructor(private readonly plan: Tenant) {}
 
   /** The sandbox withholds these too, but there may be none. */
   withheldFrom(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
@@ -27,12 +30,13 @@ export class Secrets {
   }
 
   get #settings(): Settings {
-    const { status, tree } = this.plan.writer.record;
+    const { status, tree } = this.plan.record;
     return withAllWorkers(status.config.settings, tree);
   }
 
   get #areAtRisk(): boolean {
     return (
+      this.plan.isGuest ||
       hasAgents(this.#settings.workers) ||
       (this.#settings.strategy.model ?? judgeOf(this.#settings)) !== undefined
     );

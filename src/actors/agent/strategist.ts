@@ -198,7 +198,8 @@ export class Strategist {
   }
 
   async #allowance(agents: number): Promise<Amounts> {
-    const room = share((await this.shop.gatekeeper()).roomFor(null), BUDGET_SHARE / agents);
+    const keeper = await this.shop.gatekeeper();
+    const room = share(await keeper.roomFor(null), BUDGET_SHARE / agents);
     return { ...room, tool_calls: Math.min(this.#mostCalls, must(room.tool_calls)) };
   }
 

@@ -2,7 +2,7 @@ import { objection, sideEffectsOf } from '../../domain/prevention/calls.js';
 import type { Suspicion } from '../../domain/prevention/findings.js';
 import type { Leaf } from '../../domain/work.js';
 import type { Capture } from '../../services/workspace/workspace.js';
-import type { Workshop } from '../workshop.js';
+import type { Workbench } from '../workbench.js';
 
 export interface Aftermath {
   leaf: Leaf;
@@ -15,7 +15,7 @@ export interface Aftermath {
 
 /** What the write scope, the action and the strategy have against the work in a workspace. */
 export async function objectionsTo(
-  shop: Workshop,
+  shop: Workbench,
   { leaf, base, capture, isChosen, stage }: Aftermath,
 ): Promise<Suspicion[]> {
   const stray = shop.checkWrites(leaf, capture.written);

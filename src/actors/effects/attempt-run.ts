@@ -1,3 +1,5 @@
+import type { AttemptInput, AttemptResult } from '../../domain/attempt.js';
+import type { Hearing } from '../../domain/cluster/tasks.js';
 import { must, narrow } from '../../domain/collections.js';
 import type { PlanFact } from '../../domain/facts.js';
 import { requests } from '../../domain/gate/requests.js';
@@ -22,20 +24,19 @@ import {
   type Subject,
 } from '../../domain/work.js';
 import type { AgentOutput } from '../../machines/agent-setup.js';
-import type { AttemptInput, AttemptResult, Work } from '../../machines/attempt.js';
+import type { Work } from '../../machines/attempt.js';
 import type { CommandRun } from '../../services/shell/shell.js';
 import type { Workspace } from '../../services/workspace/workspace.js';
 import { Draft } from '../agent/draft.js';
 import { LeafAgent, type Posting } from '../agent/leaf-agent.js';
-import type { Workshop } from '../workshop.js';
+import type { Workbench } from '../workbench.js';
 import { objectionsTo } from './aftermath.js';
 import { pathsFor } from './command-paths.js';
-import type { Groundwork } from './groundwork.js';
 import { checkChange } from './invariants.js';
 import { resultOfNoChange } from './no-change.js';
 import { OutsideRun } from './outside-run.js';
 import { startOf } from './starting.js';
-import { failureOf, validate, type Hearing } from './validation.js';
+import { failureOf, validate } from './validation.js';
 
 /** The effects of one attempt, and what it holds between them. */
 export class AttemptRun {
@@ -56,7 +57,7 @@ export class AttemptRun {
   #freeCore: (() => void) | undefined;
 
   constructor(
-    private readonly shop: Workshop,
+    private readonly shop: Workbench,
     private readonly input: AttemptInput,
   ) {
     this.#base = this.#start = input.base;
@@ -75,10 +76,10 @@ export class AttemptRun {
     return step;
   }
 
-  async takeWorkspace(signal: AbortSignal, groundwork: Groundwork): Promise<boolean> {
+  async takeWorkspace(signal: AbortSignal): Promise<boolean> {
     await this.shop.writer.flushed();
     signal.throwIfAborted();
-    this.#base = await groundwork.baseOf(this.input);
+    this.#base = await this.shop.premises.groundwork.baseOf(this.input);
     this.#start = await startOf(this.shop, this.input, this.#base);
     if (this.input.worker.kind !== 'command')
       this.#draft = await Draft.open(this.shop, this.input, this.#base, this.#start);

@@ -1,4 +1,5 @@
 import type { Hunt } from '../../domain/batching.js';
+import type { Objection } from '../../domain/cluster/tasks.js';
 import { must } from '../../domain/collections.js';
 import type { QueueEntry } from '../../domain/entries.js';
 import { namedIn } from '../../domain/output.js';
@@ -7,7 +8,6 @@ import { importsOf } from '../../domain/strategy/cycles.js';
 import type { Paths } from '../../domain/work.js';
 import type { Workshop } from '../workshop.js';
 import { scanAt } from './imports.js';
-import type { Objection } from './validation.js';
 
 /** Further down, an output names the callers of callers. */
 const MAX_TRACED_FILES = 3;

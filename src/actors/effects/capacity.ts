@@ -10,6 +10,11 @@ export function watchCapacity(shop: Workshop): CallbackActorLogic<EventObject> {
   return fromCallback(({ sendBack }) => {
     let [lastSlots, hasWarned, isWatching] = [0, false, true];
     const measure = async (): Promise<void> => {
+      // A node takes no more than it has slots for.
+      if (await shop.services.cluster()) {
+        clearInterval(timer);
+        return sendBack({ type: 'CAPACITY', slots: shop.settings.execution.max_parallel_subplans });
+      }
       const pool = await shop.pool();
       // A disk that cannot be measured limits nothing. If it is broken, the leaves say so.
       const workspaces = await pool.room().catch(() => Infinity);

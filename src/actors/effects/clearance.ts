@@ -1,6 +1,7 @@
 import { must } from '../../domain/collections.js';
 import { forecast } from '../../domain/gate/forecast.js';
-import { requests, type Request } from '../../domain/gate/requests.js';
+import type { Request } from '../../domain/gate/request.js';
+import { requests } from '../../domain/gate/requests.js';
 import type { GateVerdict } from '../../domain/gate/verdicts.js';
 import { UNTOUCHED } from '../../domain/paths.js';
 import { withAllWorkers } from '../../domain/turns.js';

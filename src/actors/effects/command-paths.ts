@@ -1,18 +1,11 @@
 import { posix } from 'node:path';
 
+import type { BasedPaths } from '../../domain/cluster/tasks.js';
 import { groupBy, unique } from '../../domain/collections.js';
 import { joinPaths } from '../../domain/paths.js';
 import { placeholdersIn } from '../../domain/placeholders.js';
-import type { Paths } from '../../domain/work.js';
 import type { CommandPaths } from '../../services/shell/shell.js';
 import type { Workspace } from '../../services/workspace/workspace.js';
-
-/** Paths, and the commit that holds their originals. */
-export interface BasedPaths extends Paths {
-  base: string;
-  /** Takes the place of `base`. */
-  originals?: string;
-}
 
 /** The paths for a command. If it asks for `{original}`, those files are put beside the workspace. */
 export async function pathsFor(

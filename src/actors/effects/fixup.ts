@@ -1,35 +1,33 @@
+import type { TaskInput, TaskOutput } from '../../domain/cluster/tasks.js';
+import { must } from '../../domain/collections.js';
 import { requests } from '../../domain/gate/requests.js';
 import { fillingsOf } from '../../domain/placeholders.js';
 import { planRefs } from '../../domain/refs.js';
 import { checkProtected, matchProtected } from '../../domain/scope.js';
 import { deletionsOf, joinPaths } from '../../domain/paths.js';
-import type { Change, Failure } from '../../domain/work.js';
-import type { Workshop } from '../workshop.js';
+import type { Failure } from '../../domain/work.js';
+import type { Task, Workshop } from '../workshop.js';
 import { pathsFor } from './command-paths.js';
-import { endOf, failureOf, objectionToSetup, type Objection } from './validation.js';
+import { endOf, failureOf, objectionToSetup } from './validation.js';
 
-export interface Fixed {
-  /** The merged commit, or one on it that holds what the fixup did. */
-  head: string;
-  objection: Objection | null;
-}
+type Fixed = TaskOutput<'fixup'>;
 
-/** Runs `steps.fixup` on `merged`, which is `changes` on top of `onto`. `name` is the ref to move. */
+/** Runs `steps.fixup` on a batch, if there is one and it has anything to work on. */
 export async function fixUp(
   shop: Workshop,
   signal: AbortSignal,
-  {
-    onto,
-    merged,
-    changes,
-    name,
-  }: { onto: string; merged: string; changes: readonly Change[]; name: string },
+  batch: TaskInput<'fixup'>,
 ): Promise<Fixed> {
+  const command = shop.settings.steps.fixup;
+  const isDue = command !== undefined && fillingsOf(command, joinPaths(batch.changes)).length > 0;
+  return isDue
+    ? shop.perform('fixup', runFixup, batch, signal)
+    : { head: batch.merged, objection: null };
+}
+
+export const runFixup: Task<'fixup'> = (shop, signal, { onto, merged, changes, name }) => {
   const { settings, writer, record } = shop;
-  const command = settings.steps.fixup;
-  if (command === undefined || fillingsOf(command, joinPaths(changes)).length === 0) {
-    return { head: merged, objection: null };
-  }
+  const command = must(settings.steps.fixup);
   const timeoutSeconds = settings.execution.subplan_timeout_seconds;
   // The batch's own lock files may be what the fixup is there to repair.
   return shop
@@ -55,7 +53,11 @@ export async function fixUp(
       const capture = await workspace.capture(`${planRefs(record.id)}/${name}`, signal);
       if (!capture) return { head: merged, objection: null };
       const deletions = deletionsOf(capture);
-      (await shop.gatekeeper()).enforce(requests.footprint(null, 'the fixup', capture, deletions));
+      const keeper = await shop.gatekeeper();
+      const violation = keeper.violationIn(
+        requests.footprint(null, 'the fixup', capture, deletions),
+      );
+      if (violation) keeper.trip(violation);
       if (deletions.length > 0) writer.write({ type: 'FIXUP_DELETED', data: { paths: deletions } });
       const failure = checkProtected(matchProtected(settings.scope), 'the fixup', capture.written);
       return failure ? objecting(failure) : { head: capture.commit, objection: null };
@@ -64,4 +66,4 @@ export async function fixUp(
       head: merged,
       objection: objectionToSetup(shop, error, signal),
     }));
-}
+};

@@ -9,7 +9,7 @@ import { listSome } from '../../domain/wording.js';
 import { describeFailure, type Failure, type Leaf, type Range } from '../../domain/work.js';
 import type { FileAddition } from '../../services/git/additions.js';
 import { judgeTexts } from '../agent/judging.js';
-import type { Workshop } from '../workshop.js';
+import type { Workbench } from '../workbench.js';
 
 /** A change, and the invariants that it is to be judged by. */
 export interface Inspection extends Range {
@@ -26,7 +26,7 @@ const UNJUDGED: Judged = { status: 'unchecked', message: 'another invariant is b
 
 /** A verdict for each invariant, in their order. A model is paid only for a change that breaks no other. */
 export async function inspect(
-  shop: Workshop,
+  shop: Workbench,
   signal: AbortSignal,
   inspection: Inspection,
 ): Promise<InvariantVerdict[]> {
@@ -69,7 +69,7 @@ export async function inspect(
 
 /** Has a model judge the change without the files in which these invariants are waived. */
 async function judgeRest(
-  shop: Workshop,
+  shop: Workbench,
   signal: AbortSignal,
   inspection: Inspection,
 ): Promise<Judged[]> {
@@ -85,7 +85,7 @@ async function judgeRest(
 }
 
 async function judgeLines(
-  { services }: Workshop,
+  { services }: Workbench,
   invariant: Invariant,
   paths: readonly string[],
   additions: readonly FileAddition[],

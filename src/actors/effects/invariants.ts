@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 
+import type { AttemptInput, AttemptResult } from '../../domain/attempt.js';
 import { must } from '../../domain/collections.js';
 import { changesOf } from '../../domain/entries.js';
 import { HOPELESS, MENDABLE, severest } from '../../domain/prevention/escalation.js';
@@ -20,7 +21,7 @@ import {
   type LeafChange,
   type Range,
 } from '../../domain/work.js';
-import type { AttemptInput, AttemptResult } from '../../machines/attempt.js';
+import type { Workbench } from '../workbench.js';
 import type { Workshop } from '../workshop.js';
 import { inspect, type Inspection } from './inspection.js';
 import type { Stack } from './rebuilding.js';
@@ -42,7 +43,7 @@ function violationsIn(
 
 /** How an agent's work so far breaks the invariants that need no command and no model. */
 export async function checkDraft(
-  shop: Workshop,
+  shop: Workbench,
   signal: AbortSignal,
   leaf: Leaf,
   range: Range,
@@ -57,7 +58,7 @@ export async function checkDraft(
 
 /** A change that breaks an invariant goes to the next attempt. After the last, it goes to a person or fails. */
 export async function checkChange(
-  shop: Workshop,
+  shop: Workbench,
   signal: AbortSignal,
   { leaf, isLast }: AttemptInput,
   { change, run }: { change: Change } & Pick<Inspection, 'run'>,

@@ -1,4 +1,5 @@
 import { sift, type Trial } from '../../domain/batching.js';
+import type { Hearing, Objection } from '../../domain/cluster/tasks.js';
 import { groupBy } from '../../domain/collections.js';
 import type { QueueEntry } from '../../domain/entries.js';
 import { validationName, type Validation } from '../../domain/settings/schema.js';
@@ -7,7 +8,7 @@ import type { Failure, Judgement, Verdict } from '../../domain/work.js';
 import type { Workshop } from '../workshop.js';
 import { blamed } from './blame.js';
 import { fixUp } from './fixup.js';
-import { validateCommit, type Hearing, type Objection } from './validation.js';
+import { validateCommit } from './validation.js';
 
 interface Where {
   onto: string;
@@ -17,7 +18,7 @@ interface Where {
   onComposed?: (head: string) => void;
 }
 
-type Rules = Pick<Hearing, 'validations' | 'tolerates'>;
+type Rules = Pick<Hearing, 'validations' | 'tolerated'>;
 
 /** A validation that was expected to fail judges nothing until it has passed once, and all from then on. */
 export function tryBatch(
@@ -26,11 +27,10 @@ export function tryBatch(
   { head, batch, ...where }: { head: string; batch: QueueEntry[] } & Omit<Where, 'onto'>,
 ): Promise<Trial> {
   const { greenSince } = shop.record;
-  return trial(shop, signal, { ...where, onto: head }, batch, {
-    validations: validationsFor.merge(shop.settings),
-    tolerates: (validation) =>
-      isExpectedToFail(validation) && !greenSince.has(validationName(validation)),
-  });
+  const validations = validationsFor.merge(shop.settings);
+  const expected = validations.filter(isExpectedToFail).map(validationName);
+  const tolerated = expected.filter((name) => !greenSince.has(name));
+  return trial(shop, signal, { ...where, onto: head }, batch, { validations, tolerated });
 }
 
 export async function tryAlone(
@@ -86,14 +86,15 @@ async function trial(
   };
   if (merged.length === 0) return result;
 
-  const fixed = await fixUp(shop, signal, { ...where, merged: composed, changes });
+  const { onto, name } = where;
+  const fixed = await fixUp(shop, signal, { onto, name, merged: composed, changes });
   if (!fixed.objection) where.onComposed?.(fixed.head);
   const hearings = [...groupHearings(shop, merged), { stage: 'merge' as const, changes, ...rules }];
   const { objection, green } = fixed.objection
     ? { objection: fixed.objection, green: [] }
     : await validateCommit(shop, signal, fixed.head, hearings);
   if (!objection) return { ...result, head: fixed.head, fixed: fixed.head !== composed, green };
-  const lead = await findLead(shop, merged, objection);
+  const lead = await findLead(shop, merged, objection, hearings[objection.hearing ?? -1]);
   return { ...result, head: fixed.head, failure: objection.failure, lead };
 }
 
@@ -129,13 +130,13 @@ async function findLead(
   shop: Workshop,
   merged: readonly QueueEntry[],
   objection: Objection,
+  hearing: Hearing | undefined,
 ): Promise<QueueEntry | null> {
   const [named] = await blamed(
     shop,
     merged.flatMap(({ changes }) => changes),
     objection,
   );
-  const { hearing } = objection;
   const suspect = named ?? (hearing?.stage === 'group' ? hearing.changes[0] : undefined);
   return merged.find(({ changes }) => changes.some((change) => change === suspect)) ?? null;
 }

@@ -1,13 +1,13 @@
+import type { AttemptInput, AttemptResult } from '../../domain/attempt.js';
 import { listSome } from '../../domain/wording.js';
 import { plainFailure, type Paths } from '../../domain/work.js';
-import type { AttemptInput, AttemptResult } from '../../machines/attempt.js';
-import type { Workshop } from '../workshop.js';
+import type { Workbench } from '../workbench.js';
 
 const GAVE_UP = 'the worker changed nothing, though ';
 
 /** A model that leaves all as it was has failed, if there were files to make or a failure to mend. */
 export async function resultOfNoChange(
-  shop: Workshop,
+  shop: Workbench,
   { worker, leaf, goal, ...input }: AttemptInput,
   base: string,
   { outputs }: Paths,

@@ -1,11 +1,12 @@
 import { newMemo, summaryOf, withReply, withResult, type Memo } from '../../domain/agent/memo.js';
 import type { Pause } from '../../domain/agent/thread.js';
+import type { AttemptResult } from '../../domain/attempt.js';
 import { must } from '../../domain/collections.js';
-import { requests, type Request } from '../../domain/gate/requests.js';
+import type { Request } from '../../domain/gate/request.js';
+import { requests } from '../../domain/gate/requests.js';
 import { excerptOf } from '../../domain/output.js';
 import type { AgentWorker } from '../../domain/settings/workers.js';
 import { clip } from '../../domain/wording.js';
-import type { AttemptResult } from '../../machines/attempt.js';
 import type {
   OutsideEnd,
   Permission,
@@ -16,7 +17,7 @@ import { stablePrompt, taskPrompt, type Assignment } from '../agent/briefing.js'
 import { additionsBy, objectionTo } from '../agent/call-request.js';
 import { pauseFor } from '../agent/calling.js';
 import type { Redact } from '../agent/secrets.js';
-import type { Workshop } from '../workshop.js';
+import type { Workbench } from '../workbench.js';
 
 /** An outside agent reads files by itself, so its prompt needs only a start. */
 const CONTEXT_TOKENS = 48_000;
@@ -34,7 +35,7 @@ export class OutsideRun {
   #memo: Memo;
 
   constructor(
-    private readonly shop: Workshop,
+    private readonly shop: Workbench,
     private readonly posting: OutsidePosting,
   ) {
     this.#memo = posting.draft.memos[0] ?? newMemo(shop.record.goal);

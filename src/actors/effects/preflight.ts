@@ -4,11 +4,13 @@ import type { Prompt } from '../../domain/agent/conversation.js';
 import { groupBy } from '../../domain/collections.js';
 import { enforced, isAbout, judgeOf } from '../../domain/prevention/invariants.js';
 import { Problem } from '../../domain/problem.js';
-import { modelsAmong } from '../../domain/settings/workers.js';
+import { commandsAmong, modelsAmong } from '../../domain/settings/workers.js';
 import { withAllWorkers } from '../../domain/turns.js';
 import { claimsOf } from '../../domain/work.js';
 import { callModel } from '../agent/model-call.js';
-import type { Workshop } from '../workshop.js';
+import type { Workbench } from '../workbench.js';
+import type { Task, Workshop } from '../workshop.js';
+import { objectionToSetup } from './validation.js';
 
 const PROBE: Prompt = {
   stable: 'Say OK.',
@@ -20,12 +22,40 @@ const PROBE_OUTPUT_TOKENS = 16;
 /** A local server may have to load the model first. */
 const PROBE_TIMEOUT_MS = 180_000;
 
-/** One clear error for a model or an agent that cannot work, in place of the same failure in every leaf. */
-export async function checkWorkers(
-  shop: Workshop,
-  base: string,
-  signal: AbortSignal,
-): Promise<void> {
+/** One clear error for a command, a model or an agent that cannot work, in place of the same in every leaf. */
+export const preflight: Task<'preflight'> = async (shop, signal, { base, withWorkers }) => {
+  try {
+    await checkCommands(shop, base, signal);
+    if (withWorkers) await checkWorkers(shop, base, signal);
+    return { objection: null };
+  } catch (error) {
+    return { objection: objectionToSetup(shop, error, signal) };
+  }
+};
+
+async function checkCommands(shop: Workbench, base: string, signal: AbortSignal): Promise<void> {
+  const { services, settings } = shop;
+  const { before, fixup, after } = settings.steps;
+  const hasBefore = before !== undefined;
+  await shop.inWorkspace(base, { signal }, async (workspace) => {
+    const place = shop.placeIn(workspace);
+    const check = async (command: string | undefined, mayBeMade: boolean): Promise<void> => {
+      if (command !== undefined) await services.shell.check(command, place, mayBeMade);
+    };
+    await check(before, false);
+    for (const command of commandsAmong(withAllWorkers(settings, shop.record.tree).workers))
+      await check(command, hasBefore);
+    for (const command of [settings.scope.done_when, fixup]) await check(command, hasBefore);
+    await check(after, true);
+    for (const { run, required, baseline } of settings.validations) {
+      if (required) await check(run, hasBefore || baseline !== 'pass');
+    }
+    for (const invariant of enforced(settings, 'apply'))
+      await check(invariant.check, hasBefore || invariant.when === 'apply');
+  });
+}
+
+async function checkWorkers(shop: Workbench, base: string, signal: AbortSignal): Promise<void> {
   const { services, kit } = shop;
   const settings = withAllWorkers(shop.settings, shop.record.tree);
   await checkModels(shop, modelsAmong(settings.workers), signal);
@@ -57,7 +87,7 @@ export async function checkInvariants(shop: Workshop, signal: AbortSignal): Prom
 }
 
 export async function checkModels(
-  shop: Workshop,
+  shop: Workbench,
   names: readonly string[],
   signal: AbortSignal,
 ): Promise<void> {
@@ -65,7 +95,7 @@ export async function checkModels(
 }
 
 /** Listings miss aliases, and some servers have none. A call of a few tokens then settles it. */
-async function checkModel(shop: Workshop, name: string, signal: AbortSignal): Promise<void> {
+async function checkModel(shop: Workbench, name: string, signal: AbortSignal): Promise<void> {
   if (shop.kit.checked.has(`model ${name}`)) return;
   const model = await shop.kit.model(name);
   if (!(await model.isListed(signal))) {

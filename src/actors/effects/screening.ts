@@ -1,4 +1,5 @@
 import { sift, type Sifting } from '../../domain/batching.js';
+import type { Objection } from '../../domain/cluster/tasks.js';
 import { halves, must } from '../../domain/collections.js';
 import { isStale, type QueueEntry } from '../../domain/entries.js';
 import { checkProtected, matchProtected } from '../../domain/scope.js';
@@ -6,7 +7,7 @@ import { validationsFor } from '../../domain/validations.js';
 import type { LeafChange, Verdict } from '../../domain/work.js';
 import type { Workshop } from '../workshop.js';
 import { blamed } from './blame.js';
-import { validateCommit, type Objection } from './validation.js';
+import { validateCommit } from './validation.js';
 
 /**
  * Runs the leaf validations that judge many changes at once, and splits a failing set until each

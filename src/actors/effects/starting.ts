@@ -1,14 +1,14 @@
+import type { AttemptInput } from '../../domain/attempt.js';
 import { Problem } from '../../domain/problem.js';
 import { planRefs } from '../../domain/refs.js';
 import { listSome } from '../../domain/wording.js';
 import type { Range } from '../../domain/work.js';
-import type { AttemptInput } from '../../machines/attempt.js';
 import type { Repository } from '../../services/git/repository.js';
-import type { Workshop } from '../workshop.js';
+import type { Workbench } from '../workbench.js';
 
 /** The commit that an attempt's workspace starts from. For a leaf that was never corrected, it is `base`. */
 export async function startOf(
-  shop: Workshop,
+  shop: Workbench,
   { leaf: { id, start, by_hand }, epoch }: AttemptInput,
   base: string,
 ): Promise<string> {

@@ -1,36 +1,17 @@
-import type { FactOf, PlanFact } from '../../domain/facts.js';
+import type { Hearing, Objection, TaskOutput } from '../../domain/cluster/tasks.js';
+import type { PlanFact } from '../../domain/facts.js';
 import { excerptOf } from '../../domain/output.js';
 import { fillingsOf } from '../../domain/placeholders.js';
 import { validationName, type Validation } from '../../domain/settings/schema.js';
-import type { Failure, Leaf } from '../../domain/work.js';
+import { isExpectedToFail } from '../../domain/validations.js';
+import type { Failure } from '../../domain/work.js';
 import type { CommandJob, CommandRun } from '../../services/shell/shell.js';
 import { SetupFailed, type Workspace } from '../../services/workspace/workspace.js';
-import type { Workshop } from '../workshop.js';
-import { pathsFor, type BasedPaths } from './command-paths.js';
+import type { Workbench } from '../workbench.js';
+import type { Task, Workshop } from '../workshop.js';
+import { pathsFor } from './command-paths.js';
 
-/** Validations, and what they are to judge. */
-export interface Hearing {
-  stage: FactOf<'VALIDATION_RAN'>['data']['stage'];
-  validations: readonly Validation[];
-  changes: readonly BasedPaths[];
-  about?: { leaf?: Leaf; group?: string | null };
-  /** Validations whose failure is expected, and so objects to nothing. */
-  tolerates?: (validation: Validation) => boolean;
-}
-
-export interface Objection {
-  /** The name of the validation that failed. */
-  name: string;
-  output: string;
-  failure: Failure;
-  hearing?: Hearing;
-}
-
-export interface Findings {
-  objection: Objection | null;
-  /** The tolerated validations that passed. */
-  green: string[];
-}
+export type Findings = TaskOutput<'validation'>;
 
 interface Sitting {
   workspace: Workspace;
@@ -40,22 +21,22 @@ interface Sitting {
 
 /** Runs validations until a required one fails. The others come last, since they decide nothing. */
 export async function validate(
-  shop: Workshop,
+  shop: Workbench,
   hearings: readonly Hearing[],
   { workspace, signal, record }: Sitting,
 ): Promise<Findings> {
   const green: string[] = [];
-  for (const hearing of hearings) {
-    const { stage, changes, about, tolerates } = hearing;
+  for (const [at, hearing] of hearings.entries()) {
+    const { stage, changes, about, tolerated } = hearing;
     for (const validation of hearing.validations.toSorted((a, b) => +b.required - +a.required)) {
       const paths = await pathsFor(validation.run, workspace, changes);
       if (fillingsOf(validation.run, paths).length === 0) continue;
       const job = { place: shop.placeIn(workspace, about), paths, signal };
       const run = await runWithRetries(shop, validation, job, { stage, record });
-      if (tolerates?.(validation)) {
+      if (isExpectedToFail(validation) && tolerated?.includes(validationName(validation))) {
         if (run.exitCode === 0) green.push(validationName(validation));
       } else if (run.exitCode !== 0 && validation.required) {
-        return { objection: { ...objectionOf(shop, validation, run), hearing }, green };
+        return { objection: { ...objectionOf(shop, validation, run), hearing: at }, green };
       }
     }
   }
@@ -69,27 +50,33 @@ export async function validateCommit(
   commit: string,
   hearings: readonly Hearing[],
 ): Promise<Findings> {
-  const due = hearings.filter(({ validations }) => validations.length > 0);
-  if (due.length === 0) return { objection: null, green: [] };
+  return hearings.some(isDue)
+    ? shop.perform('validation', holdHearings, { commit, hearings }, signal)
+    : { objection: null, green: [] };
+}
+
+const isDue = ({ validations }: Hearing): boolean => validations.length > 0;
+
+export const holdHearings: Task<'validation'> = (shop, signal, { commit, hearings }) => {
   const record = (fact: PlanFact): void => shop.writer.write(fact);
-  const emptyCaches = due.some(({ stage }) => stage === 'final');
+  const emptyCaches = hearings.some((hearing) => isDue(hearing) && hearing.stage === 'final');
   return shop
     .inWorkspace(commit, { signal, emptyCaches }, async (workspace) => {
       const freeCore = await shop.services.cores.take(signal);
-      return validate(shop, due, { workspace, signal, record }).finally(freeCore);
+      return validate(shop, hearings, { workspace, signal, record }).finally(freeCore);
     })
     .catch((error: unknown) => ({ objection: objectionToSetup(shop, error, signal), green: [] }));
-}
+};
 
 /** A change to a manifest can break the set-up, and is then judged like any other bad change. */
-export function objectionToSetup(shop: Workshop, error: unknown, signal: AbortSignal): Objection {
+export function objectionToSetup(shop: Workbench, error: unknown, signal: AbortSignal): Objection {
   if (!(error instanceof SetupFailed) || signal.aborted) throw error;
   const failure = failureOf(shop, 'validation', 'workspace.setup failed', error.run);
   return { name: 'workspace.setup', output: error.run.output, failure };
 }
 
 export function failureOf(
-  { writer }: Workshop,
+  { writer }: Workbench,
   kind: Failure['kind'],
   message: string,
   { output }: CommandRun,
@@ -103,14 +90,14 @@ export function endOf({ exitCode }: CommandRun, timeoutSeconds: number): string 
     : `failed with exit code ${exitCode}`;
 }
 
-function objectionOf(shop: Workshop, validation: Validation, run: CommandRun): Objection {
+function objectionOf(shop: Workbench, validation: Validation, run: CommandRun): Objection {
   const name = validationName(validation);
   const message = `\`${name}\` ${endOf(run, validation.timeout_seconds)}`;
   return { name, output: run.output, failure: failureOf(shop, 'validation', message, run) };
 }
 
 async function runWithRetries(
-  shop: Workshop,
+  shop: Workbench,
   validation: Validation,
   job: CommandJob,
   { stage, record }: Pick<Hearing, 'stage'> & Pick<Sitting, 'record'>,

@@ -44,7 +44,7 @@ function detailOf({ type, data }: PlanFact): string | undefined {
     case 'WORKER_RAN':
     case 'VALIDATION_RAN': {
       const end = data.exit_code === null ? 'stopped' : `exit ${data.exit_code}`;
-      return `${'stage' in data ? `${data.stage}: ` : ''}${'name' in data ? data.name : 'fixup'} (${end}, ${data.duration_ms} ms)`;
+      return `${'stage' in data ? `${data.stage}: ` : ''}${'name' in data ? data.name : 'fixup'} (${end}, ${data.duration_ms} ms${data.node ? `, on ${data.node}` : ''})`;
     }
     case 'ATTEMPT_FAILED':
     case 'CHANGE_REJECTED':

@@ -12,6 +12,15 @@ export type AgentPhase = z.infer<typeof phaseSchema>;
 const level = z.int();
 const log = z.string().nullable();
 
+/** `snapshot` is a commit on `base`. `summary` and `memos` are bodies, as are the memos' results and inputs. */
+export const checkpointedSchema = z.object({
+  worker: z.string(),
+  base: z.string(),
+  snapshot: z.string(),
+  summary: z.string(),
+  memos: z.string(),
+});
+
 /** What agents do. A leaf's carry its id, and the strategist's carry none. */
 export const agentFactSchemas = [
   fact('AGENT_TRANSITIONED', { level, from: phaseSchema, to: phaseSchema }),
@@ -42,14 +51,7 @@ export const agentFactSchemas = [
   }),
   /** These have passed the gate as a call, so nobody is asked about them again in the change. */
   fact('DELETION_CLEARED', { paths: z.array(z.string()) }),
-  /** `snapshot` is a commit on `base`. `summary` and `memos` are bodies, as are the memos' results and inputs. */
-  fact('AGENT_CHECKPOINTED', {
-    worker: z.string(),
-    base: z.string(),
-    snapshot: z.string(),
-    summary: z.string(),
-    memos: z.string(),
-  }),
+  fact('AGENT_CHECKPOINTED', checkpointedSchema.shape),
   fact('AGENT_RESUMED', { snapshot: z.string() }),
   /** `log` is the patch from the draft to the final. */
   fact('AGENT_REFLECTED', { draft: z.string(), final: z.string(), changed: z.boolean(), log }),

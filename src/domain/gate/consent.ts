@@ -4,7 +4,7 @@ import { must } from '../collections.js';
 import type { PlanRecord } from '../records/plan.js';
 import { coversTool } from '../tools.js';
 import { count } from '../wording.js';
-import type { Question, Request } from './requests.js';
+import type { Question, Request } from './request.js';
 import type { Approval, GateVerdict } from './verdicts.js';
 
 const ALLOW = { kind: 'allow' } as const;

@@ -3,23 +3,16 @@ import { MENDABLE, severest } from '../prevention/escalation.js';
 import { graded, type Graded } from '../prevention/findings.js';
 import { breachBy, enforced, violation } from '../prevention/invariants.js';
 import type { PlanRecord } from '../records/plan.js';
-import type { SandboxStatus } from '../settings/sandbox.js';
 import { interceptor } from '../shell/interceptor.js';
-import { readLine, type ShellLine } from '../shell/line.js';
 import { UNKNOWN_TOOL } from '../tools.js';
-import type { Leaf } from '../work.js';
 import { consentFor, type Concern } from './consent.js';
-import { Denylist, type Whereabouts } from './denylist.js';
 import { enoughOf } from './forecast.js';
 import { ledgerOf, type Draw, type Ledger } from './ledger.js';
-import { Policies, type Cap, type Policy } from './policy.js';
-import { remedyForCap, remedyForDenial } from './remedies.js';
-import type { Request } from './requests.js';
+import { Lookout, type Surroundings } from './lookout.js';
+import type { Cap, Policy } from './policy.js';
+import { remedyForCap } from './remedies.js';
+import type { Request } from './request.js';
 import type { GateVerdict, Violation } from './verdicts.js';
-
-export interface Surroundings extends Whereabouts {
-  sandbox: SandboxStatus;
-}
 
 /** `wait`: it may fit the budget once the work in flight has settled. */
 export type Ruling = GateVerdict | { kind: 'wait' };
@@ -27,51 +20,29 @@ export type Ruling = GateVerdict | { kind: 'wait' };
 const NO_SANDBOX: Concern = { kind: 'no sandbox', reason: 'No sandbox works on this machine.' };
 
 /** The one place that every action passes. It only judges: the caller reserves and records. */
-export class Gate {
-  readonly policies: Policies;
+export class Gate extends Lookout {
   readonly ledger: Ledger;
-  readonly #denylist: Denylist;
   readonly #intercept: ReturnType<typeof interceptor>;
-  /** The user's commands, which are few and are judged for every leaf. */
-  readonly #lines = new Map<string, ShellLine>();
 
   constructor(
     private readonly record: PlanRecord,
-    private readonly surroundings: Surroundings,
+    surroundings: Surroundings,
   ) {
-    const { config } = record.status;
-    this.policies = new Policies(config);
+    super(record, surroundings);
     this.ledger = ledgerOf(record, this.policies);
-    this.#denylist = new Denylist(surroundings);
-    this.#intercept = interceptor(config.action?.allow ?? []);
+    this.#intercept = interceptor(record.status.config.action?.allow ?? []);
   }
 
   judge(request: Request): Ruling {
-    const { leaf, tool = null, paths = [], commands = [], isChosen } = request;
+    const { leaf, tool = null, isChosen } = request;
     const policy = this.policies.for(leaf, tool);
-    const needsLines = isChosen || policy.denials.length > 0;
-    const lines = needsLines
-      ? commands.map((text) => ({ text, line: this.#read(text, isChosen) }))
-      : [];
-
-    const denied = this.#denylist.find(policy.denials, { tool, lines, paths });
+    const lines = this.linesOf(request);
+    const sighting = request.sighting ?? this.sight(request, lines);
+    const { denied } = sighting;
     if (denied) {
-      const { denial, observed } = denied;
-      const guard = `denylist.${denial.list}`;
-      if (isChosen && this.#hasTripped(guard, denial.entry))
-        return { kind: 'refuse', reason: `The guard ${guard} denies "${denial.entry}".` };
-      const remedy = remedyForDenial(this.record.id, denial);
-      const summary = denial.list === 'commands' ? `run \`${observed}\`` : request.summary;
-      return halt(
-        { ...request, summary },
-        {
-          guard,
-          level: denial.level,
-          limit: denial.entry,
-          observed,
-          remedy,
-        },
-      );
+      return isChosen && this.#hasTripped(denied)
+        ? { kind: 'refuse', reason: `The guard ${denied.guard} denies "${denied.limit}".` }
+        : { kind: 'halt', violation: denied };
     }
     const excess =
       this.#failuresInExcess(request, policy) ?? this.ledger.overdraft(this.drawsOf(request));
@@ -87,7 +58,7 @@ export class Gate {
     if (danger && (isUnread || this.record.status.config.profile.root === 'auto')) {
       return { kind: 'refuse', reason: `Safety Violation: ${danger.reason}` };
     }
-    const isExposed = isChosen && lines.length > 0 && this.surroundings.sandbox === 'unavailable';
+    const isExposed = isChosen && lines.length > 0 && sighting.isExposed;
     const [concern = null] = [
       danger && { kind: danger.rule, reason: danger.reason },
       isExposed && NO_SANDBOX,
@@ -124,27 +95,13 @@ export class Gate {
     ].map((suspicion) => graded(suspicion, config.profile));
   }
 
-  /** Whether no call of this tool could pass. */
-  denies(leaf: Leaf | null, tool: string, isReadOnly = true): boolean {
-    const { denials } = this.policies.for(leaf, tool);
-    if (leaf && objectionsToTool(this.record.status.config, tool, isReadOnly).length > 0)
-      return true;
-    return this.#denylist.find(denials, { tool, lines: [], paths: [] }) !== null;
-  }
-
-  /** Whether a listing or a search may show the file. */
-  mayShow(leaf: Leaf | null, path: string): boolean {
-    const { denials } = this.policies.for(leaf, 'file_read');
-    return !this.#denylist.find(denials, { tool: null, lines: [], paths: [`./${path}`] });
-  }
-
   drawsOf({ leaf, tool, cost = {} }: Request): Draw[] {
     return this.ledger.drawsOf(leaf, tool ?? null, cost);
   }
 
   /** A person who has seen it trip, and has gone on without loosening it, wants another way found. */
-  #hasTripped(guard: string, entry: string): boolean {
-    return this.record.pastViolations.some((seen) => seen.guard === guard && seen.limit === entry);
+  #hasTripped({ guard, limit }: Violation): boolean {
+    return this.record.pastViolations.some((seen) => seen.guard === guard && seen.limit === limit);
   }
 
   #failuresInExcess(
@@ -154,12 +111,6 @@ export class Gate {
     const cap = caps['tool_limits.max_consecutive_failures'];
     const observed = this.record.spending.failuresInARow.get(leaf?.id ?? null) ?? 0;
     return isChosen && observed >= cap.limit ? { cap, observed, isFinal: true } : null;
-  }
-
-  #read(text: string, isChosen = false): ShellLine {
-    const line = this.#lines.get(text) ?? readLine(text);
-    if (!isChosen) this.#lines.set(text, line);
-    return line;
   }
 }
 

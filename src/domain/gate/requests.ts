@@ -6,7 +6,6 @@ import { usesPaths } from '../placeholders.js';
 import { forPerson } from '../prevention/calls.js';
 import { doubtsOn } from '../prevention/decisions.js';
 import type { Suspicion } from '../prevention/findings.js';
-import type { Addition } from '../prevention/invariants.js';
 import { targetRef, type PlanRecord } from '../records/plan.js';
 import { totalOf } from '../records/tree.js';
 import { commandsOf, type Settings } from '../settings/schema.js';
@@ -19,47 +18,10 @@ import {
 import { validationsFor } from '../validations.js';
 import { branchName, clip, count, listSome, shellWord } from '../wording.js';
 import type { Change, Leaf } from '../work.js';
-import type { Amounts, Review } from './verdicts.js';
+import type { Request, Stretch } from './request.js';
+import type { Amounts } from './verdicts.js';
 
 const MAX_SHOWN_ARGUMENT_CHARS = 2000;
-
-/** An action, as the gate sees it. */
-export interface Request {
-  leaf: Leaf | null;
-  /** What it does, for a person. */
-  summary: string;
-  /** The tool that it calls or counts as. */
-  tool?: string;
-  commands?: readonly string[];
-  /** An agent chose the commands, and not the user. */
-  isChosen?: boolean;
-  paths?: readonly string[];
-  /** The most that it can use. */
-  cost?: Amounts;
-  /** A checkpoint counts it. */
-  isDecision?: boolean;
-  question?: Question;
-  /** Why it is not the leaf's to do. */
-  objection?: string;
-  /** What was found against it before it came to the gate. */
-  suspicions?: readonly Suspicion[];
-  /** For an agent's call: whether it changes nothing, the files that it writes, and the lines that it adds. */
-  isReadOnly?: boolean;
-  writes?: readonly string[];
-  additions?: readonly Addition[];
-  /** It asks under every profile. */
-  needsPerson?: boolean;
-  /** What would be put to a person is refused. */
-  cannotWait?: boolean;
-}
-
-/** How an action is put to a person. */
-export interface Question extends Review {
-  /** The names by which a profile can ask for it. The first that it does ask for is its kind. */
-  topics: readonly string[];
-  /** Tells it from every other action of its leaf. */
-  identity: string;
-}
 
 export interface Call {
   tool: string;
@@ -266,9 +228,10 @@ export const requests = {
   }),
 
   /** A call of a model, at its worst case. */
-  model: (leaf: Leaf | null, name: string, cost: Amounts): Request => ({
+  model: (leaf: Leaf | null, name: string, cost: Amounts, stretch?: Stretch): Request => ({
     leaf,
     summary: `call the model ${name}`,
     cost,
+    stretch,
   }),
 };

@@ -30,13 +30,12 @@ export const violationSchema = z.object({
 export type Violation = z.infer<typeof violationSchema>;
 
 /** What a person is shown before they answer. */
-const reviewSchema = z.object({
+export const reviewSchema = z.object({
   command: z.string().optional(),
   /** The start of those of a call that is no command. */
   arguments: z.string().optional(),
   diff: z.object({ base: z.string(), commit: z.string() }).optional(),
 });
-export type Review = z.infer<typeof reviewSchema>;
 
 export const approvalSchema = reviewSchema.extend({
   /** Made from the exact action, so that an answer holds for no other. */
@@ -57,9 +56,14 @@ export const answerSchema = z.object({
 });
 export type Answer = z.infer<typeof answerSchema>;
 
-export type GateVerdict =
-  /** `approval` is the one that it rests on, if any. */
-  | { kind: 'allow'; approval?: string }
-  | { kind: 'ask'; approval: Approval }
-  | { kind: 'refuse'; reason: string }
-  | { kind: 'halt'; violation: Violation };
+export const gateVerdictSchema = z.discriminatedUnion('kind', [
+  z.object({
+    kind: z.literal('allow'),
+    /** The one that it rests on, if any. */
+    approval: z.string().optional(),
+  }),
+  z.object({ kind: z.literal('ask'), approval: approvalSchema }),
+  z.object({ kind: z.literal('refuse'), reason: z.string() }),
+  z.object({ kind: z.literal('halt'), violation: violationSchema }),
+]);
+export type GateVerdict = z.infer<typeof gateVerdictSchema>;

@@ -17,7 +17,7 @@ export const suspicionSchema = z.object({
 });
 export type Suspicion = z.infer<typeof suspicionSchema>;
 
-const gradedSchema = suspicionSchema.extend({ severity: severitySchema });
+export const gradedSchema = suspicionSchema.extend({ severity: severitySchema });
 export type Graded = z.infer<typeof gradedSchema>;
 
 export function graded(suspicion: Suspicion, profile: { confidence_threshold: number }): Graded {

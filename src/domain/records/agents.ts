@@ -50,7 +50,7 @@ export function newAgents(): Agents {
 
 /** The checkpoint from which this worker goes on at this leaf, if it has one. */
 export function checkpointFor(
-  { checkpoints }: Agents,
+  { checkpoints }: Pick<Agents, 'checkpoints'>,
   leafId: string,
   worker: string,
   nowMs: number,

@@ -27,7 +27,7 @@ export function newFindings(): Findings {
 }
 
 export function isOnRecord(
-  { on }: Findings,
+  { on }: Pick<Findings, 'on'>,
   leafId: string | null,
   { rule, message }: Suspicion,
 ): boolean {
@@ -35,7 +35,7 @@ export function isOnRecord(
 }
 
 /** What earlier plans warn of, for the agent of a leaf or, with null, for the strategist. */
-export function warningsFor({ on }: Findings, leafId: string | null): string[] {
+export function warningsFor({ on }: Pick<Findings, 'on'>, leafId: string | null): string[] {
   const warnings = on
     .get(leafId)
     ?.filter(({ layer, false_positive }) => layer === 4 && !false_positive);

@@ -2,14 +2,14 @@ import { parse } from 'smol-toml';
 
 import { Problem } from '../problem.js';
 import { keysOf, layerOf, nearestKey, type SettingKey } from './keys.js';
-import { settingsSchema, type Layer } from './schema.js';
+import { configFileSchema, type Layer } from './schema.js';
 
 export function findKey(key: string): SettingKey {
-  const found = keysOf(settingsSchema, layerOf(key, {})).find(
+  const found = keysOf(configFileSchema, layerOf(key, {})).find(
     (setting) => setting.key === key.replaceAll('"', '') && !setting.inList,
   );
   if (found) return found;
-  const nearest = nearestKey(key, settingsSchema);
+  const nearest = nearestKey(key, configFileSchema);
   const hint =
     nearest === key
       ? 'That key belongs to one entry of a list. Set the whole list, or edit the file.'

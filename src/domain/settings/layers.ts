@@ -42,6 +42,10 @@ export function checkLayer<Schema extends z.ZodType>(
   const path = issue.path.filter((part) => typeof part === 'string');
   if (issue.code === 'unrecognized_keys') {
     const key = [...path, issue.keys[0]].join('.');
+    if (key === 'nats') {
+      const message = `[nats] cannot be set in ${origin}: it says where all plans are kept.`;
+      throw new Problem('bad_input', message, 'Put it in config.toml, or set NATS_URL.');
+    }
     const nearest = `The nearest valid key is "${nearestKey(key, schema)}".`;
     throw new Problem('bad_input', `Unknown key "${key}" in ${origin}.`, nearest);
   }

@@ -6,6 +6,7 @@ import { guardsSchema } from './guards.js';
 import { invariantSchema } from './invariants.js';
 import { mcpSchema } from './mcp.js';
 import { modelsSchema } from './models.js';
+import { natsSchema } from './nats.js';
 import { outsideAgentsSchema } from './outside-agents.js';
 import { sandboxSchema } from './sandbox.js';
 import { commandsAmong, workerSchema } from './workers.js';
@@ -174,6 +175,9 @@ export const settingsSchema = z.strictObject({
   invariants: z.array(invariantSchema).default([]),
 });
 export type Settings = z.infer<typeof settingsSchema>;
+
+/** A config file also says where plans are kept. */
+export const configFileSchema = settingsSchema.extend({ nats: natsSchema });
 
 /** Every command that the settings name. */
 export function commandsOf({

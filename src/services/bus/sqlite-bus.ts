@@ -5,6 +5,7 @@ import type { Entry, PlanFact } from '../../domain/facts.js';
 import type { Journal } from '../journal/journal.js';
 import type { Database } from '../sqlite/database.js';
 import type { Bus } from './bus.js';
+import { followJournal } from './following.js';
 
 /** SQLite tells no other process of a write, so readers look. A look costs microseconds. */
 const POLL_MS = 40;
@@ -26,18 +27,8 @@ export class SqliteBus implements Bus {
     return this.#poll(planId, signal);
   }
 
-  async *follow(
-    planId: string,
-    afterSeq: number,
-    signal: AbortSignal,
-  ): AsyncIterable<Entry<PlanFact>[]> {
-    for (let seq = afterSeq, wasEmpty = false; ;) {
-      const page = await this.journal.read('plan', planId, seq);
-      if (page.length > 0 || !wasEmpty) yield page;
-      seq = page.at(-1)?.seq ?? seq;
-      wasEmpty = page.length === 0;
-      if (wasEmpty && !(await pause(signal))) return;
-    }
+  follow(planId: string, afterSeq: number, signal: AbortSignal): AsyncIterable<Entry<PlanFact>[]> {
+    return followJournal(this.journal, planId, afterSeq, () => pause(signal));
   }
 
   async *#poll(planId: string, signal: AbortSignal): AsyncIterable<PlanCommand> {

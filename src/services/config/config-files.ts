@@ -9,7 +9,7 @@ import { checkLayer, mergeLayers, type Level } from '../../domain/settings/layer
 import type { PlanFiles } from '../../domain/settings/plan-config.js';
 import {
   actionSchema,
-  settingsSchema,
+  configFileSchema,
   type ActionHeader,
   type Layer,
 } from '../../domain/settings/schema.js';
@@ -62,10 +62,16 @@ export class ConfigFiles {
     return [await this.level('user'), await this.level('project')];
   }
 
+  /** Without `[nats]`, which is no part of any plan. */
   async level(source: FileLevel): Promise<Level> {
-    const layer = (await readToml(this.paths[source])) ?? {};
-    checkLayer(layer, settingsSchema, this.paths[source]);
+    const { nats: _, ...layer } = await this.wholeLayer(source);
     return { source, layer };
+  }
+
+  async wholeLayer(source: FileLevel): Promise<Layer> {
+    const layer = (await readToml(this.paths[source])) ?? {};
+    checkLayer(layer, configFileSchema, this.paths[source]);
+    return layer;
   }
 
   async profiles(): Promise<CustomProfile[]> {

@@ -29,7 +29,7 @@ const PRIVATE_INDEX_SETTINGS = [
  */
 const NO_STATUS = 'status.showUntrackedFiles=a command may not leave a .git in a submodule';
 
-export type GitOptions = Partial<Pick<ProgramOptions, 'input' | 'okCodes' | 'env'>>;
+export type GitOptions = Partial<Pick<ProgramOptions, 'input' | 'output' | 'okCodes' | 'env'>>;
 
 /** The git program, bound to a folder and an environment. */
 export class Git {

@@ -1,16 +1,16 @@
 import { hostname } from 'node:os';
 
 import { must } from '../../domain/collections.js';
-import { FACT_VERSION, planFactSchema, sessionFactSchema, type Entry } from '../../domain/facts.js';
-import { Problem } from '../../domain/problem.js';
-import { newerRelease, type Database } from '../sqlite/database.js';
+import { FACT_VERSION, type Entry } from '../../domain/facts.js';
+import { newerRelease } from '../../domain/problem.js';
+import type { Database } from '../sqlite/database.js';
+import { checkedFact } from './checked-facts.js';
 import type { Batch, Holder, Journal, Lease, StreamKind, Streams } from './journal.js';
 import { liveHolder, SqliteSummaries } from './sqlite-summaries.js';
 
 const PAGE_FACTS = 1000;
 const LEASE_TTL_MS = 30_000;
 const LEASE_RENEWALS_PER_TTL = 6;
-const FACT_SCHEMAS = { plan: planFactSchema, session: sessionFactSchema };
 
 /** One JSON text for a page costs half of what its rows do, one by one. */
 const PAGE_SQL = `SELECT group_concat(concat('[', seq, ',', time_ms, ',', version, ',', fact, ']')) AS rows
@@ -60,13 +60,7 @@ export class SqliteJournal extends SqliteSummaries implements Journal {
   ): Promise<Entry<Streams[Kind]['fact']>[]> {
     const toEntry = ([seq, timeMs, version, fact]: FactRow): Entry<Streams[Kind]['fact']> => {
       if (version > FACT_VERSION) throw newerRelease(this.database.path);
-      const parsed = FACT_SCHEMAS[kind].safeParse(fact);
-      if (parsed.success) return { seq, timeMs, fact: parsed.data };
-      throw new Problem(
-        'journal_failed',
-        `Fact ${seq} of ${kind} ${id} in ${this.database.path} cannot be read.`,
-        'If a newer release wrote it, upgrade cleveragents-ts. Otherwise the file is damaged.',
-      );
+      return { seq, timeMs, fact: checkedFact({ kind, id, seq, store: this.database.path }, fact) };
     };
     return this.database.read((query) => {
       const [page] = query<{ rows: string | null }>(PAGE_SQL, id, afterSeq, PAGE_FACTS);

@@ -7,9 +7,9 @@ export interface BackgroundProcess {
 /** Starts a Node program that outlives this process and its terminal. */
 export function startInBackground(
   args: readonly string[],
-  env: NodeJS.ProcessEnv,
+  place: { cwd: string; env: NodeJS.ProcessEnv },
 ): BackgroundProcess {
-  const child = spawn(process.execPath, args, { cwd: '/', env, detached: true, stdio: 'ignore' });
+  const child = spawn(process.execPath, args, { ...place, detached: true, stdio: 'ignore' });
   let hasEnded = false;
   for (const event of ['exit', 'error']) child.on(event, () => (hasEnded = true));
   child.unref();

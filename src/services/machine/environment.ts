@@ -8,3 +8,9 @@ export function childEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
     Object.entries(env).filter(([name]) => !REPOSITORY_VARIABLES.test(name)),
   );
 }
+
+/** A node's own login is for no command to see. */
+export function withoutNats(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const isLogin = /^NATS_(URL|USER|PASSWORD|TOKEN|CREDS|CA|CERT|KEY)$/;
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !isLogin.test(name)));
+}

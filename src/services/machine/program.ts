@@ -7,6 +7,8 @@ export interface ProgramOptions {
   env: NodeJS.ProcessEnv;
   /** Its standard input: a text, or an open file. */
   input?: string | number;
+  /** An open file for its standard output, which the result then lacks. */
+  output?: number;
   /** The exit codes that are answers. Any other is an error. */
   okCodes?: readonly number[];
 }
@@ -25,7 +27,7 @@ export interface ProgramResult {
 export function runProgram(
   program: string,
   args: readonly string[],
-  { cwd, env, input, okCodes = [0] }: ProgramOptions,
+  { cwd, env, input, output: file, okCodes = [0] }: ProgramOptions,
 ): Promise<ProgramResult> {
   return new Promise((resolve, reject) => {
     const stdin = typeof input === 'string' ? 'pipe' : (input ?? 'ignore');
@@ -33,7 +35,7 @@ export function runProgram(
       cwd,
       env,
       detached: true,
-      stdio: [stdin, 'pipe', 'pipe'],
+      stdio: [stdin, file ?? 'pipe', 'pipe'],
     });
     const [output, errors]: [Buffer[], Buffer[]] = [[], []];
     child.stdout?.on('data', (data: Buffer) => output.push(data));

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 import type { DatabaseSyncInstance, StatementSyncInstance } from '@photostructure/sqlite';
 
-import { messageOf, Problem } from '../../domain/problem.js';
+import { messageOf, newerRelease, Problem } from '../../domain/problem.js';
 
 const BUSY_TIMEOUT_MS = 20_000;
 const OPEN_TRIES = 50;
@@ -111,9 +111,4 @@ function migrate(connection: DatabaseSyncInstance, path: string): void {
   if (version() > MIGRATIONS.length) throw newerRelease(path);
   for (const migration of MIGRATIONS.slice(version())) connection.exec(migration);
   connection.exec(`PRAGMA user_version = ${MIGRATIONS.length}; COMMIT`);
-}
-
-export function newerRelease(path: string): Problem {
-  const message = `The journal ${path} was written by a newer release.`;
-  return new Problem('journal_failed', message, 'Upgrade cleveragents-ts to open it.');
 }

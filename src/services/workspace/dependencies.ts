@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 
+import type { Settings } from '../../domain/settings/schema.js';
 import { foldersOf } from '../git/deltas.js';
 import type { Git } from '../git/git.js';
 import { splitNul } from '../machine/program.js';
@@ -63,6 +64,15 @@ export async function declared(git: Git, globs: readonly string[]): Promise<Depe
     root: git.cwd,
     path: path.replace(/\/$/, ''),
   }));
+}
+
+/** All that workspaces get from the user's checkout. */
+export async function usersOwn(
+  git: Git,
+  { setup, dependencies }: Settings['workspace'],
+): Promise<Dependency[]> {
+  const named = await declared(git, dependencies);
+  return outermost(setup ? named : [...named, ...(await installed(git))]);
 }
 
 /** Leaves out what another entry already covers. Of two with one path, the later stays. */

@@ -88,8 +88,16 @@ export async function copyDependency(
   if (!isBuilt && !existsSync(join(root, path))) return;
   await mkdir(dirname(copy), { recursive: true });
   await run(folder, 'cp', [isBuilt ? '-a' : '-aH', join(root, path), copy]);
+  await cutTies({ root, path }, folder, workspace);
+}
 
-  const isVenv = existsSync(join(copy, 'pyvenv.cfg'));
+/** Makes the copy of a dependency in `folder` lead into `workspace`, wherever it leads into its `root`. */
+export async function cutTies(
+  { root, path }: Dependency,
+  folder: string,
+  workspace: string,
+): Promise<void> {
+  const isVenv = existsSync(join(folder, path, 'pyvenv.cfg'));
   const pointers = (isVenv ? VENV_POINTERS : []).flatMap((glob) => ['-o', '-path', `./${glob}`]);
   const wanted = ['(', '-type', 'l', '-o', '-name', '.git', ...pointers, ')', '!', '-type', 'd'];
   for (const found of splitNul(await run(folder, 'find', [`./${path}`, ...wanted, '-print0']))) {

@@ -25,9 +25,6 @@ export async function readOrigin({ git, store }: Repository): Promise<Origin> {
   const ask = (option: string): Promise<string> => git.text(['rev-parse', option]);
   const commonDir = resolve(git.cwd, await ask('--git-common-dir'));
   const refs = ['--format=%(objectname) %(refname)', 'refs/heads', 'refs/tags', 'refs/remotes'];
-  const excludesFile =
-    (await git.find(['config', '--type=path', 'core.excludesFile'])) ??
-    join(git.env.XDG_CONFIG_HOME || join(git.env.HOME ?? homedir(), '.config'), 'git/ignore');
   const shallow = readIfThere(join(commonDir, 'shallow'));
   const objectFormat = await ask('--show-object-format');
   return {
@@ -36,7 +33,7 @@ export async function readOrigin({ git, store }: Repository): Promise<Origin> {
     conversions: await Conversions.read(git),
     objectFormat,
     gitDir: await ask('--absolute-git-dir'),
-    globalExcludes: readIfThere(resolve(git.cwd, excludesFile)),
+    globalExcludes: await usersGitFile(git, 'core.excludesFile', 'ignore'),
     borrowedFiles: {
       config: borrowedConfig(commonDir, objectFormat),
       'objects/info/alternates': `${join(commonDir, 'objects')}\n`,
@@ -60,6 +57,13 @@ function borrowedConfig(commonDir: string, objectFormat: string): string {
 ${isDefaultFormat ? '' : `[extensions]\n  objectFormat = ${objectFormat}\n`}`;
 }
 
-function readIfThere(path: string): string {
+/** The text of the file that `key` names, or else of the one called `name` among the user's git files. */
+export async function usersGitFile(git: Git, key: string, name: string): Promise<string> {
+  const folder = git.env.XDG_CONFIG_HOME || join(git.env.HOME ?? homedir(), '.config');
+  const path = (await git.find(['config', '--type=path', key])) ?? join(folder, 'git', name);
+  return readIfThere(resolve(git.cwd, path));
+}
+
+export function readIfThere(path: string): string {
   return existsSync(path) ? readFileSync(path, 'utf8') : '';
 }

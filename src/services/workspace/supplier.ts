@@ -7,10 +7,10 @@ import { fromRaw } from '../machine/raw-paths.js';
 import type { Enclosure, Shell } from '../shell/shell.js';
 import type { Checkout } from './checkout.js';
 import {
-  declared,
   installed,
   outermost,
   untracked,
+  usersOwn,
   type Dependency,
   type Supplies,
 } from './dependencies.js';
@@ -24,6 +24,7 @@ export interface SupplierParts {
   settings: Settings['workspace'];
   shell: Shell;
   setupEnclosure: Enclosure;
+  supplied?: readonly Dependency[];
 }
 
 /** Finds the dependencies for a commit: the user's, or what `workspace.setup` builds for it. */
@@ -45,13 +46,13 @@ export class Supplier {
   }
 
   async #at(commit: string, signal: AbortSignal): Promise<Supplies> {
-    const { repository, settings } = this.parts;
+    const { repository, settings, supplied } = this.parts;
     const { setup } = settings;
     const state = setup ? await remember(this.#states, commit, () => this.#stateAt(commit)) : '';
     return remember(this.#supplies, state, async () => {
-      const own = outermost(await declared(repository.git, settings.dependencies));
-      const rest = setup ? this.#build(setup, commit, own, signal) : installed(repository.git);
-      return this.#sort(outermost([...own, ...(await rest)]));
+      const own = supplied ?? (await usersOwn(repository.git, settings));
+      const built = setup ? await this.#build(setup, commit, own, signal) : [];
+      return this.#sort(outermost([...own, ...built]));
     });
   }
 

@@ -3,6 +3,7 @@ import type { Footprint } from '../../domain/paths.js';
 import type { Settings } from '../../domain/settings/schema.js';
 import type { Repository } from '../git/repository.js';
 import type { CommandRun, Enclosure, Place } from '../shell/shell.js';
+import type { Dependency } from './dependencies.js';
 
 export interface Capture extends Footprint {
   /** One commit on the commit that the workspace was at, or on `onto`. */
@@ -68,6 +69,8 @@ export interface PoolOptions {
   settings: Settings['workspace'];
   /** The sandbox of `workspace.setup`. */
   setupEnclosure: Enclosure;
+  /** On a node, what the host has sent in place of the user's own dependencies. */
+  supplied?: readonly Dependency[];
 }
 
 export interface Workspaces {

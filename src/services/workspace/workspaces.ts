@@ -18,13 +18,13 @@ const DELETION_PATIENCE_MS = 250;
 /** Workspaces on this machine, in `root/PLAN/FENCE/`. */
 export function localWorkspaces(root: string, shell: Shell, machine: Machine): Workspaces {
   return {
-    open(repository, { planId, fence, settings, setupEnclosure }) {
+    open(repository, { planId, fence, ...options }) {
       mkdirSync(root, { recursive: true, mode: 0o700 });
       // Tools report real paths, and the import graph compares them with these.
       const folder = join(realpathSync(root), planId, String(fence));
-      const parts = { folder, repository, settings, shell, machine, setupEnclosure };
+      const parts = { folder, repository, shell, machine, ...options };
       const layout = new Layout(parts);
-      if (settings.overlay) return new OverlayPool(parts, layout);
+      if (options.settings.overlay) return new OverlayPool(parts, layout);
       const supplier = new Supplier(parts, layout.newCheckout, () => Promise.resolve(false));
       return new Pool(parts, supplier, layout.newCheckout);
     },

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { must } from '../../collections.js';
 import { checkSound } from '../../prevention/decisions.js';
 import { Problem } from '../../problem.js';
-import type { PlanRecord } from '../../records/plan.js';
+import type { PlanExcerpt } from '../../records/excerpt.js';
 import { matchGlobs, matchProtected } from '../../scope.js';
 import { commonFolder } from '../../strategy/leaves.js';
 import { checkOwners, insidePath } from '../../strategy/outputs.js';
@@ -42,7 +42,7 @@ export const splitLeafTool = ownTool(
 );
 
 /** Under a group validation, the leaves that stand or fall together are fixed when work starts. */
-export function canSplit({ status }: PlanRecord, leaf: Leaf): boolean {
+export function canSplit({ status }: PlanExcerpt, leaf: Leaf): boolean {
   return leaf.files.length > 1 && validationsFor.group(status.config.settings).length === 0;
 }
 
@@ -94,7 +94,7 @@ export function splitOf(
 }
 
 /** Refuses parts that would write one file, or one that none may write. */
-export function checkSplit({ status }: PlanRecord, { kept, added }: Split): void {
+export function checkSplit({ status }: PlanExcerpt, { kept, added }: Split): void {
   const { settings } = status.config;
   const parts = [...added.filter((part) => part.kind === 'leaf'), kept];
   const claims = parts.map((part, at) => ({

@@ -1,7 +1,7 @@
 import { groupBy, must } from '../../../domain/collections.js';
 import { FOLDER_MODE, isSameVersion, type Delta, type Version } from '../deltas.js';
 import type { Git } from '../git.js';
-import { Recent } from './recent.js';
+import { Recent } from '../../../domain/recent.js';
 import { ResidentGit } from './resident-git.js';
 import { differingNames, EMPTY_TREE, parseTree, versionIn, type Tree } from './trees.js';
 

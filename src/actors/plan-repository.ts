@@ -1,0 +1,52 @@
+import { commitsNamedIn } from '../domain/cluster/named-commits.js';
+import { must } from '../domain/collections.js';
+import { Problem } from '../domain/problem.js';
+import type { PlanRecord } from '../domain/records/plan.js';
+import type { Repository } from '../services/git/repository.js';
+import type { Services } from './services.js';
+
+type Plan = Pick<PlanRecord, 'id' | 'repository' | 'origin'>;
+
+/**
+ * The repository of a plan. On a cluster that is the clone which the user is in, or else the one
+ * where it last ran, and it is first given the plan's commits.
+ */
+export async function openPlanRepository(services: Services, plan: Plan): Promise<Repository> {
+  const { id, repository: last, origin } = plan;
+  const cluster = await services.cluster();
+  if (!cluster) return services.openRepository(must(last));
+  const cargo = cluster.cargo(id);
+  // Until it has a base, nothing tells its project from another.
+  for (const folder of origin ? [services.cwd, must(last)] : [must(last)]) {
+    const repository = await findRepository(services, folder);
+    if (!repository || (origin && !(await cargo.belongsIn(repository, origin.base)))) continue;
+    await cargo.restore(repository);
+    return repository;
+  }
+  throw new Problem(
+    'bad_input',
+    `Plan ${id} is for the repository at ${last}, and this machine has none of its commits there${origin ? ' or here' : ''}.`,
+    origin
+      ? 'Go to a clone of that repository, and repeat the command.'
+      : `Name a clone: agents resource add NAME PATH && agents plan link ${id} --resource NAME`,
+  );
+}
+
+/** The repository that holds `folder`, or null if none does. */
+export async function findRepository(
+  services: Services,
+  folder: string,
+): Promise<Repository | null> {
+  try {
+    return await services.openRepository(folder);
+  } catch (error) {
+    if (error instanceof Problem && error.code === 'bad_input') return null;
+    throw error;
+  }
+}
+
+/** On a cluster, makes the commits that `data` names reachable from any machine. */
+export async function secureCommits(services: Services, plan: Plan, data: unknown): Promise<void> {
+  const cargo = (await services.cluster())?.cargo(plan.id);
+  await cargo?.secure(commitsNamedIn(data), () => openPlanRepository(services, plan));
+}

@@ -1,0 +1,85 @@
+import type { Surroundings } from '../domain/gate/lookout.js';
+import type { PlanExcerpt } from '../domain/records/excerpt.js';
+import { writeCheck, type WriteCheck } from '../domain/scope.js';
+import type { Settings } from '../domain/settings/schema.js';
+import type { Failure, Leaf } from '../domain/work.js';
+import type { Repository } from '../services/git/repository.js';
+import type { Enclosure } from '../services/shell/shell.js';
+import type { PoolOptions, WorkspacePool } from '../services/workspace/workspace.js';
+import { Kit } from './agent/kit.js';
+import { Secrets } from './agent/secrets.js';
+import { Groundwork } from './effects/groundwork.js';
+import { planEnclosure } from './plan-enclosure.js';
+import type { Tenant } from './tenant.js';
+
+/** What all the work of one plan shares on one machine. Each part is opened on first use. */
+export class Premises {
+  readonly enclosure: Enclosure;
+  readonly kit: Kit;
+  readonly secrets: Secrets;
+  readonly groundwork: Groundwork;
+  readonly #tenant: Tenant;
+  #writeCheck: { settings: Settings; check: WriteCheck } | undefined;
+  #repository: Promise<Repository> | undefined;
+  #pool: Promise<WorkspacePool> | undefined;
+
+  constructor(
+    tenant: Tenant,
+    private readonly lot: Pick<PoolOptions, 'planId' | 'fence' | 'supplied'>,
+  ) {
+    // A plan can be cancelled even when its repository is gone.
+    this.#tenant = { ...tenant, repository: () => (this.#repository ??= tenant.repository()) };
+    this.enclosure = planEnclosure(this.#tenant);
+    this.kit = new Kit(this.#tenant);
+    this.secrets = new Secrets(this.#tenant);
+    this.groundwork = new Groundwork(this.#tenant);
+  }
+
+  get record(): PlanExcerpt {
+    return this.#tenant.record;
+  }
+
+  get #settings(): Settings {
+    return this.record.status.config.settings;
+  }
+
+  repository(): Promise<Repository> {
+    return this.#tenant.repository();
+  }
+
+  async surroundings(): Promise<Surroundings> {
+    const { services } = this.#tenant;
+    const [{ root }, sandbox] = await Promise.all([
+      this.repository(),
+      services.sandbox.status(this.#settings.sandbox),
+    ]);
+    return { root, ...services.whereabouts, sandbox };
+  }
+
+  /** Judges paths against a leaf's write scope, which the strategist may have widened since the start. */
+  checkWrites(leaf: Leaf, written: readonly string[]): Failure | null {
+    const settings = this.#settings;
+    if (this.#writeCheck?.settings !== settings)
+      this.#writeCheck = { settings, check: writeCheck(settings.scope) };
+    return this.#writeCheck.check(leaf, written);
+  }
+
+  pool(): Promise<WorkspacePool> {
+    const setupEnclosure: Enclosure = (visit) => this.enclosure({ ...visit, network: true });
+    return (this.#pool ??= this.repository().then((repository) =>
+      this.#tenant.services.workspaces.open(repository, {
+        ...this.lot,
+        setupEnclosure,
+        settings: this.#settings.workspace,
+      }),
+    ));
+  }
+
+  /** Leaves no process and no workspace behind, also none of an earlier host. */
+  async close(): Promise<void> {
+    await this.kit.close();
+    await (await this.#pool?.catch(() => undefined))?.close();
+    await (await this.#repository?.catch(() => undefined))?.close();
+    await this.#tenant.services.workspaces.sweep(this.lot.planId, this.lot.fence);
+  }
+}

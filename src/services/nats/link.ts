@@ -1,0 +1,171 @@
+import { EventEmitter, once } from 'node:events';
+import { readFile } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import {
+  connect,
+  credsAuthenticator,
+  Events,
+  type ConnectionOptions,
+  type JetStreamClient,
+  type JetStreamManager,
+  type NatsConnection,
+} from 'nats';
+
+import { messageOf, Problem } from '../../domain/problem.js';
+import type { NatsAccess } from '../../domain/settings/nats.js';
+import { connectionProblem, isPassing, requestProblem } from './errors.js';
+
+export const REQUEST_TIMEOUT_MS = 5000;
+const FIRST_RETRY_MS = 50;
+const MAX_RETRY_MS = 1000;
+/** A change of leader takes a few seconds, and is not worth a word. */
+const QUIET_MS = 10_000;
+
+/** A connection that outlasts its server. */
+export class Link {
+  readonly js: JetStreamClient;
+  readonly #changes = new EventEmitter().setMaxListeners(0);
+  #isAway = false;
+  #isStuck = false;
+  /** When a server last came back. A silence from before then says nothing about anyone. */
+  backSinceMs = -Infinity;
+
+  private constructor(
+    readonly connection: NatsConnection,
+    readonly manager: JetStreamManager,
+    readonly access: NatsAccess,
+    /** Tells the user what no journal can, since the journal may be what is away. */
+    readonly say: (message: string) => void,
+  ) {
+    this.js = connection.jetstream({ timeout: REQUEST_TIMEOUT_MS });
+    void this.#watch();
+    void connection.closed().then(() => this.#changes.emit('change'));
+  }
+
+  static async open(access: NatsAccess, say: (message: string) => void): Promise<Link> {
+    const options = await optionsFor(access);
+    const connection = await connect(options).catch((error: unknown) => {
+      throw connectionProblem(error, access.servers.join(', '));
+    });
+    if (!connection.info?.jetstream) {
+      await connection.close();
+      const message = `The NATS server at ${access.servers.join(', ')} runs without JetStream.`;
+      throw new Problem('bad_input', message, 'Start it with --jetstream.');
+    }
+    const settings = { checkAPI: false, timeout: REQUEST_TIMEOUT_MS };
+    return new Link(connection, await connection.jetstreamManager(settings), access, say);
+  }
+
+  get where(): string {
+    return this.access.servers.join(', ');
+  }
+
+  get isAway(): boolean {
+    return this.#isAway;
+  }
+
+  get leaseMs(): number {
+    return this.access.lease_seconds * 1000;
+  }
+
+  /** Resolves once a server is there. */
+  async present(signal?: AbortSignal): Promise<void> {
+    while (this.#isAway && !this.connection.isClosed())
+      await once(this.#changes, 'change', { signal });
+  }
+
+  /** Repeats a request for as long as the server is away. It has to be safe to repeat. */
+  async persist<T>(request: (isRepeat: boolean) => Promise<T>, signal?: AbortSignal): Promise<T> {
+    const startMs = performance.now();
+    for (let tries = 0; ; tries++) {
+      await this.present(signal);
+      try {
+        const result = await request(tries > 0);
+        this.#isStuck = false;
+        return result;
+      } catch (error) {
+        if (!isPassing(error) || this.connection.isClosed())
+          throw requestProblem(error, this.where);
+      }
+      if (performance.now() - Math.max(startMs, this.backSinceMs) > QUIET_MS) this.#noteStuck();
+      await sleep(Math.min(MAX_RETRY_MS, FIRST_RETRY_MS * 2 ** tries), null, { signal });
+    }
+  }
+
+  /** Resolves once the server has what was sent so far, unless it goes away first. */
+  async flush(): Promise<void> {
+    if (this.#isAway) return;
+    const patience = sleep(REQUEST_TIMEOUT_MS, null, { ref: false });
+    await Promise.race([this.connection.flush().catch(() => null), patience]);
+  }
+
+  async close(): Promise<void> {
+    await this.flush();
+    await this.connection.close();
+  }
+
+  #noteStuck(): void {
+    if (this.#isStuck || this.#isAway) return;
+    this.#isStuck = true;
+    this.say(
+      `JetStream at ${this.where} does not answer. Are most of its servers up? The work waits.`,
+    );
+  }
+
+  async #watch(): Promise<void> {
+    const denied = new Set<string>();
+    for await (const { type, permissionContext } of this.connection.status()) {
+      if (type === Events.Disconnect) {
+        this.#isAway = true;
+        this.say(`The NATS server at ${this.where} is away. The work waits for it.`);
+      } else if (type === Events.Reconnect) {
+        this.#isAway = false;
+        this.backSinceMs = performance.now();
+        this.say('The NATS server is back.');
+      } else if (permissionContext) {
+        // The server says so in no reply where none was asked for.
+        const family = permissionContext.subject.split('.', 2).join('.');
+        if (denied.size < denied.add(family).size)
+          this.say(`NATS denies this user ${permissionContext.subject}.`);
+      }
+      this.#changes.emit('change');
+    }
+  }
+}
+
+async function optionsFor(access: NatsAccess): Promise<ConnectionOptions> {
+  const { servers, user, password, token, credentials, tls_ca, tls_cert, tls_key } = access;
+  const [creds, ca, cert, key] = await Promise.all(
+    [credentials, tls_ca, tls_cert, tls_key].map(readAccessFile),
+  );
+  const wantsTls = Boolean(ca ?? cert) || servers.some((server) => server.startsWith('tls:'));
+  return {
+    name: 'cleveragents',
+    servers,
+    ...(creds ? { authenticator: credsAuthenticator(Buffer.from(creds)) } : {}),
+    ...(token ? { token } : { user, pass: password }),
+    ...(wantsTls && { tls: { ca, cert, key } }),
+    timeout: REQUEST_TIMEOUT_MS,
+    maxReconnectAttempts: -1,
+    reconnectTimeWait: 250,
+    reconnectJitterTLS: 250,
+    // A server that is frozen or cut off closes no socket.
+    pingInterval: 10_000,
+    maxPingOut: 3,
+    ignoreAuthErrorAbort: true,
+    noAsyncTraces: true,
+  };
+}
+
+async function readAccessFile(path: string | undefined): Promise<string | undefined> {
+  if (path === undefined) return undefined;
+  return readFile(path, 'utf8').catch((error: unknown) => {
+    const message = `Cannot read ${path}, which is needed to reach NATS: ${messageOf(error)}.`;
+    throw new Problem(
+      'bad_input',
+      message,
+      'Correct the path under [nats], or its NATS_ variable.',
+    );
+  });
+}

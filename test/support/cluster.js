@@ -1,0 +1,93 @@
+import * as fs from 'node:fs';
+import { join } from 'node:path';
+
+import { connect } from 'nats';
+import { inject, onTestFinished } from 'vitest';
+
+import { natsServers } from '../../examples/nats-servers.js';
+import { AGENTS, Project, scratchFolder, until } from './project.js';
+
+export const hasNats = !inject('missing').includes('nats');
+
+/** Real servers on free loopback ports, which end with the test. */
+export async function startServers(options = {}) {
+  const servers = await natsServers({ folder: scratchFolder(), ...options });
+  onTestFinished(() => Promise.all(servers.map((server) => server.stop())));
+  return Promise.all(servers.map((server) => server.start()));
+}
+
+/** A client that knows nothing of the product. */
+export async function plainClient(servers, options) {
+  const client = await connect({
+    servers: servers.map(({ url }) => url),
+    maxReconnectAttempts: -1,
+    reconnectTimeWait: 100,
+    ...options,
+  });
+  onTestFinished(() => client.close());
+  return client;
+}
+
+/** A project whose plans are kept on NATS. Its nodes have a home each, and share only `$SCRATCH`. */
+export class ClusterProject extends Project {
+  nodes = [];
+
+  /** `servers` are the options of `natsServers`, and `nats` more lines for `[nats]`. */
+  static async open(files, { nodes = 1, slots, servers, nats = '', ...options } = {}) {
+    const started = await startServers(servers);
+    const project = new ClusterProject(files, options);
+    project.servers = started;
+    project.env.NATS_URL = started.map(({ url }) => url).join(',');
+    project.natsTable = `[nats]\n${nats}\n`;
+    fs.appendFileSync(join(project.home, 'config.toml'), project.natsTable);
+    await Promise.all(Array.from({ length: nodes }, () => project.addNode({ slots })));
+    return project;
+  }
+
+  /** Resolves once the node listens. */
+  async addNode({ slots = 2, env } = {}) {
+    const folder = fs.mkdtempSync(join(this.scratch, 'node-'));
+    const own = { HOME: folder, CLEVERAGENTS_HOME: join(folder, 'home'), ...env };
+    const args = [AGENTS, 'node', '--slots', String(slots)];
+    const node = { ...this.spawn(process.execPath, args, { cwd: folder, env: own }), folder };
+    // A node that drains takes its sandboxes along, and writes its coverage.
+    onTestFinished(async () => {
+      for (const signal of ['SIGCONT', 'SIGTERM', 'SIGINT']) node.child.kill(signal);
+      const timer = setTimeout(() => node.child.kill('SIGKILL'), 5000);
+      await node.done.finally(() => clearTimeout(timer));
+    });
+    await until(() => node.result.stderr.includes(' listens at ') || node.child.exitCode !== null);
+    if (node.child.exitCode !== null) throw new Error((await node.done).stderr);
+    node.name = /^Node (\S+) listens/m.exec(node.result.stderr)[1];
+    this.nodes.push(node);
+    return node;
+  }
+
+  /** Another machine with a clone of the repository, as a project of its own. */
+  elsewhere({ clone = true } = {}) {
+    const other = new Project(null, { name: 'clone' });
+    Object.assign(other.env, { NATS_URL: this.env.NATS_URL, SCRATCH: this.scratch });
+    const sandbox = `[sandbox]\nenv = ["SCRATCH"]\ncache = [${JSON.stringify(this.scratch)}]\n`;
+    fs.writeFileSync(join(other.home, 'config.toml'), sandbox + this.natsTable);
+    fs.rmSync(join(other.root, '.git'), { recursive: true });
+    if (clone) other.git('clone', '--quiet', '--no-local', this.root, '.');
+    return Object.assign(other, { base: this.base });
+  }
+
+  client(options) {
+    return plainClient(this.servers, options);
+  }
+
+  /** A plan's events as the stream holds them, read by a plain client. */
+  async publishedEvents(id) {
+    const client = await this.client();
+    const filterSubjects = `agents.events.*.${id}.*`;
+    const consumer = await client.jetstream().consumers.get('AGENTS_EVENTS', { filterSubjects });
+    const events = [];
+    for await (const message of await consumer.consume()) {
+      events.push(message.json());
+      if (message.info.pending === 0) break;
+    }
+    return events;
+  }
+}
