@@ -1,7 +1,6 @@
 import { correctByHost, type Patience } from '../actors/correcting.js';
 import { findScope } from '../actors/effects/scoping.js';
 import { openPlanRepository } from '../actors/plan-repository.js';
-import { must } from '../domain/collections.js';
 import { correctionOf } from '../domain/correction/asking.js';
 import type { Correction } from '../domain/correction/correction.js';
 import { configAfter, correctionApplied } from '../domain/correction/impact.js';

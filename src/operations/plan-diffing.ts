@@ -1,5 +1,4 @@
 import { openPlanRepository } from '../actors/plan-repository.js';
-import { must } from '../domain/collections.js';
 import { fixesOf } from '../domain/correction/targets.js';
 import { Problem } from '../domain/problem.js';
 import type { PlanRecord } from '../domain/records/plan.js';

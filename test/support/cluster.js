@@ -9,6 +9,9 @@ import { AGENTS, Project, scratchFolder, until } from './project.js';
 
 export const hasNats = !inject('missing').includes('nats');
 
+/** Notes where a leaf's worker runs, for `nodeAt`. */
+export const HERE = 'echo {file} "$PWD" >> "$SCRATCH/places"';
+
 /** Real servers on free loopback ports, which end with the test. */
 export async function startServers(options = {}) {
   const servers = await natsServers({ folder: scratchFolder(), ...options });
@@ -76,6 +79,14 @@ export class ClusterProject extends Project {
 
   client(options) {
     return plainClient(this.servers, options);
+  }
+
+  /** The node that runs the worker of this file now, which has to have run HERE. */
+  nodeAt(file) {
+    const [, folder] = this.notes('places')
+      .findLast((line) => line.startsWith(`${file} `))
+      .split(' ');
+    return this.nodes.find((node) => folder.startsWith(`${node.folder}/`));
   }
 
   /** A plan's events as the stream holds them, read by a plain client. */

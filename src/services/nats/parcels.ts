@@ -66,8 +66,8 @@ export class Parcels {
   }
 
   async *#download(parcel: Parcel): AsyncIterable<Uint8Array> {
-    if ('inline' in parcel) return yield Buffer.from(parcel.inline, 'base64');
-    for (const name of parcel.objects) {
+    if ('inline' in parcel) yield Buffer.from(parcel.inline, 'base64');
+    for (const name of 'objects' in parcel ? parcel.objects : []) {
       let patienceMs = FIRST_DOWNLOAD_MS / 2;
       const part = await this.#withStore((store) => {
         patienceMs = Math.min(MAX_DOWNLOAD_MS, patienceMs * 2);
