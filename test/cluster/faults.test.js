@@ -6,7 +6,7 @@ import { describe, expect, test } from 'vitest';
 
 import { ClusterProject, hasNats, HERE } from '../support/cluster.js';
 import { EDIT, GATE, NOTE, numbered, until } from '../support/project.js';
-import { addModel, EDITS, factsOf } from '../support/scripted.js';
+import { addModel, calls, factsOf, inTurn, leafOf, shell } from '../support/scripted.js';
 
 const FILES = 8;
 const LEASE = 'lease_seconds = 4';
@@ -145,7 +145,10 @@ describe.runIf(hasNats)('a plan on a cluster ends whole after', () => {
 
   test('every ticket, call, command and journal write is delivered twice', async () => {
     const project = await open({ nodes: 0 });
-    const server = await addModel(project, EDITS);
+    const server = await addModel(
+      project,
+      inTurn((request) => calls(shell(EDIT.replace('{file}', leafOf(request))))),
+    );
     await Promise.all([project.addNode(), project.addNode()]);
     const [echo, doubled] = [await project.client({ noEcho: true }), new Set()];
     for (const family of ['work', 'jobs', 'commands', 'journal', 'commits']) {

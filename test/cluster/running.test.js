@@ -72,8 +72,6 @@ describe.runIf(hasNats)('on a cluster', () => {
     expect(await show()).toMatchObject({ state: 'ACTIVE', host_pid: host.child.pid });
     expect((await bare.json('plan', 'tree', host.id)).children).toHaveLength(3);
     expect((await bare.json('plan', 'approve', host.id)).pending_approvals).toEqual([]);
-    const refused = await bare.agents('plan', 'diff', host.id, 'f0.txt');
-    expect([refused.code, refused.stderr]).toEqual([2, expect.stringContaining('Go to a clone')]);
     expect((await clone.agents('plan', 'diff', host.id, 'f0.txt')).stdout).toContain(
       'deleted file',
     );
@@ -83,6 +81,10 @@ describe.runIf(hasNats)('on a cluster', () => {
     project.open();
     expect((await host.done).code).toBe(0);
     expect([project.has('f0.txt'), project.read('f1.txt')]).toEqual([false, '1\nbetter\n']);
+
+    fs.rmSync(project.root, { recursive: true });
+    const refused = await bare.agents('plan', 'diff', host.id);
+    expect([refused.code, refused.stderr]).toEqual([2, expect.stringContaining('Go to a clone')]);
   });
 
   test('a change that a person makes on another machine reaches the running host', async () => {

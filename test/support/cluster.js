@@ -89,16 +89,14 @@ export class ClusterProject extends Project {
     return this.nodes.find((node) => folder.startsWith(`${node.folder}/`));
   }
 
-  /** A plan's events as the stream holds them, read by a plain client. */
+  /** A plan's events as the stream holds them. A consumer might be placed on a server that is dead. */
   async publishedEvents(id) {
-    const client = await this.client();
-    const filterSubjects = `agents.events.*.${id}.*`;
-    const consumer = await client.jetstream().consumers.get('AGENTS_EVENTS', { filterSubjects });
-    const events = [];
-    for await (const message of await consumer.consume()) {
-      events.push(message.json());
-      if (message.info.pending === 0) break;
-    }
-    return events;
+    const { streams } = await (await this.client()).jetstreamManager();
+    const { state } = await streams.info('AGENTS_EVENTS');
+    const all = Array.from({ length: state.last_seq }, (_, at) =>
+      streams.getMessage('AGENTS_EVENTS', { seq: at + 1 }),
+    );
+    const events = (await Promise.all(all)).map((message) => message.json());
+    return events.filter(({ plan_id }) => plan_id === id);
   }
 }

@@ -1,21 +1,18 @@
-import { randomUUID } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { readFile, stat, writeFile } from 'node:fs/promises';
-import { setTimeout as sleep } from 'node:timers/promises';
 
-import { ErrorCode, NatsError, type ObjectStore } from 'nats';
+import type { ObjectStore } from 'nats';
 
 import type { Parcel } from '../../domain/cluster/parcels.js';
 import { Problem } from '../../domain/problem.js';
 import type { Link } from './link.js';
 import { BUCKETS } from './streams.js';
+import { SubjectLog } from './subject-log.js';
 
 /** The client holds an object whole while it sends it, and a failure costs only the part at hand. */
 const PART_BYTES = 4 * 2 ** 20;
 const MAX_INLINE_BYTES = 32 * 1024;
-/** A download that a server's death cuts short may never end by itself. */
-const FIRST_DOWNLOAD_MS = 10_000;
-const MAX_DOWNLOAD_MS = 300_000;
 
 /** Carries bytes of any size. An object's name starts with its `owner`, by which it is dropped. */
 export class Parcels {
@@ -67,18 +64,24 @@ export class Parcels {
 
   async *#download(parcel: Parcel): AsyncIterable<Uint8Array> {
     if ('inline' in parcel) yield Buffer.from(parcel.inline, 'base64');
-    for (const name of 'objects' in parcel ? parcel.objects : []) {
-      let patienceMs = FIRST_DOWNLOAD_MS / 2;
-      const part = await this.#withStore((store) => {
-        patienceMs = Math.min(MAX_DOWNLOAD_MS, patienceMs * 2);
-        return within(patienceMs, store.getBlob(name));
-      });
-      if (!part) {
-        const message = `The object ${name} is missing from NATS at ${this.link.where}.`;
-        throw new Problem('journal_failed', message, 'Its plan may have been pruned.');
-      }
-      yield part;
+    else for (const name of parcel.objects) yield await this.#read(name);
+  }
+
+  /** The client would read it through a consumer, which may be put on a server that is dead. */
+  async #read(name: string): Promise<Buffer> {
+    const info = await this.#withStore((store) => store.info(name));
+    const chunks: Uint8Array[] = [];
+    if (info && !info.deleted) {
+      const subject = `$O.${BUCKETS.objects}.C.${info.nuid}`;
+      const log = new SubjectLog(this.link, `OBJ_${BUCKETS.objects}`, subject);
+      for await (const page of log.pages(0, info.revision))
+        chunks.push(...page.map(({ data }) => data));
     }
+    const whole = Buffer.concat(chunks);
+    const digest = `SHA-256=${createHash('sha256').update(whole).digest('base64url')}=`;
+    if (digest === info?.digest) return whole;
+    const message = `The object ${name} is missing from NATS at ${this.link.where}, or is damaged.`;
+    throw new Problem('journal_failed', message, 'Its plan may have been pruned.');
   }
 
   #withStore<T>(work: (store: ObjectStore) => Promise<T>): Promise<T> {
@@ -86,12 +89,4 @@ export class Parcels {
       work((this.#store ??= await this.link.js.views.os(BUCKETS.objects))),
     );
   }
-}
-
-async function within<T>(timeMs: number, work: Promise<T>): Promise<T> {
-  const done = new AbortController();
-  const late = sleep(timeMs, null, { signal: done.signal }).then(() => {
-    throw NatsError.errorForCode(ErrorCode.Timeout);
-  });
-  return Promise.race([work, late]).finally(() => done.abort());
 }
