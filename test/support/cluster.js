@@ -31,6 +31,14 @@ export async function plainClient(servers, options) {
   return client;
 }
 
+/** All the messages of a stream. A consumer might be placed on a server that is dead. */
+export async function storedIn(client, stream) {
+  const { streams } = await client.jetstreamManager();
+  const { state } = await streams.info(stream);
+  const get = (_, at) => streams.getMessage(stream, { seq: state.first_seq + at });
+  return Promise.all(Array.from({ length: state.messages }, get));
+}
+
 /** A project whose plans are kept on NATS. Its nodes have a home each, and share only `$SCRATCH`. */
 export class ClusterProject extends Project {
   nodes = [];
@@ -89,14 +97,9 @@ export class ClusterProject extends Project {
     return this.nodes.find((node) => folder.startsWith(`${node.folder}/`));
   }
 
-  /** A plan's events as the stream holds them. A consumer might be placed on a server that is dead. */
+  /** A plan's events as the stream holds them. */
   async publishedEvents(id) {
-    const { streams } = await (await this.client()).jetstreamManager();
-    const { state } = await streams.info('AGENTS_EVENTS');
-    const all = Array.from({ length: state.last_seq }, (_, at) =>
-      streams.getMessage('AGENTS_EVENTS', { seq: at + 1 }),
-    );
-    const events = (await Promise.all(all)).map((message) => message.json());
-    return events.filter(({ plan_id }) => plan_id === id);
+    const messages = await storedIn(await this.client(), 'AGENTS_EVENTS');
+    return messages.map((message) => message.json()).filter(({ plan_id }) => plan_id === id);
   }
 }
