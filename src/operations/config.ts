@@ -1,7 +1,13 @@
 import { findKey, parseAssignment } from '../domain/settings/assignments.js';
 import { isTable, valueAt } from '../domain/settings/keys.js';
 import { effectiveSettings, type EffectiveSetting } from '../domain/settings/layers.js';
-import { NATS_VARIABLES, natsSchema } from '../domain/settings/nats.js';
+import {
+  isKeyText,
+  NATS_VARIABLES,
+  natsSchema,
+  parseAddresses,
+  refuseSecretKey,
+} from '../domain/settings/nats.js';
 import { configFileSchema, type Layer } from '../domain/settings/schema.js';
 import type { ConfigFiles, FileLevel } from '../services/config/config-files.js';
 import { currentConfigFiles, type Context } from './context.js';
@@ -18,14 +24,14 @@ export async function show(context: Context, key?: string): Promise<EffectiveSet
   return settings.filter((setting) => key === undefined || `${setting.key}.`.startsWith(`${key}.`));
 }
 
-/** A password in NATS_URL is left out. */
 async function natsSettings(
   { services }: Context,
   files: ConfigFiles,
 ): Promise<EffectiveSetting[]> {
   const fromEnvironment = Object.entries(NATS_VARIABLES).flatMap(([key, variable]) => {
-    const value = services.outside.env[variable]?.replace(/[^/,\s]*@/g, '');
-    return value || (key === 'url' && value === '') ? [[key, value] as const] : [];
+    const value = services.outside.env[variable];
+    const isSet = value !== undefined && (value !== '' || key === 'url');
+    return isSet ? [[key, withoutSecret(key, value)] as const] : [];
   });
   const levels: [string, unknown][] = [
     ['environment', Object.fromEntries(fromEnvironment)],
@@ -42,6 +48,12 @@ async function natsSettings(
   });
 }
 
+function withoutSecret(key: string, value: string): string {
+  if (key !== 'url') return isKeyText(value) ? '(not a path)' : value;
+  const servers = parseAddresses(value)?.map(({ server }) => server);
+  return servers?.join(',') ?? '(not an address)';
+}
+
 /** `value` is text, as a user types it. The file keeps its comments. */
 export async function set(
   context: Context,
@@ -49,6 +61,7 @@ export async function set(
   value: string,
   level: FileLevel = 'project',
 ): Promise<EffectiveSetting & { path: string }> {
+  refuseSecretKey(key, 'a config file');
   const change = checkSettings(parseAssignment(key, value), configFileSchema);
   const profile = valueAt(change, 'automation.default_profile');
   if (typeof profile === 'string') await checkProfile(context, profile);

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
-/** A table or a key called `nats`, in whatever encoding. */
-const NATS_KEY = /^[^\w#\n]*nats["' \t]*[\].=]/m;
+/** A table or a key called `nats`, in whatever encoding, even one that is mistyped. */
+const NATS_KEY = /^[^\w#\r\n]*nats[^\w\r\n]*?([\].=]|$)/im;
 
 /**
  * The config files that speak of a cluster, or null if plans surely run embedded. It parses

@@ -1,6 +1,9 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { EventEmitter, once } from 'node:events';
-import { readFile } from 'node:fs/promises';
+import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { checkServerIdentity, type PeerCertificate } from 'node:tls';
 
 import {
   connect,
@@ -12,8 +15,9 @@ import {
   type NatsConnection,
 } from 'nats';
 
-import { messageOf, Problem } from '../../domain/problem.js';
+import { Problem } from '../../domain/problem.js';
 import type { NatsAccess } from '../../domain/settings/nats.js';
+import { namesToCheck, readLoginFiles } from '../config/nats-access.js';
 import { connectionProblem, isPassing, requestProblem } from './errors.js';
 
 export const REQUEST_TIMEOUT_MS = 5000;
@@ -44,9 +48,10 @@ export class Link {
   }
 
   static async open(access: NatsAccess, say: (message: string) => void): Promise<Link> {
-    const options = await optionsFor(access);
-    const connection = await connect(options).catch((error: unknown) => {
-      throw connectionProblem(error, access.servers.join(', '));
+    let isTrusted = false;
+    const options = await optionsFor(access, () => (isTrusted = true));
+    const connection = await connectTidily(options).catch((error: unknown) => {
+      throw connectionProblem(error, access, isTrusted);
     });
     if (!connection.info?.jetstream) {
       await connection.close();
@@ -134,18 +139,42 @@ export class Link {
   }
 }
 
-async function optionsFor(access: NatsAccess): Promise<ConnectionOptions> {
-  const { servers, user, password, token, credentials, tls_ca, tls_cert, tls_key } = access;
-  const [creds, ca, cert, key] = await Promise.all(
-    [credentials, tls_ca, tls_cert, tls_key].map(readAccessFile),
+/** The client leaves open the socket of a server that never greets it, and no process could end. */
+async function connectTidily(options: ConnectionOptions): Promise<NatsConnection> {
+  const dialing = new AsyncLocalStorage<Socket[]>();
+  const sockets: Socket[] = [];
+  const note = (event: unknown): unknown =>
+    dialing.getStore()?.push((event as { socket: Socket }).socket);
+  subscribe('net.client.socket', note);
+  try {
+    return await dialing.run(sockets, () => connect(options));
+  } finally {
+    unsubscribe('net.client.socket', note);
+    dialing.disable();
+    for (const socket of sockets) if (socket.bytesRead === 0) socket.destroy();
+  }
+}
+
+/** `onTrust` hears that a server's certificate has passed. */
+async function optionsFor(access: NatsAccess, onTrust: () => void): Promise<ConnectionOptions> {
+  const { servers, user, password, token } = access;
+  const { creds, ca, cert, key } = await readLoginFiles(access, (text) =>
+    credsAuthenticator(Buffer.from(text))(),
   );
   const wantsTls = Boolean(ca ?? cert) || servers.some((server) => server.startsWith('tls:'));
+  const checkName = (asked: string, peer: PeerCertificate): Error | undefined => {
+    const faults = namesToCheck(servers, asked).map((name) => checkServerIdentity(name, peer));
+    if (!faults.includes(undefined)) return faults[0];
+    onTrust();
+    return undefined;
+  };
+  const tls = { ca, cert, key, checkServerIdentity: checkName };
   return {
     name: 'cleveragents',
     servers,
     ...(creds ? { authenticator: credsAuthenticator(Buffer.from(creds)) } : {}),
     ...(token ? { token } : { user, pass: password }),
-    ...(wantsTls && { tls: { ca, cert, key } }),
+    ...(wantsTls && { tls }),
     timeout: REQUEST_TIMEOUT_MS,
     maxReconnectAttempts: -1,
     reconnectTimeWait: 250,
@@ -156,16 +185,4 @@ async function optionsFor(access: NatsAccess): Promise<ConnectionOptions> {
     ignoreAuthErrorAbort: true,
     noAsyncTraces: true,
   };
-}
-
-async function readAccessFile(path: string | undefined): Promise<string | undefined> {
-  if (path === undefined) return undefined;
-  return readFile(path, 'utf8').catch((error: unknown) => {
-    const message = `Cannot read ${path}, which is needed to reach NATS: ${messageOf(error)}.`;
-    throw new Problem(
-      'bad_input',
-      message,
-      'Correct the path under [nats], or its NATS_ variable.',
-    );
-  });
 }
