@@ -287,7 +287,7 @@ describe.runIf(hasNats)('the documented permissions', () => {
 
     const closed = ['agents.commands.p', 'agents.work.attempt.s.p', 'agents.journal.plan.p'];
     const denied = {
-      node: { publish: [], subscription: [] },
+      node: { publish: ['$JS.API.CONSUMER.CREATE.OBJ_AGENTS_OBJECTS'], subscription: [] },
       watcher: {
         publish: ['agents.jobs.s.p.CLAIM', '$JS.API.CONSUMER.MSG.NEXT.AGENTS_WORK.attempt'],
         subscription: ['_INBOX.>', '$O.AGENTS_OBJECTS.>'],
