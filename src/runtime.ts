@@ -137,7 +137,9 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
     openRepository: (folder) => Repository.open(folder, env),
     logger,
   });
-  const services = servicesWith(env, home);
+  // Only `notify` gets the login, since it may well call `agents`.
+  const services = servicesWith(stores.mayBeCluster ? withoutNats(env) : env, home);
+  services.outside.env = env;
   const command = fileURLToPath(new URL('cli/main.js', import.meta.url));
   const context: Context = {
     home,

@@ -14,7 +14,7 @@ import { byCommand, withPlan } from './lease.js';
 import { Notifier } from './notifier.js';
 import { planLogic } from './plan-actor.js';
 import { openPlanRepository } from './plan-repository.js';
-import type { PlanWriter, WriterListener } from './plan-writer.js';
+import type { PlanWriter } from './plan-writer.js';
 import type { Services } from './services.js';
 import { plansOf, SessionActor, type PlanRef, type StopCommand } from './session-actor.js';
 import { readSession, writeSession } from './session-writer.js';
@@ -67,8 +67,23 @@ export class Host {
     return session;
   }
 
+  /** Tells the observer and the logger of each batch that `writer` stores from now on. */
+  observe(writer: PlanWriter, { observer }: Watch = {}): void {
+    const { logger } = this.services;
+    if (!observer && !logger) return;
+    writer.listeners.add({
+      stored(entries, report) {
+        const events = entries.map((entry) => toEvent(writer.record.id, entry));
+        for (const { type, time: _, ...event } of events) {
+          logger?.[event.subplan_id ? 'debug' : 'info'](event, type);
+        }
+        observer?.(events, report);
+      },
+    });
+  }
+
   /** Brings the plan to life with `first`, and resolves once it is at rest and cleaned up after. */
-  async drive(writer: PlanWriter, first: ToPlan, watch: Watch = {}): Promise<void> {
+  async drive(writer: PlanWriter, first: ToPlan, signal?: AbortSignal): Promise<void> {
     const { record } = writer;
     const shop = new Workshop(this.services, writer);
     const [session, cluster] = [await this.sessionOf(writer), await this.services.cluster()];
@@ -79,13 +94,13 @@ export class Host {
       const plan = parent.spawn(planLogic(shop, cluster !== null), input);
       const lifecycle = cluster && publishLifecycle(cluster.exchange, plan, record);
       const failed = (error: unknown): void => parent.journalFailed(error);
-      writer.listeners.add({ failed, stored: this.#announcer(record.id, watch) });
+      writer.listeners.add({ failed });
       const notifier = new Notifier(shop);
       writer.listeners.add(notifier);
       try {
         plan.send(first);
         keepTime(writer, hosting.signal);
-        interruptOn(watch.signal, plan, record.id, hosting.signal);
+        interruptOn(signal, plan, record.id, hosting.signal);
         obey(commands, plan, shop).catch(failed);
         if (first.type === 'RUN') this.#followSession(plan, writer).catch(failed);
         await Promise.race([parent.crashed, waitFor(plan, (state) => !state.matches('ACTIVE'))]);
@@ -107,6 +122,7 @@ export class Host {
       // The host has stopped when its lease is free.
       elsewhere: byCommand(this.services, id, () => ({ command, isDone: () => false })),
       here: async (writer) => {
+        this.observe(writer);
         await this.atRest(writer, finishPiece);
         if (writer.record.status.state !== 'TERMINATED') await this.drive(writer, command);
         return writer.record;
@@ -141,18 +157,6 @@ export class Host {
     const { id, state } = await readSession(this.services.journal, writer.record.sessionId);
     if (state === 'SUSPENDED')
       tell(plan, { type: 'SUSPEND', reason: reasons.sessionSuspended(id) });
-  }
-
-  #announcer(planId: string, { observer }: Watch): WriterListener['stored'] {
-    const { logger } = this.services;
-    if (!observer && !logger) return undefined;
-    return (entries, report) => {
-      const events = entries.map((entry) => toEvent(planId, entry));
-      for (const { type, time: _, ...event } of events) {
-        logger?.[event.subplan_id ? 'debug' : 'info'](event, type);
-      }
-      observer?.(events, report);
-    };
   }
 }
 

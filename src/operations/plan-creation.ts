@@ -94,9 +94,10 @@ export async function checkWorkers(
   { services }: Context,
   { workers, models, agents }: Settings,
 ): Promise<void> {
-  if (await services.cluster()) return;
+  const needsKey = !(await services.cluster());
   for (const worker of workers) {
-    if (worker.kind === 'model') await services.models.open(worker.model, models);
+    if (worker.kind === 'model')
+      await services.models[needsKey ? 'open' : 'priceOf'](worker.model, models);
     if (worker.kind === 'agent') await services.openOutsideAgent(worker.agent, agents);
   }
 }

@@ -140,11 +140,12 @@ export async function launch(
       const { record } = writer;
       if (record.status.state === 'TERMINATED') return context.host.tidyUp(writer);
       await context.host.atRest(writer, finishPiece);
+      context.host.observe(writer, options);
       await prepare(context, writer, options, how);
       // Strategize stays in the foreground, where its errors are seen.
       const strategyOnly = Boolean(how.strategyOnly ?? options.detach);
       const isDriven = !(strategyOnly && record.origin);
-      if (isDriven) await context.host.drive(writer, { type: 'RUN', strategyOnly }, options);
+      if (isDriven) await context.host.drive(writer, { type: 'RUN', strategyOnly }, options.signal);
       if (!isDriven || record.status.reason?.code === 'strategy_ready') detachAt = record.seq;
     },
   });

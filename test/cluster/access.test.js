@@ -210,6 +210,26 @@ describe.runIf(hasNats)('logging in', () => {
     }
   });
 
+  test('a command on the host does not get the login, and a broken config does not show one', async () => {
+    const project = await ClusterProject.open(numbered(1), { nodes: 0 });
+    project.env.NATS_TOKEN = MARK;
+    const bare = ['--set', 'sandbox.mode=none', '--select', 'echo "token=$NATS_TOKEN." >&2; false'];
+    expect((await project.run('true', ...bare)).reason).toContain('token=.');
+    project.write({ '.cleveragents/config.toml': `[nats]\nurl = "nats://ann:${MARK}@127.0.0.1\n` });
+    expect((await project.agents('plan', 'list')).stderr).toContain('nats://…@127.0.0.1');
+  });
+
+  test('a node says so when its login is taken away', async () => {
+    const project = await ClusterProject.open();
+    const [[server], [node]] = [project.servers, project.nodes];
+    await server.stop();
+    fs.appendFileSync(server.file, USERS);
+    await server.start();
+    await until(() => node.result.stderr.includes('no longer accepts this login'));
+    node.child.kill('SIGTERM');
+    expect((await node.done).code).toBe(0);
+  });
+
   test('a plan neither stores nor prints a token', async () => {
     const config = `authorization { token: "${SECRET}" }`;
     const project = await ClusterProject.open(numbered(1), { nodes: 0, servers: { config } });

@@ -96,6 +96,7 @@ describe.runIf(hasNats)('a plan on a cluster ends whole after', () => {
     project.open();
     const resumed = await other.json('plan', 'resume', host.id);
     expect([resumed.code, resumed.repository]).toEqual([0, other.root]);
+    expect(resumed.stderr).toContain(`The plan goes on in ${other.root}`);
     await expectWhole(project, host, other);
     expect([runsOf(project, 'f0.txt'), runsOf(project, 'f1.txt')]).toEqual([1, 1]);
     expect(project.head).toBe(project.base);

@@ -76,6 +76,8 @@ describe.runIf(hasNats)('on a cluster', () => {
       'deleted file',
     );
 
+    const typo = await bare.agents('plan', 'correct', host.id, 'f1.txt', '--model', 'absent');
+    expect([typo.code, (await show()).corrections]).toEqual([2, []]);
     const correct = ['plan', 'correct', host.id, 'f1.txt', '--command', 'echo better >> {file}'];
     expect((await bare.agents(...correct, '--detach')).code).toBe(0);
     project.open();

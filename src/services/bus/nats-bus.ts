@@ -32,6 +32,8 @@ export class NatsBus implements Bus {
     await link.flush();
     return (async function* () {
       for await (const message of messages) {
+        // A consumer can deliver any stream's messages here, past the permissions of this subject.
+        if (message.subject !== subjects.command(planId)) continue;
         const opened = await post.openStrangers(message.data, planCommandSchema);
         if ('value' in opened) yield opened.value;
         else link.say(post.setAside(message, opened.fault));

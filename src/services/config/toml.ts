@@ -5,6 +5,9 @@ import { isTable } from '../../domain/settings/keys.js';
 import type { Layer } from '../../domain/settings/schema.js';
 import { readText, writeText } from './text-file.js';
 
+/** An error quotes the lines around it. */
+const PASSWORD_IN_URL = /:\/\/\S*@/g;
+
 export async function readToml(path: string): Promise<Layer | null> {
   const text = await readText(path);
   return text === null ? null : parseToml(text, path);
@@ -36,7 +39,10 @@ export function parseToml(text: string, path: string): Layer {
     return JSON.parse(JSON.stringify(parse(text))) as Layer;
   } catch (error) {
     const where = error instanceof TomlError ? `, line ${error.line}` : '';
-    const cause = messageOf(error).replace('Invalid TOML document: ', '').trimEnd();
+    const cause = messageOf(error)
+      .replace('Invalid TOML document: ', '')
+      .trimEnd()
+      .replace(PASSWORD_IN_URL, '://…@');
     throw new Problem('bad_input', `Bad TOML in ${path}${where}: ${cause}`, 'Correct the file.');
   }
 }

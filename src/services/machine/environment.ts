@@ -9,7 +9,7 @@ export function childEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   );
 }
 
-/** A node's own login is for no command to see. */
+/** The login to a cluster is for no command of a plan to see. */
 export function withoutNats(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const isLogin = /^NATS_(URL|USER|PASSWORD|TOKEN|CREDS|CA|CERT|KEY)$/;
   return Object.fromEntries(Object.entries(env).filter(([name]) => !isLogin.test(name)));

@@ -37,6 +37,8 @@ export function isApiError(error: unknown, ...names: (keyof typeof API_ERRORS)[]
   return names.some((name) => API_ERRORS[name] === code);
 }
 
+export const isDenial = (code: unknown): boolean => DENIED.has(String(code));
+
 export function isUnheard(error: unknown): boolean {
   return error instanceof NatsError && error.code === (ErrorCode.NoResponders as string);
 }

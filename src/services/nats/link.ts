@@ -18,7 +18,7 @@ import {
 import { Problem } from '../../domain/problem.js';
 import type { NatsAccess } from '../../domain/settings/nats.js';
 import { namesToCheck, readLoginFiles } from '../config/nats-access.js';
-import { connectionProblem, isPassing, requestProblem } from './errors.js';
+import { connectionProblem, isDenial, isPassing, requestProblem } from './errors.js';
 
 export const REQUEST_TIMEOUT_MS = 5000;
 const FIRST_RETRY_MS = 50;
@@ -120,12 +120,13 @@ export class Link {
 
   async #watch(): Promise<void> {
     const denied = new Set<string>();
-    for await (const { type, permissionContext } of this.connection.status()) {
+    for await (const { type, data, permissionContext } of this.connection.status()) {
       if (type === Events.Disconnect) {
         this.#isAway = true;
         this.say(`The NATS server at ${this.where} is away. The work waits for it.`);
       } else if (type === Events.Reconnect) {
         this.#isAway = false;
+        denied.delete('login');
         this.backSinceMs = performance.now();
         this.say('The NATS server is back.');
       } else if (permissionContext) {
@@ -133,6 +134,11 @@ export class Link {
         const family = permissionContext.subject.split('.', 2).join('.');
         if (denied.size < denied.add(family).size)
           this.say(`NATS denies this user ${permissionContext.subject}.`);
+      } else if (type === Events.Error && isDenial(data) && !denied.has('login')) {
+        denied.add('login');
+        this.say(
+          `NATS at ${this.where} no longer accepts this login. The work waits until it does.`,
+        );
       }
       this.#changes.emit('change');
     }
