@@ -13,7 +13,7 @@ import { finishPiece } from './effects/pieces.js';
 import { byCommand, withPlan } from './lease.js';
 import { Notifier } from './notifier.js';
 import { planLogic } from './plan-actor.js';
-import { openPlanRepository } from './plan-repository.js';
+import { openPlanRepository, seatOf } from './plan-repository.js';
 import type { PlanWriter } from './plan-writer.js';
 import type { Services } from './services.js';
 import { plansOf, SessionActor, type PlanRef, type StopCommand } from './session-actor.js';
@@ -33,10 +33,12 @@ export class Host {
 
   constructor(private readonly services: Services) {}
 
-  startSession(
+  async startSession(
     start: Pick<SessionRecord, 'profile' | 'repository' | 'implicit'>,
   ): Promise<SessionRecord> {
-    return writeSession(this.services.journal, newId(), { type: 'SESSION_STARTED', data: start });
+    const seat = await seatOf(this.services);
+    const data = { ...start, ...(seat && { seat }) };
+    return writeSession(this.services.journal, newId(), { type: 'SESSION_STARTED', data });
   }
 
   /** Gives `work` the session's actor, which lives for as long as anything here uses it. */

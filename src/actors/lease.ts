@@ -4,7 +4,7 @@ import type { PlanCommand } from '../domain/commands.js';
 import { Problem } from '../domain/problem.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import type { Holder } from '../services/journal/journal.js';
-import { secureCommits } from './plan-repository.js';
+import { commitSecurer } from './plan-repository.js';
 import { catchUp, PlanWriter, readPlan } from './plan-writer.js';
 import type { Services } from './services.js';
 
@@ -50,9 +50,9 @@ export async function withPlan<T>(services: Services, id: string, errand: Errand
 /** On a cluster, no fact is stored before the commits that it names, unless no host will need them. */
 async function writerFor(services: Services, id: string, fence: number): Promise<PlanWriter> {
   const record = await readPlan(services.journal, id);
-  const mayMove = record.status.state !== 'TERMINATED' && (await services.cluster());
-  const secure = (facts: unknown): Promise<void> => secureCommits(services, record, facts);
-  return new PlanWriter(services.journal, record, fence, mayMove ? secure : undefined);
+  const hasEnded = record.status.state === 'TERMINATED';
+  const secure = hasEnded ? undefined : await commitSecurer(services, record);
+  return new PlanWriter(services.journal, record, fence, secure);
 }
 
 /**
@@ -71,7 +71,10 @@ export function byCommand(
     if (!errand) {
       const record = await readPlan(journal, id);
       errand = { record, ...prepare(record) };
-      if (errand.command.type === 'CORRECT') await secureCommits(services, record, errand.command);
+      if (errand.command.type === 'CORRECT') {
+        const secure = await commitSecurer(services, record);
+        await secure?.(errand.command);
+      }
     }
     await catchUp(journal, errand.record);
     if (errand.isDone()) return errand.record;

@@ -5,19 +5,21 @@ import type { PlanRecord } from '../domain/records/plan.js';
 import type { Repository } from '../services/git/repository.js';
 import type { Services } from './services.js';
 
-type Plan = Pick<PlanRecord, 'id' | 'repository' | 'origin'>;
+type Plan = Pick<PlanRecord, 'id' | 'repository' | 'seat' | 'origin'>;
 
 /**
- * The repository of a plan. On a cluster that is the clone which the user is in, or else the one
- * where it last ran, and it is first given the plan's commits.
+ * The repository of a plan. On a cluster it is first given the plan's commits, and for a plan that
+ * last ran on another machine it is the clone that the user is in.
  */
 export async function openPlanRepository(services: Services, plan: Plan): Promise<Repository> {
   const { id, repository: last, origin } = plan;
   const cluster = await services.cluster();
   if (!cluster) return services.openRepository(must(last));
   const cargo = cluster.cargo(id);
+  const folders =
+    plan.seat === cluster.seat ? [must(last), services.cwd] : [services.cwd, must(last)];
   // Until it has a base, nothing tells its project from another.
-  for (const folder of origin ? [services.cwd, must(last)] : [must(last)]) {
+  for (const folder of origin ? folders : [must(last)]) {
     const repository = await findRepository(services, folder);
     if (!repository || (origin && !(await cargo.belongsIn(repository, origin.base)))) continue;
     await cargo.restore(repository);
@@ -45,8 +47,18 @@ export async function findRepository(
   }
 }
 
-/** On a cluster, makes the commits that `data` names reachable from any machine. */
-export async function secureCommits(services: Services, plan: Plan, data: unknown): Promise<void> {
+/** Undefined where plans run embedded. */
+export async function seatOf(services: Services): Promise<string | undefined> {
+  return (await services.cluster())?.seat;
+}
+
+/** On a cluster, a function that makes the commits which `data` names reachable from any machine. */
+export async function commitSecurer(
+  services: Services,
+  plan: Plan,
+): Promise<((data: unknown) => Promise<void>) | undefined> {
   const cargo = (await services.cluster())?.cargo(plan.id);
-  await cargo?.secure(commitsNamedIn(data), () => openPlanRepository(services, plan));
+  let repository: Promise<Repository> | undefined;
+  const open = (): Promise<Repository> => (repository ??= openPlanRepository(services, plan));
+  return cargo && ((data) => cargo.secure(commitsNamedIn(data), open));
 }

@@ -114,7 +114,7 @@ export class PlanWriter implements Pen {
       id,
       entries,
       bodies,
-      summary: { ...summary, experience },
+      summary: { ...summary, experience, seat: this.record.seat },
     };
     if (this.secure) await this.secure(entries);
     if (!(await this.journal.append(batch, seq - entries.length, this.fence))) {

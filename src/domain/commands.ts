@@ -1,6 +1,7 @@
 import { z } from 'zod';
 
 import { correctionSchema } from './correction/correction.js';
+import { isCustomEvent } from './events.js';
 import { answerSchema } from './gate/verdicts.js';
 import { reasonSchema } from './reason-schema.js';
 
@@ -17,7 +18,9 @@ export const planCommandSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('REOPEN'), leaves: z.array(z.string()) }),
   z.object({
     type: z.literal('PUBLISH'),
-    event: z.object({ id: z.string(), type: z.string(), data: z.unknown() }),
+    event: z
+      .object({ id: z.string(), type: z.string(), data: z.unknown() })
+      .refine(isCustomEvent, 'no user may publish this event'),
   }),
 ]);
 export type PlanCommand = z.infer<typeof planCommandSchema>;

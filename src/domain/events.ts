@@ -24,17 +24,27 @@ export function toEvent(planId: string, { seq, timeMs, fact }: Entry<PlanFact>):
   return { seq, time, type, plan_id: planId, subplan_id: fact.subplan_id ?? null, data };
 }
 
+export function isCustomEvent({ type, data }: { type: string; data?: unknown }): boolean {
+  return faultOf(type, data) === null;
+}
+
 export function checkCustomEvent(type: string, data: unknown): void {
+  const fault = faultOf(type, data);
+  if (fault) throw fault;
+}
+
+function faultOf(type: string, data: unknown): Problem | null {
   if (!/^[A-Za-z][\w.:-]{0,63}$/.test(type)) {
     const hint = 'Use up to 64 letters, digits and "_.:-", starting with a letter.';
-    throw new Problem('bad_input', `"${type}" cannot be an event type.`, hint);
+    return new Problem('bad_input', `"${type}" cannot be an event type.`, hint);
   }
   if (RESERVED_TYPES.has(type.toUpperCase())) {
     const hint = 'Choose a type of your own, such as CUSTOM.';
-    throw new Problem('bad_input', `${type} is a built-in event, which only plans emit.`, hint);
+    return new Problem('bad_input', `${type} is a built-in event, which only plans emit.`, hint);
   }
-  if (Buffer.byteLength(JSON.stringify(data)) > MAX_EVENT_DATA_BYTES) {
+  if (Buffer.byteLength(JSON.stringify(data ?? null)) > MAX_EVENT_DATA_BYTES) {
     const message = `The event's data is over the limit of ${MAX_EVENT_DATA_BYTES} bytes.`;
-    throw new Problem('bad_input', message, 'Store it elsewhere and publish a reference.');
+    return new Problem('bad_input', message, 'Store it elsewhere and publish a reference.');
   }
+  return null;
 }

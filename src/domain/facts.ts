@@ -36,6 +36,9 @@ const run = {
 /** The validations that were expected to fail, and pass from here on. */
 const green = z.array(z.string());
 
+/** On a cluster, tells the machine and the home on which `repository` is that path. */
+const seat = z.string().optional();
+
 export const planOutcomeSchema = z.enum([
   'applied',
   'partial',
@@ -50,6 +53,7 @@ export const planFactSchema = z.discriminatedUnion('type', [
     goal: z.string(),
     session_id: z.string(),
     repository: z.string().nullable(),
+    seat,
     config: planConfigSchema,
     /** The plan whose left-over work this one takes up. */
     follows: z
@@ -69,7 +73,7 @@ export const planFactSchema = z.discriminatedUnion('type', [
   fact('PLAN_CONFIGURED', { config: planConfigSchema }),
   /** `plan apply` lifts `--no-apply` while the plan runs. */
   fact('HOLD_LIFTED', {}),
-  fact('PLAN_LINKED', { session_id: z.string(), repository: z.string().nullable() }),
+  fact('PLAN_LINKED', { session_id: z.string(), repository: z.string().nullable(), seat }),
   fact('PLAN_ACTIVATED', {}),
   fact('PLAN_SUSPENDED', { reason: reasonSchema }),
   fact('PLAN_ERRORED', { reason: reasonSchema }),
@@ -186,6 +190,7 @@ export const sessionFactSchema = z.discriminatedUnion('type', [
   fact('SESSION_STARTED', {
     profile: z.string().nullable(),
     repository: z.string().nullable(),
+    seat,
     /** Made for a plan that was given no session. It ends with its plans. */
     implicit: z.boolean(),
   }),

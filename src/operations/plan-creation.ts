@@ -1,5 +1,6 @@
 import { findScope } from '../actors/effects/scoping.js';
 import { withPlan } from '../actors/lease.js';
+import { seatOf } from '../actors/plan-repository.js';
 import type { Entry, FactOf, PlanFact } from '../domain/facts.js';
 import { newId } from '../domain/ids.js';
 import { Problem } from '../domain/problem.js';
@@ -105,7 +106,8 @@ export async function checkWorkers(
 export async function store(context: Context, { start, session }: Draft): Promise<string> {
   const { repository } = start;
   session ??= await context.host.startSession({ profile: null, repository, implicit: true });
-  const [id, entry] = [newId(), firstEntry(start, session.id)];
+  const seat = await seatOf(context.services);
+  const [id, entry] = [newId(), firstEntry({ ...start, seat }, session.id)];
   const summary = reportOf(newPlanRecord(id, entry));
   await context.services.journal.append(
     { kind: 'plan', id, entries: [entry], summary },
@@ -128,7 +130,8 @@ export async function link(context: Context, id: string, resource: string): Prom
     here: async (writer) => {
       const { origin, status, sessionId } = writer.record;
       if (origin || status.state === 'TERMINATED') throw tooLate;
-      writer.write({ type: 'PLAN_LINKED', data: { session_id: sessionId, repository } });
+      const seat = await seatOf(context.services);
+      writer.write({ type: 'PLAN_LINKED', data: { session_id: sessionId, repository, seat } });
       await writer.flushed();
     },
   });

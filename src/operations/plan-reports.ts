@@ -33,7 +33,7 @@ const LATER_FIELDS: Partial<PlanReport> = {
 
 export async function withHost(
   { services }: ReadingContext,
-  { experience: _, ...cached }: PlanSummary,
+  { experience: _, seat: __, ...cached }: PlanSummary,
 ): Promise<PlanView> {
   const report = { ...LATER_FIELDS, ...cached };
   if (report.state !== 'ACTIVE') return { ...report, host_pid: null };

@@ -1,7 +1,7 @@
 import { finishPiece } from '../actors/effects/pieces.js';
 import type { Watch } from '../actors/host.js';
 import { byCommand, withPlan, type Errand } from '../actors/lease.js';
-import { openPlanRepository } from '../actors/plan-repository.js';
+import { openPlanRepository, seatOf } from '../actors/plan-repository.js';
 import type { PlanWriter } from '../actors/plan-writer.js';
 import { correctAtRest } from '../actors/correcting.js';
 import { unique } from '../domain/collections.js';
@@ -238,13 +238,14 @@ async function relink(
   sessionId: string,
   repository: string,
 ): Promise<void> {
-  const before = writer.record.sessionId;
-  if (before === sessionId && writer.record.repository === repository) return;
-  if (writer.record.origin && writer.record.repository !== repository) {
+  const { record } = writer;
+  const [before, seat] = [record.sessionId, await seatOf(context.services)];
+  if (before === sessionId && record.repository === repository && record.seat === seat) return;
+  if (record.origin && record.repository !== repository) {
     const message = `The plan goes on in ${repository}, and applies its result there.`;
     writer.write({ type: 'NOTICE', data: { message } });
   }
-  writer.write({ type: 'PLAN_LINKED', data: { session_id: sessionId, repository } });
+  writer.write({ type: 'PLAN_LINKED', data: { session_id: sessionId, repository, seat } });
   await writer.flushed();
   await context.host.endIfSpent(before);
 }

@@ -1,5 +1,5 @@
 import { withPlan } from '../actors/lease.js';
-import { findRepository } from '../actors/plan-repository.js';
+import { findRepository, seatOf } from '../actors/plan-repository.js';
 import { Problem } from '../domain/problem.js';
 import { reasons } from '../domain/reasons.js';
 import type { Context } from './context.js';
@@ -24,24 +24,31 @@ export async function cancel(context: Context, prefix: string): Promise<PlanView
   throw new Problem('wrong_state', `Plan ${id} is already applied.`, hint);
 }
 
-/** Frees what TERMINATED plans hold: their refs, logs and workspaces. Resolves to their ids. */
-export async function prune(context: Context): Promise<string[]> {
+/**
+ * Frees what TERMINATED plans hold: their refs, logs and workspaces. Resolves to their ids. On a
+ * cluster, those that last ran on another machine keep all that the server has, unless `all` is set.
+ */
+export async function prune(context: Context, { all = false } = {}): Promise<string[]> {
   const { services } = context;
-  const pruned: string[] = [];
-  for (const { id, state } of await services.journal.summaries('plan')) {
+  const [pruned, own] = [[] as string[], await seatOf(services)];
+  const clone = own ? await findRepository(services, context.cwd) : null;
+  const copied = new Set(await clone?.planIds());
+  for (const { id, state, seat } of await services.journal.summaries('plan')) {
     if (state !== 'TERMINATED') continue;
+    if (seat !== own && copied.has(id)) {
+      await context.takeovers.sweep(id);
+      await clone?.dropRefs(id);
+    }
+    if (seat !== own && !all) continue;
     await withPlan(services, id, {
       here: async (writer) => {
         const { repository, pruned: isPruned, applied } = writer.record;
-        if (isPruned || applied.undo?.complete === false) return;
+        // Another machine may have pruned it, which could not reach this one's refs.
+        if ((isPruned && !copied.has(id)) || applied.undo?.complete === false) return;
         await services.workspaces.sweep(id, writer.fence);
         await context.takeovers.sweep(id);
-        // On a cluster, the clone that the user is in may have been given its commits too.
-        for (const folder of [
-          repository ?? [],
-          (await services.cluster()) ? context.cwd : [],
-        ].flat())
-          await (await findRepository(services, folder))?.dropRefs(id);
+        if (repository) await (await findRepository(services, repository))?.dropRefs(id);
+        if (isPruned) return;
         await services.journal.dropBodies(id);
         writer.write({ type: 'PLAN_PRUNED', data: {} });
         pruned.push(id);

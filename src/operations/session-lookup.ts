@@ -1,17 +1,26 @@
+import { seatOf } from '../actors/plan-repository.js';
 import { Problem } from '../domain/problem.js';
 import type { SessionRecord } from '../domain/records/session.js';
 import type { Context } from './context.js';
 import { findSession } from './lookup.js';
 
-/** The newest open session that the user started in `repository`. */
-export async function sessionToJoin(
+/** The open sessions that were started in `repository` on this machine, newest first. */
+export async function sessionsIn(
   { services }: Context,
   repository: string | null,
-): Promise<SessionRecord | undefined> {
-  return (await services.journal.summaries('session')).find(
-    (session) =>
-      !session.implicit && session.state !== 'TERMINATED' && session.repository === repository,
+): Promise<SessionRecord[]> {
+  const seat = await seatOf(services);
+  return (await services.journal.summaries('session')).filter(
+    (one) => one.state !== 'TERMINATED' && one.repository === repository && one.seat === seat,
   );
+}
+
+/** The newest of those that the user started. */
+export async function sessionToJoin(
+  context: Context,
+  repository: string | null,
+): Promise<SessionRecord | undefined> {
+  return (await sessionsIn(context, repository)).find(({ implicit }) => !implicit);
 }
 
 export async function openSession(context: Context, id: string): Promise<SessionRecord> {

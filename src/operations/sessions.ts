@@ -9,7 +9,7 @@ import { findSession } from './lookup.js';
 import { checkProfile } from './plan-configuring.js';
 import { withHost, type PlanView } from './plan-reports.js';
 import { resume as resumePlan } from './plan-running.js';
-import { requireOpen, sessionToJoin } from './session-lookup.js';
+import { requireOpen, sessionsIn } from './session-lookup.js';
 
 export interface SessionView extends SessionRecord {
   plans: PlanView[];
@@ -90,9 +90,8 @@ function leaveWaiting({ services }: Context, id: string): Promise<unknown> {
 async function find(context: Context, id: string | undefined): Promise<SessionRecord> {
   if (id !== undefined) return findSession(context, id);
   const repository = await currentRepository(context);
-  const session =
-    (await sessionToJoin(context, repository)) ??
-    (await list(context)).find((open) => open.repository === repository);
+  const open = await sessionsIn(context, repository);
+  const session = open.find(({ implicit }) => !implicit) ?? open[0];
   if (session) return session;
   const hint = 'Give an id from `agents session list --all`, or start one: agents session start';
   throw new Problem('not_found', 'No session is open here.', hint);

@@ -116,6 +116,29 @@ describe.runIf(hasNats)('a plan on a cluster ends whole after', () => {
     expect(project.head).toBe(project.base);
   });
 
+  test('the host sleeps past a lease, wakes, and blames no node', async () => {
+    const project = await open({ nats: 'lease_seconds = 2' });
+    const host = await underWay(project);
+    host.child.kill('SIGSTOP');
+    const dropped = ({ result }) => result.stderr.split('its host has fallen silent').length === 3;
+    await until(() => project.nodes.every(dropped));
+    host.child.kill('SIGCONT');
+    project.open();
+    expect((await host.done).code).toBe(0);
+    await expectWhole(project, host);
+    expect(await notices(project, host.id)).not.toContain('silent');
+  });
+
+  test('the server loses its tickets', async () => {
+    const project = await open({ nats: 'lease_seconds = 2' });
+    const host = await underWay(project);
+    const { streams } = await (await project.client()).jetstreamManager();
+    expect((await streams.purge('AGENTS_WORK')).purged).toBe(2);
+    project.open();
+    expect((await host.done).code).toBe(0);
+    await expectWhole(project, host);
+  });
+
   test('the server is away for longer than a lease, and comes back', async () => {
     const project = await open({ nats: 'lease_seconds = 3' });
     const host = await underWay(project);

@@ -15,6 +15,7 @@ async function store(options) {
     const cluster = await openNatsCluster(
       { servers: servers.map(({ url }) => url), lease_seconds: 30, ...access },
       (message) => said.push(message),
+      '/home',
     );
     onTestFinished(() => cluster.close());
     return { ...cluster, servers, said };

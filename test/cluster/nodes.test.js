@@ -77,8 +77,9 @@ describe.runIf(hasNats)('a node', () => {
       '.env': 'KEY=a-secret-in-the-checkout',
     });
     fs.chmodSync(project.path('node_modules/tool/run'), 0o755);
+    for (const { env, root } of [project, other]) env.PATH += `:${root}/node_modules/tool`;
     fs.symlinkSync(project.path('lib'), project.path('node_modules/own'));
-    const check = `[ "$(node_modules/tool/run)" = tool ] && [ ! -e .env ] && [ ! -e node_modules/tool/.npmrc ]`;
+    const check = `[ "$(run)" = tool ] && [ ! -e .env ] && [ ! -e node_modules/tool/.npmrc ]`;
     const plan = await project.run(
       `${check} && cat node_modules/own/own >> {file} && touch stray.log`,
       ...['--validate', check, '--pilot', '1', '--set', 'workspace.dependencies=.env'],
@@ -87,8 +88,8 @@ describe.runIf(hasNats)('a node', () => {
     const sent = await objectsOf(project);
     expect(sent).toHaveLength(1);
 
-    // The clone has no dependencies of its own.
-    other.write({ '.git/info/exclude': '*.log\n' });
+    // The clone has none of those dependencies.
+    other.write({ '.git/info/exclude': '*.log\n.venv\n', '.venv/other': '' });
     expect((await other.json('plan', 'resume', plan.id)).outcome).toBe('applied');
     expect([other.changed(), other.read('f1.txt')]).toEqual([['f0.txt', 'f1.txt'], '1\nown\n']);
     expect(await objectsOf(project)).toEqual(sent);
@@ -103,9 +104,22 @@ describe.runIf(hasNats)('a node', () => {
     shallow.write({ 'node_modules/mine': randomBytes(100_000) });
     const setup = 'mkdir node_modules; echo "$PWD" > node_modules/built';
     const work = '[ ! -e node_modules/mine ] && git log --oneline && cp node_modules/built {file}';
-    expect((await shallow.run(work, '--set', `workspace.setup=${setup}`)).outcome).toBe('applied');
-    expect(shallow.read('f0.txt')).toContain(project.nodes[0].folder);
+    const { id } = await shallow.run(work, '--set', `workspace.setup=${setup}`, '--pilot', '1');
+    project.nodes[0].child.kill('SIGTERM');
+    await project.nodes[0].done;
+    const { folder } = await project.addNode();
+    expect((await project.json('plan', 'resume', id)).outcome).toBe('applied');
+    expect(project.read('f0.txt') + project.read('f1.txt')).toContain(folder);
     expect(await objectsOf(project)).toEqual([]);
+  });
+
+  test('that cannot begin its jobs leaves them to another', async () => {
+    const project = await ClusterProject.open(numbered(4), { nodes: 0 });
+    const { name } = await project.addNode({ env: { TMPDIR: join(project.scratch, 'absent') } });
+    const host = project.start('run', 'Goal', '--files', '*.txt', '--command', EDIT);
+    await until(() => host.result.stderr.includes(`Node ${name} cannot work for this plan`));
+    await project.addNode();
+    expect([(await host.done).code, project.changed().length]).toEqual([0, 4]);
   });
 
   test('calls models with its own key, which is never stored', async () => {

@@ -102,6 +102,26 @@ describe.runIf(hasNats)('on a cluster', () => {
     expect([clone.read('f0.txt'), clone.read('f1.txt')]).toEqual(['by hand\n', '1\nedited\n']);
   });
 
+  test('a machine keeps to its own repository, sessions and plans', async () => {
+    const project = await ClusterProject.open(numbered(1));
+    const other = project.elsewhere();
+    const session = await project.runtime.sessions.start();
+    const samePath = other.newRuntime({ cwd: project.root });
+    expect((await samePath.plans.create('Goal')).session_id).not.toBe(session.id);
+
+    await project.runtime.resources.add('sibling', other.root);
+    const { id } = await project.run(EDIT, '--resource', 'sibling', '--no-apply');
+    expect((await project.runtime.plans.apply(id)).outcome).toBe('applied');
+    expect([project.changed(), other.changed()]).toEqual([[], ['f0.txt']]);
+    expect(project.git('for-each-ref', 'refs/cleveragents')).toBe('');
+
+    const third = project.elsewhere();
+    expect((await third.runtime.plans.diff(id)).toString()).toContain('+edited');
+    expect(await third.runtime.plans.prune()).toEqual([]);
+    expect(third.git('for-each-ref', 'refs/cleveragents')).toBe('');
+    expect((await third.agents('plan', 'prune', '--all')).stdout).toBe('Pruned 1 plan.\n');
+  });
+
   test('with no node the plan says so, waits, and can be suspended', async () => {
     const project = await ClusterProject.open(numbered(2), { nodes: 0 });
     const doctor = await project.json('doctor');
@@ -141,6 +161,17 @@ describe.runIf(hasNats)('on a cluster', () => {
     expect(project.ran).toEqual([...Object.keys(numbered(4)), second].sort());
   });
 
+  test('a node that is told twice leaves though the server is away', async () => {
+    const project = await ClusterProject.open(numbered(1));
+    await project.running(1, `${NOTE}; ${GATE}`);
+    const [{ child, result, done }] = project.nodes;
+    await project.servers[0].stop();
+    child.kill('SIGTERM');
+    await until(() => result.stderr.includes('Draining'));
+    child.kill('SIGTERM');
+    expect((await done).code).toBe(0);
+  });
+
   test('a cancel ends the processes on the nodes', async () => {
     const project = await ClusterProject.open(numbered(3));
     const host = await project.running(2, `echo $$ >> "$SCRATCH/pids"; ${NOTE}; sleep 600`);
@@ -176,6 +207,11 @@ describe.runIf(hasNats)('on a cluster', () => {
       }),
     };
     for (const [subject, text] of Object.entries(junk)) client.publish(subject, text);
+    for (const type of ['build done', 'PLAN_TERMINATED'])
+      client.publish(
+        `agents.commands.${id}`,
+        JSON.stringify({ type: 'PUBLISH', event: { id: type, type, data: {} } }),
+      );
     await client.flush();
     expect((await project.runtime.plans.show(id)).state).toBe('ACTIVE');
     project.open();
@@ -188,7 +224,7 @@ describe.runIf(hasNats)('on a cluster', () => {
     );
     await project.agents('plan', 'diff', id);
     const { detail } = (await project.runtime.doctor()).find(({ name }) => name === 'messages');
-    expect(detail).toMatch(/^6 unreadable ones set aside, the last on agents\./);
+    expect(detail).toMatch(/^8 unreadable ones set aside, the last on agents\./);
   });
 
   test('a leaf that takes three nodes with it fails', async () => {

@@ -11,6 +11,9 @@ export interface NumberedBrief {
   brief: Brief;
 }
 
+/** Counted for the process, so that no two briefs under one fence share a number. */
+let briefs = 0;
+
 /** Keeps the brief of a hosted plan up to date, and numbers its versions. */
 export class Briefer {
   #last: NumberedBrief | undefined;
@@ -29,7 +32,7 @@ export class Briefer {
     if (last?.brief.config === config && isDeepStrictEqual(last.brief.ownWorkers, ownWorkers))
       return last;
     const brief = { goal, config, ownWorkers, provisions };
-    return (this.#last = { briefNumber: (last?.briefNumber ?? 0) + 1, brief });
+    return (this.#last = { briefNumber: ++briefs, brief });
   }
 
   #provisionsFor(settings: Settings['workspace']): Promise<Provisions> {

@@ -32,17 +32,20 @@ import type { Site } from './site.js';
 const MAX_LOSSES = 3;
 const TOO_MANY_LOSSES = `${MAX_LOSSES} nodes fell silent while they ran it`;
 
+/** Counted for the process, so that no two jobs under one fence share a number. */
+let jobs = 0;
+
 type AttemptOutput = z.infer<typeof attemptOutputSchema>;
 
 /** Has nodes do the jobs of a hosted plan, and fences out all but the one node that holds each. */
 export class Dispatcher {
   readonly #postings = new Map<number, Posting>();
   readonly #losses = new Map<string, number>();
+  readonly #unfit = new Set<string>();
   readonly #briefer: Briefer;
   readonly #cargo: Cargo;
   readonly #queueWatch: QueueWatch;
   readonly #timer: NodeJS.Timeout;
-  #jobs = 0;
   #hangUp: (() => void) | undefined;
 
   private constructor(
@@ -121,7 +124,7 @@ export class Dispatcher {
   }
 
   /** All that can fail here is done before the ticket goes out, so a claim is answered at once. */
-  async #post(job: Job, signal: AbortSignal): Promise<Ending> {
+  async #post(job: Job, signal: AbortSignal): Promise<Exclude<Ending, { kind: 'unfit' }>> {
     const { cluster, site } = this;
     const { record, fence } = site.writer;
     await site.writer.flushed();
@@ -132,7 +135,7 @@ export class Dispatcher {
     if (signal.aborted) return { kind: 'stopped', node: '' };
 
     const address = { session: record.sessionId, plan: record.id };
-    const ticket = { protocol: PROTOCOL, ...address, fence, job: ++this.#jobs };
+    const ticket = { protocol: PROTOCOL, ...address, fence, job: ++jobs };
     const posting = new Posting(
       ticket,
       { kind: 'assigned', job, background, ground, leaseMs: cluster.leaseMs, ...briefed },
@@ -142,12 +145,16 @@ export class Dispatcher {
     this.#postings.set(ticket.job, posting);
     signal.addEventListener('abort', stop);
     try {
-      await cluster.queue.offer(job.kind === 'attempt' ? 'attempt' : 'validation', ticket);
-      return await posting.ended;
+      await cluster.queue.offer(posting.lane, ticket);
+      const ending = await posting.ended;
+      if (ending.kind !== 'unfit') return ending;
+      const message = `Node ${ending.node} cannot work for this plan, so its jobs wait for another: ${ending.cause}`;
+      if (this.#unfit.size < this.#unfit.add(ending.node).size) this.#notice(message);
     } finally {
       signal.removeEventListener('abort', stop);
       this.#postings.delete(ticket.job);
     }
+    return this.#post(job, signal);
   }
 
   async #outputOf(ending: Ending & { kind: 'done' | 'failed' | 'tripped' }): Promise<unknown> {
@@ -165,13 +172,16 @@ export class Dispatcher {
     return posting ? posting.answer(call) : GONE;
   }
 
-  /** It counts checks and not time, so that no node is blamed for this process's own sleep or absence. */
+  /** It counts checks and not time, so this process's own sleep or absence is nobody's silence. */
   #checkSilences(): void {
     const { cluster } = this;
     const couldHear = cluster.wasPresentFor(cluster.leaseMs / BEATS_PER_LEASE);
     for (const posting of this.#postings.values()) {
-      posting.silentChecks = couldHear && posting.isClaimed ? posting.silentChecks + 1 : 0;
-      if (posting.silentChecks > BEATS_PER_LEASE) posting.end({ kind: 'lost' });
+      posting.silentChecks = couldHear ? posting.silentChecks + 1 : 0;
+      if (!posting.isClaimed) continue;
+      posting.isExcused ||= !couldHear;
+      if (posting.silentChecks > BEATS_PER_LEASE)
+        posting.end({ kind: posting.isExcused ? 'stopped' : 'lost' });
     }
   }
 

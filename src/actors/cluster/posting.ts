@@ -1,4 +1,5 @@
 import type { Answer, Assignment, Call, Outcome, Ticket, Turn } from '../../domain/cluster/jobs.js';
+import type { Lane } from '../../domain/cluster/subjects.js';
 import { must } from '../../domain/collections.js';
 import type { PlanFact } from '../../domain/facts.js';
 import type { Request } from '../../domain/gate/request.js';
@@ -19,8 +20,10 @@ export type Ending = (Outcome | { kind: 'lost' }) & { node: string };
 /** One offer of a job, as its host sees it. Only the first claim holds, and only until the job ends. */
 export class Posting {
   readonly ended: Promise<Ending>;
-  /** The checks since its node was last heard. */
+  /** The checks since its node was last heard or, until it has one, since it was offered. */
   silentChecks = 0;
+  /** The host has been away since it was claimed, so its node may have given it up. */
+  isExcused = false;
   #end: ((ending: Ending) => void) | null = null;
   #holder: { claim: string; node: string } | undefined;
   #lastTurn: { turn: number; answer: Promise<Answer> } | undefined;
@@ -37,6 +40,10 @@ export class Posting {
 
   get isClaimed(): boolean {
     return this.#holder !== undefined;
+  }
+
+  get lane(): Lane {
+    return this.#leaf ? 'attempt' : 'validation';
   }
 
   get #leaf(): Leaf | null {

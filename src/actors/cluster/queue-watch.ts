@@ -1,3 +1,4 @@
+import { BEATS_PER_LEASE } from '../../domain/cluster/jobs.js';
 import { sum } from '../../domain/collections.js';
 import { count } from '../../domain/wording.js';
 import type { Cluster } from '../../services/cluster/cluster.js';
@@ -8,7 +9,7 @@ const LOOK_MS = 1000;
 /** Every node answers a roll call, so one is made only this often while there are nodes. */
 const LOOKS_PER_ROLL_CALL = 10;
 
-/** Says so when a plan has no node to work for it, and when it leaves nodes idle. */
+/** Says so when a plan has no node to work for it, and when it leaves nodes idle. It also replaces lost tickets. */
 export class QueueWatch {
   readonly #timer = setInterval(() => void this.#look().catch(() => null), LOOK_MS);
   #looksToSkip = 0;
@@ -32,7 +33,7 @@ export class QueueWatch {
     if (this.#looksToSkip-- > 0 || !cluster.wasPresentFor(2 * LOOK_MS)) return;
     const [wasUnattended, wasCapped] = [this.#isUnattended, this.#isCapped];
     this.#isDeserted &&= wasUnattended;
-    if (!wasUnattended && (!wasCapped || this.#hasToldOfRoom)) return;
+    if (!wasUnattended && (!wasCapped || this.#hasToldOfRoom) && this.#overdue.length === 0) return;
     const nodes = await cluster.exchange.rollCall();
     if (this.#isClosed) return;
     if (nodes.length > 0) this.#looksToSkip = LOOKS_PER_ROLL_CALL;
@@ -49,6 +50,17 @@ export class QueueWatch {
         `The nodes have ${count(all, 'slot')}, and this plan runs at most ${count(this.#cap, 'leaf', 'leaves')} at once. For more: --parallel ${all}`,
       );
     }
+    // With a slot free, a ticket that still waits is not in the queue. One too many does no harm.
+    for (const posting of this.#overdue.slice(0, all - busy)) {
+      posting.silentChecks = 0;
+      await cluster.queue.offer(posting.lane, posting.ticket);
+    }
+  }
+
+  get #overdue(): Posting[] {
+    return [...this.postings.values()].filter(
+      ({ isClaimed, silentChecks }) => !isClaimed && silentChecks > BEATS_PER_LEASE,
+    );
   }
 
   /** Jobs wait, and none is being done. */

@@ -5,6 +5,16 @@ import type { Cluster } from '../../services/cluster/cluster.js';
 
 const RETRY_MS = 200;
 
+/** A host that only sleeps finds this when it wakes, and then need not wait for the job. */
+const LAST_WORD: Omit<Extract<Call, { type: 'END' }>, keyof Caller> = {
+  type: 'END',
+  turn: Number.MAX_SAFE_INTEGER,
+  outcome: { kind: 'stopped' },
+  facts: [],
+  bodies: [],
+  shipment: null,
+};
+
 /** The job is no longer this node's. */
 export class JobGone extends Error {}
 
@@ -18,6 +28,7 @@ export class HostLine {
   readonly signal: AbortSignal = this.#stop.signal;
   #gone: JobGone | undefined;
   #silentBeats = 0;
+  #isLeaving = false;
 
   constructor(
     private readonly cluster: Cluster,
@@ -33,12 +44,18 @@ export class HostLine {
     this.#stop.abort();
   }
 
+  /** Stops the work, and from now on waits for no host that does not answer. */
+  leave(): void {
+    this.#isLeaving = true;
+    this.stop();
+  }
+
   /** Sends a call until it is answered. */
   async ask(call: Call): Promise<Answer> {
     for (; !this.#gone; await sleep(RETRY_MS)) {
       const answer = await this.#send(call);
       if (answer && answer.kind !== 'gone') return answer;
-      if (answer) break;
+      if (this.#isLeaving) this.#giveUp('its host cannot be reached');
     }
     throw this.#gone ?? new JobGone();
   }
@@ -49,8 +66,11 @@ export class HostLine {
 
   #beat(beatMs: number): void {
     this.#silentBeats = this.cluster.wasPresentFor(beatMs) ? this.#silentBeats + 1 : 0;
-    if (this.#silentBeats > BEATS_PER_LEASE) this.#giveUp('its host has fallen silent');
-    else this.#send({ type: 'ALIVE', ...this.caller }).catch(() => null);
+    if (this.#gone) return;
+    const isDeserted = this.#silentBeats > BEATS_PER_LEASE;
+    if (isDeserted) this.#giveUp('its host has fallen silent');
+    const call: Call = { ...(isDeserted ? LAST_WORD : { type: 'ALIVE' }), ...this.caller };
+    this.#send(call).catch(() => null);
   }
 
   async #send(call: Call): Promise<Answer | null> {

@@ -75,7 +75,7 @@ export class JobRun extends Workbench {
   }
 }
 
-export function outcomeAfter(error: unknown, signal: AbortSignal): Outcome {
+function outcomeAfter(error: unknown, signal: AbortSignal): Outcome {
   if (error instanceof GuardTripped) return { kind: 'tripped', violation: error.violation };
   return signal.aborted ? { kind: 'stopped' } : { kind: 'failed', reason: reasonOf(error) };
 }

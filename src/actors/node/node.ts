@@ -1,8 +1,11 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
 import {
   PROTOCOL,
   type Answer,
   type Assignment,
   type Job,
+  type Outcome,
   type Ticket,
 } from '../../domain/cluster/jobs.js';
 import type { Lane } from '../../domain/cluster/subjects.js';
@@ -15,6 +18,9 @@ import type { Visit } from './visit.js';
 
 /** The merge queue runs one validation at a time, and one more node is one more place for it. */
 const VALIDATION_SLOTS = 1;
+/** A node that cannot begin its jobs is quick about it, and would otherwise take them all. */
+const FIRST_REST_MS = 1000;
+const MAX_REST_MS = 30_000;
 
 export interface NodeControls {
   /** Aborting has it take no more jobs, and end once those at hand are done. */
@@ -35,6 +41,7 @@ export class Node {
   readonly #busy: Record<Lane, Set<Promise<void>>> = { attempt: new Set(), validation: new Set() };
   readonly #draining = new AbortController();
   #jobsDone = 0;
+  #restMs = 0;
 
   constructor(
     private readonly cluster: Cluster,
@@ -62,7 +69,7 @@ export class Node {
     whenAborted(signal, drain);
     whenAborted(halt, () => {
       drain();
-      for (const line of this.#lines) line.stop();
+      for (const line of this.#lines) line.leave();
     });
     observer?.({ type: 'LISTENING', name, slots, servers });
     try {
@@ -84,6 +91,7 @@ export class Node {
     let onFreed = (): void => undefined;
     while (!signal.aborted) {
       if (busy.size >= slots) await new Promise<void>((resolve) => (onFreed = resolve));
+      if (this.#restMs > 0) await sleep(this.#restMs, null, { signal }).catch(() => null);
       const delivery = await this.cluster.queue.take(lane, signal);
       if (!delivery) continue;
       const job = this.#handle(delivery)
@@ -135,12 +143,18 @@ export class Node {
   async #work(visit: Visit, assignment: Assignment, line: HostLine): Promise<void> {
     const startMs = performance.now();
     this.#lines.add(line);
-    if (this.options.halt?.aborted) line.stop();
+    if (this.options.halt?.aborted) line.leave();
     try {
       const outcome = await visit.work(assignment, line);
-      if (!line.signal.aborted) this.#jobsDone += 1;
-      const end = outcome.kind === 'failed' ? `failed: ${outcome.reason.message}` : outcome.kind;
-      this.#report(line.ticket, assignment.job, line.signal.aborted ? 'stopped' : end, startMs);
+      const isUnfit = outcome.kind === 'unfit';
+      this.#restMs = isUnfit ? Math.min(MAX_REST_MS, 2 * this.#restMs || FIRST_REST_MS) : 0;
+      if (!line.signal.aborted && !isUnfit) this.#jobsDone += 1;
+      this.#report(
+        line.ticket,
+        assignment.job,
+        line.signal.aborted ? 'stopped' : wordsFor(outcome),
+        startMs,
+      );
     } catch (error) {
       if (!(error instanceof JobGone)) throw error;
       this.#report(line.ticket, assignment.job, `dropped: ${error.message}`, startMs);
@@ -159,6 +173,11 @@ export class Node {
       duration_ms: Math.round(performance.now() - startMs),
     });
   }
+}
+
+function wordsFor(outcome: Outcome): string {
+  if (outcome.kind === 'unfit') return `not begun: ${outcome.cause}`;
+  return outcome.kind === 'failed' ? `failed: ${outcome.reason.message}` : outcome.kind;
 }
 
 function whenAborted(signal: AbortSignal | undefined, act: () => void): void {

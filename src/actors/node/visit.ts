@@ -2,11 +2,12 @@ import { excerptFrom, NO_BACKGROUND, type Brief } from '../../domain/cluster/bri
 import type { Assignment, Outcome, Ticket } from '../../domain/cluster/jobs.js';
 import { commitsNamedIn } from '../../domain/cluster/named-commits.js';
 import { newId } from '../../domain/ids.js';
+import { messageOf } from '../../domain/problem.js';
 import type { Replica } from '../../services/cluster/replica.js';
 import { Premises } from '../premises.js';
 import type { Services } from '../services.js';
 import type { HostLine } from './host-line.js';
-import { JobRun, outcomeAfter } from './job-run.js';
+import { JobRun } from './job-run.js';
 import { RemotePen } from './remote-pen.js';
 
 /** A plan at work on a node under one brief, with the workspaces and servers that its jobs share. */
@@ -31,14 +32,17 @@ export class Visit {
     const leafId = job.kind === 'attempt' ? job.input.leaf.id : null;
     const record = excerptFrom(this.host.plan, this.brief, background, leafId);
     const pen = new RemotePen(record, line, this.replica, commitsNamedIn([background, job]));
-    const run = async (): Promise<Outcome> => {
+    const prepare = async (): Promise<Premises> => {
       const premises = await this.#open();
       await this.replica.catchUp(ground);
-      return new JobRun(this.services, pen, premises).outcomeOf(job, line.signal);
+      return premises;
     };
     this.#pens.add(pen);
     try {
-      const outcome = await run().catch((error: unknown) => outcomeAfter(error, line.signal));
+      const outcome = await prepare().then(
+        (premises) => new JobRun(this.services, pen, premises).outcomeOf(job, line.signal),
+        (error: unknown): Outcome => ({ kind: 'unfit', cause: messageOf(error) }),
+      );
       this.#pens.delete(pen);
       await pen.turn({ type: 'END', outcome });
       return outcome;

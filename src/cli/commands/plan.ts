@@ -144,13 +144,17 @@ function addStoppingCommands(plan: Command): void {
     });
   }
 
-  define(plan, {
+  define<[], { all?: true }>(plan, {
     usage: 'prune',
     description:
       'Delete the refs and the command output of all plans that have ended, in every repository',
     example: 'agents plan prune',
-    async run({ runtime, output }) {
-      output.result(await runtime.plans.prune(), (ids) => `Pruned ${count(ids.length, 'plan')}.`);
+    options: [new Option('--all', 'on a cluster, also the plans of other machines')],
+    async run({ runtime, output, flags }) {
+      output.result(
+        await runtime.plans.prune(flags),
+        (ids) => `Pruned ${count(ids.length, 'plan')}.`,
+      );
     },
   });
 }

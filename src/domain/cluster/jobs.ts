@@ -56,7 +56,9 @@ const outcomeSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('done'), output: z.unknown() }),
   z.object({ kind: z.literal('failed'), reason: reasonSchema }),
   z.object({ kind: z.literal('tripped'), violation: violationSchema }),
-  /** The host has asked for that, or the node is leaving. */
+  /** The node could not even begin, which is no fault of the job's. */
+  z.object({ kind: z.literal('unfit'), cause: z.string() }),
+  /** The host has asked for that or has fallen silent, or the node is leaving. */
   z.object({ kind: z.literal('stopped') }),
 ]);
 export type Outcome = z.infer<typeof outcomeSchema>;

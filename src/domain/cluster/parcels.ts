@@ -15,6 +15,8 @@ export const shipmentSchema = z.object({
   bundle: parcelSchema,
   /** Of a bundle that needs no other: the first commits of its history, which tell the project. */
   roots: z.array(objectId).optional(),
+  /** It is from a shallow clone, so those roots have parents that it lacks. */
+  isShallow: z.boolean().optional(),
 });
 export type Shipment = z.infer<typeof shipmentSchema>;
 
@@ -36,7 +38,8 @@ export const provisionsSchema = z.object({
   config: z.array(z.tuple([z.string(), z.string()])),
   excludes: z.string(),
   attributes: z.string(),
-  shallow: z.string(),
+  /** The entries of PATH and its like that lead into the checkout, from its top. */
+  searchPaths: z.record(z.string(), z.array(z.string())),
   supplies: suppliesSchema.nullable(),
 });
 export type Provisions = z.infer<typeof provisionsSchema>;

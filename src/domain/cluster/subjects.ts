@@ -17,7 +17,7 @@ export type CommitKind = 'ground' | 'change';
 const under =
   (name: string) =>
   ({ session, plan }: Address, type: string): string =>
-    `agents.${name}.${session}.${plan}.${type.replaceAll('.', '_')}`;
+    `agents.${name}.${session}.${plan}.${type === ANY ? ANY : type.replace(/[^\w:-]/g, '_')}`;
 
 /** Every subject that the product uses. docs/cluster-protocol.md says what travels on each. */
 export const subjects = {

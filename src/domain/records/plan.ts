@@ -28,6 +28,7 @@ export interface PlanRecord {
   goal: string;
   sessionId: string;
   repository: string | null;
+  seat: string | undefined;
   follows: FactOf<'PLAN_CREATED'>['data']['follows'];
   followUpId: string | null;
   createdMs: number;
@@ -87,6 +88,7 @@ export function newPlanRecord(id: string, { seq, timeMs, fact }: Entry<PlanFact>
     goal: data.goal,
     sessionId: data.session_id,
     repository: data.repository,
+    seat: data.seat,
     follows: data.follows,
     followUpId: null,
     createdMs: timeMs,
@@ -290,6 +292,7 @@ function foldHistory(record: PlanRecord, { type, data }: PlanFact): void {
     case 'PLAN_LINKED':
       record.sessionId = data.session_id;
       record.repository = data.repository;
+      record.seat = data.seat ?? record.seat;
       break;
     case 'VALIDATION_RAN':
       if (data.stage === 'baseline' && data.exit_code === 0) {

@@ -7,6 +7,8 @@ export interface SessionRecord {
   state: LifecycleState;
   profile: string | null;
   repository: string | null;
+  /** On a cluster, tells the machine and the home where it was started. */
+  seat?: string;
   implicit: boolean;
   created_at: string;
 }

@@ -93,7 +93,7 @@ export interface PlanReport extends PreventionReport {
 }
 
 /** What is cached beside a plan's facts. */
-export type PlanSummary = PlanReport & { experience?: Experience };
+export type PlanSummary = PlanReport & { experience?: Experience; seat?: string };
 
 export function reportOf(record: PlanRecord): PlanReport {
   const { status, tree, metrics, applied, agents } = record;

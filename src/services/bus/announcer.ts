@@ -12,7 +12,6 @@ import { SubjectLog } from '../nats/subject-log.js';
 
 type Entries = readonly Entry<PlanFact>[];
 
-const EVENTS_AT_ONCE = 200;
 /** The stream drops a repeat for two minutes. After a pause, another host may have gone on long ago. */
 const TRUST_MS = 30_000;
 
@@ -70,18 +69,21 @@ export class Announcer {
   }
 
   async #sendSome(box: Outbox, isRepeat: boolean): Promise<void> {
-    const { address, sent } = box;
-    const isSure = sent && performance.now() - sent.timeMs < TRUST_MS;
-    const from = isSure ? sent.seq : await this.#lastSent(box);
-    box.sent = { seq: from, timeMs: performance.now() };
+    const { address } = box;
+    const isSure = (): boolean => performance.now() - (box.sent?.timeMs ?? -Infinity) < TRUST_MS;
+    if (isRepeat || !isSure())
+      box.sent = { seq: await this.#lastSent(box), timeMs: performance.now() };
+    const from = must(box.sent).seq;
     box.atHand = box.atHand.filter(({ seq }) => seq > from);
     if (from >= box.due) return;
     const isAtHand = box.atHand[0]?.seq === from + 1;
-    const next = isAtHand ? box.atHand : await this.read(address.plan, from);
-    // After a failure they go one by one, since one that got through could overtake one that did not.
-    const some = next.slice(0, isRepeat ? 1 : EVENTS_AT_ONCE);
-    await Promise.all(some.map((entry) => this.#publish(address, entry)));
-    box.sent = { seq: must(some.at(-1)).seq, timeMs: performance.now() };
+    // One at a time, since around an election a later one could be stored and an earlier one lost.
+    for (const entry of isAtHand ? box.atHand : await this.read(address.plan, from)) {
+      if (!isSure()) return;
+      const timeMs = performance.now();
+      await this.#publish(address, entry);
+      box.sent = { seq: entry.seq, timeMs };
+    }
   }
 
   #publish(address: Address, entry: Entry<PlanFact>): Promise<unknown> {

@@ -93,7 +93,7 @@ export class Cargo {
       const isLarge = 'objects' in logged.bundle;
       if (isLarge && (await hasWhole(git, logged.commits))) continue;
       await this.shipments.unpack(git, logged);
-      if (!logged.roots || (await hasWhole(git, logged.commits))) continue;
+      if (!logged.isShallow || (await hasWhole(git, logged.commits))) continue;
       const message = `Plan ${this.shipments.planId} began in a shallow clone, and ${root} lacks the history below its base.`;
       throw new Problem('bad_input', message, 'Fetch the branch that it began on.');
     }

@@ -62,6 +62,8 @@ export interface Cluster {
   queue: WorkQueue;
   exchange: Exchange;
   readonly where: string;
+  /** Tells this machine and home from others, where the same path may be another repository. */
+  readonly seat: string;
   readonly leaseMs: number;
   /** Whether this process has been connected all through the last so many milliseconds. */
   wasPresentFor(timeMs: number): boolean;

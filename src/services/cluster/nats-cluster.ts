@@ -1,3 +1,6 @@
+import { createHash } from 'node:crypto';
+import { hostname } from 'node:os';
+
 import { z } from 'zod';
 
 import { subjects } from '../../domain/cluster/subjects.js';
@@ -23,6 +26,7 @@ const MAX_IDLE_CARGOS = 64;
 export async function openNatsCluster(
   access: NatsAccess,
   say: (message: string) => void,
+  home: string,
 ): Promise<Cluster> {
   const link = await Link.open(access, say);
   await ensureStreams(link).catch(async (error: unknown) => {
@@ -39,6 +43,7 @@ export async function openNatsCluster(
     queue: new NatsWorkQueue(link, post),
     exchange: new NatsExchange(link, post),
     where: link.where,
+    seat: createHash('sha256').update(`${hostname()}\0${home}`).digest('hex').slice(0, 12),
     leaseMs: link.leaseMs,
     wasPresentFor: (timeMs) => !link.isAway && performance.now() - link.backSinceMs >= timeMs,
     say,

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { lstatSync, statSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
-import { basename, join, resolve } from 'node:path';
+import { basename, delimiter, join, relative, resolve } from 'node:path';
 
 import {
   suppliesSchema,
@@ -20,6 +20,7 @@ import { STREAMS } from '../nats/streams.js';
 import { SubjectLog } from '../nats/subject-log.js';
 import { usersOwn } from '../workspace/dependencies.js';
 import { readIfThere, readOrigin, usersGitFile } from '../workspace/origin.js';
+import { SEARCH_PATHS } from '../workspace/slot.js';
 
 /** Who commits, and how files are read. Any other key may hold a credential, or name a program. */
 export const SHARED_CONFIG = /^(user\.(name|email)|core\.(autocrlf|eol))$/;
@@ -42,7 +43,7 @@ export class Provisioner {
     notice: (message: string) => void,
   ): Promise<Provisions> {
     const { git, root } = repository;
-    const { objectFormat, globalExcludes, borrowedFiles } = await readOrigin(repository);
+    const { objectFormat, globalExcludes } = await readOrigin(repository);
     const inGit = async (path: string): Promise<string> =>
       readIfThere(resolve(root, await git.text(['rev-parse', '--git-path', path])));
     const globalAttributes = await usersGitFile(git, 'core.attributesFile', 'attributes');
@@ -59,7 +60,7 @@ export class Provisioner {
       }),
       excludes: `${globalExcludes}\n${await inGit('info/exclude')}`,
       attributes: `${globalAttributes}\n${await inGit('info/attributes')}`,
-      shallow: borrowedFiles.shallow ?? '',
+      searchPaths: searchPathsIn(git),
       supplies: await this.#supplies(
         git,
         paths.filter((path) => !IS_PRIVATE.test(path)),
@@ -67,7 +68,7 @@ export class Provisioner {
     };
   }
 
-  /** They are sent again only if they have changed. A fresh clone has none, and uses those that were sent. */
+  /** They are sent again only if they have changed. Another clone that lacks some uses those that were sent. */
   async #supplies(git: Git, all: readonly string[]): Promise<PackedSupplies | null> {
     const { link, post, planId } = this;
     const root = git.cwd;
@@ -76,7 +77,8 @@ export class Provisioner {
     const opened = stored && (await post.open(stored.data, suppliesSchema));
     const sent = opened && 'value' in opened ? opened.value : null;
     const paths = all.filter((path) => statSync(join(root, path), { throwIfNoEntry: false }));
-    if (paths.length === 0) return sent;
+    const isBare = sent && sent.root !== root && sent.paths.some((path) => !paths.includes(path));
+    if (isBare || paths.length === 0) return sent;
     // With this ending, a link to a folder stands for the folder.
     const entries = paths.map(
       (path) => `./${path}${statSync(join(root, path)).isDirectory() ? '/.' : ''}`,
@@ -96,6 +98,31 @@ export class Provisioner {
     await link.persist(() => link.js.publish(log.subject, data));
     return supplies;
   }
+}
+
+/** A virtual environment that is active for the user is so on a node. */
+function searchPathsIn({ cwd: root, env }: Git): Provisions['searchPaths'] {
+  const inside = (name: string): string[] =>
+    (env[name] ?? '')
+      .split(delimiter)
+      .filter((entry) => `${entry}/`.startsWith(`${root}/`))
+      .map((entry) => relative(root, entry));
+  return Object.fromEntries([...SEARCH_PATHS, 'VIRTUAL_ENV'].map((name) => [name, inside(name)]));
+}
+
+/** A node's environment, with those entries leading into `root`. */
+export function withSearchPaths(
+  env: NodeJS.ProcessEnv,
+  root: string,
+  searchPaths: Provisions['searchPaths'],
+): NodeJS.ProcessEnv {
+  const result = { ...env };
+  for (const name of [...SEARCH_PATHS, 'VIRTUAL_ENV']) {
+    const entries = (searchPaths[name] ?? []).map((path) => join(root, path));
+    const own = name === 'VIRTUAL_ENV' ? [] : (env[name] ?? []);
+    if (entries.length > 0) result[name] = entries.concat(own).join(delimiter);
+  }
+  return result;
 }
 
 async function fingerprintOf(root: string, entries: readonly string[]): Promise<string> {

@@ -16,7 +16,7 @@ import type { Parcels } from '../nats/parcels.js';
 import type { Dependency } from '../workspace/dependencies.js';
 import { cutTies } from '../workspace/dependency-copy.js';
 import { remove } from '../workspace/remove.js';
-import { SHARED_CONFIG } from './provisions.js';
+import { SHARED_CONFIG, withSearchPaths } from './provisions.js';
 import type { Logged, Shipments } from './shipments.js';
 
 /** A node's own repository for one plan, which it fills from the plan's bundles. It has no checkout. */
@@ -36,12 +36,12 @@ export class Replica {
   /** Resolves to the dependencies that workspaces are to get. */
   furnish(provisions: Provisions): Promise<Dependency[]> {
     return this.#inTurn(async () => {
-      const { folder, objectFormat, config, excludes, attributes, shallow, supplies } = provisions;
+      const { folder, objectFormat, config, excludes, attributes, supplies } = provisions;
       const root = this.#git?.cwd ?? join(this.folder, 'repository', folder);
       await mkdir(root, { recursive: true });
-      const git = new Git(root, this.env);
+      const git = new Git(root, withSearchPaths(this.env, root, provisions.searchPaths));
       await git.run(['init', '--quiet', '--template=', `--object-format=${objectFormat}`]);
-      const files = { excludes, attributes, ...(shallow && { shallow }) };
+      const files = { excludes, attributes };
       for (const [name, text] of Object.entries(files))
         await writeFile(join(root, '.git', name), text);
       // This machine's own settings are not the user's.
@@ -59,7 +59,8 @@ export class Replica {
   }
 
   open(): Promise<Repository> {
-    return Repository.open(must(this.#git).cwd, this.env);
+    const { cwd, env } = must(this.#git);
+    return Repository.open(cwd, env);
   }
 
   /** Takes in the plan's ground, up to a position in its log. */
@@ -85,8 +86,12 @@ export class Replica {
   }
 
   /** Committed `.env` files are written out, since that is where secrets are looked for. */
-  async #begin({ commits: [base] }: Logged, refs: ReadonlyMap<string, string>): Promise<void> {
+  async #begin(
+    { commits: [base], roots = [], isShallow }: Logged,
+    refs: ReadonlyMap<string, string>,
+  ): Promise<void> {
     const git = must(this.#git);
+    if (isShallow) await writeFile(join(git.cwd, '.git/shallow'), linesOf(roots));
     const users = [...refs].filter(([name]) => /^refs\/(heads|tags|remotes)\//.test(name));
     const packed = linesOf(users.map(([name, object]) => `${object} ${name}`));
     await writeFile(join(git.cwd, '.git/packed-refs'), packed);

@@ -43,7 +43,9 @@ export class Shipments {
       await writeBundle(git, path, { refs, known: basis });
       return this.post.parcels.packFile(this.planId, path);
     });
-    return { commits: wanted, bundle, ...(isFirst && { roots: await rootsOf(git, wanted) }) };
+    if (!isFirst) return { commits: wanted, bundle };
+    const isShallow = (await git.text(['rev-parse', '--is-shallow-repository'])) === 'true';
+    return { commits: wanted, bundle, roots: await rootsOf(git, wanted), isShallow };
   }
 
   /** Resolves to the bundle's refs. */

@@ -35,7 +35,7 @@ export function chooseStores({ home, cwd, env, say = () => undefined }: Setting)
   const files = signsOfCluster(home, cwd, env);
   const connect = async (): Promise<Cluster | null> => {
     const access = files && (await readNatsAccess(files, env));
-    return access && (await import('./nats-cluster.js')).openNatsCluster(access, say);
+    return access && (await import('./nats-cluster.js')).openNatsCluster(access, say, home);
   };
   let connecting: Promise<Cluster | null> | undefined;
   const cluster = (): Promise<Cluster | null> =>

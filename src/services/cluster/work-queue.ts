@@ -27,11 +27,8 @@ export class NatsWorkQueue implements WorkQueue {
   ) {}
 
   async offer(lane: Lane, ticket: Ticket): Promise<void> {
-    const msgID = `${ticket.plan}.${ticket.fence}.${ticket.job}`;
     const { link } = this;
-    await link.persist(() =>
-      link.js.publish(subjects.work(lane, ticket), encode(ticket), { msgID }),
-    );
+    await link.persist(() => link.js.publish(subjects.work(lane, ticket), encode(ticket)));
   }
 
   async take(lane: Lane, signal: AbortSignal): Promise<Delivery | null> {

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 
-import { must } from '../../domain/collections.js';
+import { must, unique } from '../../domain/collections.js';
 import { messageOf, Problem } from '../../domain/problem.js';
 import { planRefs } from '../../domain/refs.js';
 import type { Landing, LandingResult } from '../../domain/work.js';
@@ -234,6 +234,16 @@ export class Repository {
 
   async keep(planId: string, name: string, commit: string): Promise<void> {
     await this.git.run(['update-ref', `${planRefs(planId)}/${name}`, commit]);
+  }
+
+  /** The plans that have refs here. */
+  async planIds(): Promise<string[]> {
+    const names = await this.git.text([
+      'for-each-ref',
+      '--format=%(refname:strip=2)',
+      planRefs(''),
+    ]);
+    return unique(names.match(/^[^/\n]+/gm) ?? []);
   }
 
   async dropRefs(planId: string): Promise<void> {

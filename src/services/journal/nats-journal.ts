@@ -19,12 +19,19 @@ import { deltaOf, textsOf, type Keyframe } from './summary-deltas.js';
 const REQUESTS_AT_ONCE = 32;
 /** How many readers' places, and how many streams' heads, are remembered. */
 const MAX_REMEMBERED = 256;
+const MAX_LISTED_CHARS = 32 * 2 ** 20;
 const ID = /^[\w-]+$/;
 
 /** What a writer knows of a stream from its own last write. */
 interface Known {
   head: Head;
   keyframe?: Keyframe;
+}
+
+interface Listing {
+  born: number;
+  /** The summary. */
+  json: string;
 }
 
 /** The journal on JetStream. It also publishes each plan's facts as events, once they are durable. */
@@ -34,6 +41,7 @@ export class NatsJournal implements Journal {
   readonly #limit = pLimit(REQUESTS_AT_ONCE);
   readonly #streams = new Recent<NatsBatches>(MAX_REMEMBERED, () => 1);
   readonly #known = new Recent<Known>(MAX_REMEMBERED, () => 1);
+  readonly #listings = new Recent<Listing>(MAX_LISTED_CHARS, ({ json }) => json.length);
   /** The position of the message that ends on a fact, by stream and `seq`. */
   readonly #places = new Recent<number>(MAX_REMEMBERED, () => 1);
 
@@ -117,19 +125,16 @@ export class NatsJournal implements Journal {
     const { state } = await this.link.persist(() =>
       this.link.manager.streams.info(STREAMS.journal, { subjects_filter }),
     );
-    const ids = Object.keys(state.subjects ?? {})
-      .map((subject) => subject.slice(subjects_filter.length - ANY.length))
-      .filter((id) => id.startsWith(prefix));
-    const summaryOf = async (id: string): Promise<{ born: number; summary: object }[]> => {
-      const batches = this.#batchesOf(kind, id);
-      const head = await batches.head();
-      return head ? [{ born: bornAt(head), summary: await summaryAt(batches, head) }] : [];
-    };
-    const found = await Promise.all(ids.map((id) => this.#limit(summaryOf, id)));
+    const wanted = Object.entries(state.subjects ?? {})
+      .map(([subject, messages]) => ({ id: subject.slice(subjects_filter.length - 1), messages }))
+      .filter(({ id }) => id.startsWith(prefix));
+    const found = await Promise.all(
+      wanted.map((one) => this.#limit(() => this.#listing(kind, one))),
+    );
     return found
-      .flat()
+      .flatMap((listing) => listing ?? [])
       .sort((a, b) => b.born - a.born)
-      .map(({ summary }) => summary as Streams[Kind]['summary']);
+      .map(({ json }) => JSON.parse(json) as Streams[Kind]['summary']);
   }
 
   async readBody(planId: string, bodyId: string): Promise<string | null> {
@@ -197,6 +202,21 @@ export class NatsJournal implements Journal {
       if (session) this.#announcer.announce({ session, plan: planId }, seq, []);
       return;
     }
+  }
+
+  /** A stream only grows, so one with as many messages as before has the same summary. */
+  async #listing(
+    kind: StreamKind,
+    { id, messages }: { id: string; messages: number },
+  ): Promise<Listing | null> {
+    const key = `${kind} ${id} ${messages}`;
+    const known = this.#listings.get(key);
+    if (known) return known;
+    const batches = this.#batchesOf(kind, id);
+    const head = await batches.head();
+    if (!head) return null;
+    const json = JSON.stringify(await summaryAt(batches, head));
+    return this.#listings.set(key, { born: bornAt(head), json });
   }
 
   #keepBody(planId: string, bodyId: string, text: string): Promise<unknown> {

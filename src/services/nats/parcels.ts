@@ -14,6 +14,11 @@ import { SubjectLog } from './subject-log.js';
 const PART_BYTES = 4 * 2 ** 20;
 const MAX_INLINE_BYTES = 32 * 1024;
 
+// The client reads and lists objects through a consumer, which may be put on a server that is
+// dead. So both go to the store's own stream.
+const STREAM = `OBJ_${BUCKETS.objects}`;
+const SUBJECTS = `$O.${BUCKETS.objects}`;
+
 /** Carries bytes of any size. An object's name starts with its `owner`, by which it is dropped. */
 export class Parcels {
   #store: ObjectStore | undefined;
@@ -44,8 +49,14 @@ export class Parcels {
   }
 
   async drop(owner: string): Promise<void> {
-    const objects = await this.#withStore((store) => store.list());
-    for (const { name } of objects.filter(({ name }) => name.startsWith(`${owner}/`)))
+    const { link } = this;
+    const { state } = await link.persist(() =>
+      link.manager.streams.info(STREAM, { subjects_filter: `${SUBJECTS}.M.*` }),
+    );
+    const names = Object.keys(state.subjects ?? {}).map((subject) =>
+      Buffer.from(subject.slice(subject.lastIndexOf('.') + 1), 'base64url').toString(),
+    );
+    for (const name of names.filter((one) => one.startsWith(`${owner}/`)))
       await this.#withStore((store) => store.delete(name));
   }
 
@@ -67,13 +78,12 @@ export class Parcels {
     else for (const name of parcel.objects) yield await this.#read(name);
   }
 
-  /** The client would read it through a consumer, which may be put on a server that is dead. */
   async #read(name: string): Promise<Buffer> {
     const info = await this.#withStore((store) => store.info(name));
     const chunks: Uint8Array[] = [];
     if (info && !info.deleted) {
-      const subject = `$O.${BUCKETS.objects}.C.${info.nuid}`;
-      const log = new SubjectLog(this.link, `OBJ_${BUCKETS.objects}`, subject);
+      const subject = `${SUBJECTS}.C.${info.nuid}`;
+      const log = new SubjectLog(this.link, STREAM, subject);
       for await (const page of log.pages(0, info.revision))
         chunks.push(...page.map(({ data }) => data));
     }

@@ -9,7 +9,7 @@ import type { Supplies } from './dependencies.js';
 import type { Origin } from './origin.js';
 import type { Capture } from './workspace.js';
 
-const SEARCH_PATHS = ['PATH', 'NODE_PATH', 'PYTHONPATH'];
+export const SEARCH_PATHS = ['PATH', 'NODE_PATH', 'PYTHONPATH'];
 
 /**
  * A folder that serves as one workspace after another, always at the same path. Git works on it
