@@ -125,6 +125,7 @@ export class NatsExchange implements Exchange {
       },
     });
     await link.flush();
-    return () => subscription.unsubscribe();
+    // A request that is on its way still gets its answer.
+    return () => void subscription.drain().catch(() => null);
   }
 }
