@@ -3,7 +3,7 @@ import { parseArgs } from 'node:util';
 
 import { ROWS, TABLE } from './rows/index.js';
 import { Bench } from './support/bench.js';
-import { machineLine, resultOf, tableOf } from './support/table.js';
+import { detailsOf, machineLine, resultOf, tableOf } from './support/table.js';
 
 const USAGE = `Usage: npm run bench -- [ROW...] [ROUNDS] [--keep FOLDER]
 The rows are: ${Object.keys(ROWS).join(', ')}.`;
@@ -28,9 +28,12 @@ const names = positionals.filter((word) => !isCount(word));
 const stranger = names.find((name) => !Object.hasOwn(ROWS, name));
 if (stranger !== undefined) refuse(`There is no row "${stranger}".`);
 
+// Or the rows that run embedded would put their plans on the user's cluster.
+delete process.env.NATS_URL;
+
 const bench = new Bench(values.keep);
 try {
-  const results = [];
+  const [results, details] = [[], []];
   for (const name of names.length > 0 ? names : TABLE) {
     const samples = [];
     for (let round = 1; round <= rounds; round++) {
@@ -38,8 +41,10 @@ try {
       console.error(`${name}, round ${round}: ${ROWS[name].describe(samples.at(-1))}`);
     }
     results.push(resultOf(name, ROWS[name], samples));
+    details.push(detailsOf(name, ROWS[name], samples));
   }
-  console.log(`${tableOf(results)}\n\nMedians of ${rounds}. ${machineLine()}`);
+  const tables = [results, ...details].filter((lines) => lines.length > 0).map(tableOf);
+  console.log(`${tables.join('\n\n')}\n\nMedians of ${rounds}. ${machineLine()}`);
 } finally {
   bench.close();
 }

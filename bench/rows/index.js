@@ -1,5 +1,6 @@
 import { badLeaves } from './bad-leaves.js';
 import { besideLoop, codemod } from './cases.js';
+import { cluster } from './cluster.js';
 import { sed, waiting } from './commands.js';
 import { flat, growth, resume, show, tree } from './overhead.js';
 import { strategize } from './strategize.js';
@@ -16,6 +17,7 @@ const table = {
   waiting,
   show,
   resume,
+  cluster,
 };
 
 export const TABLE = Object.keys(table);

@@ -6,6 +6,11 @@ export function median(values) {
   return (sorted[(values.length - 1) >> 1] + sorted[values.length >> 1]) / 2;
 }
 
+const mediansOf = (samples) =>
+  Object.fromEntries(
+    Object.keys(samples[0]).map((key) => [key, median(samples.map((s) => s[key]))]),
+  );
+
 /** To three digits, and with no exponent. */
 export const rounded = (value) => Number(value.toPrecision(3)).toLocaleString('en');
 
@@ -27,7 +32,6 @@ export function resultOf(name, { work, beside, figures, describe }, samples) {
       holds,
     };
   });
-  const medians = Object.keys(samples[0]).map((key) => [key, median(samples.map((s) => s[key]))]);
   return {
     row: `\`${name}\``,
     work,
@@ -35,8 +39,16 @@ export function resultOf(name, { work, beside, figures, describe }, samples) {
     result: judged.map(({ text }) => text).join('; '),
     target: judged.map(({ target }) => target).join('; '),
     holds: judged.every(({ holds }) => holds) ? 'yes' : '**no**',
-    medians: describe(Object.fromEntries(medians)),
+    medians: describe(mediansOf(samples)),
   };
+}
+
+/** The lines of a row's own table, if it has `details`: named numbers that have no target. */
+export function detailsOf(name, { details }, samples) {
+  return Object.entries(details?.(mediansOf(samples)) ?? {}).map(([what, values]) => ({
+    [`\`${name}\``]: what,
+    median: values.map(rounded).join(' and '),
+  }));
 }
 
 /** In Markdown. */
