@@ -68,6 +68,15 @@ describe.runIf(hasNats)('on JetStream', () => {
     await fc.assert(property, { seed: 8, numRuns: 25 });
   });
 
+  test('a plan that was sparse among others and then dense is read whole', async () => {
+    const cluster = await (await store())();
+    const add = (id, seq) => cluster.journal.append(notices(seq, 1, id), seq - 1, 0);
+    await add('p1', 1);
+    for (let seq = 1; seq <= 8; seq++) await add('p2', seq);
+    for (let seq = 2; seq <= 400; seq++) await add('p1', seq);
+    expect(await readAll(cluster, 'p1', 0)).toEqual(notices(1, 400).entries);
+  });
+
   test('a batch, a body and an event may be larger than a message', async () => {
     const { journal, servers, close } = await (await store({ config: 'max_payload: 65536' }))();
     const text = 'é'.repeat(3_000_000);

@@ -10,8 +10,13 @@ export interface Stored {
   data: Uint8Array;
 }
 
+interface Stretch {
+  found: Stored[];
+  isWhole: boolean;
+}
+
 const READERS = 16;
-const POSITIONS_PER_READER = 32;
+const MESSAGES_PER_READER = 32;
 
 /**
  * The messages of one subject, read from the stream's leader by position. A consumer would be
@@ -40,14 +45,20 @@ export class SubjectLog {
   async page(position: number, until?: number): Promise<Stored[]> {
     const first = await this.after(position);
     if (!first || first.position > (until ?? Infinity)) return [];
-    const last = until ?? (await this.last())?.position ?? first.position;
-    const stretches: Promise<Stored[]>[] = [];
-    for (let from = first.position; from < last && stretches.length < READERS;) {
-      const to = Math.min(last, from + POSITIONS_PER_READER);
-      stretches.push(this.#between(from, to));
-      from = to;
+    const second = first.position === until ? null : await this.after(first.position);
+    if (!second || second.position > (until ?? Infinity)) return [first];
+    const last = until ?? (await this.last())?.position ?? second.position;
+    // Each reader fetches one message too many, so its stretch has to be long enough to hold many.
+    const stride = (second.position - first.position) * MESSAGES_PER_READER;
+    const stretches: Promise<Stretch>[] = [];
+    for (let from = second.position; from < last && stretches.length < READERS; from += stride)
+      stretches.push(this.#between(from, Math.min(last, from + stride)));
+    const page = [first, second];
+    for (const { found, isWhole } of await Promise.all(stretches)) {
+      page.push(...found);
+      if (!isWhole) break;
     }
-    return [first, ...(await Promise.all(stretches)).flat()];
+    return page;
   }
 
   async *pages(position: number, until?: number): AsyncIterable<Stored[]> {
@@ -60,15 +71,17 @@ export class SubjectLog {
     }
   }
 
-  async #between(from: number, to: number): Promise<Stored[]> {
+  /** Where the messages lie closer than was expected, it stops short. */
+  async #between(from: number, to: number): Promise<Stretch> {
     const found: Stored[] = [];
     for (let position = from; position < to;) {
+      if (found.length === 4 * MESSAGES_PER_READER) return { found, isWhole: false };
       const next = await this.after(position);
       if (!next || next.position > to) break;
       found.push(next);
       position = next.position;
     }
-    return found;
+    return { found, isWhole: true };
   }
 
   #get(query: MsgRequest): Promise<Stored | null> {
