@@ -1,4 +1,5 @@
 import { commitsNamedIn } from '../domain/cluster/named-commits.js';
+import { machineOf } from '../domain/cluster/seats.js';
 import { must } from '../domain/collections.js';
 import { Problem } from '../domain/problem.js';
 import type { PlanRecord } from '../domain/records/plan.js';
@@ -16,18 +17,19 @@ export async function openPlanRepository(services: Services, plan: Plan): Promis
   const cluster = await services.cluster();
   if (!cluster) return services.openRepository(must(last));
   const cargo = cluster.cargo(id);
-  const folders =
-    plan.seat === cluster.seat ? [must(last), services.cwd] : [services.cwd, must(last)];
-  // Until it has a base, nothing tells its project from another.
-  for (const folder of origin ? folders : [must(last)]) {
+  const isOwn = plan.seat === cluster.seat;
+  for (const folder of isOwn ? [must(last), services.cwd] : [services.cwd]) {
     const repository = await findRepository(services, folder);
-    if (!repository || (origin && !(await cargo.belongsIn(repository, origin.base)))) continue;
+    if (!repository) continue;
+    // Until it has a base, nothing but the path tells its project from another.
+    if (!(origin ? await cargo.belongsIn(repository, origin.base) : repository.root === last))
+      continue;
     await cargo.restore(repository);
     return repository;
   }
   throw new Problem(
     'bad_input',
-    `Plan ${id} is for the repository at ${last}, and this machine has none of its commits there${origin ? ' or here' : ''}.`,
+    `Plan ${id} is for ${last} on ${machineOf(plan.seat)}, and ${services.cwd} is not known as a clone of that.`,
     origin
       ? 'Go to a clone of that repository, and repeat the command.'
       : `Name a clone: agents resource add NAME PATH && agents plan link ${id} --resource NAME`,

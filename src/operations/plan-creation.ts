@@ -108,7 +108,7 @@ export async function store(context: Context, { start, session }: Draft): Promis
   session ??= await context.host.startSession({ profile: null, repository, implicit: true });
   const seat = await seatOf(context.services);
   const [id, entry] = [newId(), firstEntry({ ...start, seat }, session.id)];
-  const summary = reportOf(newPlanRecord(id, entry));
+  const summary = { ...reportOf(newPlanRecord(id, entry)), seat };
   await context.services.journal.append(
     { kind: 'plan', id, entries: [entry], summary },
     0,

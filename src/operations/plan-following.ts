@@ -14,6 +14,7 @@ import type { Layer } from '../domain/settings/schema.js';
 import { branchName, listSome } from '../domain/wording.js';
 import type { Leaf, Step } from '../domain/work.js';
 import type { Context } from './context.js';
+import { checkCaughtUp } from './plan-clones.js';
 import { amendedConfig } from './plan-configuring.js';
 import { checkRunnable, store } from './plan-creation.js';
 import type { ResumeOptions } from './plan-running.js';
@@ -132,7 +133,9 @@ export async function createFollowUp(
   { settings = {}, apply, profile }: ResumeOptions,
 ): Promise<string> {
   const { goal, sessionId } = record;
-  const { root: repository } = await openPlanRepository(context.services, record);
+  const opened = await openPlanRepository(context.services, record);
+  await checkCaughtUp(context, record, opened);
+  const repository = opened.root;
   const own = await readSession(context.services.journal, sessionId);
   const config = await amendedConfig(context, record, own.profile, {
     settings: mergeLayers(await sameBranch(context, record), settings),

@@ -6,6 +6,7 @@ import { Problem } from '../domain/problem.js';
 import { reasons } from '../domain/reasons.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import type { Context } from './context.js';
+import { checkCaughtUp } from './plan-clones.js';
 import { recordOf } from './plan-reading.js';
 import { show, type PlanView } from './plan-reports.js';
 
@@ -34,6 +35,7 @@ export async function applyReady(
       // A plan that is past this point applies all that there is by itself.
       if (isAnswered(record) || record.status.outcome || record.status.landing) return record;
       await context.host.atRest(writer, async (shop) => {
+        await checkCaughtUp(context, record, await shop.repository());
         await finishPiece(shop);
         await answerRequest(shop, signal, request).catch((error: unknown) => {
           if (!signal.aborted) throw error;

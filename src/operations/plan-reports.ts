@@ -5,6 +5,8 @@ import { findPlan } from './lookup.js';
 export interface PlanView extends PlanReport {
   /** The process that runs the plan. An ACTIVE plan without one was killed, and waits for a resume. */
   host_pid: number | null;
+  /** On a cluster: the machine that `repository` is on, and after a `#`, which home there. */
+  seat?: string;
 }
 
 export async function show(context: ReadingContext, id: string): Promise<PlanView> {
@@ -33,7 +35,7 @@ const LATER_FIELDS: Partial<PlanReport> = {
 
 export async function withHost(
   { services }: ReadingContext,
-  { experience: _, seat: __, ...cached }: PlanSummary,
+  { experience: _, ...cached }: PlanSummary,
 ): Promise<PlanView> {
   const report = { ...LATER_FIELDS, ...cached };
   if (report.state !== 'ACTIVE') return { ...report, host_pid: null };

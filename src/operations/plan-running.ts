@@ -4,6 +4,7 @@ import { byCommand, withPlan, type Errand } from '../actors/lease.js';
 import { openPlanRepository, seatOf } from '../actors/plan-repository.js';
 import type { PlanWriter } from '../actors/plan-writer.js';
 import { correctAtRest } from '../actors/correcting.js';
+import { machineOf } from '../domain/cluster/seats.js';
 import { unique } from '../domain/collections.js';
 import type { Correction } from '../domain/correction/correction.js';
 import type { FactOf } from '../domain/facts.js';
@@ -18,6 +19,7 @@ import type { Holder } from '../services/journal/journal.js';
 import type { Context } from './context.js';
 import { checkGit } from './doctor.js';
 import { findPlan } from './lookup.js';
+import { checkCaughtUp } from './plan-clones.js';
 import {
   amendedConfig,
   checkAmendable,
@@ -166,10 +168,10 @@ async function prepare(
 ): Promise<void> {
   const { record } = writer;
   await checkGit(context);
-  const opened = await openPlanRepository(context.services, {
-    ...record,
-    repository: record.repository ?? context.cwd,
-  });
+  const opened = await (record.repository === null
+    ? context.services.openRepository(context.cwd)
+    : openPlanRepository(context.services, record));
+  await checkCaughtUp(context, record, opened);
   const repository = opened.root;
   const session = await chooseSession(context, writer, options.session);
   const amendment = {
@@ -241,8 +243,12 @@ async function relink(
   const { record } = writer;
   const [before, seat] = [record.sessionId, await seatOf(context.services)];
   if (before === sessionId && record.repository === repository && record.seat === seat) return;
-  if (record.origin && record.repository !== repository) {
-    const message = `The plan goes on in ${repository}, and applies its result there.`;
+  if (record.origin && (record.repository !== repository || record.seat !== seat)) {
+    const left = `${record.repository} on ${machineOf(record.seat)}`;
+    const doubt = record.status.landing
+      ? ` Its Apply was cut short in ${left}. If git shows changes there that take the plan back, restore those files.`
+      : '';
+    const message = `The plan goes on in ${repository}, and applies its result there.${doubt}`;
     writer.write({ type: 'NOTICE', data: { message } });
   }
   writer.write({ type: 'PLAN_LINKED', data: { session_id: sessionId, repository, seat } });

@@ -10,6 +10,7 @@ import type { Landing } from '../domain/work.js';
 import type { Repository } from '../services/git/repository.js';
 import type { Context } from './context.js';
 import { findPlan } from './lookup.js';
+import { checkCaughtUp } from './plan-clones.js';
 import { show, type PlanView } from './plan-reports.js';
 
 /** Takes an applied plan back with a new commit. What was committed since is kept. */
@@ -33,7 +34,11 @@ export async function undo(context: Context, prefix: string): Promise<PlanView> 
   }
   const { services } = context;
   await withPlan(services, id, {
-    here: async (writer) => takeBack(await openPlanRepository(services, writer.record), writer),
+    async here(writer) {
+      const repository = await openPlanRepository(services, writer.record);
+      await checkCaughtUp(context, writer.record, repository);
+      await takeBack(repository, writer);
+    },
   });
   return show(context, id);
 }

@@ -1,4 +1,5 @@
 import * as fs from 'node:fs';
+import { hostname } from 'node:os';
 import { join } from 'node:path';
 
 import { describe, expect, test } from 'vitest';
@@ -84,7 +85,6 @@ describe.runIf(hasNats)('on a cluster', () => {
     expect((await host.done).code).toBe(0);
     expect([project.has('f0.txt'), project.read('f1.txt')]).toEqual([false, '1\nbetter\n']);
 
-    fs.rmSync(project.root, { recursive: true });
     const refused = await bare.agents('plan', 'diff', host.id);
     expect([refused.code, refused.stderr]).toEqual([2, expect.stringContaining('Go to a clone')]);
   });
@@ -122,9 +122,30 @@ describe.runIf(hasNats)('on a cluster', () => {
     expect((await third.agents('plan', 'prune', '--all')).stdout).toBe('Pruned 1 plan.\n');
   });
 
+  test('a clone that lacks what the plan builds on is refused until it has that', async () => {
+    const project = await ClusterProject.open(numbered(4));
+    const other = project.elsewhere();
+    project.commit({ unpushed: '' });
+    const { id } = await project.run(EDIT, '--pilot', '1');
+    const mergeAsTold = async (what, ...args) => {
+      const { code, stderr } = await other.agents('plan', ...args, id);
+      expect([code, stderr]).toEqual([2, expect.stringContaining(what)]);
+      other.git('merge', '--quiet', /git merge (\w+)/.exec(stderr)[1]);
+    };
+    await mergeAsTold('started from', 'resume');
+    await project.runtime.plans.apply(id, { ready: true });
+    await mergeAsTold('has applied', 'resume');
+    const { stdout } = await other.agents('plan', 'resume', id);
+    expect(stdout).toContain(`Repository: ${other.root}, on ${hostname()}.`);
+    expect(other.changed()).toEqual([...Object.keys(numbered(4)), 'unpushed']);
+    expect((await project.agents('plan', 'undo', id)).stderr).toContain('Pull it first');
+  });
+
   test('with no node the plan says so, waits, and can be suspended', async () => {
     const project = await ClusterProject.open(numbered(2), { nodes: 0 });
-    const doctor = await project.json('doctor');
+    const env = { CLEVERAGENTS_HOME: join(project.scratch, 'new-home') };
+    const doctor = await project.json('doctor', { env });
+    expect(JSON.stringify(doctor)).not.toContain('ENOENT');
     expect(doctor).toContainEqual(expect.objectContaining({ name: 'nodes', status: 'warning' }));
     const host = project.start('run', 'Goal', '--command', EDIT, '--files', '*.txt');
     await until(() => /No node is listening at nats:.* agents node/.test(host.result.stderr));

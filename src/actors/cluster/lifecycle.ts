@@ -1,7 +1,7 @@
 import type { AnyActorRef, InspectionEvent, Subscription } from 'xstate';
 
 import { lifecycleEventSchema, type LifecycleEvent } from '../../domain/cluster/jobs.js';
-import { must } from '../../domain/collections.js';
+import { groupBy, must } from '../../domain/collections.js';
 import type { PlanRecord } from '../../domain/records/plan.js';
 import type { Downward, Upward } from '../../machines/supervision.js';
 import type { Exchange } from '../../services/cluster/cluster.js';
@@ -28,16 +28,19 @@ export function publishLifecycle(
     const [to, event] = [seen.actorRef as AnyActorRef, seen.event as Passed];
     if (!isOwn(to) || !isInTree(to)) return;
     const { sessionId: session, id } = record;
-    const from = senderOf(event) ?? (to === plan ? session : must(to._parent).id);
-    const message = { type: event.type, from, to: to.id, leaves: leavesOf(event, to.id) };
-    exchange.publishLifecycle({ session, plan: id }, message);
+    for (const [from, own] of bySender(event, to === plan ? session : must(to._parent).id)) {
+      const message = { type: own.type, from, to: to.id, leaves: leavesOf(own, to.id) };
+      exchange.publishLifecycle({ session, plan: id }, message);
+    }
   });
 }
 
-/** A path upward starts at its sender. */
-function senderOf(event: Passed): string | undefined {
-  if (event.type === 'SUBMITTED') return event.path[0];
-  return event.type === 'RESTED' ? event.rests[0]?.path[0] : undefined;
+/** A path upward starts at its sender, and children that rest together share one event. */
+function bySender(event: Passed, parent: string): [string, Passed][] {
+  if (event.type === 'SUBMITTED') return [[must(event.path[0]), event]];
+  if (event.type !== 'RESTED') return [[parent, event]];
+  const groups = groupBy(event.rests, ({ path }) => must(path[0]));
+  return [...groups].map(([sender, rests]) => [sender, { ...event, rests }]);
 }
 
 function leavesOf(event: Passed, receiver: string): LifecycleEvent['leaves'] {

@@ -148,13 +148,8 @@ export class Node {
       const outcome = await visit.work(assignment, line);
       const isUnfit = outcome.kind === 'unfit';
       this.#restMs = isUnfit ? Math.min(MAX_REST_MS, 2 * this.#restMs || FIRST_REST_MS) : 0;
-      if (!line.signal.aborted && !isUnfit) this.#jobsDone += 1;
-      this.#report(
-        line.ticket,
-        assignment.job,
-        line.signal.aborted ? 'stopped' : wordsFor(outcome),
-        startMs,
-      );
+      if (outcome.kind !== 'stopped' && !isUnfit) this.#jobsDone += 1;
+      this.#report(line.ticket, assignment.job, wordsFor(outcome), startMs);
     } catch (error) {
       if (!(error instanceof JobGone)) throw error;
       this.#report(line.ticket, assignment.job, `dropped: ${error.message}`, startMs);

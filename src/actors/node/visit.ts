@@ -44,8 +44,9 @@ export class Visit {
         (error: unknown): Outcome => ({ kind: 'unfit', cause: messageOf(error) }),
       );
       this.#pens.delete(pen);
+      const wasStopped = line.signal.aborted;
       await pen.turn({ type: 'END', outcome });
-      return outcome;
+      return wasStopped ? { kind: 'stopped' } : outcome;
     } finally {
       this.#pens.delete(pen);
     }

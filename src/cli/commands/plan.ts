@@ -147,7 +147,7 @@ function addStoppingCommands(plan: Command): void {
   define<[], { all?: true }>(plan, {
     usage: 'prune',
     description:
-      'Delete the refs and the command output of all plans that have ended, in every repository',
+      'Delete the refs and the command output of all plans that have ended, in every repository of this machine',
     example: 'agents plan prune',
     options: [new Option('--all', 'on a cluster, also the plans of other machines')],
     async run({ runtime, output, flags }) {

@@ -1,4 +1,5 @@
 import { spendText } from '../../domain/agent/money.js';
+import { machineOf } from '../../domain/cluster/seats.js';
 import type { Counts, PlanReport } from '../../domain/views/report.js';
 import { count, listSome, shortCommit } from '../../domain/wording.js';
 import type { PlanView } from '../../index.js';
@@ -15,6 +16,7 @@ export function reportText(plan: PlanView, paint: Paint): string {
     paint('bold', `Plan ${plan.id}: ${oneLine(plan.goal)}`),
     paint(colour, printable(headline)),
     ...detailLines(plan).map(printable),
+    ...(plan.seat ? [oneLine(`Repository: ${plan.repository}, on ${machineOf(plan.seat)}.`)] : []),
     `Profile: ${oneLine(plan.profile.name)}, from the ${plan.profile.source} level.`,
   ];
   const sections = [

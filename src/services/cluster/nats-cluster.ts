@@ -1,8 +1,8 @@
-import { createHash } from 'node:crypto';
 import { hostname } from 'node:os';
 
 import { z } from 'zod';
 
+import { seatAt } from '../../domain/cluster/seats.js';
 import { subjects } from '../../domain/cluster/subjects.js';
 import { Recent } from '../../domain/recent.js';
 import type { NatsAccess } from '../../domain/settings/nats.js';
@@ -43,7 +43,7 @@ export async function openNatsCluster(
     queue: new NatsWorkQueue(link, post),
     exchange: new NatsExchange(link, post),
     where: link.where,
-    seat: createHash('sha256').update(`${hostname()}\0${home}`).digest('hex').slice(0, 12),
+    seat: seatAt(hostname(), home),
     leaseMs: link.leaseMs,
     wasPresentFor: (timeMs) => !link.isAway && performance.now() - link.backSinceMs >= timeMs,
     say,

@@ -1,3 +1,5 @@
+import { mkdir } from 'node:fs/promises';
+
 import type { Bus } from '../bus/bus.js';
 import { SqliteBus } from '../bus/sqlite-bus.js';
 import { signsOfCluster } from '../config/cluster-signs.js';
@@ -35,6 +37,7 @@ export function chooseStores({ home, cwd, env, say = () => undefined }: Setting)
   const files = signsOfCluster(home, cwd, env);
   const connect = async (): Promise<Cluster | null> => {
     const access = files && (await readNatsAccess(files, env));
+    if (access) await mkdir(home, { recursive: true, mode: 0o700 });
     return access && (await import('./nats-cluster.js')).openNatsCluster(access, say, home);
   };
   let connecting: Promise<Cluster | null> | undefined;

@@ -87,7 +87,7 @@ export class Link {
       await this.present(signal);
       try {
         const result = await request(tries > 0);
-        this.#isStuck = false;
+        if (this.#isStuck && tries > 0) this.#noteUnstuck();
         return result;
       } catch (error) {
         if (!isPassing(error) || this.connection.isClosed())
@@ -116,6 +116,11 @@ export class Link {
     this.say(
       `JetStream at ${this.where} does not answer. Are most of its servers up? The work waits.`,
     );
+  }
+
+  #noteUnstuck(): void {
+    this.#isStuck = false;
+    this.say('JetStream answers again.');
   }
 
   async #watch(): Promise<void> {
