@@ -12,8 +12,8 @@ const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 export function addNodeCommand(program: Command): void {
   define<[], { slots?: number }>(program, {
     usage: 'node',
-    description: 'Run attempts and validations for the plans of a cluster, until SIGTERM or Ctrl-C',
-    example: 'NATS_URL=nats://build.example:4222 agents node --slots 8',
+    description: 'Work for the plans of the cluster at NATS_URL, until SIGTERM or Ctrl-C',
+    example: 'agents node --slots 8',
     options: [
       new Option('--slots <n>', 'attempts to run at once; one a core unless set').argParser(
         wholeNumber(1),
