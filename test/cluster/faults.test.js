@@ -171,7 +171,7 @@ describe.runIf(hasNats)('a plan on a cluster ends whole after', () => {
     const project = await open({ nodes: 0 });
     const server = await addModel(
       project,
-      inTurn((request) => calls(shell(EDIT.replace('{file}', leafOf(request))))),
+      inTurn((request) => calls(shell(`${GATE}; ${EDIT}`.replace('{file}', leafOf(request))))),
     );
     await Promise.all([project.addNode(), project.addNode()]);
     const [echo, doubled] = [await project.client({ noEcho: true }), new Set()];
@@ -192,6 +192,7 @@ describe.runIf(hasNats)('a plan on a cluster ends whole after', () => {
     await until(() => server.requests.length > 0);
     const [{ id }] = await project.runtime.plans.list();
     await project.runtime.events.publish(id, 'ONCE');
+    project.open();
     const plan = await run;
     await expectWhole(project, plan);
     expect([...doubled].sort()).toEqual(

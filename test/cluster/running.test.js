@@ -237,8 +237,8 @@ describe.runIf(hasNats)('on a cluster', () => {
     expect((await project.runtime.plans.show(id)).state).toBe('ACTIVE');
     project.open();
     expect([(await host.done).code, project.changed().length]).toEqual([0, 3]);
-    expect(project.nodes[0].result.stderr).toMatch(
-      /on agents.work\S+ cannot be read, and is set aside/,
+    await until(() =>
+      /on agents.work\S+ cannot be read, and is set aside/.test(project.nodes[0].result.stderr),
     );
     expect(JSON.stringify(await factsOf(project, id, 'NOTICE'))).toContain(
       'a node may not write this fact',
