@@ -38,6 +38,12 @@ export interface Keeper {
   ): Promise<GateVerdict>;
 }
 
+/** For the plan's own effects, which end the plan by throwing. */
+export function enforce(keeper: Keeper, requests: readonly Request[]): void {
+  const violation = keeper.violationIn(requests);
+  if (violation) keeper.trip(violation);
+}
+
 /** An allowed call that is yet to be settled. `id` is the `seq` of its fact. */
 export interface Reservation {
   id: number;
@@ -86,12 +92,6 @@ export class Gatekeeper implements Keeper {
 
   roomFor(leaf: Leaf | null): Promise<Amounts> {
     return Promise.resolve(this.gate.ledger.roomFor(leaf));
-  }
-
-  /** For the plan's own effects, which end the plan by throwing. */
-  enforce(requests: readonly Request[]): void {
-    const violation = this.violationIn(requests);
-    if (violation) this.trip(violation);
   }
 
   trip(violation: Violation): never {

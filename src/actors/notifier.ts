@@ -69,7 +69,6 @@ export class Notifier implements WriterListener {
       return run.exitCode === 0 ? null : endOf(run, TIMEOUT_SECONDS);
     };
     const trouble = await attempt().catch(() => 'could not be run');
-    if (trouble)
-      writer.write({ type: 'NOTICE', data: { message: `The notify command ${trouble}.` } });
+    if (trouble) writer.notice(`The notify command ${trouble}.`);
   }
 }

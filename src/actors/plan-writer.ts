@@ -44,6 +44,8 @@ export interface Pen {
   write(fact: PlanFact): void;
   /** Writes a fact about a leaf, or with null, about the plan. */
   writeFor(leaf: { id: string } | null, fact: PlanFact): void;
+  /** Tells the plan's user something. */
+  notice(message: string): void;
   /** Returns the id by which a fact refers to `text`. It is stored no later than that fact. */
   keepLog(text: string): string | null;
   /** Resolves once every fact so far is durable. */
@@ -89,6 +91,10 @@ export class PlanWriter implements Pen {
 
   writeFor(leaf: { id: string } | null, fact: PlanFact): void {
     this.write(about(leaf?.id, fact));
+  }
+
+  notice(message: string): void {
+    this.write({ type: 'NOTICE', data: { message } });
   }
 
   keepLog(text: string): string | null {

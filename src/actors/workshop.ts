@@ -32,7 +32,7 @@ export class Workshop extends Workbench {
       {
         ...{ services, record, isGuest: false },
         repository: () => openPlanRepository(services, record),
-        notice: (message) => writer.write({ type: 'NOTICE', data: { message } }),
+        notice: (message) => writer.notice(message),
       },
       { planId: record.id, fence },
     );

@@ -1,3 +1,4 @@
+import { addNew } from '../domain/collections.js';
 import type { PlanReport } from '../domain/views/report.js';
 import { count, dollars, listSome, shortCommit } from '../domain/wording.js';
 import type { PlanEvent } from '../index.js';
@@ -45,8 +46,7 @@ export class Progress {
         this.#failed.has(event.subplan_id),
       );
       // A plan that is resumed after each answer would say these again.
-      const isRepeat =
-        line !== undefined && SAID_ONCE.has(type) && this.#said.size === this.#said.add(line).size;
+      const isRepeat = line !== undefined && SAID_ONCE.has(type) && !addNew(this.#said, line);
       const isSurplus = type === 'FINDING_RAISED' && line && ++this.#findings > MAX_SAID_FINDINGS;
       if (line && !isRepeat && !isSurplus) this.say(line);
       if (type === 'SUBPLAN_FAILED') this.#failed.add(event.subplan_id);

@@ -21,6 +21,11 @@ export function pushTo<K, V>(lists: Map<K, V[]>, key: K, value: V): void {
   else lists.set(key, [value]);
 }
 
+/** Returns whether the set lacked it. */
+export function addNew<T>(set: Set<T>, item: T): boolean {
+  return set.size < set.add(item).size;
+}
+
 export function groupBy<K, V>(items: Iterable<V>, keyOf: (item: V) => K): Map<K, V[]> {
   const groups = new Map<K, V[]>();
   for (const item of items) pushTo(groups, keyOf(item), item);

@@ -202,7 +202,7 @@ async function prepare(
   ) {
     const message =
       "The checkout is on another branch, so its config is not the plan's. Loosen a guard with --set.";
-    writer.write({ type: 'NOTICE', data: { message } });
+    writer.notice(message);
   }
   if (options.pilot) writer.write({ type: 'PILOT_REQUESTED', data: { size: options.pilot } });
   // An Apply that was cut short is finished as it was meant. If it has moved nothing, a correction comes first.
@@ -249,7 +249,7 @@ async function relink(
       ? ` Its Apply was cut short in ${left}. If git shows changes there that take the plan back, restore those files.`
       : '';
     const message = `The plan goes on in ${repository}, and applies its result there.${doubt}`;
-    writer.write({ type: 'NOTICE', data: { message } });
+    writer.notice(message);
   }
   writer.write({ type: 'PLAN_LINKED', data: { session_id: sessionId, repository, seat } });
   await writer.flushed();

@@ -77,7 +77,7 @@ export async function callModel(
         maxOutputTokens: outputLimit,
         timeoutMs: call.timeoutMs,
         signal: flight.signal,
-        onBusy: (message) => shop.writer.write({ type: 'NOTICE', data: { message } }),
+        onBusy: (message) => shop.writer.notice(message),
         onFlight: (isInFlight) => flight.report(isInFlight),
       })
       .catch((error: unknown) => {

@@ -159,7 +159,7 @@ export class Strategist {
     if (!proposals.has(area)) {
       const why = end.kind === 'failed' ? `, because ${end.failure.message}` : '';
       const message = `The strategist proposed nothing for ${area ?? 'the plan'}${why}. It goes by its settings alone.`;
-      shop.writer.write({ type: 'NOTICE', data: { message } });
+      shop.writer.notice(message);
     }
     return proposals.get(area);
   }

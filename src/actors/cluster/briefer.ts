@@ -39,8 +39,7 @@ export class Briefer {
     const { cluster, site } = this;
     if (this.#provisions && isDeepStrictEqual(this.#provisions.settings, settings))
       return this.#provisions.gathered;
-    const notice = (message: string): void =>
-      site.writer.write({ type: 'NOTICE', data: { message } });
+    const notice = (message: string): void => site.writer.notice(message);
     const gathered = site
       .repository()
       .then((repository) =>

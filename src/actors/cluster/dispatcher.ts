@@ -18,6 +18,7 @@ import {
   type TaskKind,
   type TaskOutput,
 } from '../../domain/cluster/tasks.js';
+import { addNew } from '../../domain/collections.js';
 import type { PlanFact } from '../../domain/facts.js';
 import { Problem } from '../../domain/problem.js';
 import { plainFailure } from '../../domain/work.js';
@@ -63,7 +64,7 @@ export class Dispatcher {
     dispatcher.#hangUp = await cluster.exchange.answerCalls(
       site.writer.record.id,
       (call) => dispatcher.#answer(call),
-      (message) => dispatcher.#notice(message),
+      (message) => site.writer.notice(message),
     );
     // Another host has the plan now, or nobody can write it. Either way no result can be kept.
     site.writer.listeners.add({
@@ -149,7 +150,7 @@ export class Dispatcher {
       const ending = await posting.ended;
       if (ending.kind !== 'unfit') return ending;
       const message = `Node ${ending.node} cannot work for this plan, so its jobs wait for another: ${ending.cause}`;
-      if (this.#unfit.size < this.#unfit.add(ending.node).size) this.#notice(message);
+      if (addNew(this.#unfit, ending.node)) this.site.writer.notice(message);
     } finally {
       signal.removeEventListener('abort', stop);
       this.#postings.delete(ticket.job);
@@ -187,10 +188,8 @@ export class Dispatcher {
 
   #noteLoss({ node }: Ending, what: string): void {
     const silence = `${this.cluster.leaseMs / 1000} s`;
-    this.#notice(`Node ${node} has been silent for ${silence}, so ${what} goes to another.`);
-  }
-
-  #notice(message: string): void {
-    this.site.writer.write({ type: 'NOTICE', data: { message } });
+    this.site.writer.notice(
+      `Node ${node} has been silent for ${silence}, so ${what} goes to another.`,
+    );
   }
 }

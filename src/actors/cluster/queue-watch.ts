@@ -39,14 +39,14 @@ export class QueueWatch {
     if (nodes.length > 0) this.#looksToSkip = LOOKS_PER_ROLL_CALL;
     if (nodes.length === 0 && this.#isUnattended && !this.#isDeserted) {
       this.#isDeserted = true;
-      this.#notice(
+      this.site.writer.notice(
         `No node is listening at ${cluster.where}, so the work waits. Start one on any machine: agents node`,
       );
     }
     const [all, busy] = [sum(nodes, ({ slots }) => slots), sum(nodes, (node) => node.busy)];
     if (this.#isCapped && all > Math.max(busy, this.#cap) && !this.#hasToldOfRoom) {
       this.#hasToldOfRoom = true;
-      this.#notice(
+      this.site.writer.notice(
         `The nodes have ${count(all, 'slot')}, and this plan runs at most ${count(this.#cap, 'leaf', 'leaves')} at once. For more: --parallel ${all}`,
       );
     }
@@ -76,9 +76,5 @@ export class QueueWatch {
   get #isCapped(): boolean {
     const { running, queued } = this.site.writer.record.tree.tallyOf(null);
     return running >= this.#cap && queued > 0;
-  }
-
-  #notice(message: string): void {
-    this.site.writer.write({ type: 'NOTICE', data: { message } });
   }
 }

@@ -25,7 +25,7 @@ export function watchCapacity(shop: Workshop): CallbackActorLogic<EventObject> {
       if (limitedBy && running >= slots && queued > 0 && !hasWarned) {
         hasWarned = true;
         const message = `Free ${limitedBy} is short, so only ${count(slots, 'leaf', 'leaves')} can run at once.`;
-        shop.writer.write({ type: 'NOTICE', data: { message } });
+        shop.writer.notice(message);
       }
       if (slots !== lastSlots) sendBack({ type: 'CAPACITY', slots });
       lastSlots = slots;

@@ -6,6 +6,7 @@ import type { GateVerdict } from '../../domain/gate/verdicts.js';
 import { UNTOUCHED } from '../../domain/paths.js';
 import { withAllWorkers } from '../../domain/turns.js';
 import type { Clearance } from '../../machines/leaf.js';
+import { enforce } from '../gatekeeper.js';
 import type { Workshop } from '../workshop.js';
 import { estimateFor } from './estimating.js';
 import { foreseeWork } from './foresight.js';
@@ -36,7 +37,8 @@ export async function clearLeaf(
 
 /** One report, in place of the same one half-way through the work. */
 export async function enforceCommands(shop: Workshop): Promise<void> {
-  (await shop.gatekeeper()).enforce(
+  enforce(
+    await shop.gatekeeper(),
     requests.planCommands(withAllWorkers(shop.settings, shop.record.tree)),
   );
 }
@@ -47,8 +49,7 @@ export async function clearExecution(shop: Workshop, signal: AbortSignal): Promi
   await enforceCommands(shop);
   await foreseeWork(shop);
   const estimate = await estimateFor(shop.services, record);
-  for (const message of forecast(record, estimate))
-    writer.write({ type: 'NOTICE', data: { message } });
+  for (const message of forecast(record, estimate)) writer.notice(message);
   return isAllowed(shop, signal, requests.strategy(record));
 }
 

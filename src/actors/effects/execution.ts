@@ -51,7 +51,7 @@ async function runBaseline(shop: Workshop, base: string, signal: AbortSignal): P
     ? []
     : validationsFor.baseline(shop.settings);
   const tolerated = validations.filter(isExpectedToFail).map(validationName);
-  const isHere = !(await shop.dispatcher());
+  const isHere = !(await shop.services.cluster());
   const baseline = validateCommit(shop, signal, base, [
     { stage: 'baseline', validations, changes: [], tolerated },
   ]);

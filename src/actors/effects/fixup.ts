@@ -6,6 +6,7 @@ import { planRefs } from '../../domain/refs.js';
 import { checkProtected, matchProtected } from '../../domain/scope.js';
 import { deletionsOf, joinPaths } from '../../domain/paths.js';
 import type { Failure } from '../../domain/work.js';
+import { enforce } from '../gatekeeper.js';
 import type { Task, Workshop } from '../workshop.js';
 import { pathsFor } from './command-paths.js';
 import { endOf, failureOf, objectionToSetup } from './validation.js';
@@ -53,11 +54,7 @@ export const runFixup: Task<'fixup'> = (shop, signal, { onto, merged, changes, n
       const capture = await workspace.capture(`${planRefs(record.id)}/${name}`, signal);
       if (!capture) return { head: merged, objection: null };
       const deletions = deletionsOf(capture);
-      const keeper = await shop.gatekeeper();
-      const violation = keeper.violationIn(
-        requests.footprint(null, 'the fixup', capture, deletions),
-      );
-      if (violation) keeper.trip(violation);
+      enforce(await shop.gatekeeper(), requests.footprint(null, 'the fixup', capture, deletions));
       if (deletions.length > 0) writer.write({ type: 'FIXUP_DELETED', data: { paths: deletions } });
       const failure = checkProtected(matchProtected(settings.scope), 'the fixup', capture.written);
       return failure ? objecting(failure) : { head: capture.commit, objection: null };

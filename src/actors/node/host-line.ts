@@ -57,7 +57,7 @@ export class HostLine {
       if (answer && answer.kind !== 'gone') return answer;
       if (this.#isLeaving) this.#giveUp('its host cannot be reached');
     }
-    throw this.#gone ?? new JobGone();
+    throw this.#gone;
   }
 
   close(): void {

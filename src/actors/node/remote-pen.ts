@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 
 import type { Answer, Turn } from '../../domain/cluster/jobs.js';
 import { commitsNamedIn } from '../../domain/cluster/named-commits.js';
-import { pushTo } from '../../domain/collections.js';
+import { addNew, pushTo } from '../../domain/collections.js';
 import { about } from '../../domain/fact.js';
 import type { PlanFact } from '../../domain/facts.js';
 import type { PlanExcerpt } from '../../domain/records/excerpt.js';
@@ -49,10 +49,14 @@ export class RemotePen implements Pen {
     this.write(about(leaf?.id, fact));
   }
 
+  notice(message: string): void {
+    this.write({ type: 'NOTICE', data: { message } });
+  }
+
   keepLog(text: string): string | null {
     if (text === '') return null;
     const id = bodyId(text);
-    if (this.#keptBodies.size < this.#keptBodies.add(id).size) this.#bodies.push(text);
+    if (addNew(this.#keptBodies, id)) this.#bodies.push(text);
     return id;
   }
 

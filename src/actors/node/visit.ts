@@ -52,11 +52,9 @@ export class Visit {
     }
   }
 
-  /** Ends its processes and deletes its workspaces. A later job opens them again. */
+  /** Ends its processes and deletes its workspaces. */
   async close(): Promise<void> {
-    const premises = this.#premises;
-    this.#premises = undefined;
-    await (await premises?.catch(() => undefined))?.close();
+    await (await this.#premises?.catch(() => undefined))?.close();
   }
 
   #open(): Promise<Premises> {
@@ -67,8 +65,7 @@ export class Visit {
         ...{ services, isGuest: true },
         record: excerptFrom(host.plan, brief, NO_BACKGROUND, null),
         repository: () => replica.open(),
-        notice: (message: string) =>
-          [...this.#pens][0]?.write({ type: 'NOTICE', data: { message } }),
+        notice: (message: string) => [...this.#pens][0]?.notice(message),
       };
       return new Premises(tenant, { planId: newId(), fence: 0, supplied });
     };

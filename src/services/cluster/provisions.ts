@@ -19,7 +19,7 @@ import type { Post } from '../nats/post.js';
 import { STREAMS } from '../nats/streams.js';
 import { SubjectLog } from '../nats/subject-log.js';
 import { usersOwn } from '../workspace/dependencies.js';
-import { readIfThere, readOrigin, usersGitFile } from '../workspace/origin.js';
+import { readIfThere, usersGitFile } from '../workspace/origin.js';
 import { SEARCH_PATHS } from '../workspace/slot.js';
 
 /** Who commits, and how files are read. Any other key may hold a credential, or name a program. */
@@ -43,7 +43,8 @@ export class Provisioner {
     notice: (message: string) => void,
   ): Promise<Provisions> {
     const { git, root } = repository;
-    const { objectFormat, globalExcludes } = await readOrigin(repository);
+    const objectFormat = await git.text(['rev-parse', '--show-object-format']);
+    const globalExcludes = await usersGitFile(git, 'core.excludesFile', 'ignore');
     const inGit = async (path: string): Promise<string> =>
       readIfThere(resolve(root, await git.text(['rev-parse', '--git-path', path])));
     const globalAttributes = await usersGitFile(git, 'core.attributesFile', 'attributes');

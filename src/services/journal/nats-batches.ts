@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 
 import { subjects } from '../../domain/cluster/subjects.js';
+import { addNew } from '../../domain/collections.js';
 import { FACT_VERSION } from '../../domain/facts.js';
 import { newerRelease, Problem } from '../../domain/problem.js';
 import { isApiError } from '../nats/errors.js';
@@ -154,7 +155,7 @@ export class NatsBatches {
       if (opened.value) return { position, batch: opened.value };
       throw newerRelease(`at ${this.link.where}`);
     }
-    if (this.#setAside.size < this.#setAside.add(position).size)
+    if (addNew(this.#setAside, position))
       this.link.say(this.post.setAside(stored, opened.fault, `journal-${position}`));
     return null;
   }

@@ -15,6 +15,7 @@ import {
   type NatsConnection,
 } from 'nats';
 
+import { addNew } from '../../domain/collections.js';
 import { Problem } from '../../domain/problem.js';
 import type { NatsAccess } from '../../domain/settings/nats.js';
 import { namesToCheck, readLoginFiles } from '../config/nats-access.js';
@@ -81,10 +82,10 @@ export class Link {
   }
 
   /** Repeats a request for as long as the server is away. It has to be safe to repeat. */
-  async persist<T>(request: (isRepeat: boolean) => Promise<T>, signal?: AbortSignal): Promise<T> {
+  async persist<T>(request: (isRepeat: boolean) => Promise<T>): Promise<T> {
     const startMs = performance.now();
     for (let tries = 0; ; tries++) {
-      await this.present(signal);
+      await this.present();
       try {
         const result = await request(tries > 0);
         if (this.#isStuck && tries > 0) this.#noteUnstuck();
@@ -94,7 +95,7 @@ export class Link {
           throw requestProblem(error, this.where);
       }
       if (performance.now() - Math.max(startMs, this.backSinceMs) > QUIET_MS) this.#noteStuck();
-      await sleep(Math.min(MAX_RETRY_MS, FIRST_RETRY_MS * 2 ** tries), null, { signal });
+      await sleep(Math.min(MAX_RETRY_MS, FIRST_RETRY_MS * 2 ** tries));
     }
   }
 
@@ -137,8 +138,7 @@ export class Link {
       } else if (permissionContext) {
         // The server says so in no reply where none was asked for.
         const family = permissionContext.subject.split('.', 2).join('.');
-        if (denied.size < denied.add(family).size)
-          this.say(`NATS denies this user ${permissionContext.subject}.`);
+        if (addNew(denied, family)) this.say(`NATS denies this user ${permissionContext.subject}.`);
       } else if (type === Events.Error && isDenial(data) && !denied.has('login')) {
         denied.add('login');
         this.say(

@@ -38,10 +38,10 @@ export class Post {
 
   async open<Value>(data: Uint8Array, schema: z.ZodType<Value>): Promise<Opened<Value>> {
     let json = decode(data, z.unknown());
-    const isOverflow = 'value' in json && Object.hasOwn(Object(json.value) as object, 'overflow');
-    const overflow = isOverflow ? decode(data, overflowSchema) : null;
-    if (overflow && 'value' in overflow)
-      json = decode(await this.parcels.unpack(overflow.value.overflow), z.unknown());
+    if ('value' in json && Object.hasOwn(Object(json.value) as object, 'overflow')) {
+      const parcel = overflowSchema.safeParse(json.value).data?.overflow;
+      if (parcel) json = decode(await this.parcels.unpack(parcel), z.unknown());
+    }
     return 'value' in json ? check(json.value, schema) : json;
   }
 
