@@ -1,6 +1,7 @@
 /** Each layer may import from those after it. See docs/architecture.md. */
 const LAYERS = [
   'cli/',
+  'server/',
   'index.ts',
   '(runtime|reader).ts',
   'operations/',
@@ -28,8 +29,8 @@ export default {
       { path: oneOf(LAYERS.slice(0, -1)) },
     ),
     forbid(
-      'the-cli-calls-the-runtime',
-      { path: '^src/cli/' },
+      'faces-call-the-runtime',
+      { path: oneOf(['cli/', 'server/']) },
       { path: oneOf(['operations/', 'actors/', 'machines/', 'services/']) },
     ),
     forbid(

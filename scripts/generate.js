@@ -1,12 +1,16 @@
 // Writes the files that are generated from the code. With --check, it fails if one is stale.
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 
+import { apiReport } from './generators/api.js';
+import { callReference } from './generators/calls.js';
 import { charts } from './generators/charts.js';
 import { commandReference } from './generators/commands.js';
 import { settingsReference } from './generators/settings.js';
 
 const files = {
   ...(await charts()),
+  'docs/api.md': await apiReport(),
+  'docs/calls.md': callReference(),
   'docs/commands.md': commandReference(),
   'docs/settings.md': settingsReference(),
 };

@@ -2,20 +2,30 @@ export { createRuntime, type Runtime, type RuntimeOptions } from './runtime.js';
 export { escalate, type Severity } from './domain/prevention/escalation.js';
 export { Problem, ValidationError, type ReasonCode } from './domain/problem.js';
 export { exitCodeOf, type PlanReport } from './domain/views/report.js';
+export { machines } from './machines/index.js';
 
 export type { Watch } from './actors/host.js';
 export type { NodeEvent } from './actors/node/node.js';
+export type { Right } from './domain/access/caller.js';
 export type { NodeStatus } from './domain/cluster/jobs.js';
 export type { CorrectionPreview } from './domain/correction/preview.js';
 export type { Decision } from './domain/decisions/decision.js';
 export type { Explanation } from './domain/decisions/explanation.js';
 export type { PlanEvent } from './domain/events.js';
+export type {
+  FunctionJob,
+  ToolFunction,
+  ValidationFunction,
+  WorkerFunction,
+  Workplace,
+} from './domain/functions.js';
 export type { Profile } from './domain/gate/profiles.js';
 export type { Approval, Violation } from './domain/gate/verdicts.js';
 export type { Finding as PlanFinding } from './domain/records/findings.js';
 export type { SessionRecord } from './domain/records/session.js';
 export type { Invariant } from './domain/settings/invariants.js';
 export type { EffectiveSetting } from './domain/settings/layers.js';
+export type { PlanSettings } from './domain/settings/schema.js';
 export type { TreeNode } from './domain/views/tree.js';
 export type { ActionOptions } from './operations/actions.js';
 export type { Finding } from './operations/doctor.js';
@@ -34,6 +44,7 @@ export type { TakenLeaf } from './operations/plan-taking.js';
 export type { SessionView } from './operations/sessions.js';
 export type { Action } from './services/config/config-files.js';
 export type { Resource } from './services/config/resources.js';
+export type { Grant } from './services/config/tokens.js';
 export type { Machine } from './services/machine/machine.js';
 export type { Shell } from './services/shell/shell.js';
 export type { Workspace, Workspaces } from './services/workspace/workspace.js';

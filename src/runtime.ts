@@ -4,6 +4,8 @@ import { fileURLToPath } from 'node:url';
 
 import { Host } from './actors/host.js';
 import type { Services } from './actors/services.js';
+import { FairShare } from './domain/fair-share.js';
+import type { Functions } from './domain/functions.js';
 import { Problem } from './domain/problem.js';
 import * as actions from './operations/actions.js';
 import * as config from './operations/config.js';
@@ -28,19 +30,22 @@ import { handBack, take } from './operations/plan-taking.js';
 import { undo } from './operations/plan-undoing.js';
 import * as profiles from './operations/profiles.js';
 import * as resources from './operations/resources.js';
+import type { Gateway } from './operations/served/gateway.js';
 import * as sessions from './operations/sessions.js';
+import * as tokens from './operations/tokens.js';
 import { openNodeFolder } from './services/cluster/node-folder.js';
 import { chooseStores } from './services/cluster/stores.js';
 import { ConfigFiles } from './services/config/config-files.js';
 import { readEnvFiles } from './services/config/env-files.js';
 import { Resources } from './services/config/resources.js';
 import { readTasks } from './services/config/task-list.js';
+import { Tokens } from './services/config/tokens.js';
 import { Git } from './services/git/git.js';
 import { Repository } from './services/git/repository.js';
 import { scanImports } from './services/imports/imports.js';
 import { startInBackground } from './services/machine/background.js';
 import { shareCores } from './services/machine/cores.js';
-import { childEnvironment, withoutNats } from './services/machine/environment.js';
+import { childEnvironment, withoutNats, withoutToken } from './services/machine/environment.js';
 import { homeOf } from './services/machine/home.js';
 import { thisMachine, type Machine } from './services/machine/machine.js';
 import { realPath } from './services/machine/real-path.js';
@@ -55,7 +60,7 @@ import { noEnclosure } from './services/shell/no-enclosure.js';
 import { Takeovers } from './services/workspace/takeovers.js';
 import { localWorkspaces } from './services/workspace/workspaces.js';
 
-export interface RuntimeOptions {
+export interface RuntimeOptions extends Functions {
   /** Holds the journal, the workspaces and the user's config. Default: `$CLEVERAGENTS_HOME`. */
   home?: string;
   /** The folder whose repository is the default resource. */
@@ -89,6 +94,7 @@ const operations = {
   resources,
   events,
   config,
+  tokens,
   nodes,
 };
 
@@ -107,7 +113,42 @@ export type Runtime = {
   };
 
 export function createRuntime(options: RuntimeOptions = {}): Runtime {
+  const { context, close } = wire(options);
+  const bind = <Group extends object>(group: Group): Bound<Group> =>
+    Object.fromEntries(
+      Object.entries(group).map(([name, operation]: [string, (context: Context) => unknown]) => [
+        name,
+        operation.bind(null, context),
+      ]),
+    ) as Bound<Group>;
+  const groups = Object.entries(operations).map(([name, group]) => [name, bind(group)]);
+  return { ...Object.fromEntries(groups), ...bind({ doctor }), close } as Runtime;
+}
+
+export type { CallResult } from './operations/served/calls.js';
+export type { Counter, Gateway } from './operations/served/gateway.js';
+export type { Offer } from './operations/served/offer.js';
+
+/** The same operations, for callers with rights. With `slots`, their plans are hosted in this process. */
+export async function createGateway(options: RuntimeOptions, slots?: number): Promise<Gateway> {
+  const { Gateway } = await import('./operations/served/gateway.js');
+  const { context, close } = wire(options, slots === undefined ? undefined : new FairShare(slots));
+  return new Gateway(context, options.onNotice ?? (() => undefined), close);
+}
+
+/** The token with which this user calls a server: that of the variable, or else the home's own. */
+export async function findToken({ inHome }: { inHome: boolean }): Promise<string | null> {
+  const { env } = process;
+  const hasAny = inHome || Boolean(env.CLEVERAGENTS_TOKEN);
+  return hasAny ? new Tokens(homeOf(process.cwd(), env), env).findOwn() : null;
+}
+
+function wire(
+  options: RuntimeOptions,
+  slots?: FairShare,
+): { context: Context; close: () => Promise<void> } {
   const { cwd = process.cwd(), machine = thisMachine, logger, services: own = {} } = options;
+  const { workers, validations, tools } = options;
   const env = childEnvironment(options.env ?? process.env);
   const home = homeOf(cwd, env, options.home);
 
@@ -122,19 +163,23 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
     sandbox: localSandbox(home, env),
     models: sdkModels(env),
     builtInTools: async () => (await import('./services/tools/built-in.js')).builtInTools,
+    functions: { workers, validations },
+    ownTools: async () => (await import('./services/tools/own.js')).ownTools(tools),
     connectMcp: mcpConnector(env),
+    offerTools: async (...args) => (await import('./services/mcp/endpoint.js')).offerTools(...args),
     openOutsideAgent: acpAgents(localShell, env),
     renderPrompt,
     workspaces: own.workspaces ?? localWorkspaces(join(folder, 'workspaces'), localShell, machine),
     machine,
     cores: shareCores(machine.cores),
+    slots,
     outside: { env, launcher: [], enclosure: noEnclosure },
     whereabouts: { home: env.HOME ?? homedir(), realPath },
     scanImports,
     matchCode,
     readTasks,
     readEnvFiles,
-    openRepository: (folder) => Repository.open(folder, env),
+    openRepository: (folder) => Repository.open(folder, withoutToken(env)),
     logger,
   });
   // Only `notify` gets the login, since it may well call `agents`.
@@ -147,18 +192,20 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
     services,
     host: new Host(services),
     resources: new Resources(join(home, 'resources')),
+    tokens: new Tokens(home, env),
     takeovers: new Takeovers(join(home, 'takeovers')),
     configFiles: (project) => new ConfigFiles(home, project),
     gitVersion: () => new Git('/', env).version(),
     resumeInBackground: (id) => {
-      if (own.shell ?? own.workspaces) {
-        const message = "A background process would not have this program's own services.";
+      if (own.shell ?? own.workspaces ?? tools) {
+        const message =
+          "A background process would not have this program's own services and tools.";
         throw new Problem('bad_input', message, `Resume plan ${id} here, without \`detach\`.`);
       }
       // On a cluster, the folder tells which servers and which clone.
       return startInBackground([command, 'plan', 'resume', id], {
         cwd: stores.mayBeCluster ? resolve(cwd) : '/',
-        env: { ...env, CLEVERAGENTS_HOME: home },
+        env: { ...env, CLEVERAGENTS_HOME: home, CLEVERAGENTS_SERVER: undefined },
       });
     },
     async openNode() {
@@ -166,25 +213,5 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
       return { folder, services: servicesWith(withoutNats(env), folder.path) };
     },
   };
-
-  const bind = <Group extends object>(group: Group): Bound<Group> =>
-    Object.fromEntries(
-      Object.entries(group).map(([name, operation]: [string, (context: Context) => unknown]) => [
-        name,
-        operation.bind(null, context),
-      ]),
-    ) as Bound<Group>;
-  return {
-    plans: bind(operations.plans),
-    sessions: bind(sessions),
-    profiles: bind(profiles),
-    actions: bind(actions),
-    invariants: bind(invariants),
-    resources: bind(resources),
-    events: bind(events),
-    config: bind(config),
-    nodes: bind(nodes),
-    ...bind({ doctor }),
-    close: stores.close,
-  };
+  return { context, close: stores.close };
 }

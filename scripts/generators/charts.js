@@ -1,26 +1,15 @@
 import { instance } from '@viz-js/viz';
 
-import { agentMachine } from '#dist/machines/agent.js';
-import { attemptMachine } from '#dist/machines/attempt.js';
-import { groupMachine } from '#dist/machines/group.js';
-import { leafMachine } from '#dist/machines/leaf.js';
-import { mergeQueueMachine } from '#dist/machines/merge-queue.js';
-import { planMachine } from '#dist/machines/plan.js';
-import { schedulerMachine } from '#dist/machines/scheduler.js';
-import { sessionMachine } from '#dist/machines/session.js';
+import { machines } from '#dist/index.js';
 
 import { page } from './markdown.js';
 
-const MACHINES = {
-  session: sessionMachine,
-  plan: planMachine,
-  group: groupMachine,
-  leaf: leafMachine,
-  attempt: attemptMachine,
-  agent: agentMachine,
-  scheduler: schedulerMachine,
-  'merge-queue': mergeQueueMachine,
-};
+const MACHINES = Object.fromEntries(
+  Object.entries(machines).map(([name, machine]) => [
+    name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`),
+    machine,
+  ]),
+);
 
 const quote = JSON.stringify;
 const childrenOf = (node) => Object.values(node.states);

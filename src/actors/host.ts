@@ -27,6 +27,9 @@ export interface Watch {
   observer?: (events: PlanEvent[], report: PlanReport) => void;
 }
 
+/** The reason of a signal that suspends plans because their server stops. */
+export const DRAINED = Symbol('drained');
+
 /** The actors that live in this process. */
 export class Host {
   readonly #sessions = new Map<string, { actor: SessionActor; users: number }>();
@@ -34,11 +37,12 @@ export class Host {
   constructor(private readonly services: Services) {}
 
   async startSession(
-    start: Pick<SessionRecord, 'profile' | 'repository' | 'implicit'>,
+    start: Omit<SessionRecord, 'id' | 'state' | 'seat' | 'created_at'>,
+    id = newId(),
   ): Promise<SessionRecord> {
     const seat = await seatOf(this.services);
     const data = { ...start, ...(seat && { seat }) };
-    return writeSession(this.services.journal, newId(), { type: 'SESSION_STARTED', data });
+    return writeSession(this.services.journal, id, { type: 'SESSION_STARTED', data });
   }
 
   /** Gives `work` the session's actor, which lives for as long as anything here uses it. */
@@ -61,10 +65,15 @@ export class Host {
 
   /** The plan's session. A plan that has outlived its own gets a new one. */
   async sessionOf(writer: PlanWriter): Promise<SessionRecord> {
-    const { sessionId, repository } = writer.record;
+    const { sessionId, repository, owner } = writer.record;
     const own = await readSession(this.services.journal, sessionId);
     if (own.state !== 'TERMINATED') return own;
-    const session = await this.startSession({ profile: own.profile, repository, implicit: true });
+    const session = await this.startSession({
+      profile: own.profile,
+      repository,
+      implicit: true,
+      owner,
+    });
     writer.write({ type: 'PLAN_LINKED', data: { session_id: session.id, repository } });
     return session;
   }
@@ -147,8 +156,9 @@ export class Host {
   /** A session that was made for a plan ends with its plans. */
   async endIfSpent(sessionId: string): Promise<void> {
     const { journal } = this.services;
-    const { implicit, state } = await readSession(journal, sessionId);
-    if (!implicit || state === 'TERMINATED') return;
+    const { implicit, state, kept_until } = await readSession(journal, sessionId);
+    const isKept = kept_until !== undefined && Date.now() < Date.parse(kept_until);
+    if (!implicit || isKept || state === 'TERMINATED') return;
     if ((await plansOf(journal, sessionId)).some((plan) => plan.state !== 'TERMINATED')) return;
     await writeSession(journal, sessionId, { type: 'SESSION_STOPPED', data: {} });
   }
@@ -182,7 +192,10 @@ function interruptOn(
   id: string,
   until: AbortSignal,
 ): void {
-  const interrupt = (): void => tell(plan, { type: 'SUSPEND', reason: reasons.interrupted(id) });
+  const interrupt = (): void => {
+    const reason = signal?.reason === DRAINED ? reasons.drained(id) : reasons.interrupted(id);
+    tell(plan, { type: 'SUSPEND', reason });
+  };
   if (signal?.aborted) interrupt();
   else signal?.addEventListener('abort', interrupt, { signal: until });
 }

@@ -14,6 +14,7 @@ const QUIET = new Set<ReasonCode | undefined>([
   'suspended',
   'session_suspended',
   'interrupted',
+  'drained',
   'cancelled',
 ]);
 

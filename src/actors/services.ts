@@ -1,5 +1,7 @@
 import type { Logger } from 'pino';
 
+import type { FairShare } from '../domain/fair-share.js';
+import type { Functions } from '../domain/functions.js';
 import type { Whereabouts } from '../domain/gate/denylist.js';
 import type { Bus } from '../services/bus/bus.js';
 import type { Cluster } from '../services/cluster/cluster.js';
@@ -10,7 +12,7 @@ import type { scanImports } from '../services/imports/imports.js';
 import type { Journal } from '../services/journal/journal.js';
 import type { Cores } from '../services/machine/cores.js';
 import type { Machine } from '../services/machine/machine.js';
-import type { ConnectMcp } from '../services/mcp/mcp.js';
+import type { ConnectMcp, OfferTools } from '../services/mcp/mcp.js';
 import type { Models } from '../services/models/model.js';
 import type { OpenOutsideAgent } from '../services/outside-agents/outside-agent.js';
 import type { matchCode } from '../services/patterns/code-patterns.js';
@@ -32,12 +34,18 @@ export interface Services {
   sandbox: Sandbox;
   models: Models;
   builtInTools(): Promise<readonly Tool[]>;
+  /** Those of the program that has made the runtime. */
+  functions: Functions;
+  ownTools(): Promise<readonly Tool[]>;
   connectMcp: ConnectMcp;
+  offerTools: OfferTools;
   openOutsideAgent: OpenOutsideAgent;
   renderPrompt: typeof renderPrompt;
   workspaces: Workspaces;
   machine: Machine;
   cores: Cores;
+  /** The slots that a server's plans share. Elsewhere each plan has its own. */
+  slots: FairShare | undefined;
   /** For a command that runs as the user would run it, in no workspace and no sandbox. */
   outside: Omit<EnclosedPlace, 'path'>;
   whereabouts: Omit<Whereabouts, 'root'>;

@@ -59,7 +59,10 @@ export function subplanStarter(shop: Workshop, attempt: typeof attemptMachine): 
   const leaf = leafMachine.provide({
     actors: { attempt, clear: fromPromise(({ input, signal }) => clearLeaf(shop, signal, input)) },
     actions: {
-      releaseBudget: (_, leafId) => void shop.gatekeeper().then((keeper) => keeper.release(leafId)),
+      releaseBudget(_, leafId) {
+        shop.freeSlot(leafId);
+        void shop.gatekeeper().then((keeper) => keeper.release(leafId));
+      },
       journal: (_, fact) => writer.write(fact),
       // Any other rest may stop the plan, which its siblings have to hear before their next step.
       tellParent: steps(({ enqueue, self }, event) =>

@@ -1,5 +1,6 @@
 import { fromPromise, type PromiseActorLogic } from 'xstate';
 
+import { userOf } from '../domain/access/caller.js';
 import type { TaskInput, TaskKind, TaskOutput } from '../domain/cluster/tasks.js';
 import { Gate } from '../domain/gate/gate.js';
 import type { PlanRecord } from '../domain/records/plan.js';
@@ -56,6 +57,17 @@ export class Workshop extends Workbench {
       .then((cluster) => cluster && Dispatcher.open(cluster, this)));
   }
 
+  /** Waits for one of a server's slots. On a cluster, the slots are the nodes'. */
+  async takeSlot(leafId: string, signal: AbortSignal): Promise<void> {
+    const { record, services } = this;
+    if (!services.slots || (await services.cluster())) return;
+    await services.slots.take({ user: userOf(record), plan: record.id }, leafId, signal);
+  }
+
+  freeSlot(leafId: string): void {
+    this.services.slots?.free(this.record.id, leafId);
+  }
+
   /** Runs a task here or, on a cluster, has a node run it. */
   async perform<Kind extends TaskKind>(
     kind: Kind,
@@ -82,6 +94,7 @@ export class Workshop extends Workbench {
 
   async close(): Promise<void> {
     await this.settle();
+    this.services.slots?.leave(this.record.id);
     (await this.#dispatcher?.catch(() => null))?.close();
     await this.premises.close();
   }

@@ -1,8 +1,10 @@
 import type { Command, Option } from 'commander';
 
+import { Problem } from '../domain/problem.js';
 import type { Reader } from '../reader.js';
-import type { Runtime } from '../runtime.js';
+import type { Runtime, RuntimeOptions } from '../runtime.js';
 import { Output, printNotice } from './output.js';
+import type { Anywhere } from './remote/remote-runtime.js';
 
 /** What a command works with. `args` and `flags` have the shapes that its definition gives them. */
 export interface Call<Args, Flags, Operations = Runtime> {
@@ -21,48 +23,88 @@ export interface Definition<Args, Flags, Operations = Runtime> {
   run: (call: Call<Args, Flags, Operations>) => Promise<void>;
 }
 
+/** The options that every command takes. */
+interface Globals {
+  format: string;
+  verbose?: true;
+  server?: URL | false;
+}
+
+type Opener<Operations> = (globals: Globals) => Promise<Operations>;
+
+/** A command that works on this machine alone. */
 export function define<Args = [], Flags = object>(
   parent: Command,
   definition: Definition<Args, Flags>,
 ): void {
-  defineOn(parent, definition, openRuntime);
+  refuseServer(defineOn(parent, definition, openRuntime));
 }
 
-/** Loaded late, so that `--help` stays quick. */
-async function openRuntime(isVerbose: boolean): Promise<Runtime> {
-  const { createRuntime } = await import('../runtime.js');
-  const logger = isVerbose
-    ? (await import('pino')).pino({ level: 'debug' }, process.stderr)
-    : undefined;
-  return createRuntime({ logger, onNotice: printNotice });
+/** A command that `--server` can send elsewhere. */
+export function defineAnywhere<Args = [], Flags = object>(
+  parent: Command,
+  definition: Definition<Args, Flags, Anywhere>,
+): void {
+  defineOn(parent, definition, openAnywhere);
 }
 
-/** A command that needs only the reports which the journal has cached. */
+/** One of those that needs only the reports which the journal has cached. */
 export function defineReading<Args = []>(
   parent: Command,
   definition: Definition<Args, object, Reader>,
 ): void {
-  defineOn(
-    parent,
-    definition,
-    async (isVerbose) => (await import('../reader.js')).createReader() ?? openRuntime(isVerbose),
-  );
+  defineOn(parent, definition, async (globals) => {
+    const reader = globals.server ? null : (await import('../reader.js')).createReader();
+    return reader ?? openAnywhere(globals);
+  });
 }
 
-function defineOn<Args, Flags, Operations extends Pick<Runtime, 'close'>>(
+/** A command that opens a runtime of its own kind, and gets the options for that. */
+export function defineOnOptions<Flags>(
+  parent: Command,
+  definition: Definition<[], Flags, RuntimeOptions>,
+): void {
+  refuseServer(defineOn(parent, definition, runtimeOptions));
+}
+
+async function runtimeOptions({ verbose }: Globals): Promise<RuntimeOptions> {
+  const logger = verbose && (await import('pino')).pino({ level: 'debug' }, process.stderr);
+  return { logger, onNotice: printNotice };
+}
+
+/** Loaded late, so that `--help` stays quick. */
+async function openRuntime(globals: Globals): Promise<Runtime> {
+  return (await import('../runtime.js')).createRuntime(await runtimeOptions(globals));
+}
+
+async function openAnywhere(globals: Globals): Promise<Anywhere> {
+  if (!globals.server) return openRuntime(globals);
+  return (await import('./remote/remote-runtime.js')).remoteRuntime(globals.server);
+}
+
+/** The variable is for the commands that can use it. The flag is meant for this one. */
+function refuseServer(command: Command): void {
+  command.hook('preAction', () => {
+    if (command.getOptionValueSourceWithGlobals('server') !== 'cli') return;
+    const hint =
+      '--server is for `run`, `plan`, `session` and `events`. Type this one where the server is.';
+    throw new Problem('bad_input', 'This command does not work through a server.', hint);
+  });
+}
+
+function defineOn<Args, Flags, Operations extends object>(
   parent: Command,
   { usage, description, example, options = [], run }: Definition<Args, Flags, Operations>,
-  open: (isVerbose: boolean) => Promise<Operations>,
-): void {
+  open: Opener<Operations & Partial<Pick<Runtime, 'close'>>>,
+): Command {
   const command = withExample(parent.command(usage).description(description), example);
   for (const option of options) command.addOption(option);
-  command.action(async () => {
-    const { format, verbose } = command.optsWithGlobals<{ format: string; verbose?: true }>();
-    const runtime = await open(verbose === true);
+  return command.action(async () => {
+    const globals = command.optsWithGlobals<Globals>();
+    const runtime = await open(globals);
     const [args, flags] = [command.processedArgs as Args, command.opts() as Flags];
-    await run({ runtime, output: new Output(format === 'json'), args, flags }).finally(
-      runtime.close,
-    );
+    const output = new Output(globals.format === 'json');
+    await run({ runtime, output, args, flags }).finally(runtime.close);
   });
 }
 

@@ -2,15 +2,14 @@ import { setFlagsFromString } from 'node:v8';
 
 import { exitCodes } from '../domain/problem.js';
 import { exitCodeOf } from '../domain/views/report.js';
-import type { PlanView, Watch } from '../index.js';
+import type { PlanView, Runtime, Watch } from '../index.js';
 import { Asker } from './asking.js';
 import type { Call } from './define.js';
 import { liveLines } from './live-lines.js';
 import { printProblem } from './output.js';
 import { Progress } from './progress.js';
+import { STOP_SIGNALS } from './stopping.js';
 import { reportText } from './text/report.js';
-
-const INTERRUPTS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 const MANY_LEAVES = 500;
 
@@ -36,7 +35,7 @@ export async function watching<T>(
     progress.say('Stopping. Finished work is kept.');
     interruption.abort();
   };
-  for (const name of INTERRUPTS) process.on(name, interrupt);
+  for (const name of STOP_SIGNALS) process.on(name, interrupt);
   const observer: Watch['observer'] = (events, report) => {
     if (report.phase === 'execute' && report.leaves.total < MANY_LEAVES) optimizeLate();
     progress.observe(events, report);
@@ -44,14 +43,14 @@ export async function watching<T>(
   try {
     return await work({ signal: interruption.signal, observer }, progress);
   } finally {
-    for (const name of INTERRUPTS) process.off(name, interrupt);
+    for (const name of STOP_SIGNALS) process.off(name, interrupt);
     progress.stop();
   }
 }
 
 /** Runs a plan until it is at rest, and says how it ended. */
 export async function hostPlan(
-  { runtime: { plans }, output, flags }: Call<unknown, { detach?: true }>,
+  { runtime: { plans }, output, flags }: Call<unknown, { detach?: true }, Pick<Runtime, 'plans'>>,
   work: (watch: Watch) => Promise<PlanView>,
 ): Promise<void> {
   const canAsk = process.stdin.isTTY && process.stderr.isTTY && !flags.detach;
@@ -69,7 +68,7 @@ export async function hostPlan(
       // A plan that only waits comes to rest, so its clock stops and it holds nothing.
       let plan = await work(asking);
       while (plan.reason_code === 'awaiting_approval' && (await asker.answered(plan))) {
-        plan = await plans.resume(plan.id, asking);
+        plan = await plans.resume(plan.id, { ...asking, ifAnswered: true });
       }
       return plan.reason_code === 'awaiting_approval' ? await plans.show(plan.id) : plan;
     } finally {

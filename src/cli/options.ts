@@ -1,5 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
 
+import { checkRights, RIGHTS, type Right } from '../domain/access/caller.js';
 import { Problem } from '../domain/problem.js';
 import { parseAssignment } from '../domain/settings/assignments.js';
 import { KINDS } from '../domain/settings/invariants.js';
@@ -69,6 +70,15 @@ export function wholeNumber(least: number): (text: string) => number {
     if (/^\d{1,15}$/.test(text) && Number(text) >= least) return Number(text);
     throw new InvalidArgumentError(`It has to be a whole number from ${least} up.`);
   };
+}
+
+export function allowOption(whom: string): Option {
+  return new Option('--allow <rights>', `rights for ${whom}: ${RIGHTS.join(', ')}`).argParser(
+    (text, earlier?: Right[]) => [
+      ...(earlier ?? []),
+      ...checkRights(text.split(',').map((name) => name.trim())),
+    ],
+  );
 }
 
 const branch = new Option('--branch <name>', 'apply to this branch, which is made if it is new');

@@ -10,7 +10,9 @@ import { addProfileCommands } from './commands/profile.js';
 import { addProjectCommands } from './commands/project.js';
 import { addResourceCommands } from './commands/resource.js';
 import { addRunCommand } from './commands/run.js';
+import { addServeCommands } from './commands/serve.js';
 import { addSessionCommands } from './commands/session.js';
+import { addTokenCommands } from './commands/token.js';
 import { buildRoot } from './root.js';
 
 const COMMANDS = [
@@ -24,6 +26,8 @@ const COMMANDS = [
   addResourceCommands,
   addEventCommands,
   addConfigCommands,
+  addServeCommands,
+  addTokenCommands,
   addNodeCommand,
 ];
 

@@ -1,9 +1,9 @@
 import { addNew } from '../domain/collections.js';
+import { factOf } from '../domain/events.js';
 import type { PlanReport } from '../domain/views/report.js';
 import { count, dollars, listSome, shortCommit } from '../domain/wording.js';
 import type { PlanEvent } from '../index.js';
 import type { LiveLines } from './live-lines.js';
-import { factOf } from './text/events.js';
 import { oneLine, paintFor } from './text/paint.js';
 import { countsText, workOf } from './text/report.js';
 

@@ -12,7 +12,9 @@ export function shortcutFor(words: readonly string[]): Command | null {
   const plan = program.command('plan');
   addReportCommands(plan);
   const [first, second] = words.filter(
-    (word, at) => !/^--(?:format|verbose)\b/.test(word) && words[at - 1] !== '--format',
+    (word, at) =>
+      !/^--(?:format|verbose|server)\b/.test(word) &&
+      !/^--(?:format|server)$/.test(words[at - 1] ?? ''),
   );
   const isCovered = first === plan.name() && plan.commands.some((one) => one.name() === second);
   return isCovered ? program : null;

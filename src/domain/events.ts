@@ -18,10 +18,28 @@ const RESERVED_TYPES = new Set<string>(
   [...planFactSchema.options, ...sessionFactSchema.options].map(({ shape }) => shape.type.value),
 );
 
+const WITH_CONFIG = new Set<string>(
+  planFactSchema.options
+    .filter(({ shape }) => 'config' in shape.data.shape)
+    .map(({ shape }) => shape.type.value),
+);
+
 export function toEvent(planId: string, { seq, timeMs, fact }: Entry<PlanFact>): PlanEvent {
   const { type, data } = fact.type === 'EVENT_PUBLISHED' ? fact.data : fact;
   const time = new Date(timeMs).toISOString();
   return { seq, time, type, plan_id: planId, subplan_id: fact.subplan_id ?? null, data };
+}
+
+/** A built-in event has its fact's type and data. */
+export function factOf(event: PlanEvent): PlanFact {
+  return event as unknown as PlanFact;
+}
+
+/** A plan's config holds that of the server's own user, which is not for its callers. */
+export function forCallers<Event extends PlanEvent>(event: Event): Event {
+  if (!WITH_CONFIG.has(event.type)) return event;
+  const { config: _, ...data } = event.data as { config?: unknown };
+  return { ...event, data };
 }
 
 export function isCustomEvent({ type, data }: { type: string; data?: unknown }): boolean {

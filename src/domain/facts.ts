@@ -39,6 +39,9 @@ const green = z.array(z.string());
 /** On a cluster, tells the machine and the home on which `repository` is that path. */
 const seat = z.string().optional();
 
+/** The user who made it through a server. */
+const owner = z.string().optional();
+
 export const planOutcomeSchema = z.enum([
   'applied',
   'partial',
@@ -54,6 +57,7 @@ export const planFactSchema = z.discriminatedUnion('type', [
     session_id: z.string(),
     repository: z.string().nullable(),
     seat,
+    owner,
     config: planConfigSchema,
     /** The plan whose left-over work this one takes up. */
     follows: z
@@ -193,6 +197,9 @@ export const sessionFactSchema = z.discriminatedUnion('type', [
     seat,
     /** Made for a plan that was given no session. It ends with its plans. */
     implicit: z.boolean(),
+    owner,
+    /** Until then it outlasts its plans, so that a caller can add to it. */
+    kept_until: z.string().optional(),
   }),
   fact('SESSION_SUSPENDED', {}),
   fact('SESSION_RESUMED', {}),

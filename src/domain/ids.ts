@@ -1,11 +1,19 @@
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 
+import type { Caller } from './access/caller.js';
 import { Problem } from './problem.js';
 import { listSome } from './wording.js';
 
 /** The id of a new plan or session. */
 export function newId(): string {
   return randomBytes(6).toString('hex');
+}
+
+/** The id of what a request makes. A repeat of the request gets the same, and so makes no second one. */
+export function idFor(caller: Caller | undefined, what: string): string {
+  if (caller?.request === undefined) return newId();
+  const seed = JSON.stringify([caller.user, caller.request, what]);
+  return createHash('sha256').update(seed).digest('hex').slice(0, 12);
 }
 
 /** The one id that `prefix` names. `hint` says where the user can look the ids up. */

@@ -14,9 +14,11 @@ export const exitCodes = {
   journal_failed: 1,
   system_failed: 1,
   worker_blocked: 1,
+  unavailable: 1,
   bad_input: 2,
   not_found: 2,
   wrong_state: 2,
+  forbidden: 2,
   awaiting_approval: 4,
   pilot_finished: 4,
   taken_over: 4,
@@ -28,6 +30,7 @@ export const exitCodes = {
   guard_tripped: 5,
   constrained: 6,
   interrupted: 130,
+  drained: 130,
 } as const;
 
 export type ReasonCode = keyof typeof exitCodes;

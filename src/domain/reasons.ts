@@ -112,6 +112,13 @@ export const reasons = {
   interrupted: (id: string): Reason =>
     reason('interrupted', 'Interrupted. Finished work is kept.', `Go on: agents plan resume ${id}`),
 
+  drained: (id: string): Reason =>
+    reason(
+      'drained',
+      'Its server has stopped. Finished work is kept.',
+      `It goes on when a server starts here, or by: agents plan resume ${id}`,
+    ),
+
   cancelled: (): Reason => reason('cancelled', 'Cancelled.', ''),
 
   uncommittedWork: (id: string, obstacle: string): Reason =>

@@ -14,15 +14,17 @@ const ALIASES = new Map([
   ['run_command', 'shell_exec'],
 ]);
 
-/** It may end in `*`. */
-const MCP_TOOL = /^mcp__[\w-]*\*?$/;
+/** That of an MCP server or of a program. It may end in `*`. */
+const ADDED_TOOL = /^(mcp|own)__[\w-]*\*?$/;
 
 /** One of the tools' names or of `others`. A misspelt one would make a rule that never applies. */
 export function toolNameSchema(others: readonly string[] = []): z.ZodString {
   const known = [...TOOLS, ...others];
   const isKnown = (name: string): boolean =>
-    known.includes(name) || ALIASES.has(name) || MCP_TOOL.test(name);
-  return z.string().refine(isKnown, `must be one of ${known.join(', ')}, or mcp__SERVER__TOOL`);
+    known.includes(name) || ALIASES.has(name) || ADDED_TOOL.test(name);
+  return z
+    .string()
+    .refine(isKnown, `must be one of ${known.join(', ')}, own__TOOL, or mcp__SERVER__TOOL`);
 }
 
 /** Whether a rule that says `name` is about `tool`. */

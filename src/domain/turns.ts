@@ -1,5 +1,5 @@
 import type { Settings } from './settings/schema.js';
-import type { WorkerSettings } from './settings/workers.js';
+import { isAgent, type WorkerSettings } from './settings/workers.js';
 import type { Leaf } from './work.js';
 
 /** It does nothing: a person's change is in the workspace already. */
@@ -15,8 +15,7 @@ export function turnsOf(leaf: Leaf, { steps, workers }: Settings): WorkerSetting
   if (step && !own) return [{ kind: 'command', run: steps[step] ?? ':' }];
   const turns: WorkerSettings[] = [];
   for (const worker of own ?? workers) {
-    if (worker.kind !== 'command')
-      turns.push(...Array<WorkerSettings>(worker.attempts).fill(worker));
+    if (isAgent(worker)) turns.push(...Array<WorkerSettings>(worker.attempts).fill(worker));
     else if (own || !repair) turns.push(worker);
   }
   return turns;

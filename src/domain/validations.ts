@@ -12,7 +12,12 @@ const at = (settings: Settings, ...stages: Validation['when'][]): Validation[] =
   settings.validations.filter(({ when }) => stages.includes(when));
 
 const isBatched = ({ batch, run }: Validation): boolean =>
-  batch && usesPaths(run) && !runsOncePerFile(run);
+  batch && run !== undefined && usesPaths(run) && !runsOncePerFile(run);
+
+/** Whether it judges the paths of some changes, and not the whole tree. */
+export function judgesPaths({ run, when }: Validation): boolean {
+  return run === undefined ? when === 'leaf' || when === 'group' : usesPaths(run);
+}
 
 export const isExpectedToFail = ({ baseline }: Validation): boolean => baseline === 'fail';
 
@@ -21,8 +26,8 @@ export const validationsFor = {
   /** One that takes paths or a group's name judges changes, and there are none yet. */
   baseline: (settings: Settings): Validation[] =>
     [...settings.validations, ...enforced(settings, 'change').flatMap(checkOf)].filter(
-      ({ run, baseline }) =>
-        baseline !== 'skip' && !usesPaths(run) && !run.includes('CLEVERAGENTS_GROUP'),
+      (one) =>
+        one.baseline !== 'skip' && !judgesPaths(one) && !one.run?.includes('CLEVERAGENTS_GROUP'),
     ),
 
   attempt: (settings: Settings): Validation[] =>

@@ -58,7 +58,7 @@ export const leafMachine = setup({
   actions: {
     journal: action<PlanFact>(),
     tellParent: action<Upward>(),
-    /** Gives back what the gate reserved for it. */
+    /** Gives back its slot, and what the gate reserved for it. */
     releaseBudget: action<string>(),
     noteChange: assign((_, made: Change | null) => ({ made })),
     record: steps(({ context, enqueue }, facts: PlanFact[]) => {

@@ -1,7 +1,7 @@
 import type { Layer } from '../domain/settings/schema.js';
 import type { Action } from '../services/config/config-files.js';
 import { currentConfigFiles, currentRepository, type Context } from './context.js';
-import { checkProfile, checkSettings, placeTasks } from './plan-configuring.js';
+import { acceptSettings, checkProfile } from './plan-configuring.js';
 
 export interface ActionOptions {
   description?: string;
@@ -15,7 +15,7 @@ export async function create(
   { description, profile, settings }: ActionOptions = {},
 ): Promise<Action> {
   const header = { description, profile: (await checkProfile(context, profile)) ?? undefined };
-  const layer = placeTasks(context, await currentRepository(context), checkSettings(settings));
+  const layer = acceptSettings(context, await currentRepository(context), settings);
   return (await currentConfigFiles(context)).createAction(name, header, layer);
 }
 

@@ -1,20 +1,28 @@
 import type { Host } from '../actors/host.js';
 import { findRepository } from '../actors/plan-repository.js';
+import type { Residence } from '../actors/residence.js';
 import type { Services } from '../actors/services.js';
+import type { Caller } from '../domain/access/caller.js';
 import type { NodeFolder } from '../services/cluster/node-folder.js';
 import type { ConfigFiles } from '../services/config/config-files.js';
 import type { Resources } from '../services/config/resources.js';
+import type { Tokens } from '../services/config/tokens.js';
 import type { Summaries } from '../services/journal/journal.js';
 import type { BackgroundProcess } from '../services/machine/background.js';
 import type { Takeovers } from '../services/workspace/takeovers.js';
 
 /** What every operation is given. */
 export interface Context {
+  /** Who asks, where it is through a server. */
+  caller?: Caller;
+  /** Where this process is a server: what hosts the plans that are detached. */
+  residence?: Residence;
   home: string;
   cwd: string;
   services: Services;
   host: Host;
   resources: Resources;
+  tokens: Tokens;
   takeovers: Takeovers;
   configFiles(project: string): ConfigFiles;
   gitVersion(): Promise<string>;
@@ -25,6 +33,7 @@ export interface Context {
 
 /** All that an operation needs which reads only what the journal has cached. */
 export interface ReadingContext {
+  caller?: Caller;
   services: { journal: Summaries };
 }
 

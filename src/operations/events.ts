@@ -1,7 +1,7 @@
 import { publish as record } from '../actors/host.js';
 import { byCommand, withPlan } from '../actors/lease.js';
 import { checkCustomEvent, toEvent, type PlanEvent } from '../domain/events.js';
-import { newId } from '../domain/ids.js';
+import { idFor } from '../domain/ids.js';
 import type { Context } from './context.js';
 import { findPlan } from './lookup.js';
 
@@ -40,7 +40,7 @@ export async function publish(
   checkCustomEvent(type, data);
   const { services } = context;
   const { id } = await findPlan(context, plan);
-  const event = { id: newId(), type, data };
+  const event = { id: idFor(context.caller, 'event'), type, data };
   await withPlan<unknown>(services, id, {
     elsewhere: byCommand(services, id, ({ publishedIds }) => ({
       command: { type: 'PUBLISH', event },

@@ -1,3 +1,4 @@
+import { isVisibleTo } from '../domain/access/caller.js';
 import type { Decision } from '../domain/decisions/decision.js';
 import type { DecisionLog } from '../domain/decisions/log.js';
 import { resolveId } from '../domain/ids.js';
@@ -10,13 +11,32 @@ import type { StreamKind, Streams } from '../services/journal/journal.js';
 import { must } from '../domain/collections.js';
 import type { ReadingContext } from './context.js';
 
+/** Newest first. Another user's plan or session is to a caller as one that does not exist. */
+export async function visible<Kind extends StreamKind>(
+  { services, caller }: ReadingContext,
+  kind: Kind,
+  prefix?: string,
+): Promise<Streams[Kind]['summary'][]> {
+  const all = await services.journal.summaries(kind, prefix);
+  return all.filter((summary) => isVisibleTo(caller, summary));
+}
+
+/** Whether the caller has sent this request before, and it made this. */
+export async function wasMade(
+  context: ReadingContext,
+  kind: StreamKind,
+  id: string,
+): Promise<boolean> {
+  return context.caller?.request !== undefined && (await visible(context, kind, id)).length > 0;
+}
+
 async function find<Kind extends StreamKind>(
-  { services }: ReadingContext,
+  context: ReadingContext,
   kind: Kind,
   prefix: string,
   hint: string,
 ): Promise<Streams[Kind]['summary']> {
-  const matches = await services.journal.summaries(kind, prefix.toLowerCase());
+  const matches = await visible(context, kind, prefix.toLowerCase());
   const ids = matches.map(({ id }) => id);
   resolveId(prefix, ids, { noun: kind, hint });
   return must(matches[0]);

@@ -1,8 +1,9 @@
 import { byCommand, withPlan } from '../actors/lease.js';
 import { openPlanRepository } from '../actors/plan-repository.js';
+import { requireRights } from '../domain/access/caller.js';
 import { must } from '../domain/collections.js';
 import type { Answer, Approval } from '../domain/gate/verdicts.js';
-import { resolveId } from '../domain/ids.js';
+import { idFor, resolveId } from '../domain/ids.js';
 import { Problem } from '../domain/problem.js';
 import { settledBy } from '../domain/records/approvals.js';
 import type { PlanRecord } from '../domain/records/plan.js';
@@ -31,19 +32,15 @@ export async function approve(
     throw new Problem('bad_input', '--all takes no approval.', 'Give one or the other.');
   }
   const record = await recordOf(context, id);
-  const chosen = all ? pendingIn(record) : [findApproval(record, approval)];
-  return answer(context, record.id, {
-    approvals: chosen.map(({ id }) => id),
-    approved: true,
-    reason: null,
-    alike,
-  });
+  requireRights(context.caller, ['approve'], 'approve your own plan');
+  const choose = (): Approval[] => (all ? pendingIn(record) : [findApproval(record, approval)]);
+  return answer(context, record, choose, { approved: true, reason: null, alike });
 }
 
 export async function reject(
   context: Context,
   id: string,
-  approval: string,
+  approval: string | undefined,
   reason?: string,
 ): Promise<PlanView> {
   if ((reason?.length ?? 0) > MAX_REASON_CHARS) {
@@ -54,9 +51,7 @@ export async function reject(
     );
   }
   const record = await recordOf(context, id);
-  const approvals = [findApproval(record, approval).id];
-  return answer(context, record.id, {
-    approvals,
+  return answer(context, record, () => [findApproval(record, approval)], {
     approved: false,
     reason: reason?.trim() || null,
     alike: false,
@@ -98,7 +93,15 @@ function findApproval(record: PlanRecord, prefix: string | undefined): Approval 
   return must(pending.find((approval) => approval.id === id));
 }
 
-async function answer(context: Context, id: string, data: Answer): Promise<PlanView> {
+async function answer(
+  context: Context,
+  { id, approvals: { answerIds } }: PlanRecord,
+  choose: () => Approval[],
+  verdict: Omit<Answer, 'approvals'>,
+): Promise<PlanView> {
+  const named = context.caller?.request ? { id: idFor(context.caller, 'answer') } : null;
+  if (named && answerIds.has(named.id)) return show(context, id);
+  const data = { approvals: choose().map((one) => one.id), ...verdict, ...named };
   const isOpen = ({ approvals }: PlanRecord): boolean => settledBy(approvals, data).length > 0;
   const { approvals } = await withPlan(context.services, id, {
     patient: true,

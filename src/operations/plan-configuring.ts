@@ -5,11 +5,15 @@ import type { ZodType } from 'zod';
 
 import { openPlanRepository } from '../actors/plan-repository.js';
 import type { PlanWriter } from '../actors/plan-writer.js';
+import { checkNotLoosened } from '../domain/access/loosening.js';
+import { checkMayState } from '../domain/access/setting-rights.js';
 import { must } from '../domain/collections.js';
+import type { Profile } from '../domain/gate/profiles.js';
 import { Problem } from '../domain/problem.js';
 import type { PlanRecord } from '../domain/records/plan.js';
+import type { SessionRecord } from '../domain/records/session.js';
 import { layerOf, valueAt } from '../domain/settings/keys.js';
-import { checkLayer, mergeLayers } from '../domain/settings/layers.js';
+import { checkLayer, mergeLayers, resolveSettings } from '../domain/settings/layers.js';
 import {
   amendOptions,
   resolvePlanConfig,
@@ -21,11 +25,13 @@ import {
 } from '../domain/settings/plan-config.js';
 import { settingsSchema, type Layer } from '../domain/settings/schema.js';
 import type { ConfigFiles } from '../services/config/config-files.js';
-import type { Context } from './context.js';
+import { currentConfigFiles, type Context } from './context.js';
 import { show as showProfile } from './profiles.js';
 
 export interface Amendment {
   settings?: Layer;
+  /** Settings that go without saying, below those that were given. */
+  implied?: Layer;
   profile?: string;
   hold?: boolean;
   /** Read the action's file again, since a retry often follows a fix there. */
@@ -37,8 +43,15 @@ export function checkSettings(settings: Layer = {}, schema: ZodType = settingsSc
   return JSON.parse(JSON.stringify(settings)) as Layer;
 }
 
-/** A caller names the task list from its own folder, and settings name it from the repository's top. */
-export function placeTasks({ cwd }: Context, repository: string | null, settings: Layer): Layer {
+/** The settings that were given for a plan on `repository`, checked and ready to be stored. */
+export function acceptSettings(context: Context, repository: string | null, given?: Layer): Layer {
+  const settings = checkSettings(given);
+  if (context.caller) checkMayState(context.caller, settings);
+  return placeTasks(context, repository, settings);
+}
+
+/** A user names the task list from their own folder, and settings name it from the repository's top. */
+function placeTasks({ cwd }: Context, repository: string | null, settings: Layer): Layer {
   const given = valueAt(settings, 'scope.tasks');
   if (typeof given !== 'string') return settings;
   const path = resolve(cwd, given);
@@ -52,6 +65,32 @@ export async function checkProfile(
   name: string | undefined,
 ): Promise<string | null> {
   return name === undefined ? null : (await showProfile(context, name)).name;
+}
+
+export async function defaultProfile(context: Context): Promise<Profile> {
+  const { automation } = resolveSettings(await (await currentConfigFiles(context)).levels());
+  return showProfile(context, automation.default_profile);
+}
+
+/** The config that these choices give on `repository`. A caller's may be no looser than its action's. */
+export async function newConfig(
+  context: Context,
+  repository: string | null,
+  choices: PlanChoices,
+  session: SessionRecord | undefined,
+): Promise<PlanConfig> {
+  const files = await context.configFiles(repository ?? context.cwd).forPlan();
+  const config = resolvePlanConfig(choices, files, session?.profile ?? null);
+  if (!context.caller) return config;
+  // A session's profile was judged against the default of its own repository.
+  const inherited = session?.repository === repository ? session.profile : null;
+  const plain = resolvePlanConfig(
+    { ...choices, options: {}, chosen_profile: null },
+    files,
+    inherited,
+  );
+  checkNotLoosened(context.caller, plain, config);
+  return config;
 }
 
 export async function actionChoice(
@@ -86,7 +125,7 @@ export async function amendedConfig(
   context: Context,
   record: PlanRecord,
   sessionProfile: string | null,
-  { settings, profile, hold = record.status.config.hold, refreshAction }: Amendment,
+  { settings, implied, profile, hold = record.status.config.hold, refreshAction }: Amendment,
 ): Promise<PlanConfig> {
   const [{ origin }, { config }] = [record, record.status];
   const opened = await openPlanRepository(context.services, record);
@@ -97,7 +136,9 @@ export async function amendedConfig(
   if (isOwn && refreshAction && action && files.actionNames().includes(action.name)) {
     action = await actionChoice(files, action.name);
   }
-  const change = settings && placeTasks(context, repository, checkSettings(settings));
+  const change =
+    (settings ?? implied) &&
+    mergeLayers(implied ?? {}, acceptSettings(context, repository, settings));
   const options = change ? amendOptions(config.options, change) : config.options;
   const strategy = config.strategy && { strategy: withoutReplaced(config.strategy, change ?? {}) };
   const choices = {
@@ -107,11 +148,16 @@ export async function amendedConfig(
     hold,
     ...strategy,
   };
-  return resolvePlanConfig(
-    choices,
-    isOwn ? await files.forPlan() : await withOwnProject(files, config),
-    sessionProfile,
+  const stated = isOwn ? await files.forPlan() : await withOwnProject(files, config);
+  const amended = resolvePlanConfig(choices, stated, sessionProfile);
+  if (!context.caller) return amended;
+  const inherited = config.profile.source === 'session' ? config.profile.name : null;
+  checkNotLoosened(
+    context.caller,
+    resolvePlanConfig({ ...config, action }, stated, inherited),
+    amended,
   );
+  return amended;
 }
 
 /** The user's own file belongs to no branch. */

@@ -1,22 +1,24 @@
 import { correctByHost, type Patience } from '../actors/correcting.js';
 import { findScope } from '../actors/effects/scoping.js';
 import { openPlanRepository } from '../actors/plan-repository.js';
+import { checkNotLoosened } from '../domain/access/loosening.js';
 import { correctionOf } from '../domain/correction/asking.js';
 import type { Correction } from '../domain/correction/correction.js';
 import { configAfter, correctionApplied } from '../domain/correction/impact.js';
 import { checkPossible } from '../domain/correction/obstacles.js';
 import { nameOf, previewOf, type CorrectionPreview } from '../domain/correction/preview.js';
+import { idFor } from '../domain/ids.js';
 import { foldPlan, type PlanRecord } from '../domain/records/plan.js';
 import { checkCoherent } from '../domain/settings/coherence.js';
 import { strategistOf } from '../domain/settings/plan-config.js';
 import { settingsSchema } from '../domain/settings/schema.js';
 import type { Context } from './context.js';
 import { findDecision } from './lookup.js';
-import { checkSettings, placeTasks } from './plan-configuring.js';
+import { acceptSettings } from './plan-configuring.js';
 import { checkWorkers } from './plan-creation.js';
 import { historyOf } from './plan-explaining.js';
 import { foldTree } from './plan-previewing.js';
-import type { PlanView } from './plan-reports.js';
+import { show, type PlanView } from './plan-reports.js';
 import { checkReopenable, correctEnded } from './plan-reopening.js';
 import { launch, type ResumeOptions } from './plan-running.js';
 
@@ -36,6 +38,9 @@ export async function correct(
   target: string,
   options: CorrectOptions = {},
 ): Promise<PlanView> {
+  const plan = await show(context, id);
+  const made = plan.corrections.find((past) => past.id === idFor(context.caller, 'correction'));
+  if (made) return show(context, made.follow_up ?? plan.id);
   const { record, correction } = await ask(context, id, target, options);
   const { workers, ...settings } = options.settings ?? {};
   const rest = { ...options, settings: correction.mode === 'restrategize' ? {} : settings };
@@ -103,8 +108,9 @@ async function ask(
 ): Promise<{ record: PlanRecord; correction: Correction }> {
   const { record, log } = await historyOf(context, id);
   const decision = findDecision(record, log, target);
-  const { workers, ...settings } = placeTasks(context, record.repository, checkSettings(given));
+  const { workers, ...settings } = acceptSettings(context, record.repository, given);
   const correction = correctionOf(record, decision, {
+    id: idFor(context.caller, 'correction'),
     mode,
     guidance: guidance?.trim() || null,
     workers: workers ? settingsSchema.shape.workers.parse(workers) : null,
@@ -113,6 +119,7 @@ async function ask(
   checkPossible(record, correction);
   if (record.status.state === 'TERMINATED') await checkReopenable(context, record, correction);
   const config = configAfter(record, correction);
+  checkNotLoosened(context.caller, configAfter(record, { ...correction, settings: {} }), config);
   const after = { ...config.settings, workers: correction.workers ?? config.settings.workers };
   checkCoherent(after);
   await checkWorkers(context, after);

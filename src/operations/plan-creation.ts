@@ -2,22 +2,25 @@ import { findScope } from '../actors/effects/scoping.js';
 import { withPlan } from '../actors/lease.js';
 import { seatOf } from '../actors/plan-repository.js';
 import type { Entry, FactOf, PlanFact } from '../domain/facts.js';
-import { newId } from '../domain/ids.js';
+import { checkFunctions } from '../domain/functions.js';
+import { idFor, newId } from '../domain/ids.js';
 import { Problem } from '../domain/problem.js';
 import { newPlanRecord, type PlanRecord } from '../domain/records/plan.js';
 import type { SessionRecord } from '../domain/records/session.js';
 import { checkCoherent } from '../domain/settings/coherence.js';
-import { resolvePlanConfig, type PlanChoices } from '../domain/settings/plan-config.js';
+import type { PlanChoices } from '../domain/settings/plan-config.js';
 import type { Layer, Settings } from '../domain/settings/schema.js';
 import { reportOf } from '../domain/views/report.js';
 import { NO_FENCE } from '../services/journal/journal.js';
 import { currentConfigFiles, currentRepository, type Context } from './context.js';
-import { findPlan } from './lookup.js';
-import { actionChoice, checkSettings, placeTasks, requireWorker } from './plan-configuring.js';
+import { findPlan, findSession, wasMade } from './lookup.js';
+import { acceptSettings, actionChoice, newConfig, requireWorker } from './plan-configuring.js';
 import { show, type PlanView } from './plan-reports.js';
 import { openSession, requireActive, sessionToJoin } from './session-lookup.js';
 
 const MAX_GOAL_BYTES = 32 * 1024;
+/** To a server's caller, a plan's session is a conversation that may go on after the plan. */
+const KEPT_MS = 24 * 3600 * 1000;
 
 export interface PlanOptions {
   action?: string;
@@ -41,7 +44,14 @@ export async function create(
   goal: string,
   options: PlanOptions = {},
 ): Promise<PlanView> {
-  return show(context, await store(context, await draft(context, goal, options)));
+  const made = await madeBefore(context);
+  return made ?? show(context, await store(context, await draft(context, goal, options)));
+}
+
+/** The plan that the caller's request made when it first came. */
+export async function madeBefore(context: Context): Promise<PlanView | null> {
+  const id = idFor(context.caller, 'plan');
+  return (await wasMade(context, 'plan', id)) ? show(context, id) : null;
 }
 
 export async function draft(context: Context, goal: string, options: PlanOptions): Promise<Draft> {
@@ -54,7 +64,7 @@ export async function draft(context: Context, goal: string, options: PlanOptions
       ? await currentRepository(context)
       : (await context.resources.get(options.resource)).path;
   const choices: PlanChoices = {
-    options: placeTasks(context, repository, checkSettings(options.settings)),
+    options: acceptSettings(context, repository, options.settings),
     action:
       options.action === undefined ? null : await loadAction(context, repository, options.action),
     chosen_profile: options.profile ?? null,
@@ -64,9 +74,9 @@ export async function draft(context: Context, goal: string, options: PlanOptions
     options.session === undefined
       ? await sessionToJoin(context, repository)
       : await openSession(context, options.session);
-  const files = await context.configFiles(repository ?? context.cwd).forPlan();
-  const config = resolvePlanConfig(choices, files, session?.profile ?? null);
-  return { start: { goal: goal.trim(), repository, config, follows: null }, session };
+  const config = await newConfig(context, repository, choices, session);
+  const owner = context.caller?.user;
+  return { start: { goal: goal.trim(), repository, owner, config, follows: null }, session };
 }
 
 /** The action of the plan's repository, or else of the project that the user is in. */
@@ -90,12 +100,11 @@ export async function checkRunnable(context: Context, { start, session }: Draft)
   if (session) requireActive(session);
 }
 
-/** Refuses a model or an agent that is unknown, or that has no key. On a cluster the keys are the nodes'. */
-export async function checkWorkers(
-  { services }: Context,
-  { workers, models, agents }: Settings,
-): Promise<void> {
+/** Refuses a worker that is unknown, or that has no key. On a cluster, keys and functions are the nodes'. */
+export async function checkWorkers({ services }: Context, settings: Settings): Promise<void> {
+  const { workers, models, agents } = settings;
   const needsKey = !(await services.cluster());
+  if (needsKey) checkFunctions(services.functions, settings);
   for (const worker of workers) {
     if (worker.kind === 'model')
       await services.models[needsKey ? 'open' : 'priceOf'](worker.model, models);
@@ -104,10 +113,17 @@ export async function checkWorkers(
 }
 
 export async function store(context: Context, { start, session }: Draft): Promise<string> {
-  const { repository } = start;
-  session ??= await context.host.startSession({ profile: null, repository, implicit: true });
+  const { repository, owner } = start;
+  const kept = context.residence && { kept_until: new Date(Date.now() + KEPT_MS).toISOString() };
+  session ??= await context.host.startSession({
+    profile: null,
+    repository,
+    implicit: true,
+    owner,
+    ...kept,
+  });
   const seat = await seatOf(context.services);
-  const [id, entry] = [newId(), firstEntry({ ...start, seat }, session.id)];
+  const [id, entry] = [idFor(context.caller, 'plan'), firstEntry({ ...start, seat }, session.id)];
   const summary = { ...reportOf(newPlanRecord(id, entry)), seat };
   await context.services.journal.append(
     { kind: 'plan', id, entries: [entry], summary },
@@ -130,6 +146,8 @@ export async function link(context: Context, id: string, resource: string): Prom
     here: async (writer) => {
       const { origin, status, sessionId } = writer.record;
       if (origin || status.state === 'TERMINATED') throw tooLate;
+      if (context.caller)
+        await newConfig(context, repository, status.config, await findSession(context, sessionId));
       const seat = await seatOf(context.services);
       writer.write({ type: 'PLAN_LINKED', data: { session_id: sessionId, repository, seat } });
       await writer.flushed();

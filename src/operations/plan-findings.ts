@@ -1,5 +1,6 @@
 import { dismiss as dismissHere } from '../actors/host.js';
 import { byCommand, withPlan } from '../actors/lease.js';
+import { requireRights } from '../domain/access/caller.js';
 import { must } from '../domain/collections.js';
 import { Problem } from '../domain/problem.js';
 import type { Finding } from '../domain/records/findings.js';
@@ -22,6 +23,7 @@ export async function dismiss(
   reason = '',
 ): Promise<Finding> {
   const { id, findings } = await recordOf(context, prefix);
+  requireRights(context.caller, ['approve'], 'dismiss a finding of your own plan');
   const finding = /^\d+$/.test(name) ? `finding-${name}` : name;
   if (!findings.all.has(finding))
     throw new Problem(

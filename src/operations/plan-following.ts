@@ -9,7 +9,6 @@ import { Problem } from '../domain/problem.js';
 import { isDone } from '../domain/records/leaf.js';
 import { targetRef, type PlanRecord } from '../domain/records/plan.js';
 import { layerOf } from '../domain/settings/keys.js';
-import { mergeLayers } from '../domain/settings/layers.js';
 import type { Layer } from '../domain/settings/schema.js';
 import { branchName, listSome } from '../domain/wording.js';
 import type { Leaf, Step } from '../domain/work.js';
@@ -130,15 +129,16 @@ export async function createFollowUp(
   context: Context,
   record: PlanRecord,
   follows: Follows,
-  { settings = {}, apply, profile }: ResumeOptions,
+  { settings, apply, profile }: ResumeOptions,
 ): Promise<string> {
-  const { goal, sessionId } = record;
+  const { goal, sessionId, owner } = record;
   const opened = await openPlanRepository(context.services, record);
   await checkCaughtUp(context, record, opened);
   const repository = opened.root;
   const own = await readSession(context.services.journal, sessionId);
   const config = await amendedConfig(context, record, own.profile, {
-    settings: mergeLayers(await sameBranch(context, record), settings),
+    settings,
+    implied: await sameBranch(context, record),
     profile,
     hold: apply === false,
     refreshAction: true,
@@ -147,7 +147,7 @@ export async function createFollowUp(
   const after =
     follows.steps.includes('after') && isAfterSame ? correctedAfterStep(record) : undefined;
   const draft = {
-    start: { goal, repository, config, follows: { ...follows, after } },
+    start: { goal, repository, owner, config, follows: { ...follows, after } },
     session: own.state === 'TERMINATED' ? undefined : own,
   };
   await checkRunnable(context, draft);

@@ -42,13 +42,14 @@ export async function* logs(
   context: Context,
   id: string,
   subplan?: string,
+  { since = 0 }: { since?: number } = {},
 ): AsyncGenerator<LogEntry> {
   const { journal } = context.services;
   const record = await recordOf(context, id);
   const leaves =
     subplan === undefined ? null : record.tree.leavesUnder(findSubplan(record, subplan));
   const wanted = leaves && new Set<string | undefined>(leaves.map((leaf) => leaf.id));
-  for await (const page of context.services.bus.follow(record.id, 0, AbortSignal.abort())) {
+  for await (const page of context.services.bus.follow(record.id, since, AbortSignal.abort())) {
     for (const entry of page) {
       const { subplan_id } = entry.fact;
       if (wanted && !wanted.has(subplan_id)) continue;

@@ -1,6 +1,6 @@
 import type { PlanReport, PlanSummary } from '../domain/views/report.js';
 import type { ReadingContext } from './context.js';
-import { findPlan } from './lookup.js';
+import { findPlan, visible } from './lookup.js';
 
 export interface PlanView extends PlanReport {
   /** The process that runs the plan. An ACTIVE plan without one was killed, and waits for a resume. */
@@ -14,12 +14,14 @@ export async function show(context: ReadingContext, id: string): Promise<PlanVie
 }
 
 export async function list(context: ReadingContext): Promise<PlanView[]> {
-  const reports = await context.services.journal.summaries('plan');
+  const reports = await visible(context, 'plan');
   return Promise.all(reports.map((report) => withHost(context, report)));
 }
 
 /** What a report that an earlier release cached does not have. */
 const LATER_FIELDS: Partial<PlanReport> = {
+  owner: null,
+  seq: 0,
   strategy: [],
   agent_metrics: null,
   corrections: [],
@@ -37,7 +39,8 @@ export async function withHost(
   { services }: ReadingContext,
   { experience: _, ...cached }: PlanSummary,
 ): Promise<PlanView> {
-  const report = { ...LATER_FIELDS, ...cached };
+  const later: Partial<PlanReport> = { ...LATER_FIELDS, state_changed_at: cached.created_at };
+  const report = { ...later, ...cached };
   if (report.state !== 'ACTIVE') return { ...report, host_pid: null };
   const host = await services.journal.holder(report.id);
   const next_step = host

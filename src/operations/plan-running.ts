@@ -8,13 +8,16 @@ import { machineOf } from '../domain/cluster/seats.js';
 import { unique } from '../domain/collections.js';
 import type { Correction } from '../domain/correction/correction.js';
 import type { FactOf } from '../domain/facts.js';
+import { checkFunctions, functionsIn } from '../domain/functions.js';
 import { Problem } from '../domain/problem.js';
+import { isAnswered } from '../domain/records/approvals.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import type { SessionRecord } from '../domain/records/session.js';
 import { checkCoherent } from '../domain/settings/coherence.js';
 import type { PlanConfig } from '../domain/settings/plan-config.js';
-import type { Layer } from '../domain/settings/schema.js';
+import type { Layer, Settings } from '../domain/settings/schema.js';
 import { outdatedSteps } from '../domain/steps.js';
+import { withAllWorkers } from '../domain/turns.js';
 import type { Holder } from '../services/journal/journal.js';
 import type { Context } from './context.js';
 import { checkGit } from './doctor.js';
@@ -28,7 +31,7 @@ import {
   requireWorker,
   type Amendment,
 } from './plan-configuring.js';
-import { checkRunnable, draft, store, type PlanOptions } from './plan-creation.js';
+import { checkRunnable, draft, madeBefore, store, type PlanOptions } from './plan-creation.js';
 import { handOver } from './plan-detaching.js';
 import { applyReady } from './plan-pieces.js';
 import { show, type PlanView } from './plan-reports.js';
@@ -59,6 +62,7 @@ export interface ApplyOptions extends Omit<ResumeOptions, 'apply'> {
 /** How one command differs from the others that host a plan. */
 interface Launch extends Omit<Amendment, 'settings' | 'profile'>, Pick<Errand<unknown>, 'patient'> {
   strategyOnly?: boolean;
+  ifAnswered?: boolean;
   /** The leaves that get another turn. By default, those that the plan stopped for. */
   retried?: (record: PlanRecord, config: PlanConfig) => string[];
   /** It is applied once all else is checked. */
@@ -73,9 +77,12 @@ export async function run(
   { action, profile, resource, session, settings, ...options }: PlanOptions & ExecuteOptions = {},
 ): Promise<PlanView> {
   checkPilot(options.pilot);
+  const made = await madeBefore(context);
+  if (made) return made.state === 'CREATE' ? resume(context, made.id, options) : made;
   const plan = await draft(context, goal, { action, profile, resource, session, settings });
   plan.start.config.hold = options.apply === false;
   await checkRunnable(context, plan);
+  await checkHostable(context, plan.start.config.settings, options);
   return execute(context, await store(context, plan), options);
 }
 
@@ -91,15 +98,16 @@ export function execute(
   return launch(context, id, options, { elsewhere: refuseWhileHosted(id) });
 }
 
+/** With `ifAnswered`, only a plan that waited for approval and has had an answer goes on. */
 export function resume(
   context: Context,
   id: string,
-  options: ResumeOptions = {},
+  { ifAnswered, ...options }: ResumeOptions & { ifAnswered?: boolean } = {},
 ): Promise<PlanView> {
   // A host whose plan is not ACTIVE is about to leave, or has only just come.
   const elsewhere = async (): Promise<true | undefined> =>
     (await findPlan(context, id)).state === 'ACTIVE' || undefined;
-  return launch(context, id, options, { elsewhere });
+  return launch(context, id, options, { ifAnswered, elsewhere });
 }
 
 export async function apply(
@@ -133,6 +141,12 @@ export async function launch(
 ): Promise<PlanView> {
   const { id } = await findPlan(context, prefix);
   checkPilot(options.pilot);
+  if (options.detach && context.residence) {
+    await context.residence.host(id, (watch) =>
+      launch(context, id, { ...options, ...watch, detach: false }, how),
+    );
+    return show(context, id);
+  }
   let detachAt: number | undefined;
   await withPlan<unknown>(context.services, id, {
     hosting: true,
@@ -141,6 +155,7 @@ export async function launch(
     here: async (writer) => {
       const { record } = writer;
       if (record.status.state === 'TERMINATED') return context.host.tidyUp(writer);
+      if (how.ifAnswered && !isAnswered(record)) return;
       await context.host.atRest(writer, finishPiece);
       context.host.observe(writer, options);
       await prepare(context, writer, options, how);
@@ -151,7 +166,8 @@ export async function launch(
       if (!isDriven || record.status.reason?.code === 'strategy_ready') detachAt = record.seq;
     },
   });
-  if (options.detach && detachAt) await handOver(context, id, detachAt, options);
+  if (options.detach && detachAt && !how.strategyOnly)
+    await handOver(context, id, detachAt, options);
   return show(context, id);
 }
 
@@ -189,6 +205,7 @@ async function prepare(
   );
   if (!strategyOnly) requireWorker(config);
   checkCoherent(config.settings);
+  await checkHostable(context, withAllWorkers(config.settings, record.tree), options);
   const failed = retried?.(record, config) ?? stoppedFor(record, config);
   const steps = outdatedSteps(record, config.settings, failed);
 
@@ -214,6 +231,19 @@ async function prepare(
   const leaves = unique([...failed, ...steps, ...cancelled]).filter((id) => !reset.has(id));
   if (leaves.some((id) => record.tree.record(id).status === 'changed')) rebuildHead(writer);
   if (leaves.length > 0) writer.write({ type: 'SUBPLANS_REOPENED', data: { leaves } });
+}
+
+/** Refuses to host a plan whose functions are another program's. Its record is then left as it is. */
+async function checkHostable(
+  { services }: Context,
+  settings: Settings,
+  { detach }: ResumeOptions,
+): Promise<void> {
+  if (functionsIn(settings).length === 0 || (await services.cluster())) return;
+  checkFunctions(services.functions, settings);
+  if (!detach) return;
+  const message = "A background process would not have this program's functions.";
+  throw new Problem('bad_input', message, 'Leave out `detach`, and keep the program running.');
 }
 
 /** The failed leaves that would stop the plan again at once. */

@@ -3,7 +3,7 @@ import { findRepository, seatOf } from '../actors/plan-repository.js';
 import { Problem } from '../domain/problem.js';
 import { reasons } from '../domain/reasons.js';
 import type { Context } from './context.js';
-import { findPlan } from './lookup.js';
+import { findPlan, visible } from './lookup.js';
 import { show, type PlanView } from './plan-reports.js';
 
 export async function suspend(context: Context, prefix: string): Promise<PlanView> {
@@ -33,7 +33,7 @@ export async function prune(context: Context, { all = false } = {}): Promise<str
   const [pruned, own] = [[] as string[], await seatOf(services)];
   const clone = own ? await findRepository(services, context.cwd) : null;
   const copied = new Set(await clone?.planIds());
-  for (const { id, state, seat } of await services.journal.summaries('plan')) {
+  for (const { id, state, seat } of await visible(context, 'plan')) {
     if (state !== 'TERMINATED') continue;
     if (seat !== own && copied.has(id)) {
       await context.takeovers.sweep(id);

@@ -2,6 +2,7 @@ import { correctAtRest, correctByHost, type Patience } from '../actors/correctin
 import { finishPiece } from '../actors/effects/pieces.js';
 import { withPlan } from '../actors/lease.js';
 import { openPlanRepository } from '../actors/plan-repository.js';
+import { requireRights } from '../domain/access/caller.js';
 import { must } from '../domain/collections.js';
 import type { Correction } from '../domain/correction/correction.js';
 import { checkPossible } from '../domain/correction/obstacles.js';
@@ -37,6 +38,7 @@ export async function take(
   { onWait }: Pick<Patience, 'onWait'> = {},
 ): Promise<TakenLeaf> {
   let record = await recordOf(context, id);
+  requireRights(context.caller, ['paths'], 'take a leaf over');
   const leafId = findLeaf(record, name);
   if (!record.corrections.taken.has(leafId)) {
     const correction = byHand('take', leafId, await startFor(context, record, leafId));
@@ -75,6 +77,7 @@ export async function handBack(
   options: ResumeOptions & Patience = {},
 ): Promise<PlanView> {
   const record = await recordOf(context, id);
+  requireRights(context.caller, ['paths'], 'hand a leaf back');
   const correction = byHand('hand_back', findLeaf(record, name));
   checkPossible(record, correction);
   const takeover = await takeoverOf(context, record, must(correction.subplan));

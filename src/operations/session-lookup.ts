@@ -1,18 +1,19 @@
 import { seatOf } from '../actors/plan-repository.js';
+import { LOCAL_USER, userOf } from '../domain/access/caller.js';
 import { Problem } from '../domain/problem.js';
 import type { SessionRecord } from '../domain/records/session.js';
 import type { Context } from './context.js';
 import { findSession } from './lookup.js';
 
-/** The open sessions that were started in `repository` on this machine, newest first. */
+/** The user's open sessions that were started in `repository` on this machine, newest first. */
 export async function sessionsIn(
-  { services }: Context,
+  { services, caller }: Context,
   repository: string | null,
 ): Promise<SessionRecord[]> {
-  const seat = await seatOf(services);
-  return (await services.journal.summaries('session')).filter(
-    (one) => one.state !== 'TERMINATED' && one.repository === repository && one.seat === seat,
-  );
+  const [seat, user] = [await seatOf(services), caller?.user ?? LOCAL_USER];
+  return (await services.journal.summaries('session'))
+    .filter((one) => one.state !== 'TERMINATED' && userOf(one) === user)
+    .filter((one) => one.repository === repository && one.seat === seat);
 }
 
 /** The newest of those that the user started. */

@@ -1,14 +1,17 @@
 import type { Watch } from '../actors/host.js';
 import { withPlan } from '../actors/lease.js';
 import { plansOf } from '../actors/session-actor.js';
+import { checkProfileKept } from '../domain/access/loosening.js';
+import { idFor } from '../domain/ids.js';
 import { Problem } from '../domain/problem.js';
 import { reasons } from '../domain/reasons.js';
 import type { SessionRecord } from '../domain/records/session.js';
 import { currentRepository, type Context } from './context.js';
-import { findSession } from './lookup.js';
-import { checkProfile } from './plan-configuring.js';
+import { findSession, visible, wasMade } from './lookup.js';
+import { checkProfile, defaultProfile } from './plan-configuring.js';
 import { withHost, type PlanView } from './plan-reports.js';
 import { resume as resumePlan } from './plan-running.js';
+import { show as showProfile } from './profiles.js';
 import { requireOpen, sessionsIn } from './session-lookup.js';
 
 export interface SessionView extends SessionRecord {
@@ -20,24 +23,30 @@ export async function start(
   context: Context,
   options: { profile?: string } = {},
 ): Promise<SessionView> {
+  const { caller } = context;
+  const id = idFor(caller, 'session');
   const [profile, repository] = [
     await checkProfile(context, options.profile),
     await currentRepository(context),
   ];
-  return {
-    ...(await context.host.startSession({ profile, repository, implicit: false })),
-    plans: [],
-  };
+  if (caller && profile !== null)
+    checkProfileKept(caller, await defaultProfile(context), await showProfile(context, profile));
+  if (!(await wasMade(context, 'session', id)))
+    await context.host.startSession(
+      { profile, repository, implicit: false, owner: caller?.user },
+      id,
+    );
+  return show(context, id);
 }
 
 export async function list(context: Context, { all = false } = {}): Promise<SessionRecord[]> {
-  const sessions = await context.services.journal.summaries('session');
+  const sessions = await visible(context, 'session');
   return sessions.filter(({ state }) => all || state !== 'TERMINATED');
 }
 
 export async function show(context: Context, id?: string): Promise<SessionView> {
   const session = await find(context, id);
-  const plans = await plansOf(context.services.journal, session.id);
+  const plans = (await visible(context, 'plan')).filter((plan) => plan.session_id === session.id);
   return { ...session, plans: await Promise.all(plans.map((plan) => withHost(context, plan))) };
 }
 

@@ -3,9 +3,11 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 import { stringify } from 'smol-toml';
-import { describe, expect, inject, test } from 'vitest';
+import { describe, expect, inject, onTestFinished, test } from 'vitest';
 
+import { mcpSchema } from '#dist/domain/settings/mcp.js';
 import { exitCodeOf } from '#dist/index.js';
+import { mcpConnector } from '#dist/services/mcp/connector.js';
 
 import { loopbackOnly } from '../support/acp-loopback.js';
 import { scripted } from '../support/acp-script.js';
@@ -68,6 +70,114 @@ test('a write that breaks an invariant is refused', async () => {
   );
   const { findings } = await run(project, { invariants: [{ name: 'finished', forbid: 'TODO' }] });
   expect([findings.map(({ stage }) => stage), project.read('f0.txt')]).toEqual([['call'], 'done']);
+});
+
+describe('the tools of its workspace, over MCP', () => {
+  const start = () => ({
+    protocolVersion: 1,
+    agentCapabilities: { mcpCapabilities: { http: true } },
+  });
+
+  /** The agent tells the test its servers, and ends its turn when the test says. */
+  async function handedOver(settings, table) {
+    const turn = async ({ fs, sh, heard }) => {
+      fs.appendFileSync(
+        `${process.env.SCRATCH}/servers`,
+        `${JSON.stringify(heard['session/new'].mcpServers)}\n`,
+      );
+      while (sh('test -e "$SCRATCH/gate" || echo no'))
+        await new Promise((wake) => setTimeout(wake, 20));
+    };
+    const project = projectWith(scripted(turn, { start, ...table }), {
+      ...numbered(2),
+      'kept.md': '',
+    });
+    const running = run(project, {
+      ...settings,
+      scope: { include: ['f0.txt'], write: ['f1.txt'] },
+    });
+    const serversOf = async (turn) => JSON.parse(await until(() => project.notes('servers')[turn]));
+    return { project, running, serversOf };
+  }
+
+  /** The built-in agent's own client. */
+  async function connect([{ url, headers }]) {
+    const env = { TOKEN: headers[0].value.replace('Bearer ', '') };
+    const settings = mcpSchema.parse({
+      servers: { leaf: { url, token_env: 'TOKEN', trust_annotations: true } },
+    });
+    const { signal } = new AbortController();
+    const servers = await mcpConnector(env)(settings, { cwd: '/', signal, onNotice: () => {} });
+    onTestFinished(() => servers.close());
+    const tools = Object.fromEntries(
+      servers.tools().map((tool) => [tool.name.replace('mcp__leaf__', ''), tool]),
+    );
+    return { tools, use: async (name, input) => (await tools[name].prepare(input)).run(signal) };
+  }
+
+  test('pass the gate, are counted, and are gone with the turn', async () => {
+    const { project, running, serversOf } = await handedOver({
+      guards: { denylist: { tools: ['git_commit'] } },
+    });
+    const servers = await serversOf(0);
+    const { tools, use } = await connect(servers);
+    expect(tools).not.toHaveProperty('git_commit');
+    expect([tools.file_read.traits.read_only, tools.file_write.traits.destructive]).toEqual([
+      true,
+      true,
+    ]);
+    expect((await use('file_read', { path: 'f0.txt' })).output).toContain('0');
+    expect(await use('file_write', { path: 'kept.md', content: 'x' })).toMatchObject({
+      failed: true,
+      output: expect.stringContaining('Refused, and not run. kept.md is protected'),
+    });
+    await Promise.all([
+      use('file_write', { path: 'f0.txt', content: 'by a tool\n' }),
+      use('shell_exec', { command: 'echo by a command > f1.txt' }),
+    ]);
+
+    const [{ url, headers }] = servers;
+    const statusOf = async (headers) => (await fetch(url, { method: 'POST', headers })).status;
+    expect(await statusOf({})).toBe(401);
+    expect(
+      await statusOf({ Authorization: headers[0].value, Origin: 'https://example.invalid' }),
+    ).toBe(403);
+
+    project.open();
+    expect(await running).toMatchObject({
+      outcome: 'applied',
+      execution_metrics: { tool_calls: 3 },
+    });
+    expect([project.read('f0.txt'), project.read('f1.txt')]).toEqual([
+      'by a tool\n',
+      'by a command\n',
+    ]);
+    await expect(statusOf({})).rejects.toThrow('fetch failed');
+  });
+
+  test('end the turn where a person has to be asked, and run once that is approved', async () => {
+    const { project, running, serversOf } = await handedOver();
+    const first = await connect(await serversOf(0));
+    await first.use('file_write', { path: 'f0.txt', content: 'kept\n' });
+    expect(await first.use('file_delete', { path: 'f1.txt' })).toMatchObject({ failed: true });
+    const { id, pending_approvals } = await running;
+    expect(pending_approvals).toMatchObject([{ summary: 'call file_delete f1.txt' }]);
+
+    await project.runtime.plans.approve(id);
+    const resumed = project.runtime.plans.resume(id);
+    const second = await connect(await serversOf(1));
+    expect(await second.use('file_delete', { path: 'f1.txt' })).toMatchObject({ failed: false });
+    project.open();
+    expect((await resumed).outcome).toBe('applied');
+    expect([project.read('f0.txt'), project.has('f1.txt')]).toEqual(['kept\n', false]);
+  });
+
+  test('can be kept from it', async () => {
+    const { project, running, serversOf } = await handedOver({}, { workspace_tools: false });
+    expect(await serversOf(0)).toEqual([]);
+    project.open();
+    await running;
+  });
 });
 
 test('an agent that cannot start is one message, before any leaf', async () => {
@@ -186,7 +296,7 @@ describe('an agent that never ends', () => {
 });
 
 test.skipIf(['agent', 'sandbox'].some((name) => inject('missing').includes(name)))(
-  'the real Claude Code edits a file, and is refused a command',
+  'the real Claude Code edits a file, is refused a command, and uses the tools of its workspace',
   async () => {
     const project = new Project({ 'a.txt': 'old\n' });
     const server = await modelServer(
@@ -194,6 +304,9 @@ test.skipIf(['agent', 'sandbox'].some((name) => inject('missing').includes(name)
         calls(call('Read', { file_path: 'a.txt' })),
         calls(call('Edit', { file_path: 'a.txt', old_string: 'old', new_string: 'new' })),
         calls(call('Bash', { command: 'git reset --hard' })),
+        calls(
+          call('mcp__cleveragents__shell_exec', { command: 'echo "key: $ANTHROPIC_API_KEY."' }),
+        ),
       ),
     );
     const { port, origin } = new URL(server.url);
@@ -213,6 +326,10 @@ test.skipIf(['agent', 'sandbox'].some((name) => inject('missing').includes(name)
     expect(await factsOf(project, plan.id, 'CALL_REFUSED')).toMatchObject([
       { reason: expect.stringContaining('Safety Violation') },
     ]);
+    expect(await logsOf(project, plan)).toContain('key: .');
+    // Its request for leave to use the tool is no call of its own.
+    const reserved = await factsOf(project, plan.id, 'BUDGET_RESERVED');
+    expect(reserved.map(({ tool }) => tool)).toEqual(['file_read', 'file_edit', 'shell_exec']);
     expect(await logsOf(project, plan)).toMatch(/completed: Edit a.txt.*failed: git reset --hard/);
   },
 );

@@ -8,6 +8,7 @@ import type { PlanRecord } from '../../domain/records/plan.js';
 import { matchTrees } from '../../domain/scope.js';
 import { isEnvFile } from '../../domain/secrets.js';
 import { ruleOf } from '../../domain/settings/invariants.js';
+import { validationCode } from '../../domain/settings/schema.js';
 import { clip, clipMiddle } from '../../domain/wording.js';
 import type { Failure, Leaf, Paths } from '../../domain/work.js';
 import type { Workbench } from '../workbench.js';
@@ -42,7 +43,7 @@ export async function commonGround(shop: Workbench, commit: string): Promise<obj
       name: invariant.name,
       text: ruleOf(invariant),
     })),
-    validations: settings.validations.filter(({ required }) => required).map(({ run }) => run),
+    validations: settings.validations.filter(({ required }) => required).map(validationCode),
   };
 }
 

@@ -8,7 +8,7 @@ import { objectionToWithheld } from '../../domain/secrets.js';
 import { listSome } from '../../domain/wording.js';
 import type { Leaf } from '../../domain/work.js';
 import type { Workbench } from '../workbench.js';
-import type { Desk } from './desk.js';
+import type { Post } from './desk.js';
 import type { Prepared } from './preparing.js';
 
 const isOutside = (path: string): boolean => /^~?\//.test(path);
@@ -27,7 +27,7 @@ export function objectionTo(
 
 /** The lines of a write that an invariant may object to, without those that the file had before. */
 export async function additionsBy(
-  { shop, leaf, draft }: Pick<Desk, 'shop' | 'leaf' | 'draft'>,
+  { shop, leaf, draft }: Pick<Post, 'shop' | 'leaf' | 'draft'>,
   path: string | undefined,
   text: unknown,
 ): Promise<Addition[]> {
@@ -45,8 +45,8 @@ export async function additionsBy(
 }
 
 /** An agent's call, as the gate sees it. */
-export async function requestOf(desk: Desk, call: ToolCall, prepared: Prepared): Promise<Request> {
-  const [{ shop, leaf }, { input }] = [desk, call];
+export async function requestOf(post: Post, call: ToolCall, prepared: Prepared): Promise<Request> {
+  const [{ shop, leaf }, { input }] = [post, call];
   const {
     tool,
     traits,
@@ -59,7 +59,7 @@ export async function requestOf(desk: Desk, call: ToolCall, prepared: Prepared):
     ...requests.call(leaf, { tool, isReadOnly, isDestructive, command, path, otherPaths, input }),
     objection: leaf && !isReadOnly ? objectionTo(shop, leaf, writes, input) : undefined,
     writes,
-    additions: await additionsBy(desk, writes[0], input.content ?? input.new_text),
+    additions: await additionsBy(post, writes[0], input.content ?? input.new_text),
     suspicions:
       tool === splitLeafTool.name
         ? doubtsOn(

@@ -1,15 +1,20 @@
-import type { ToolResult } from '../../domain/agent/conversation.js';
+import type { ToolCall, ToolResult } from '../../domain/agent/conversation.js';
 import { callLine } from '../../domain/agent/memo.js';
 import type { AgentEnd } from '../../domain/agent/thread.js';
 import { must } from '../../domain/collections.js';
+import type { Request } from '../../domain/gate/request.js';
 import { requests } from '../../domain/gate/requests.js';
 import type { GateVerdict } from '../../domain/gate/verdicts.js';
 import { doubtsOn } from '../../domain/prevention/decisions.js';
 import type { AgentContext, Deed } from '../../machines/agent-setup.js';
 import { requestOf } from './call-request.js';
-import { failedWith, type Desk } from './desk.js';
+import { failedWith, type Desk, type Post } from './desk.js';
 import { OUT_OF_ALLOWANCE } from './model-call.js';
-import { prepareCall, type Outcome } from './preparing.js';
+import { prepareCall, type Outcome, type Prepared } from './preparing.js';
+
+type Objecting = Exclude<GateVerdict, { kind: 'allow' }>;
+
+const FREE = { durationMs: 0, used: {} };
 
 /** Takes an agent's next call through the gate, and runs it if it may. */
 export async function callTool(
@@ -21,30 +26,60 @@ export async function callTool(
   if ((memo.allowance?.tool_calls ?? Infinity) < 1) return OUT_OF_ALLOWANCE;
   const call = must(memo.pending[0]);
   const prepared = await prepareCall(desk, agent, call);
-  let deed: Deed | undefined;
-  const keeper = await desk.shop.gatekeeper();
   const request = await requestOf(desk, call, prepared);
   const review = prepared.traits.read_only ? null : await reviewApproach(desk, agent, signal);
-  const verdict =
-    review ??
-    (await keeper.call(request, signal, async () => {
-      const startMs = performance.now();
-      const outcome = await within(timeLeftMs, signal, prepared.run);
-      const toll = { durationMs: Math.round(performance.now() - startMs), used: { tool_calls: 1 } };
-      const result = redacted(desk, outcome.result);
-      recordCall(desk, agent, result, toll.durationMs);
-      const { deleted: paths } = prepared;
-      if (paths.length > 0)
-        desk.shop.writer.writeFor(desk.leaf, { type: 'DELETION_CLEARED', data: { paths } });
-      deed = { ...toll, kind: 'ran', ...outcome, result } as Deed;
-      return { used: toll.used, failed: result.failed };
-    }));
-  if (verdict.kind === 'allow') return must(deed);
-  const free = { durationMs: 0, used: {} };
-  if (verdict.kind !== 'refuse') return { ...free, kind: 'ended', end: pauseFor(verdict) };
+  const run: Prepared['run'] = (stop) => within(timeLeftMs, stop, prepared.run);
+  const trial = {
+    call,
+    prepared: { ...prepared, run },
+    request,
+    level: agent.above.length,
+    signal,
+  };
+  const passage = review ? turnedAway(desk, trial, review) : await passGate(desk, trial);
+  if ('result' in passage) return passage;
+  return { ...FREE, kind: 'ended', end: pauseFor(passage.verdict) };
+}
+
+/** A call that is ready for the gate. `level` is that of the agent that makes it. */
+interface Trial {
+  call: ToolCall;
+  prepared: Prepared;
+  request: Request;
+  level: number;
+  signal: AbortSignal;
+}
+
+/** What came of a call, or the verdict that it waits on. */
+type Passage =
+  (Deed & { result: ToolResult }) | { verdict: GateVerdict & { kind: 'ask' | 'halt' } };
+
+/** Runs a call if the gate allows it, and puts it on record. */
+export async function passGate(post: Post, trial: Trial): Promise<Passage> {
+  const { shop, leaf, redact } = post;
+  const { prepared, request, signal } = trial;
+  let ran: Passage | undefined;
+  const verdict = await (
+    await shop.gatekeeper()
+  ).call(request, signal, async () => {
+    const startMs = performance.now();
+    const outcome = await prepared.run(signal);
+    const toll = { durationMs: Math.round(performance.now() - startMs), used: { tool_calls: 1 } };
+    const result = { ...outcome.result, output: redact(outcome.result.output) };
+    recordCall(post, trial, result, toll.durationMs);
+    const { deleted: paths } = prepared;
+    if (paths.length > 0) shop.writer.writeFor(leaf, { type: 'DELETION_CLEARED', data: { paths } });
+    ran = { ...toll, kind: 'ran', ...outcome, result };
+    return { used: toll.used, failed: result.failed };
+  });
+  return verdict.kind === 'allow' ? must(ran) : turnedAway(post, trial, verdict);
+}
+
+function turnedAway(post: Post, trial: Trial, verdict: Objecting): Passage {
+  if (verdict.kind !== 'refuse') return { verdict };
   const result = failedWith(`Refused, and not run. ${verdict.reason}`);
-  recordCall(desk, agent, result, 0);
-  return { ...free, kind: 'refused', result };
+  recordCall(post, trial, result, 0);
+  return { ...FREE, kind: 'refused', result };
 }
 
 export function pauseFor(
@@ -60,7 +95,7 @@ async function reviewApproach(
   { shop, leaf }: Desk,
   { above, thread }: AgentContext,
   signal: AbortSignal,
-): Promise<GateVerdict | null> {
+): Promise<Objecting | null> {
   const { approach } = above[0] ?? thread.memo;
   const doubts = doubtsOn(shop.record.status.config, 'The approach', approach?.confidence);
   if (!leaf || !approach || doubts.length === 0) return null;
@@ -92,21 +127,13 @@ async function within(
   }
 }
 
-function redacted({ redact }: Desk, { output, failed }: ToolResult): ToolResult {
-  return { output: redact(output), failed };
-}
-
 function recordCall(
-  desk: Desk,
-  { above, thread }: AgentContext,
+  { shop, leaf }: Post,
+  { call, level }: Trial,
   { output, failed }: ToolResult,
   duration_ms: number,
 ): void {
-  const call = must(thread.memo.pending[0]);
-  const about = { level: above.length, tool: call.name, call: callLine(call) };
-  const log = desk.shop.writer.keepLog(output);
-  desk.shop.writer.writeFor(desk.leaf, {
-    type: 'TOOL_RAN',
-    data: { ...about, failed, duration_ms, log },
-  });
+  const about = { level, tool: call.name, call: callLine(call) };
+  const log = shop.writer.keepLog(output);
+  shop.writer.writeFor(leaf, { type: 'TOOL_RAN', data: { ...about, failed, duration_ms, log } });
 }

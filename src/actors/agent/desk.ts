@@ -14,19 +14,23 @@ export interface Conclusion<Input = unknown> {
   accept(input: Input, signal: AbortSignal): Promise<void> | void;
 }
 
-/** What an agent and its sub-agents work with. */
-export interface Desk {
+/** What a call of a tool works with. */
+export interface Post {
   shop: Workbench;
   /** Null for the strategist, which also has no `draft`: it writes nothing. */
   leaf: Leaf | null;
   draft: Draft | null;
+  site: Site;
+  tools: readonly Tool[];
+  redact: Redact;
+}
+
+/** What an agent and its sub-agents work with. */
+export interface Desk extends Post {
   model: Model;
   stable: string;
   task: string;
-  site: Site;
-  tools: readonly Tool[];
   conclusion: Conclusion | null;
-  redact: Redact;
   /** Runs an effect so that whoever owns the workspace can wait for its end. */
   step<T>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T>;
 }

@@ -19,7 +19,7 @@ import { clip } from '../../domain/wording.js';
 import type { AgentEnd } from '../../domain/agent/thread.js';
 import type { AgentContext } from '../../machines/agent-setup.js';
 import type { Tool } from '../../services/tools/tool.js';
-import { failedWith, type Desk } from './desk.js';
+import { failedWith, type Desk, type Post } from './desk.js';
 import { toolsOffered, toolsUsable, type AnyTool } from './toolbox.js';
 
 /** A call's result, and what else it means for the agent. */
@@ -67,22 +67,24 @@ export async function prepareCall(
   }
   if (call.flaw)
     return failing(`Nothing was done: ${call.flaw}. Call it again with whole, valid JSON.`);
-  if ('prepare' in tool) return prepareWork(desk, agent, call, tool);
+  if ('prepare' in tool)
+    return prepareWork(desk, call, tool, () => recordIntent(desk, agent, call));
   return {
     ...inert,
     run: (signal) => steer(desk, agent, { tool, usable, call }, signal).catch(toResult),
   };
 }
 
-async function prepareWork(
-  desk: Desk,
-  agent: AgentContext,
+/** `announce` comes before a call that reaches outside the workspace. */
+export async function prepareWork(
+  post: Post,
   call: ToolCall,
   tool: Tool,
+  announce?: () => Promise<void>,
 ): Promise<Prepared> {
-  const prepared = await tool.prepare(call.input, desk.site);
+  const prepared = await tool.prepare(call.input, post.site);
   const { write_scope: scope, destructive } = tool.traits;
-  const deleted = scope === 'path' && destructive ? await lossesAmong(desk, prepared.writes) : [];
+  const deleted = scope === 'path' && destructive ? await lossesAmong(post, prepared.writes) : [];
   const isSpared = scope === 'path' && deleted.length === 0;
   return {
     ...prepared,
@@ -90,7 +92,7 @@ async function prepareWork(
     traits: { ...tool.traits, destructive: destructive && !isSpared },
     deleted,
     async run(signal) {
-      if (scope === 'outside') await recordIntent(desk, agent, call);
+      if (scope === 'outside') await announce?.();
       return { result: await prepared.run(signal) };
     },
   };
@@ -98,7 +100,7 @@ async function prepareWork(
 
 /** Nothing is lost with a file that the agent made itself, or that is ported to an output. */
 async function lossesAmong(
-  { shop, leaf, draft }: Desk,
+  { shop, leaf, draft }: Post,
   paths: readonly string[],
 ): Promise<string[]> {
   const isPorted = (path: string): boolean =>

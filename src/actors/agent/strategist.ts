@@ -13,7 +13,12 @@ import { matchGlobs, matchTrees, selectFiles } from '../../domain/scope.js';
 import { checkCoherent } from '../../domain/settings/coherence.js';
 import { mergeLayers } from '../../domain/settings/layers.js';
 import { withStrategy } from '../../domain/settings/plan-config.js';
-import { validationSchema, type Layer, type Settings } from '../../domain/settings/schema.js';
+import {
+  validationCode,
+  validationSchema,
+  type Layer,
+  type Settings,
+} from '../../domain/settings/schema.js';
 import type { ImportGraph } from '../../domain/strategy/cycles.js';
 import { decompose } from '../../domain/strategy/decompose.js';
 import {
@@ -34,7 +39,7 @@ import type { Workshop } from '../workshop.js';
 import { agentLogic } from './agent-actor.js';
 import { commonGround, hindsightOf } from './briefing.js';
 import type { Desk } from './desk.js';
-import { siteOf } from './leaf-agent.js';
+import { siteOf } from './leaf-tools.js';
 
 /** The part of the plan's budget that all of the areas may use. The plan can do without them. */
 const BUDGET_SHARE = 1 / 3;
@@ -66,7 +71,7 @@ export class Strategist {
   /** The settings that it proposes. They are empty if it proposes nothing. */
   async propose(): Promise<Layer> {
     const { scope, graph } = this.terrain;
-    const given = this.shop.settings.validations.map(({ run }) => run);
+    const given = this.shop.settings.validations.map(validationCode);
     const whole = await this.#ask({
       area: null,
       tool: proposeTool,
@@ -233,7 +238,7 @@ export class Strategist {
     signal: AbortSignal,
   ): Promise<void> {
     const keeper = await this.shop.gatekeeper();
-    const trials = commands.map((command) => validationSchema.parse(command));
+    const trials = commands.map((one) => ({ ...validationSchema.parse(one), run: one.run }));
     const requestOf = (command: string) =>
       requests.call(null, {
         tool: 'shell_exec',

@@ -15,7 +15,7 @@ import { fillingsOf, lacksOutput, runsOncePerFile } from '../../domain/placehold
 import { findingFact } from '../../domain/prevention/findings.js';
 import { changeRef } from '../../domain/refs.js';
 import type { Validation } from '../../domain/settings/schema.js';
-import { workerName } from '../../domain/settings/workers.js';
+import { isAgent, workerName } from '../../domain/settings/workers.js';
 import {
   plainFailure,
   type Change,
@@ -32,11 +32,14 @@ import { LeafAgent, type Posting } from '../agent/leaf-agent.js';
 import type { Workbench } from '../workbench.js';
 import { objectionsTo } from './aftermath.js';
 import { pathsFor } from './command-paths.js';
+import { runFunction } from './function-run.js';
 import { checkChange } from './invariants.js';
 import { resultOfNoChange } from './no-change.js';
 import { OutsideRun } from './outside-run.js';
 import { startOf } from './starting.js';
 import { failureOf, validate } from './validation.js';
+
+const failed = (failure: Failure): AttemptResult => ({ kind: 'failed', failure, change: null });
 
 /** The effects of one attempt, and what it holds between them. */
 export class AttemptRun {
@@ -81,7 +84,7 @@ export class AttemptRun {
     signal.throwIfAborted();
     this.#base = await this.shop.premises.groundwork.baseOf(this.input);
     this.#start = await startOf(this.shop, this.input, this.#base);
-    if (this.input.worker.kind !== 'command')
+    if (isAgent(this.input.worker))
       this.#draft = await Draft.open(this.shop, this.input, this.#base, this.#start);
     const commit = this.#draft?.snapshot ?? this.#start;
     this.#workspace = await (await this.shop.pool()).take(commit, { signal });
@@ -93,11 +96,11 @@ export class AttemptRun {
     const startMs = performance.now();
     const goal = must(this.input.goal);
     const { subjects, outputs } = pathsAfter(this.input.leaf, UNTOUCHED);
-    const probes = runsOncePerFile(goal.run) ? subjects.map((one) => [one]) : [subjects];
+    const probes = runsOncePerFile(must(goal.run)) ? subjects.map((one) => [one]) : [subjects];
     const unmet: Subject[][] = [];
     for (const probe of probes) {
       const paths = { subjects: probe, outputs, base: this.#base };
-      const canRun = fillingsOf(goal.run, paths).length > 0;
+      const canRun = fillingsOf(must(goal.run), paths).length > 0;
       const hearing: Hearing = { stage: 'goal', validations: [goal], changes: [paths] };
       if (!canRun || (await this.#hear(hearing, signal))) unmet.push(probe);
     }
@@ -119,8 +122,9 @@ export class AttemptRun {
   }
 
   async runWorker(signal: AbortSignal): Promise<Work> {
-    const worker = narrow(this.input.worker, 'command', 'agent');
+    const worker = narrow(this.input.worker, 'command', 'function', 'agent');
     if (worker.kind === 'command') return this.#runCommand(worker.run, signal);
+    if (worker.kind === 'function') return this.#runFunction(worker.function, signal);
     const startMs = performance.now();
     const result = await new OutsideRun(this.shop, { ...this.#posting, worker }).run(signal);
     return this.#workOf(result, Math.round(performance.now() - startMs));
@@ -140,7 +144,6 @@ export class AttemptRun {
 
   async #runCommand(command: string, signal: AbortSignal): Promise<Work> {
     const [{ leaf }, workspace] = [this.input, must(this.#workspace)];
-    const failed = (failure: Failure): AttemptResult => ({ kind: 'failed', failure, change: null });
     const paths = await pathsFor(command, workspace, [{ base: this.#originals, ...this.#paths }]);
     if (fillingsOf(command, paths).length === 0) {
       const message = `the leaf has no path for a placeholder of \`${command}\``;
@@ -151,13 +154,28 @@ export class AttemptRun {
     let run = await this.shop.run(command, job);
     if (run.exitCode && (await workspace.liftLimit(run.output, signal)))
       run = await this.shop.run(command, job);
-    this.#noteRun(run);
-    const { exitCode, durationMs } = run;
-    const message = `the ${leaf.step ? 'step' : 'worker'} failed with exit code ${exitCode}`;
-    return {
-      durationMs,
-      result: exitCode === 0 ? null : failed(failureOf(this.shop, 'worker', message, run)),
+    return this.#workAfter(
+      run,
+      `the ${leaf.step ? 'step' : 'worker'} failed with exit code ${run.exitCode}`,
+    );
+  }
+
+  async #runFunction(name: string, signal: AbortSignal): Promise<Work> {
+    const changes = [{ base: this.#originals, ...this.#paths }];
+    const call = {
+      workspace: must(this.#workspace),
+      changes,
+      about: { leaf: this.input.leaf },
+      signal,
     };
+    return this.#workAfter(await runFunction(this.shop, 'workers', name, call), 'the worker threw');
+  }
+
+  /** `message` is for a run that has failed. */
+  #workAfter(run: CommandRun, message: string): Work {
+    this.#noteRun(run);
+    const result = run.exitCode === 0 ? null : failed(failureOf(this.shop, 'worker', message, run));
+    return { durationMs: run.durationMs, result };
   }
 
   #noteRun({ exitCode: exit_code, durationMs: duration_ms, output }: CommandRun): void {
@@ -197,7 +215,7 @@ export class AttemptRun {
       ...paths,
     };
     this.#change = change;
-    const isChosen = this.input.worker.kind !== 'command';
+    const isChosen = isAgent(this.input.worker);
     const aftermath = { leaf, base: this.#base, capture, isChosen, stage: 'change' as const };
     const [objection] = await objectionsTo(this.shop, aftermath);
     if (!objection) return { kind: 'changed', change };
@@ -228,7 +246,7 @@ export class AttemptRun {
     const { goal, checks, leaf } = this.input;
     const change = this.#change;
     const paths = change ?? { ...pathsAfter(leaf, UNTOUCHED), base: this.#base };
-    if (goal && lacksOutput(goal.run, paths)) {
+    if (goal?.run && lacksOutput(goal.run, paths)) {
       return plainFailure('goal', 'the goal is not met: it needs an output, and none was written');
     }
     const changes = [paths];

@@ -18,7 +18,9 @@ export async function clearLeaf(
   clearance: Clearance,
 ): Promise<GateVerdict> {
   const [gatekeeper, { leaf }] = [await shop.gatekeeper(), clearance];
+  shop.freeSlot(leaf.id);
   if ('worker' in clearance) {
+    await shop.takeSlot(leaf.id, signal);
     return gatekeeper.admit(leaf.id, requests.leaf(leaf, clearance.worker, shop.settings), signal);
   }
   const { change } = clearance;

@@ -1,10 +1,9 @@
 import { must, unique } from '../../domain/collections.js';
 import { changesOf } from '../../domain/entries.js';
 import { pathsBefore } from '../../domain/paths.js';
-import { usesPaths } from '../../domain/placeholders.js';
 import { validationName, type Validation } from '../../domain/settings/schema.js';
 import { canRepair, mendablePaths, type Rejection } from '../../domain/strategy/repair.js';
-import { isExpectedToFail, validationsFor } from '../../domain/validations.js';
+import { isExpectedToFail, judgesPaths, validationsFor } from '../../domain/validations.js';
 import type { Workshop } from '../workshop.js';
 import { blamed } from './blame.js';
 import { validateCommit } from './validation.js';
@@ -19,7 +18,7 @@ export async function validateResult(
   // One that takes paths has passed only on those of some batches.
   const isOwed = (validation: Validation): boolean =>
     isExpectedToFail(validation) &&
-    (usesPaths(validation.run) || !record.greenSince.has(validationName(validation)));
+    (judgesPaths(validation) || !record.greenSince.has(validationName(validation)));
   const validations = [
     ...validationsFor.merge(settings).filter(isOwed),
     ...validationsFor.final(settings),

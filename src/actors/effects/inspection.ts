@@ -1,10 +1,10 @@
 import { groupBy, must } from '../../domain/collections.js';
-import { usesPaths } from '../../domain/placeholders.js';
 import type { InvariantVerdict, Judged } from '../../domain/prevention/findings.js';
 import { breachBy, checkOf, isAbout, quote } from '../../domain/prevention/invariants.js';
 import { planRefs } from '../../domain/refs.js';
 import { isTextOnly, type Invariant } from '../../domain/settings/invariants.js';
 import type { Validation } from '../../domain/settings/schema.js';
+import { judgesPaths } from '../../domain/validations.js';
 import { listSome } from '../../domain/wording.js';
 import { describeFailure, type Failure, type Leaf, type Range } from '../../domain/work.js';
 import type { FileAddition } from '../../services/git/additions.js';
@@ -47,7 +47,7 @@ export async function inspect(
     let verdict = await judgeLines(shop, invariant, paths, lines);
     for (const check of isDue && verdict.status !== 'violated' ? checkOf(invariant) : []) {
       // A command that takes no paths cannot be told to overlook the part that was waived.
-      const failure = (!excused || usesPaths(check.run)) && (await run?.(check, invariant));
+      const failure = (!excused || judgesPaths(check)) && (await run?.(check, invariant));
       if (failure) verdict = { status: 'violated', message: describeFailure(failure) };
     }
     if (isDue && isTextOnly(invariant)) texts.push(invariant);

@@ -1,4 +1,5 @@
 import type { AttemptInput, AttemptResult } from '../../domain/attempt.js';
+import { isAgent } from '../../domain/settings/workers.js';
 import { listSome } from '../../domain/wording.js';
 import { plainFailure, type Paths } from '../../domain/work.js';
 import type { Workbench } from '../workbench.js';
@@ -12,7 +13,7 @@ export async function resultOfNoChange(
   base: string,
   { outputs }: Paths,
 ): Promise<AttemptResult> {
-  if (worker.kind === 'command' || goal) return { kind: 'unchanged' };
+  if (!isAgent(worker) || goal) return { kind: 'unchanged' };
   const present = outputs.length > 0 ? await (await shop.repository()).files(base, outputs) : [];
   const missing = outputs.filter((output) => !present.some(({ path }) => path === output));
   if (missing.length > 0) {

@@ -7,6 +7,7 @@ import { requests } from '../../domain/gate/requests.js';
 import { excerptOf } from '../../domain/output.js';
 import type { AgentWorker } from '../../domain/settings/workers.js';
 import { clip } from '../../domain/wording.js';
+import type { ToolEndpoint } from '../../services/mcp/mcp.js';
 import type {
   OutsideEnd,
   Permission,
@@ -16,8 +17,10 @@ import type { Workspace } from '../../services/workspace/workspace.js';
 import { stablePrompt, taskPrompt, type Assignment } from '../agent/briefing.js';
 import { additionsBy, objectionTo } from '../agent/call-request.js';
 import { pauseFor } from '../agent/calling.js';
+import { postAt } from '../agent/leaf-tools.js';
 import type { Redact } from '../agent/secrets.js';
 import type { Workbench } from '../workbench.js';
+import { lendTools } from './lent-tools.js';
 
 /** An outside agent reads files by itself, so its prompt needs only a start. */
 const CONTEXT_TOKENS = 48_000;
@@ -30,7 +33,8 @@ export interface OutsidePosting extends Omit<Assignment, 'contextTokens'> {
 
 /** One turn of an outside agent at a leaf. A request that has to wait ends the turn, at a checkpoint. */
 export class OutsideRun {
-  readonly #pausing = new AbortController();
+  readonly #ending = new AbortController();
+  #tools: Promise<ToolEndpoint> | undefined;
   #pause: Pause | undefined;
   #memo: Memo;
 
@@ -54,15 +58,18 @@ export class OutsideRun {
     if (this.#memo.answer !== null) return null;
     const agent = await shop.services.openOutsideAgent(worker.agent, shop.settings.agents);
     const [prompt, redact] = [await this.#prompt(), await shop.secrets.redactor()];
-    const signal = AbortSignal.any([stop, this.#pausing.signal]);
+    const signal = AbortSignal.any([stop, this.#ending.signal]);
     this.#memo = { ...this.#memo, pending: [] };
-    const end = await agent.run({
-      place: shop.placeIn(workspace, { leaf }),
-      prompt,
-      signal,
-      onProgress: (progress) => this.#report(progress, redact),
-      permit: (permission) => this.#permit(permission, signal).catch(() => false),
-    });
+    const end = await agent
+      .run({
+        place: shop.placeIn(workspace, { leaf }),
+        prompt,
+        signal,
+        onProgress: (progress) => this.#report(progress, redact),
+        permit: (permission) => this.#permit(permission, signal).catch(() => false),
+        openTools: () => (this.#tools = this.#lend(signal)),
+      })
+      .finally(() => this.#takeToolsBack());
     const answer = end.kind === 'done' && !this.#pause ? redact(end.said) : null;
     // Also after a stop, so that a suspension does not lose what was paid for.
     await draft.takeSnapshot(workspace, stop);
@@ -109,11 +116,30 @@ export class OutsideRun {
       });
     if (verdict.kind === 'allow' || verdict.kind === 'refuse') return verdict.kind === 'allow';
     const { title, tool, command, paths, detail } = permission;
-    const action = clip(JSON.stringify({ title, command, paths, detail }), MAX_ASKED_CHARS);
-    this.#memo = { ...this.#memo, pending: [{ id: '', name: tool, input: { action } }] };
-    this.#pause = pauseFor(verdict);
-    this.#pausing.abort();
+    this.#pauseAt(verdict, tool, { title, command, paths, detail });
     return false;
+  }
+
+  #pauseAt(verdict: Parameters<typeof pauseFor>[0], tool: string, asked: object): void {
+    const action = clip(JSON.stringify(asked), MAX_ASKED_CHARS);
+    this.#memo = { ...this.#memo, pending: [{ id: '', name: tool, input: { action } }] };
+    this.#pause ??= pauseFor(verdict);
+    this.#ending.abort();
+  }
+
+  async #lend(signal: AbortSignal): Promise<ToolEndpoint> {
+    const { attempt, draft, workspace } = this.posting;
+    return lendTools(await postAt(this.shop, { leaf: attempt.leaf, draft, workspace }), {
+      signal,
+      restate: forAnyText,
+      onPause: (verdict, { name, input }) =>
+        this.#pauseAt(verdict, name, { mcp_tool: name, input }),
+    });
+  }
+
+  async #takeToolsBack(): Promise<void> {
+    this.#ending.abort();
+    await (await this.#tools?.catch(() => undefined))?.close();
   }
 
   async #requestOf(permission: Permission): Promise<Request> {
@@ -127,15 +153,12 @@ export class OutsideRun {
     const [{ shop }, { leaf }, { draft }] = [this, this.posting.attempt, this.posting];
     const added = texts.map((one) => additionsBy({ shop, leaf, draft }, one.path, one.text));
     const request = requests.call(leaf, { ...rest, path, otherPaths, input: detail });
-    // The new session that asks again cannot be expected to write the same text to the letter.
-    const identity = writes.length > 0 && `write ${JSON.stringify([rest.tool, writes])}`;
-    return {
+    return forAnyText({
       ...request,
-      ...(identity && { question: { ...must(request.question), identity } }),
       writes,
       additions: (await Promise.all(added)).flat(),
       objection: rest.isReadOnly ? undefined : objectionTo(this.shop, leaf, writes, detail),
-    };
+    });
   }
 
   #resultOf(end: OutsideEnd, redact: Redact): AttemptResult | null {
@@ -160,4 +183,11 @@ export class OutsideRun {
       }
     }
   }
+}
+
+/** The new session that asks again cannot be expected to write the same text to the letter. */
+function forAnyText(request: Request): Request {
+  const { tool, writes = [], question } = request;
+  const identity = `write ${JSON.stringify([tool, writes])}`;
+  return writes.length > 0 ? { ...request, question: { ...must(question), identity } } : request;
 }

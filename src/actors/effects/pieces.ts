@@ -1,11 +1,10 @@
 import { must } from '../../domain/collections.js';
 import { commitMessages } from '../../domain/commit-messages.js';
-import { usesPaths } from '../../domain/placeholders.js';
 import { Problem, reasonOf, type Reason } from '../../domain/problem.js';
 import { reasons } from '../../domain/reasons.js';
 import { unapplied } from '../../domain/records/plan.js';
 import { validationName } from '../../domain/settings/schema.js';
-import { validationsFor } from '../../domain/validations.js';
+import { judgesPaths, validationsFor } from '../../domain/validations.js';
 import type { LandingResult } from '../../domain/work.js';
 import type { Workshop } from '../workshop.js';
 import { findTarget, unappliedStack } from './apply.js';
@@ -41,7 +40,7 @@ async function applyPiece(shop: Workshop, signal: AbortSignal): Promise<Reason |
     return reasons.pieceUnapproved(record.id);
   const green = validationsFor
     .merge(shop.settings)
-    .filter((one) => !usesPaths(one.run) && record.greenSince.has(validationName(one)));
+    .filter((one) => !judgesPaths(one) && record.greenSince.has(validationName(one)));
   const { ref, from } = await findTarget(shop);
   const base = from ?? must(record.origin).base;
   const strays = record.applied.strays || base !== must(record.origin).base;

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 
 import type { Prompt } from '../../domain/agent/conversation.js';
 import { groupBy } from '../../domain/collections.js';
+import { checkFunctions } from '../../domain/functions.js';
 import { enforced, isAbout, judgeOf } from '../../domain/prevention/invariants.js';
 import { Problem } from '../../domain/problem.js';
 import { commandsAmong, modelsAmong } from '../../domain/settings/workers.js';
@@ -36,6 +37,7 @@ export const preflight: Task<'preflight'> = async (shop, signal, { base, withWor
 async function checkCommands(shop: Workbench, base: string, signal: AbortSignal): Promise<void> {
   const { services, settings } = shop;
   const { before, fixup, after } = settings.steps;
+  checkFunctions(services.functions, withAllWorkers(settings, shop.record.tree));
   const hasBefore = before !== undefined;
   await shop.inWorkspace(base, { signal }, async (workspace) => {
     const place = shop.placeIn(workspace);
@@ -58,6 +60,7 @@ async function checkCommands(shop: Workbench, base: string, signal: AbortSignal)
 async function checkWorkers(shop: Workbench, base: string, signal: AbortSignal): Promise<void> {
   const { services, kit } = shop;
   const settings = withAllWorkers(shop.settings, shop.record.tree);
+  await services.ownTools();
   await checkModels(shop, modelsAmong(settings.workers), signal);
   if (modelsAmong(settings.workers).length > 0) await kit.mcpTools();
   for (const worker of settings.workers) {

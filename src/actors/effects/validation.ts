@@ -1,15 +1,17 @@
 import type { Hearing, Objection, TaskOutput } from '../../domain/cluster/tasks.js';
+import { must } from '../../domain/collections.js';
 import type { PlanFact } from '../../domain/facts.js';
 import { excerptOf } from '../../domain/output.js';
 import { fillingsOf } from '../../domain/placeholders.js';
 import { validationName, type Validation } from '../../domain/settings/schema.js';
 import { isExpectedToFail } from '../../domain/validations.js';
 import type { Failure } from '../../domain/work.js';
-import type { CommandJob, CommandRun } from '../../services/shell/shell.js';
+import type { CommandRun } from '../../services/shell/shell.js';
 import { SetupFailed, type Workspace } from '../../services/workspace/workspace.js';
 import type { Workbench } from '../workbench.js';
 import type { Task, Workshop } from '../workshop.js';
 import { pathsFor } from './command-paths.js';
+import { runFunction, type FunctionCall } from './function-run.js';
 
 export type Findings = TaskOutput<'validation'>;
 
@@ -29,10 +31,9 @@ export async function validate(
   for (const [at, hearing] of hearings.entries()) {
     const { stage, changes, about, tolerated } = hearing;
     for (const validation of hearing.validations.toSorted((a, b) => +b.required - +a.required)) {
-      const paths = await pathsFor(validation.run, workspace, changes);
-      if (fillingsOf(validation.run, paths).length === 0) continue;
-      const job = { place: shop.placeIn(workspace, about), paths, signal };
-      const run = await runWithRetries(shop, validation, job, { stage, record });
+      const runOnce = await runnerOf(shop, validation, { workspace, changes, about, signal });
+      if (!runOnce) continue;
+      const run = await runWithRetries(shop, validation, runOnce, { stage, record, signal });
       if (isExpectedToFail(validation) && tolerated?.includes(validationName(validation))) {
         if (run.exitCode === 0) green.push(validationName(validation));
       } else if (run.exitCode !== 0 && validation.required) {
@@ -92,27 +93,45 @@ export function endOf({ exitCode }: CommandRun, timeoutSeconds: number): string 
 
 function objectionOf(shop: Workbench, validation: Validation, run: CommandRun): Objection {
   const name = validationName(validation);
-  const message = `\`${name}\` ${endOf(run, validation.timeout_seconds)}`;
+  const hasNoCode = validation.run === undefined && run.exitCode !== null;
+  const message = `\`${name}\` ${hasNoCode ? 'failed' : endOf(run, validation.timeout_seconds)}`;
   return { name, output: run.output, failure: failureOf(shop, 'validation', message, run) };
+}
+
+/** Null for one that has no path to judge. */
+async function runnerOf(
+  shop: Workbench,
+  validation: Validation,
+  call: FunctionCall,
+): Promise<(() => Promise<CommandRun>) | null> {
+  const { run: command, timeout_seconds: timeoutSeconds } = validation;
+  const { workspace, changes, about, signal } = call;
+  if (command === undefined)
+    return () =>
+      runFunction(shop, 'validations', must(validation.function), { ...call, timeoutSeconds });
+  const paths = await pathsFor(command, workspace, changes);
+  if (fillingsOf(command, paths).length === 0) return null;
+  const job = { place: shop.placeIn(workspace, about), paths, signal, timeoutSeconds };
+  return () => shop.run(command, job);
 }
 
 async function runWithRetries(
   shop: Workbench,
   validation: Validation,
-  job: CommandJob,
-  { stage, record }: Pick<Hearing, 'stage'> & Pick<Sitting, 'record'>,
+  runOnce: () => Promise<CommandRun>,
+  { stage, record, signal }: Pick<Hearing, 'stage'> & Omit<Sitting, 'workspace'>,
 ): Promise<CommandRun> {
   const name = validationName(validation);
-  const { required, timeout_seconds: timeoutSeconds } = validation;
+  const { required } = validation;
   for (let retry = 0; ; retry++) {
-    const run = await shop.run(validation.run, { ...job, timeoutSeconds });
+    const run = await runOnce();
     const { exitCode: exit_code, durationMs: duration_ms } = run;
     // Thousands of passes say nothing that is worth storing.
     const isRoutine = (stage === 'leaf' || stage === 'goal') && exit_code === 0;
     const log = isRoutine ? null : shop.writer.keepLog(run.output);
     const data = { name, stage, required, retry, exit_code, duration_ms, log };
     record({ type: 'VALIDATION_RAN', data });
-    job.signal.throwIfAborted();
+    signal.throwIfAborted();
     if (exit_code === 0 || retry === validation.retries) return run;
   }
 }

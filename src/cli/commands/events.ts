@@ -2,7 +2,7 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 
 import { messageOf } from '../../domain/problem.js';
 import { MAX_TIMEOUT_SECONDS } from '../../domain/settings/fields.js';
-import { define, group } from '../define.js';
+import { defineAnywhere, group } from '../define.js';
 import { wholeNumber } from '../options.js';
 
 export function addEventCommands(program: Command): void {
@@ -14,7 +14,7 @@ export function addEventCommands(program: Command): void {
   );
   const plan = new Option('--plan <id>', 'the plan').makeOptionMandatory();
 
-  define<[], { plan: string; type?: string[]; since?: number; timeout?: number }>(events, {
+  defineAnywhere<[], { plan: string; type?: string[]; since?: number; timeout?: number }>(events, {
     usage: 'subscribe',
     description: 'Print events as JSON lines: the past, then live, until the plan is TERMINATED',
     example: 'agents events subscribe --plan 3f2a --type SUBPLAN_FAILED,APPLY_COMPLETE',
@@ -38,7 +38,7 @@ export function addEventCommands(program: Command): void {
     },
   });
 
-  define<[], { plan: string; type: string; data?: { value: unknown } }>(events, {
+  defineAnywhere<[], { plan: string; type: string; data?: { value: unknown } }>(events, {
     usage: 'publish',
     description: 'Add an event of your own to a plan',
     example: `agents events publish --plan 3f2a --type REVIEWED --data '{"ok": true}'`,

@@ -1,13 +1,11 @@
 import { Option, type Command } from 'commander';
 
-import { exitCodes } from '../../domain/problem.js';
 import { count } from '../../domain/wording.js';
 import type { NodeEvent } from '../../index.js';
 import { define } from '../define.js';
 import { wholeNumber } from '../options.js';
 import { printNotice } from '../output.js';
-
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+import { untilStopped } from '../stopping.js';
 
 export function addNodeCommand(program: Command): void {
   define<[], { slots?: number }>(program, {
@@ -20,29 +18,17 @@ export function addNodeCommand(program: Command): void {
       ),
     ],
     async run({ runtime, output, flags: { slots } }) {
-      const [drain, halt] = [new AbortController(), new AbortController()];
-      const onSignal = (): void => {
-        if (halt.signal.aborted) process.exit(exitCodes.interrupted);
-        const isFirst = !drain.signal.aborted;
-        printNotice(
-          isFirst
-            ? 'Draining: it finishes its jobs and takes no more. A second signal hands them back.'
-            : 'Handing its jobs back.',
-        );
-        (isFirst ? drain : halt).abort();
+      const notices = {
+        drain: 'Draining: it finishes its jobs and takes no more. A second signal hands them back.',
+        halt: 'Handing its jobs back.',
       };
-      for (const name of SIGNALS) process.on(name, onSignal);
-      try {
+      await untilStopped(notices, async ({ drain, halt }) => {
         const observer = (event: NodeEvent): void => printNotice(lineFor(event));
-        const controls = { signal: drain.signal, halt: halt.signal, observer };
-        const result = await runtime.nodes.run({ slots, ...controls });
         output.result(
-          result,
+          await runtime.nodes.run({ slots, signal: drain, halt, observer }),
           ({ name, jobs }) => `Node ${name} has left, after ${count(jobs, 'job')}.`,
         );
-      } finally {
-        for (const name of SIGNALS) process.off(name, onSignal);
-      }
+      });
     },
   });
 }

@@ -1,12 +1,12 @@
 import { Option, type Command } from 'commander';
 
 import type { ApproveOptions } from '../../index.js';
-import { define } from '../define.js';
+import { defineAnywhere } from '../define.js';
 import { reviewText } from '../text/approvals.js';
 import { reportText } from '../text/report.js';
 
 export function addApprovingCommands(plan: Command): void {
-  define<[string, string?]>(plan, {
+  defineAnywhere<[string, string?]>(plan, {
     usage: 'review <id> [approval]',
     description: 'Print the command or the diff that a pending approval is about',
     example: 'agents plan review 3f2a 81c4',
@@ -15,7 +15,7 @@ export function addApprovingCommands(plan: Command): void {
     },
   });
 
-  define<[string, string?], ApproveOptions>(plan, {
+  defineAnywhere<[string, string?], ApproveOptions>(plan, {
     usage: 'approve <id> [approval]',
     description: 'Approve what a plan asks. One that is at rest goes on with `plan resume`',
     example: 'agents plan approve 3f2a 81c4',
@@ -28,7 +28,7 @@ export function addApprovingCommands(plan: Command): void {
     },
   });
 
-  define<[string, string], { reason?: string }>(plan, {
+  defineAnywhere<[string, string], { reason?: string }>(plan, {
     usage: 'reject <id> <approval>',
     description: 'Reject what a plan asks',
     example: 'agents plan reject 3f2a 81c4 --reason "That file is still used"',

@@ -2,7 +2,7 @@ import { Option, type Command } from 'commander';
 
 import { count } from '../../domain/wording.js';
 import type { CorrectOptions } from '../../index.js';
-import { define } from '../define.js';
+import { defineAnywhere } from '../define.js';
 import { hostPlan } from '../hosting.js';
 import { options, optionsOf, type HostFlags, type PlanFlags } from '../options.js';
 import { decisionsText, explanationText, previewText } from '../text/decisions.js';
@@ -21,38 +21,37 @@ export function addCorrectingCommands(plan: Command): void {
   addExplainingCommands(plan);
   const { scope, work, profile, noApply, detach } = options;
 
-  define<[string, string], Flags & Pick<CorrectOptions, 'mode' | 'guidance'> & { dryRun?: true }>(
-    plan,
-    {
-      usage: 'correct <id> <target>',
-      description:
-        'Redo or fix what stands under a decision, a subplan or a file, and keep the rest. Workers are for that part alone',
-      example: 'agents plan correct 3f2a lib/parser --guidance "Keep the public names"',
-      options: [
-        new Option('--mode <mode>', 'revert does the work again; append adds a fix on top')
-          .choices(['revert', 'append'])
-          .default('revert'),
-        new Option('--guidance <text>', 'what to do differently'),
-        new Option('--dry-run', 'list what would be redone and what kept; change nothing'),
-        ...[...scope, ...work, profile, noApply, detach],
-      ],
-      async run(call) {
-        const {
-          runtime: { plans },
-          output,
-          args: [id, target],
-          flags,
-        } = call;
-        const wish = { ...optionsOf(flags), mode: flags.mode, guidance: flags.guidance };
-        if (flags.dryRun)
-          output.result(await plans.previewCorrection(id, target, wish), previewText);
-        else
-          await hostPlan(call, (watch) => plans.correct(id, target, { ...wish, ...watch, onWait }));
-      },
+  defineAnywhere<
+    [string, string],
+    Flags & Pick<CorrectOptions, 'mode' | 'guidance'> & { dryRun?: true }
+  >(plan, {
+    usage: 'correct <id> <target>',
+    description:
+      'Redo or fix what stands under a decision, a subplan or a file, and keep the rest. Workers are for that part alone',
+    example: 'agents plan correct 3f2a lib/parser --guidance "Keep the public names"',
+    options: [
+      new Option('--mode <mode>', 'revert does the work again; append adds a fix on top')
+        .choices(['revert', 'append'])
+        .default('revert'),
+      new Option('--guidance <text>', 'what to do differently'),
+      new Option('--dry-run', 'list what would be redone and what kept; change nothing'),
+      ...[...scope, ...work, profile, noApply, detach],
+    ],
+    async run(call) {
+      const {
+        runtime: { plans },
+        output,
+        args: [id, target],
+        flags,
+      } = call;
+      const wish = { ...optionsOf(flags), mode: flags.mode, guidance: flags.guidance };
+      if (flags.dryRun) output.result(await plans.previewCorrection(id, target, wish), previewText);
+      else
+        await hostPlan(call, (watch) => plans.correct(id, target, { ...wish, ...watch, onWait }));
     },
-  );
+  });
 
-  define<[string, string]>(plan, {
+  defineAnywhere<[string, string]>(plan, {
     usage: 'take <id> <leaf>',
     description: 'Take a leaf over, and print the folder in which to fix it by hand',
     example: 'agents plan take 3f2a lib/index.js',
@@ -69,7 +68,7 @@ export function addCorrectingCommands(plan: Command): void {
     },
   });
 
-  define<[string, string], Flags>(plan, {
+  defineAnywhere<[string, string], Flags>(plan, {
     usage: 'hand-back <id> <leaf>',
     description: 'Have your work on a leaf validated like any other change, and go on',
     example: 'agents plan hand-back 3f2a lib/index.js',
@@ -88,7 +87,7 @@ export function addCorrectingCommands(plan: Command): void {
 }
 
 function addExplainingCommands(plan: Command): void {
-  define<[string]>(plan, {
+  defineAnywhere<[string]>(plan, {
     usage: 'decisions <id>',
     description: "Show the tree of a plan's decisions",
     example: 'agents plan decisions 3f2a',
@@ -97,7 +96,7 @@ function addExplainingCommands(plan: Command): void {
     },
   });
 
-  define<[string, string]>(plan, {
+  defineAnywhere<[string, string]>(plan, {
     usage: 'explain <id> <target>',
     description: 'Say why a decision, a subplan or a file is as it is',
     example: 'agents plan explain 3f2a lib/index.js',
@@ -106,7 +105,7 @@ function addExplainingCommands(plan: Command): void {
     },
   });
 
-  define<[string]>(plan, {
+  defineAnywhere<[string]>(plan, {
     usage: 'findings <id>',
     description: 'List what the four layers of error prevention have found',
     example: 'agents plan findings 3f2a',
@@ -115,7 +114,7 @@ function addExplainingCommands(plan: Command): void {
     },
   });
 
-  define<[string, string], { reason?: string }>(plan, {
+  defineAnywhere<[string, string], { reason?: string }>(plan, {
     usage: 'dismiss <id> <finding>',
     description: 'Mark a finding as a false positive',
     example: 'agents plan dismiss 3f2a finding-2 --reason "That line is a comment"',

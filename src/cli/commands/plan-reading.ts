@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Option, type Command } from 'commander';
 
 import type { TreeNode } from '../../index.js';
-import { define } from '../define.js';
+import { defineAnywhere } from '../define.js';
 import { liveLines } from '../live-lines.js';
 import type { Output } from '../output.js';
 import { logText } from '../text/events.js';
@@ -12,7 +12,7 @@ import { treeText } from '../text/tree.js';
 const REDRAW_MS = 250;
 
 export function addReadingCommands(plan: Command): void {
-  define<[string], { watch?: true }>(plan, {
+  defineAnywhere<[string], { watch?: true }>(plan, {
     usage: 'tree <id>',
     description: "Show a plan's subplans and their states",
     example: 'agents plan tree 3f2a --watch',
@@ -23,7 +23,7 @@ export function addReadingCommands(plan: Command): void {
     },
   });
 
-  define<[string, string?]>(plan, {
+  defineAnywhere<[string, string?]>(plan, {
     usage: 'diff <id> [subplan]',
     description:
       'Print what is merged so far, or the change of one subplan, file or decision, as a patch',
@@ -35,7 +35,7 @@ export function addReadingCommands(plan: Command): void {
     },
   });
 
-  define<[string, string?]>(plan, {
+  defineAnywhere<[string, string?]>(plan, {
     usage: 'logs <id> [subplan]',
     description:
       'Print what happened to a plan, a subplan or a file, with the output of its commands',

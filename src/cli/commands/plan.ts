@@ -2,7 +2,7 @@ import { Option, type Command } from 'commander';
 
 import { count } from '../../domain/wording.js';
 import type { PlanView, Watch } from '../../index.js';
-import { define, group } from '../define.js';
+import { defineAnywhere, group } from '../define.js';
 import { hostPlan, watching } from '../hosting.js';
 import { options, optionsOf, planOptions, type HostFlags, type PlanFlags } from '../options.js';
 import { reportText } from '../text/report.js';
@@ -25,7 +25,7 @@ export function addPlanCommands(program: Command): void {
 }
 
 function addCreatingCommands(plan: Command): void {
-  define<[string], PlanFlags>(plan, {
+  defineAnywhere<[string], PlanFlags>(plan, {
     usage: 'create <goal>',
     description: 'Store a plan and print its id. Nothing runs yet',
     example: 'agents plan create "Modernize the syntax" --action modernize',
@@ -35,7 +35,7 @@ function addCreatingCommands(plan: Command): void {
     },
   });
 
-  define<[string], { resource: string }>(plan, {
+  defineAnywhere<[string], { resource: string }>(plan, {
     usage: 'link <id>',
     description: 'Choose the repository of a plan that has not started',
     example: 'agents plan link 3f2a --resource api',
@@ -48,7 +48,7 @@ function addCreatingCommands(plan: Command): void {
 
 function addHostingCommands(plan: Command): void {
   const { work, scope, noApply, detach } = options;
-  define<[string]>(plan, {
+  defineAnywhere<[string]>(plan, {
     usage: 'start <id>',
     description: 'Build the tree, then wait',
     example: 'agents plan start 3f2a',
@@ -60,7 +60,7 @@ function addHostingCommands(plan: Command): void {
     { usage = `${name} <id>`, ...text }: { usage?: string; description: string; example: string },
     accepted: Option[],
   ): void =>
-    define<[string, string[]?], Flags>(plan, {
+    defineAnywhere<[string, string[]?], Flags>(plan, {
       ...text,
       usage,
       options: [...accepted, options.profile],
@@ -100,7 +100,7 @@ function addHostingCommands(plan: Command): void {
     [...work, noApply, detach],
   );
 
-  define<[string], Flags>(plan, {
+  defineAnywhere<[string], Flags>(plan, {
     usage: 'apply <id>',
     description:
       'Lift --no-apply and go on through Apply, or with --ready, apply only what is merged',
@@ -134,7 +134,7 @@ function addStoppingCommands(plan: Command): void {
     undo: 'Take an applied plan back, with a new commit',
   };
   for (const name of ['suspend', 'cancel', 'undo'] as const) {
-    define<[string]>(plan, {
+    defineAnywhere<[string]>(plan, {
       usage: `${name} <id>`,
       description: descriptions[name],
       example: `agents plan ${name} 3f2a`,
@@ -144,7 +144,7 @@ function addStoppingCommands(plan: Command): void {
     });
   }
 
-  define<[], { all?: true }>(plan, {
+  defineAnywhere<[], { all?: true }>(plan, {
     usage: 'prune',
     description:
       'Delete the refs and the command output of all plans that have ended, in every repository of this machine',

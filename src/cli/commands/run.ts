@@ -2,14 +2,14 @@ import { Option, type Command } from 'commander';
 
 import { spendText } from '../../domain/agent/money.js';
 import type { Preview } from '../../index.js';
-import { define } from '../define.js';
+import { defineAnywhere } from '../define.js';
 import { hostPlan } from '../hosting.js';
 import { options, optionsOf, planOptions, type HostFlags, type PlanFlags } from '../options.js';
 import { oneLine } from '../text/paint.js';
 import { treeText } from '../text/tree.js';
 
 export function addRunCommand(program: Command): void {
-  define<[string], PlanFlags & HostFlags & { dryRun?: true }>(program, {
+  defineAnywhere<[string], PlanFlags & HostFlags & { dryRun?: true }>(program, {
     usage: 'run <goal>',
     description: 'Create a plan and execute it',
     example: `agents run "Format the code" --files 'src/**' --command 'npx prettier --write {file}' --validate 'npm test'`,

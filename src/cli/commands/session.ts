@@ -2,7 +2,7 @@ import { Option, type Command } from 'commander';
 
 import { exitCodeOf } from '../../domain/views/report.js';
 import type { SessionRecord, SessionView } from '../../index.js';
-import { define, group } from '../define.js';
+import { defineAnywhere, group } from '../define.js';
 import { watching } from '../hosting.js';
 import { options } from '../options.js';
 import type { Paint } from '../text/paint.js';
@@ -17,7 +17,7 @@ export function addSessionCommands(program: Command): void {
     'agents session start',
   );
 
-  define<[], { profile?: string }>(session, {
+  defineAnywhere<[], { profile?: string }>(session, {
     usage: 'start',
     description: 'Start a session and print its id. New plans in this repository join it',
     example: 'agents session start',
@@ -27,7 +27,7 @@ export function addSessionCommands(program: Command): void {
     },
   });
 
-  define<[], { all?: true }>(session, {
+  defineAnywhere<[], { all?: true }>(session, {
     usage: 'list',
     description: 'List the open sessions, newest first',
     example: 'agents session list --all',
@@ -43,7 +43,7 @@ export function addSessionCommands(program: Command): void {
     stop: 'End a session, and cancel its unfinished plans',
   };
   for (const name of ['show', 'suspend', 'stop'] as const) {
-    define<[string?]>(session, {
+    defineAnywhere<[string?]>(session, {
       usage: `${name} [id]`,
       description: descriptions[name],
       example: `agents session ${name} 9c1b`,
@@ -53,7 +53,7 @@ export function addSessionCommands(program: Command): void {
     });
   }
 
-  define<[string?], { detach?: true }>(session, {
+  defineAnywhere<[string?], { detach?: true }>(session, {
     usage: 'resume [id]',
     description: 'Go on with a session, and with the plans that its suspension stopped',
     example: 'agents session resume 9c1b --detach',

@@ -1,14 +1,10 @@
 import { tokensOf } from '../../domain/agent/money.js';
+import { factOf } from '../../domain/events.js';
 import type { PlanFact } from '../../domain/facts.js';
 import { count, dollars, listSome, shortCommit } from '../../domain/wording.js';
-import type { LogEntry, PlanEvent } from '../../index.js';
+import type { LogEntry } from '../../index.js';
 import { choiceText } from './decisions.js';
 import { indent, oneLine, printable, type Paint } from './paint.js';
-
-/** A built-in event has its fact's type and data. */
-export function factOf(event: PlanEvent): PlanFact {
-  return event as unknown as PlanFact;
-}
 
 export function logText(entry: LogEntry, paint: Paint): string {
   const { time, type, title, output } = entry;

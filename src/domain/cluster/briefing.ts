@@ -6,7 +6,7 @@ import { gradedSchema } from '../prevention/findings.js';
 import type { PlanExcerpt } from '../records/excerpt.js';
 import type { PlanRecord } from '../records/plan.js';
 import { planConfigSchema } from '../settings/plan-config.js';
-import { workerName, workerSchema } from '../settings/workers.js';
+import { isAgent, workerName, workerSchema, type WorkerSettings } from '../settings/workers.js';
 import { changeSchema, type Leaf } from '../work.js';
 import { provisionsSchema } from './parcels.js';
 
@@ -49,11 +49,11 @@ export const NO_BACKGROUND: Background = {
 /** Only an agent is shown what became of other leaves. */
 export function backgroundOf(
   { origin, tree, findings, agents }: PlanRecord,
-  attempt: { leaf: Leaf; worker: { kind: string } } | null,
+  attempt: { leaf: Leaf; worker: WorkerSettings } | null,
 ): Background {
   if (!attempt) return { ...NO_BACKGROUND, origin };
   const { leaf, worker } = attempt;
-  const needs = (worker.kind === 'command' ? [] : leaf.needs).flatMap((id) => {
+  const needs = (isAgent(worker) ? leaf.needs : []).flatMap((id) => {
     const { change } = tree.record(id);
     return change ? { id, title: tree.leaf(id).title, change } : [];
   });

@@ -1,5 +1,4 @@
 import type { Decision } from '../decisions/decision.js';
-import { newId } from '../ids.js';
 import { Problem } from '../problem.js';
 import type { PlanRecord } from '../records/plan.js';
 import { strategistOf, treeKeysIn } from '../settings/plan-config.js';
@@ -11,6 +10,8 @@ import type { Correction } from './correction.js';
 const MAX_GUIDANCE_CHARS = 16_000;
 
 export interface Wish {
+  /** The one that the correction gets. */
+  id: string;
   mode: 'revert' | 'append';
   guidance: string | null;
   workers: WorkerSettings[] | null;
@@ -22,11 +23,11 @@ const refusal = (message: string, hint: string): Problem => new Problem('bad_inp
 
 /** The correction that a user means by this wish about this decision. */
 export function correctionOf(record: PlanRecord, decision: Decision, wish: Wish): Correction {
-  const { mode, guidance, workers, settings } = wish;
+  const { id, mode, guidance, workers, settings } = wish;
   checkWish(wish);
   checkCorrectable(record, decision);
   const { subplan_id: subplan } = decision;
-  const asked = { id: newId(), by: 'user' as const, decision: decision.id, subplan, guidance };
+  const asked = { id, by: 'user' as const, decision: decision.id, subplan, guidance };
   const [treeKey] = treeKeysIn(settings);
   const isForStrategist =
     decision.by === 'strategist' &&

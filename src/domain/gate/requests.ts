@@ -103,7 +103,7 @@ export const requests = {
     const commands = [
       commandsAmong([worker]),
       goal,
-      validationsFor.attempt(settings).map(({ run }) => run),
+      validationsFor.attempt(settings).flatMap(({ run }) => run ?? []),
     ].flat();
     return {
       leaf,

@@ -53,6 +53,8 @@ export const answerSchema = z.object({
   reason: z.string().nullable(),
   /** Also approves all of the same kind, now and later. */
   alike: z.boolean(),
+  /** Tells a repeat of it, which must not reach the approval that is pending by then. */
+  id: z.string().optional(),
 });
 export type Answer = z.infer<typeof answerSchema>;
 

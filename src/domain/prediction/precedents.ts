@@ -1,3 +1,4 @@
+import { userOf } from '../access/caller.js';
 import { must } from '../collections.js';
 import type { PlanRecord } from '../records/plan.js';
 import { commandsAmong } from '../settings/workers.js';
@@ -8,7 +9,7 @@ import type { Experience } from './outlook.js';
 /** Two goals are alike if they share this much of their words. */
 const LEAST_OVERLAP = 0.5;
 
-/** An earlier plan on the same project. */
+/** An earlier plan of the same user on the same project. */
 export interface Precedent extends Experience {
   report: PlanSummary;
   /** How much it still counts, from 1 down. */
@@ -36,6 +37,7 @@ export function precedentsOf(
   const isOwnProject = ({ experience, repository: root }: PlanSummary): boolean =>
     root === repository || (lessons.tree !== null && experience?.tree === lessons.tree);
   return reports
+    .filter((report) => userOf(report) === userOf(record))
     .filter((report) => report.experience && !own.includes(report.id) && isOwnProject(report))
     .map((report) => {
       const experience = must(report.experience);

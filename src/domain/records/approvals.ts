@@ -1,6 +1,7 @@
 import type { PlanFact } from '../facts.js';
 import type { Answer, Approval } from '../gate/verdicts.js';
 import { leavesReset } from './resets.js';
+import type { PlanStatus } from './status.js';
 
 /** What a plan has asked of people, and what they said. */
 export interface Approvals {
@@ -16,6 +17,9 @@ export interface Approvals {
   decisions: number;
   /** How many had been taken when a person last approved anything. */
   reviewedAt: number;
+  answerIds: Set<string>;
+  /** An answer has come since the plan was last suspended. */
+  hasNews: boolean;
 }
 
 export function newApprovals(): Approvals {
@@ -27,6 +31,8 @@ export function newApprovals(): Approvals {
     doubted: new Set(),
     decisions: 0,
     reviewedAt: 0,
+    answerIds: new Set(),
+    hasNews: false,
   };
 }
 
@@ -36,6 +42,18 @@ export function settledBy({ pending }: Approvals, { approvals, alike }: Answer):
   const named = [...pending.values()].filter(({ id }) => ids.has(id));
   const kinds = new Set(named.map(({ kind }) => kind));
   return alike ? [...pending.values()].filter(({ kind }) => kinds.has(kind)) : named;
+}
+
+/** Whether a plan at rest waited for an answer, and has one to go on with. */
+export function isAnswered({
+  status,
+  approvals,
+}: {
+  status: PlanStatus;
+  approvals: Approvals;
+}): boolean {
+  const hasAnswer = approvals.hasNews || approvals.pending.size === 0;
+  return status.reason?.code === 'awaiting_approval' && hasAnswer;
 }
 
 /** A checkpoint holds back every leaf that has not started. */
@@ -60,13 +78,18 @@ export function foldApprovals(approvals: Approvals, fact: PlanFact): void {
         if (data.alike) approvals.kinds.add(approval.kind);
       }
       if (data.approved) approvals.reviewedAt = approvals.decisions;
+      if (data.id) approvals.answerIds.add(data.id);
+      approvals.hasNews = true;
+      break;
+    case 'PLAN_SUSPENDED':
+      approvals.hasNews = false;
       break;
     case 'BUDGET_RESERVED':
       if (data.approval) approvals.approved.delete(data.approval);
       break;
     // The answers were about another tree.
     case 'STRATEGIZE_STARTED':
-      Object.assign(approvals, newApprovals());
+      Object.assign(approvals, newApprovals(), { answerIds: approvals.answerIds });
       break;
     case 'DECISION_TAKEN':
       approvals.decisions += 1;

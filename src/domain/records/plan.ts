@@ -29,9 +29,11 @@ export interface PlanRecord {
   sessionId: string;
   repository: string | null;
   seat: string | undefined;
+  owner: string | undefined;
   follows: FactOf<'PLAN_CREATED'>['data']['follows'];
   followUpId: string | null;
   createdMs: number;
+  stateChangedMs: number;
   /** When a host was last known to be at work. */
   hostedMs: number;
   seq: number;
@@ -89,9 +91,11 @@ export function newPlanRecord(id: string, { seq, timeMs, fact }: Entry<PlanFact>
     sessionId: data.session_id,
     repository: data.repository,
     seat: data.seat,
+    owner: data.owner,
     follows: data.follows,
     followUpId: null,
     createdMs: timeMs,
+    stateChangedMs: timeMs,
     hostedMs: timeMs,
     seq,
     status: newStatus(data.config),
@@ -164,7 +168,9 @@ export function foldPlan(record: PlanRecord, { seq, timeMs, fact }: Entry<PlanFa
   // These two see the record as it was before the fact.
   foldLessons(record, fact);
   foldCorrections(record, timeMs, fact);
+  const { state } = record.status;
   record.status = foldStatus(record.status, fact);
+  if (record.status.state !== state) record.stateChangedMs = timeMs;
   if (fact.subplan_id) record.tree.update(fact.subplan_id, (leaf) => foldLeaf(leaf, fact));
   foldLeaves(record, fact);
   foldHead(record, fact);

@@ -10,6 +10,9 @@ export interface SessionRecord {
   /** On a cluster, tells the machine and the home where it was started. */
   seat?: string;
   implicit: boolean;
+  /** The user who made it through a server. */
+  owner?: string;
+  kept_until?: string;
   created_at: string;
 }
 

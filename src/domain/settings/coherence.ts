@@ -4,7 +4,7 @@ import { Problem } from '../problem.js';
 import { matchTrees } from '../scope.js';
 import { commandMatcher } from '../shell/matching.js';
 import { coversTool } from '../tools.js';
-import { commandsOf, validationName, type Settings } from './schema.js';
+import { commandsOf, validationCode, validationName, type Settings } from './schema.js';
 
 /** Refuses settings that are each valid, and make no sense together. */
 export function checkCoherent(settings: Settings): void {
@@ -18,7 +18,7 @@ export function checkCoherent(settings: Settings): void {
     );
   }
   for (const [name, namesakes] of groupBy(validations, validationName)) {
-    if (new Set(namesakes.map(({ run }) => run)).size === 1) continue;
+    if (new Set(namesakes.map(validationCode)).size === 1) continue;
     const message = `Two validations with different commands are named "${name}".`;
     throw new Problem('bad_input', message, 'Give each a name of its own.');
   }

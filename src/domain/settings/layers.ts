@@ -5,7 +5,7 @@ import { Problem } from '../problem.js';
 import { reconcile } from './invariants.js';
 import { isNamed, isTable, keysOf, nearestKey, valueAt } from './keys.js';
 import { settingsSchema, type Layer, type Settings } from './schema.js';
-import { workerSchema } from './workers.js';
+import { isAgent, workerSchema } from './workers.js';
 
 export interface Level {
   /** Where the layer came from: `user`, `project`, `action` or `plan`. */
@@ -95,7 +95,7 @@ export function resolveSettings(levels: readonly Level[]): Settings {
   if (workers.length === 0 && automation.default_model !== undefined)
     workers.push(workerSchema.parse({ model: automation.default_model }));
   // A model does better once it can read what became of the files that its own import.
-  const isOrdered = workers[0] !== undefined && workers[0].kind !== 'command';
+  const isOrdered = workers[0] !== undefined && isAgent(workers[0]);
   if (isOrdered && valueAt(stated, 'scope.order') === undefined) scope.order = 'dependencies';
   return settings;
 }

@@ -10,6 +10,10 @@ const agentSchema = z.strictObject({
     .array(text.regex(/^~\//, 'must start with ~/'))
     .optional()
     .describe('Files in your home that it gets a copy of.'),
+  workspace_tools: z
+    .boolean()
+    .optional()
+    .describe('With false, it is not offered the tools of its workspace over MCP.'),
 });
 export type OutsideAgentSettings = z.infer<typeof agentSchema>;
 

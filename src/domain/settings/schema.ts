@@ -11,28 +11,41 @@ import { outsideAgentsSchema } from './outside-agents.js';
 import { sandboxSchema } from './sandbox.js';
 import { commandsAmong, workerSchema } from './workers.js';
 
-export const validationSchema = z.strictObject({
-  name: text.optional().describe('What reports call it. Without one, the command itself.'),
-  run: text.describe('The shell command. It passes when it exits 0.'),
-  when: z
-    .enum(['leaf', 'group', 'merge', 'final'])
-    .default('merge')
-    .describe('What it judges: a change, a group’s changes, a batch, or the whole result.'),
-  baseline: z
-    .enum(['pass', 'fail', 'skip'])
-    .default('pass')
-    .describe('Before the work it must pass, is expected to fail, or is not run.'),
-  batch: z
-    .boolean()
-    .default(true)
-    .describe('A `leaf` validation with `{files}` or `{outputs}` judges many leaves in one run.'),
-  required: z.boolean().default(true).describe('When false, a failure is reported only.'),
-  retries: z.int().min(0).max(10).default(0).describe('Extra runs after a failure.'),
-  timeout_seconds: seconds.default(3600).describe('A run that takes longer has failed.'),
-});
+export const validationSchema = z
+  .strictObject({
+    name: text
+      .optional()
+      .describe('What reports call it. Without one, the command or the function.'),
+    run: text.optional().describe('The shell command. It passes when it exits 0.'),
+    function: text
+      .optional()
+      .describe('In place of that, a function of the program that runs the plan.'),
+    when: z
+      .enum(['leaf', 'group', 'merge', 'final'])
+      .default('merge')
+      .describe('What it judges: a change, a group’s changes, a batch, or the whole result.'),
+    baseline: z
+      .enum(['pass', 'fail', 'skip'])
+      .default('pass')
+      .describe('Before the work it must pass, is expected to fail, or is not run.'),
+    batch: z
+      .boolean()
+      .default(true)
+      .describe('A `leaf` validation with `{files}` or `{outputs}` judges many leaves in one run.'),
+    required: z.boolean().default(true).describe('When false, a failure is reported only.'),
+    retries: z.int().min(0).max(10).default(0).describe('Extra runs after a failure.'),
+    timeout_seconds: seconds.default(3600).describe('A run that takes longer has failed.'),
+  })
+  .refine((one) => (one.run === undefined) !== (one.function === undefined), {
+    path: ['run'],
+    error: 'a validation needs either this or `function`',
+  });
 export type Validation = z.infer<typeof validationSchema>;
 
-export const validationName = (validation: Validation): string => validation.name ?? validation.run;
+/** Its command, or what stands for its function. */
+export const validationCode = (one: Validation): string => one.run ?? `function ${one.function}`;
+
+export const validationName = (one: Validation): string => one.name ?? validationCode(one);
 
 export const operationSchema = z.enum(['create', 'modify', 'delete']);
 export type Operation = z.infer<typeof operationSchema>;
@@ -199,10 +212,13 @@ export function commandsOf({
   return [
     ...once.flatMap((run) => run ?? []),
     ...commandsAmong(workers),
-    ...validations.map(({ run }) => run),
+    ...validations.flatMap(({ run }) => run ?? []),
     ...invariants.flatMap(({ check }) => check ?? []),
   ];
 }
+
+/** Settings in the shape of `config.toml`, for the compiler to check: `{ … } satisfies PlanSettings`. */
+export type PlanSettings = z.input<typeof settingsSchema>;
 
 /** Settings as one level states them: only the keys that it sets. */
 export type Layer = Record<string, unknown>;

@@ -18,20 +18,25 @@ export interface AgentWorker {
   agent: string;
   attempts: number;
 }
-export type WorkerSettings = CommandWorker | ModelWorker | AgentWorker;
+export interface FunctionWorker {
+  kind: 'function';
+  function: string;
+}
+export type WorkerSettings = CommandWorker | ModelWorker | AgentWorker | FunctionWorker;
 
 /** The key that says what each kind of worker runs. */
-const KEYS = { command: 'run', model: 'model', agent: 'agent' } as const;
-const kindSchema = z.enum(['command', 'model', 'agent']);
+const KEYS = { command: 'run', model: 'model', agent: 'agent', function: 'function' } as const;
+const kindSchema = z.enum(['command', 'model', 'agent', 'function']);
 
 export const workerSchema = z
   .strictObject({
-    kind: kindSchema.optional().describe('What does the work. The next three keys imply it.'),
+    kind: kindSchema.optional().describe('What does the work. The next four keys imply it.'),
     run: text
       .optional()
       .describe('A shell command. Placeholders such as `{file}` stand for the leaf’s paths.'),
     model: text.optional().describe('A name from `[models]`, or `anthropic/…` or `openai/…`.'),
     agent: text.optional().describe('An outside agent: a preset, or a name from `[agents]`.'),
+    function: text.optional().describe('A function of the program that runs the plan.'),
     attempts: z
       .int()
       .min(1)
@@ -51,14 +56,15 @@ export const workerSchema = z
     if (stray) return refuse(KEYS[stray], `a worker of kind "${kind}" takes none`);
     if (kind === 'model') return { kind, model: name, attempts };
     if (kind === 'agent') return { kind, agent: name, attempts };
-    return worker.attempts === undefined
-      ? { kind, run: name }
-      : refuse('attempts', 'a command learns nothing from a failure, so it runs once');
+    if (worker.attempts !== undefined)
+      return refuse('attempts', `a ${kind} learns nothing from a failure, so it runs once`);
+    return kind === 'command' ? { kind, run: name } : { kind, function: name };
   });
 
 /** What reports call it. */
 export function workerName(worker: WorkerSettings): string {
   if (worker.kind === 'command') return worker.run;
+  if (worker.kind === 'function') return `function ${worker.function}`;
   return worker.kind === 'model' ? `model ${worker.model}` : `agent ${worker.agent}`;
 }
 
@@ -70,7 +76,11 @@ export function modelsAmong(workers: readonly WorkerSettings[]): string[] {
   return workers.flatMap((worker) => (worker.kind === 'model' ? worker.model : []));
 }
 
-/** Whether a model or an outside agent is among them. */
+/** Whether it chooses what to do, as a model and an outside agent do. The others are the user's code. */
+export function isAgent(worker: WorkerSettings): worker is ModelWorker | AgentWorker {
+  return worker.kind === 'model' || worker.kind === 'agent';
+}
+
 export function hasAgents(workers: readonly WorkerSettings[]): boolean {
-  return workers.some(({ kind }) => kind !== 'command');
+  return workers.some(isAgent);
 }

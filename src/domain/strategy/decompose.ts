@@ -81,10 +81,12 @@ export function stepLeaf(step: Step): Leaf {
   return { ...LOOSE_LEAF, id: step, title: `the ${step} step`, step };
 }
 
-/** With no files named and no command that takes any, there is nothing to split by. */
+/** With no files named and no worker that takes any, there is nothing to split by. */
 export function isOneLeaf({ scope, workers }: Settings): boolean {
   const namesFiles = scope.include.length + scope.outputs.length > 0 || scope.select !== undefined;
-  return scope.one_leaf || (!namesFiles && !commandsAmong(workers).some(usesPaths));
+  const takesFiles =
+    commandsAmong(workers).some(usesPaths) || workers.some(({ kind }) => kind === 'function');
+  return scope.one_leaf || (!namesFiles && !takesFiles);
 }
 
 function oneLeaf(files: readonly SourceFile[], { scope }: Settings): Leaf {

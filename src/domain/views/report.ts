@@ -43,7 +43,12 @@ export interface PlanReport extends PreventionReport {
   session_id: string;
   repository: string | null;
   branch: string | null;
+  /** The user who made it through a server. */
+  owner: string | null;
   created_at: string;
+  state_changed_at: string;
+  /** That of the last event which this report covers. */
+  seq: number;
   state: LifecycleState;
   phase: Phase | null;
   outcome: PlanOutcome | null;
@@ -105,11 +110,14 @@ export function reportOf(record: PlanRecord): PlanReport {
     session_id: record.sessionId,
     repository: record.repository,
     branch: record.origin && branchName(targetRef(record)),
+    owner: record.owner ?? null,
     created_at: new Date(record.createdMs).toISOString(),
+    state_changed_at: new Date(record.stateChangedMs).toISOString(),
+    seq: record.seq,
     state: status.state,
     phase: status.phase,
     outcome: status.outcome,
-    reason: isAnswered(record) ? 'It has its answers.' : (status.reason?.message ?? null),
+    reason: hasAllAnswers(record) ? 'It has its answers.' : (status.reason?.message ?? null),
     reason_code: status.reason?.code ?? null,
     next_step: nextStep(record),
     profile: { name: status.config.profile.name, source: status.config.profile.source },
@@ -174,7 +182,7 @@ function firstFailures({ tree }: PlanRecord): FailureReport[] {
   });
 }
 
-function isAnswered({ status, approvals }: PlanRecord): boolean {
+function hasAllAnswers({ status, approvals }: PlanRecord): boolean {
   return status.reason?.code === 'awaiting_approval' && approvals.pending.size === 0;
 }
 
@@ -188,7 +196,7 @@ function nextStep(record: PlanRecord): string | null {
   }
   if (status.reason?.code === 'worker_blocked')
     return `${status.reason.hint}\nFinished work is kept. Then go on: agents plan resume ${id}`;
-  if (isAnswered(record)) return `Go on: agents plan resume ${id}`;
+  if (hasAllAnswers(record)) return `Go on: agents plan resume ${id}`;
   if (record.corrections.taken.size > 0 && status.outcome === null)
     return reasons.takenOver(
       id,
@@ -206,6 +214,14 @@ function nextStep(record: PlanRecord): string | null {
     status.outcome !== null && pieces.length > 0 && `Take it back: agents plan undo ${id}`,
   ];
   return lines.filter(Boolean).join('\n') || null;
+}
+
+/** Whether it goes on without anyone's doing. One whose server has stopped does so with the next. */
+export function isUnderWay({
+  state,
+  reason_code,
+}: Pick<PlanReport, 'state' | 'reason_code'>): boolean {
+  return state === 'ACTIVE' || reason_code === 'drained';
 }
 
 const EXIT_PARTIAL = 3;

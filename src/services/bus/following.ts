@@ -6,13 +6,13 @@ export async function* followJournal(
   journal: Journal,
   planId: string,
   afterSeq: number,
-  pause: () => Promise<boolean>,
+  pause: (seq: number) => Promise<boolean>,
 ): AsyncIterable<Entry<PlanFact>[]> {
   for (let seq = afterSeq, wasEmpty = false; ;) {
     const page = await journal.read('plan', planId, seq);
     if (page.length > 0 || !wasEmpty) yield page;
     seq = page.at(-1)?.seq ?? seq;
     wasEmpty = page.length === 0;
-    if (wasEmpty && !(await pause())) return;
+    if (wasEmpty && !(await pause(seq))) return;
   }
 }

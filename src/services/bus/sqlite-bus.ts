@@ -6,15 +6,20 @@ import type { Journal } from '../journal/journal.js';
 import type { Database } from '../sqlite/database.js';
 import type { Bus } from './bus.js';
 import { followJournal } from './following.js';
+import { SqliteWatch } from './sqlite-watch.js';
 
 /** SQLite tells no other process of a write, so readers look. A look costs microseconds. */
 const POLL_MS = 40;
 
 export class SqliteBus implements Bus {
+  readonly #watch: SqliteWatch;
+
   constructor(
     private readonly database: Database,
     private readonly journal: Journal,
-  ) {}
+  ) {
+    this.#watch = new SqliteWatch(database, POLL_MS);
+  }
 
   async send(planId: string, command: PlanCommand): Promise<void> {
     const sql = 'INSERT INTO commands (plan, command) VALUES (?, ?)';
@@ -28,7 +33,9 @@ export class SqliteBus implements Bus {
   }
 
   follow(planId: string, afterSeq: number, signal: AbortSignal): AsyncIterable<Entry<PlanFact>[]> {
-    return followJournal(this.journal, planId, afterSeq, () => pause(signal));
+    return followJournal(this.journal, planId, afterSeq, (seq) =>
+      this.#watch.past(planId, seq, signal),
+    );
   }
 
   async *#poll(planId: string, signal: AbortSignal): AsyncIterable<PlanCommand> {

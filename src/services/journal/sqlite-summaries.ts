@@ -9,10 +9,11 @@ export class SqliteSummaries implements Summaries {
   constructor(protected readonly database: Database) {}
 
   summaries<Kind extends StreamKind>(kind: Kind, prefix = ''): Promise<Streams[Kind]['summary'][]> {
+    // A range, unlike a match of the prefix, is found in the index.
     const sql = `SELECT summary FROM streams
-      WHERE kind = ? AND substr(id, 1, ?) = ? ORDER BY rowid DESC`;
+      WHERE kind = ? AND id >= ? AND id < ? ORDER BY rowid DESC`;
     return this.database.read((query) =>
-      query<{ summary: string }>(sql, kind, prefix.length, prefix).map(
+      query<{ summary: string }>(sql, kind, prefix, `${prefix}\u{10ffff}`).map(
         ({ summary }) => JSON.parse(summary) as Streams[Kind]['summary'],
       ),
     );

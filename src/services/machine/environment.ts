@@ -14,3 +14,9 @@ export function withoutNats(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const isLogin = /^NATS_(URL|USER|PASSWORD|TOKEN|CREDS|CA|CERT|KEY)$/;
   return Object.fromEntries(Object.entries(env).filter(([name]) => !isLogin.test(name)));
 }
+
+/** Nor is the token of a server, with which a plan could approve itself. */
+export function withoutToken(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const { CLEVERAGENTS_TOKEN: _, ...rest } = env;
+  return rest;
+}

@@ -1,9 +1,9 @@
-import { createRequire } from 'node:module';
 import { setTimeout } from 'node:timers/promises';
 
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { z } from 'zod';
 
+import { PRODUCT } from '../../domain/product.js';
 import { MAX_TIMEOUT_SECONDS } from '../../domain/settings/fields.js';
 import type { Address } from './address.js';
 import { GroupTransport } from './group-transport.js';
@@ -13,11 +13,6 @@ const MAX_PAGES = 200;
 const GOODBYE_MS = 1000;
 /** The callers' signals bound each request. The SDK would add a minute of its own. */
 const timeout = MAX_TIMEOUT_SECONDS * 1000;
-
-const { name, version } = createRequire(import.meta.url)('../../../package.json') as {
-  name: string;
-  version: string;
-};
 
 /** The SDK's own schema would refuse a whole page for one odd tool. */
 const pageSchema = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
@@ -37,7 +32,7 @@ export class Connection {
 
   constructor(address: Address, cwd: string, mode: Opening, { onListChange, onClose }: Hooks) {
     this.#client = new Client(
-      { name, version },
+      { name: PRODUCT.name, version: PRODUCT.version },
       {
         versionNegotiation: { mode },
         listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: onListChange } },

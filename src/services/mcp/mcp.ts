@@ -1,3 +1,4 @@
+import type { ToolResult } from '../../domain/agent/conversation.js';
 import type { McpSettings } from '../../domain/settings/mcp.js';
 import type { Tool } from '../tools/tool.js';
 
@@ -18,3 +19,17 @@ export interface McpOptions {
 
 /** Resolves once each server has listed its tools or has been given up on. */
 export type ConnectMcp = (settings: McpSettings, options: McpOptions) => Promise<McpServers>;
+
+/** Where tools are offered to an MCP client on this machine. */
+export interface ToolEndpoint {
+  url: string;
+  /** The bearer token, which is good for nothing else. */
+  token: string;
+  close(): Promise<void>;
+}
+
+/** `tools` are only listed. Every call goes to `call`. */
+export type OfferTools = (
+  tools: readonly Tool[],
+  call: (name: string, input: Record<string, unknown>) => Promise<ToolResult>,
+) => Promise<ToolEndpoint>;

@@ -4,6 +4,7 @@ import {
   client,
   PROTOCOL_VERSION,
   type ClientConnection,
+  type McpServer,
   type RequestPermissionRequest,
   type RequestPermissionResponse,
   type StopReason,
@@ -12,7 +13,7 @@ import {
 import pLimit from 'p-limit';
 
 import type { OutsideJob } from './outside-agent.js';
-import { permissionFor } from './permission.js';
+import { callsToolServer, permissionFor, TOOL_SERVER } from './permission.js';
 import type { ProgressReport } from './progress.js';
 import type { Recipe } from './recipe.js';
 
@@ -20,9 +21,10 @@ const CANCEL_GRACE_MS = 1000;
 const MAX_TURNS_AFTER_REFUSAL = 10;
 const GO_ON = 'That action is not allowed here. Go on with the task in another way.';
 
-/** The client's side of one session. It offers the agent neither files nor a terminal. */
+/** The client's side of one session. It offers the agent no files and no terminal but those of MCP. */
 export class AcpSession {
   readonly #connection: ClientConnection;
+  readonly #servers: McpServer[] = [];
   #id = '';
   #turn: Promise<unknown> | undefined;
   /** One request at a time, so that none reaches the gate after another has stopped the turn. */
@@ -33,7 +35,7 @@ export class AcpSession {
   constructor(
     stream: Stream,
     private readonly recipe: Recipe,
-    private readonly job: Pick<OutsideJob, 'place' | 'signal' | 'permit'>,
+    private readonly job: Pick<OutsideJob, 'place' | 'signal' | 'permit' | 'openTools'>,
     private readonly report: ProgressReport,
   ) {
     this.#connection = client({ name: 'cleveragents' })
@@ -51,14 +53,16 @@ export class AcpSession {
 
   async open(): Promise<void> {
     const { agent } = this.#connection;
-    const { protocolVersion } = await agent.request('initialize', {
+    const { protocolVersion, agentCapabilities } = await agent.request('initialize', {
       protocolVersion: PROTOCOL_VERSION,
       clientCapabilities: { fs: { readTextFile: false, writeTextFile: false }, terminal: false },
     });
     if (protocolVersion !== PROTOCOL_VERSION)
       throw new Error(`It speaks version ${protocolVersion} of ACP, not ${PROTOCOL_VERSION}.`);
     const cwd = this.job.place.path;
-    const { sessionId, modes } = await agent.request('session/new', { cwd, mcpServers: [] });
+    if (this.recipe.getsTools && agentCapabilities?.mcpCapabilities?.http) await this.#openTools();
+    const mcpServers = this.#servers;
+    const { sessionId, modes } = await agent.request('session/new', { cwd, mcpServers });
     this.#id = sessionId;
     const { mode: modeId } = this.recipe;
     if (modeId && modes && modes.currentModeId !== modeId)
@@ -92,6 +96,13 @@ export class AcpSession {
     this.#isOver = true;
   }
 
+  async #openTools(): Promise<void> {
+    const endpoint = this.#isOver ? undefined : await this.job.openTools?.();
+    if (!endpoint) return;
+    const headers = [{ name: 'Authorization', value: `Bearer ${endpoint.token}` }];
+    this.#servers.push({ type: 'http', name: TOOL_SERVER, url: endpoint.url, headers });
+  }
+
   async #answer(request: RequestPermissionRequest): Promise<RequestPermissionResponse> {
     const { place, signal, permit } = this.job;
     const isOver = (): boolean => this.#isOver || signal.aborted;
@@ -102,7 +113,9 @@ export class AcpSession {
     const [allow, reject] = ['allow_once', 'reject_once'].map((kind) =>
       request.options.find((option) => option.kind === kind),
     );
-    const isAllowed = allow && !isOver() && (await permit(permissionFor(call, asker)));
+    // Such a call meets the gate when it is made.
+    const isOurs = this.#servers.length > 0 && callsToolServer(call);
+    const isAllowed = allow && !isOver() && (isOurs || (await permit(permissionFor(call, asker))));
     if (!isAllowed) this.#refusals++;
     const chosen = isAllowed ? allow : reject;
     if (!chosen || isOver()) return { outcome: { outcome: 'cancelled' } };

@@ -1,5 +1,6 @@
 import type { Intent } from '../../domain/agent/traits.js';
 import type { OutsideAgentSettings } from '../../domain/settings/outside-agents.js';
+import type { ToolEndpoint } from '../mcp/mcp.js';
 import type { EnclosedPlace } from '../shell/shell.js';
 
 /** What an outside agent asks leave for, in the words of the built-in tools. */
@@ -33,6 +34,8 @@ export interface OutsideJob {
   onProgress: (progress: Progress) => void;
   /** Resolves to whether it may, this once. */
   permit: (permission: Permission) => Promise<boolean>;
+  /** Opens the endpoint of the workspace's tools, for an agent that can use one. */
+  openTools?: () => Promise<Pick<ToolEndpoint, 'url' | 'token'>>;
 }
 
 export type OutsideEnd =

@@ -16,6 +16,18 @@ const WRITING = ['file_edit', 'file_write', 'file_delete'];
 /** The kinds that are no built-in tool, and yet are known to destroy nothing. */
 const HARMLESS: (ToolKind | null | undefined)[] = ['think', 'fetch'];
 
+/** What an agent calls the MCP server of its workspace. */
+export const TOOL_SERVER = 'cleveragents';
+const SERVED_TOOL = new RegExp(
+  `^((mcp__|mcp\\.|Tool: )?${TOOL_SERVER}(__|[./_])[\\w-]+|[\\w-]+ \\(${TOOL_SERVER} MCP Server\\))$`,
+);
+
+/** The protocol does not say whose tool a call is for, and each agent words that in its own way. */
+export function callsToolServer({ kind, name, title }: ToolCallUpdate): boolean {
+  // A model chooses the title of a command, and could make it look like this.
+  return (kind ?? 'other') === 'other' && SERVED_TOOL.test(name ?? title ?? '');
+}
+
 export interface Asker {
   workspace: string;
   isLineInTitle?: boolean;

@@ -7,6 +7,7 @@ export interface Recipe extends Preset {
   name: string;
   /** The variables that tables name, which are not for any other agent. */
   claimed: readonly string[];
+  getsTools: boolean;
 }
 
 export function recipeFor(
@@ -34,6 +35,7 @@ export function recipeFor(
     env: [...(preset?.env ?? []), ...(table.env ?? [])],
     variables: { ...preset?.variables, ...table.variables },
     credentials: [...(preset?.credentials ?? []), ...credentials],
+    getsTools: table.workspace_tools ?? true,
     claimed: Object.values(tables).flatMap(({ env = [] }) => env),
   };
 }

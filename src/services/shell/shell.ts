@@ -116,7 +116,10 @@ export interface TalkJob
   talk: Talk;
 }
 
-/** Runs the user's commands. */
+/**
+ * Runs the user's commands.
+ * @experimental
+ */
 export interface Shell {
   /** Resolves once the command, and every process that it started, has ended. */
   run(command: string, job: CommandJob): Promise<CommandRun>;

@@ -16,6 +16,7 @@ export interface Capture extends Footprint {
  * A private copy of one commit, with the dependencies that its commands need. Unless it was taken
  * `forReading`, only a command that starts with `launcher` is sure to find them at `path`.
  * A step that goes on for long after its signal fails, and leaves the workspace fit only for release.
+ * @experimental
  */
 export interface Workspace extends Place {
   /** Where this process sees what commands see. It may lead through /proc. */
@@ -73,6 +74,7 @@ export interface PoolOptions {
   supplied?: readonly Dependency[];
 }
 
+/** @experimental */
 export interface Workspaces {
   open(repository: Repository, options: PoolOptions): WorkspacePool;
   /** Deletes the plan's pools, up to and including that of `fence`. */

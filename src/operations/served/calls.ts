@@ -1,0 +1,104 @@
+import { CALLS, checkInput, type CallArguments, type CallName } from '../../domain/access/calls.js';
+import type { Layer } from '../../domain/settings/schema.js';
+import type { Context } from '../context.js';
+import { publish } from '../events.js';
+import { approve, reject, review } from '../plan-approving.js';
+import { correct, previewCorrection } from '../plan-correcting.js';
+import { create, link } from '../plan-creation.js';
+import { diff } from '../plan-diffing.js';
+import { decisions, explain } from '../plan-explaining.js';
+import { dismiss, findings } from '../plan-findings.js';
+import { dryRun } from '../plan-previewing.js';
+import { tree } from '../plan-reading.js';
+import { list, show, type PlanView } from '../plan-reports.js';
+import { retry } from '../plan-retrying.js';
+import { apply, execute, resume, run, start, type ResumeOptions } from '../plan-running.js';
+import { cancel, prune, suspend } from '../plan-stopping.js';
+import { handBack, take } from '../plan-taking.js';
+import { undo } from '../plan-undoing.js';
+import * as sessions from '../sessions.js';
+import { offer } from './offer.js';
+import { logPage, news } from './paging.js';
+
+/** No plan depends on the connection of whoever set it going. */
+const detached: ResumeOptions = { detach: true };
+
+const goOn = (context: Context, { id }: PlanView): Promise<PlanView> =>
+  resume(context, id, { ...detached, ifAnswered: true });
+
+const operations = {
+  'action.list': (context) => offer(context),
+
+  'plan.create': (context, { goal, ...options }) => create(context, goal, options),
+  'plan.preview': (context, { goal, ...options }) => dryRun(context, goal, options),
+  'plan.run': (context, { goal, ...options }) => run(context, goal, { ...options, ...detached }),
+  'plan.link': (context, { plan, resource }) => link(context, plan, resource),
+  'plan.start': (context, { plan }) => start(context, plan, detached),
+  'plan.execute': (context, { plan, ...options }) =>
+    execute(context, plan, { ...options, ...detached }),
+  'plan.resume': (context, { plan, ...options }) =>
+    resume(context, plan, { ...options, ...detached }),
+  'plan.retry': (context, { plan, ...options }) =>
+    retry(context, plan, { ...options, ...detached }),
+  'plan.apply': (context, { plan, ...options }) =>
+    apply(context, plan, { ...options, detach: !options.ready }),
+  'plan.correct': (context, { plan, target, ...options }) =>
+    correct(context, plan, target, { ...options, ...detached }),
+  'plan.preview_correction': (context, { plan, target, ...options }) =>
+    previewCorrection(context, plan, target, options),
+  'plan.take': (context, { plan, subplan }) => take(context, plan, subplan),
+  'plan.hand_back': (context, { plan, subplan, ...options }) =>
+    handBack(context, plan, subplan, { ...options, ...detached }),
+
+  'plan.review': (context, { plan, approval }) => review(context, plan, approval),
+  'plan.approve': async (context, { plan, ...options }) =>
+    goOn(context, await approve(context, plan, options)),
+  'plan.reject': async (context, { plan, approval, reason }) =>
+    goOn(context, await reject(context, plan, approval, reason)),
+  'plan.dismiss': (context, { plan, finding, reason }) => dismiss(context, plan, finding, reason),
+  'plan.publish': (context, { plan, type, data }) => publish(context, plan, type, data),
+
+  'plan.suspend': (context, { plan }) => suspend(context, plan),
+  'plan.cancel': (context, { plan }) => cancel(context, plan),
+  'plan.undo': (context, { plan }) => undo(context, plan),
+  'plan.prune': (context, options) => prune(context, options),
+
+  'plan.list': (context) => list(context),
+  'plan.show': (context, { plan }) => show(context, plan),
+  'plan.events': (context, { plan, since, wait_seconds }, signal) =>
+    news(context, plan, { since, waitSeconds: wait_seconds }, signal),
+  'plan.tree': (context, { plan }) => tree(context, plan),
+  'plan.diff': (context, { plan, subplan }) => diff(context, plan, subplan),
+  'plan.logs': (context, { plan, subplan, since }) => logPage(context, plan, subplan, since),
+  'plan.decisions': (context, { plan }) => decisions(context, plan),
+  'plan.explain': (context, { plan, target }) => explain(context, plan, target),
+  'plan.findings': (context, { plan }) => findings(context, plan),
+
+  'session.start': (context, options) => sessions.start(context, options),
+  'session.list': (context, options) => sessions.list(context, options),
+  'session.show': (context, { session }) => sessions.show(context, session),
+  'session.suspend': (context, { session }) => sessions.suspend(context, session),
+  'session.resume': (context, { session }) => sessions.resume(context, session, detached),
+  'session.stop': (context, { session }) => sessions.stop(context, session),
+} satisfies { [Name in CallName]: Operation<Name, unknown> };
+
+type Operation<Name extends CallName, Result> = (
+  context: Context,
+  input: CallArguments<Name>,
+  signal: AbortSignal,
+) => Promise<Result>;
+
+export type CallResult<Name extends CallName> = Awaited<ReturnType<(typeof operations)[Name]>>;
+
+/** Carries out what a caller has asked for. `signal` only cuts a wait short. */
+export async function call<Name extends CallName>(
+  context: Context,
+  name: Name,
+  input: Layer,
+  signal: AbortSignal,
+): Promise<CallResult<Name>> {
+  const checked = checkInput(name, input);
+  if (CALLS[name].runs) context.residence?.requireRoom();
+  const operation = operations[name] as Operation<Name, unknown>;
+  return (await operation(context, checked, signal)) as CallResult<Name>;
+}

@@ -1,0 +1,133 @@
+import { Residence } from '../../actors/residence.js';
+import { LOCAL_USER, type Caller, type Right } from '../../domain/access/caller.js';
+import type { CallInput, CallName } from '../../domain/access/calls.js';
+import { deadlineOf, type Wait } from '../../domain/deadline.js';
+import { forCallers, type PlanEvent } from '../../domain/events.js';
+import type { Layer } from '../../domain/settings/schema.js';
+import { show as showAction } from '../actions.js';
+import type { Context } from '../context.js';
+import { subscribe } from '../events.js';
+import { recordOf } from '../plan-reading.js';
+import type { PlanView } from '../plan-reports.js';
+import { call, type CallResult } from './calls.js';
+import { offer, type Offer } from './offer.js';
+import { reports } from './paging.js';
+import { Upkeep } from './upkeep.js';
+
+/** All that one caller can do, until their request is over. */
+export class Counter {
+  constructor(
+    private readonly context: Context & { caller: Caller },
+    private readonly signal: AbortSignal,
+    /** Those of all callers that are under way. */
+    private readonly calls: Set<Promise<unknown>>,
+  ) {}
+
+  get caller(): Caller {
+    return this.context.caller;
+  }
+
+  /** For a request that may be repeated, and is to take effect once. */
+  once(request: string): Counter {
+    return new Counter(
+      { ...this.context, caller: { ...this.caller, request } },
+      this.signal,
+      this.calls,
+    );
+  }
+
+  call<Name extends CallName>(
+    name: Name,
+    input: CallInput<Name> | Layer,
+  ): Promise<CallResult<Name>> {
+    const result = call(this.context, name, input, this.signal);
+    this.calls.add(result);
+    return result.finally(() => this.calls.delete(result));
+  }
+
+  /** The plan's report now and as it changes, until it is at rest or the wait is over. */
+  async *reports(id: string, wait: Wait = {}): AsyncGenerator<PlanView> {
+    const deadline = deadlineOf(wait, { signal: this.signal });
+    try {
+      yield* reports(this.context, id, deadline.signal);
+    } finally {
+      deadline.clear();
+    }
+  }
+
+  /** The events that follow this report, until the plan has ended. */
+  async *eventsAfter({ id, seq }: PlanView): AsyncGenerator<PlanEvent> {
+    // A report that an earlier release cached has no seq.
+    const since = seq || (await recordOf(this.context, id)).seq;
+    for await (const event of subscribe(this.context, id, { since, signal: this.signal }))
+      yield forCallers(event);
+  }
+}
+
+/**
+ * The way in for callers. With shared slots it is a server's, and hosts their plans itself. Without
+ * any, each plan goes to a background process.
+ */
+export class Gateway {
+  readonly #context: Context;
+  readonly #upkeep: Upkeep;
+  readonly #calls = new Set<Promise<unknown>>();
+
+  constructor(
+    context: Context,
+    say: (message: string) => void,
+    private readonly closeStores: () => Promise<void>,
+  ) {
+    const { slots } = context.services;
+    const onRest = (id: string): void => this.#upkeep.rested(id);
+    this.#context = { ...context, residence: slots && new Residence(slots, { onRest, say }) };
+    this.#upkeep = new Upkeep(this.#context, say);
+  }
+
+  get isDraining(): boolean {
+    return this.#context.residence?.isDraining ?? false;
+  }
+
+  counterFor(caller: Caller, signal: AbortSignal): Counter {
+    return new Counter({ ...this.#context, caller }, signal, this.#calls);
+  }
+
+  /** Checks what a server will need, and makes its own token. Resolves to where that is. */
+  async prepare(action: string | undefined): Promise<string> {
+    const { tokens, services } = this.#context;
+    if (action !== undefined) await showAction(this.#context, action);
+    await services.journal.summaries('session', 'none');
+    await tokens.own();
+    return tokens.source;
+  }
+
+  /** `ownRights` are those of the server's own token. */
+  async identify(token: string, ownRights: readonly Right[]): Promise<Caller | null> {
+    const { tokens } = this.#context;
+    const grant = await tokens.find(token);
+    if (grant) return { user: grant.user, rights: grant.rights };
+    return (await tokens.isOwn(token)) ? { user: LOCAL_USER, rights: ownRights } : null;
+  }
+
+  /** What anyone may know. */
+  offer(): Promise<Offer> {
+    return offer(this.#context);
+  }
+
+  /** Takes up the plans that are unfinished, and resolves to their ids. */
+  takeUp(): Promise<string[]> {
+    return this.#upkeep.start();
+  }
+
+  /** Brings all plans to rest. The leaves that run may finish until the wait is over. */
+  async drain(wait: Wait): Promise<void> {
+    this.#upkeep.stop();
+    await this.#context.residence?.drain(wait);
+  }
+
+  /** A call whose caller has left may be half-way through starting a plan, so this waits for it. */
+  async close(): Promise<void> {
+    await Promise.allSettled(this.#calls);
+    await this.closeStores();
+  }
+}

@@ -1,0 +1,69 @@
+import { deadlineOf } from '../../domain/deadline.js';
+import { forCallers, toEvent, type PlanEvent } from '../../domain/events.js';
+import { isUnderWay } from '../../domain/views/report.js';
+import type { Context } from '../context.js';
+import { logs, type LogEntry } from '../plan-reading.js';
+import { show, type PlanView } from '../plan-reports.js';
+
+const MAX_LOG_PAGE_CHARS = 8 * 2 ** 20;
+/** A host that dies writes no fact to say so. */
+const LOOK_FOR_HOST_SECONDS = 2;
+
+export interface News {
+  events: PlanEvent[];
+  /** It is as new as the events, or newer. */
+  plan: PlanView;
+}
+
+/** The next page of events. It is empty if none comes within `waitSeconds`. */
+export async function news(
+  context: Context,
+  prefix: string,
+  { since, waitSeconds }: { since: number; waitSeconds: number },
+  signal: AbortSignal,
+): Promise<News> {
+  const { id, state } = await show(context, prefix);
+  const waiting = deadlineOf({ seconds: state === 'TERMINATED' ? 0 : waitSeconds, signal });
+  let events: PlanEvent[] = [];
+  try {
+    for await (const page of context.services.bus.follow(id, since, waiting.signal)) {
+      events = page.map((entry) => forCallers(toEvent(id, entry)));
+      if (events.length > 0) break;
+    }
+  } finally {
+    waiting.clear();
+  }
+  return { events, plan: await show(context, id) };
+}
+
+/** The plan's report now and as it changes, until it is at rest or has lost its host. */
+export async function* reports(
+  context: Context,
+  id: string,
+  signal: AbortSignal,
+): AsyncGenerator<PlanView> {
+  for (let plan = await show(context, id); ;) {
+    yield plan;
+    const isOrphan = plan.host_pid === null && !context.residence;
+    if (!isUnderWay(plan) || isOrphan || signal.aborted) return;
+    const wait = { since: plan.seq, waitSeconds: LOOK_FOR_HOST_SECONDS };
+    ({ plan } = await news(context, plan.id, wait, signal));
+  }
+}
+
+/** It is empty at the end. */
+export async function logPage(
+  context: Context,
+  id: string,
+  subplan: string | undefined,
+  since: number,
+): Promise<LogEntry[]> {
+  const page: LogEntry[] = [];
+  let chars = 0;
+  for await (const entry of logs(context, id, subplan, { since })) {
+    page.push(forCallers(entry));
+    chars += JSON.stringify(entry).length;
+    if (chars > MAX_LOG_PAGE_CHARS) break;
+  }
+  return page;
+}

@@ -1,0 +1,83 @@
+import { execFileSync } from 'node:child_process';
+import * as fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+import { beforeAll, expect, test } from 'vitest';
+
+import { Project } from '../support/project.js';
+
+const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+let app;
+
+/** The tarball, beside the packages that it declares and no others. */
+beforeAll(() => {
+  app = fs.mkdtempSync(join(tmpdir(), 'agents-package-'));
+  const installed = join(app, 'node_modules', 'cleveragents-ts');
+  fs.mkdirSync(installed, { recursive: true });
+  const packing = ['pack', '--ignore-scripts', '--json', '--pack-destination', app];
+  const [{ filename }] = JSON.parse(execFileSync('npm', packing, { cwd: ROOT, stdio: 'pipe' }));
+  execFileSync('tar', ['-xzf', join(app, filename), '-C', installed, '--strip-components=1']);
+  const { dependencies } = JSON.parse(fs.readFileSync(join(installed, 'package.json')));
+  for (const name of [...Object.keys(dependencies), '@types/node']) {
+    fs.mkdirSync(dirname(join(app, 'node_modules', name)), { recursive: true });
+    fs.symlinkSync(join(ROOT, 'node_modules', name), join(app, 'node_modules', name));
+  }
+  return () => fs.rmSync(app, { recursive: true });
+});
+
+const node = (project, ...args) =>
+  project.spawn(process.execPath, args, { env: { NODE_V8_COVERAGE: '' } }).done;
+
+test("the docs' example compiles and runs", async () => {
+  const page = fs.readFileSync(join(app, 'node_modules/cleveragents-ts/docs/library.md'), 'utf8');
+  const [, source] = /```ts\n(.*?)```/s.exec(page);
+  const mistake =
+    '// @ts-expect-error: settings are typed\n({ scope: { includ: [] } }) satisfies PlanSettings;';
+  fs.writeFileSync(join(app, 'example.mts'), `${source}\n${mistake}`);
+  const project = new Project({ 'lib.js': 'export {};\n', 'bin.js': '#!/usr/bin/env node\n' });
+  const options = ['--strict', '--skipLibCheck', '--module', 'nodenext', '--types', 'node'];
+  const compiler = join(ROOT, 'node_modules/typescript/bin/tsc');
+  const compiling = project.spawn(process.execPath, [compiler, ...options, 'example.mts'], {
+    cwd: app,
+    env: { NODE_V8_COVERAGE: '' },
+  });
+  expect(await compiling.done).toMatchObject({ code: 0, stdout: '' });
+
+  const { code, stdout } = await node(project, join(app, 'example.mjs'));
+  expect([code, stdout]).toEqual([
+    3,
+    expect.stringMatching(/title: 'bin.js'[^]*partial: 1 of 2 files\n$/),
+  ]);
+  expect(project.changed()).toEqual(['lib.js']);
+  expect(project.read('lib.js')).toBe('// SPDX-License-Identifier: MIT\nexport {};\n');
+});
+
+test('importing it has no side effects, and its machines take effects of your own', async () => {
+  const probe = `
+    import { createActor, fromPromise, waitFor } from 'xstate';
+    const state = () => JSON.stringify([Object.keys(globalThis), process.eventNames(), process.env, Response.name]);
+    const before = state();
+    const { machines } = await import('cleveragents-ts');
+    const isAsBefore = state() === before;
+    const told = [];
+    const session = machines.session.provide({ actors: { suspendPlans: fromPromise(async () => told.push('mine')) } });
+    const actor = createActor(session, { input: { state: 'ACTIVE' } }).start();
+    actor.send({ type: 'SUSPEND' });
+    await waitFor(actor, (snapshot) => snapshot.matches('SUSPENDED'));
+    const states = ['session', 'plan', 'group', 'leaf'].map((name) => Object.keys(machines[name].states).join());
+    console.log(JSON.stringify({ isAsBefore, told, states: [...new Set(states)] }));`;
+  fs.writeFileSync(join(app, 'probe.mjs'), probe);
+  const project = new Project();
+  const files = () => fs.readdirSync(project.scratch, { recursive: true });
+  const before = files();
+  // It exits by itself, so nothing is left running.
+  const { stdout, stderr } = await node(project, join(app, 'probe.mjs'));
+  expect([stderr, files()]).toEqual(['', before]);
+  expect(JSON.parse(stdout)).toEqual({
+    isAsBefore: true,
+    told: ['mine'],
+    states: ['CREATE,ACTIVE,SUSPENDED,ERRORED,TERMINATED'],
+  });
+});
