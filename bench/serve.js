@@ -13,8 +13,8 @@ const MAX_GROWTH = 1.1;
 const PRINT_MEMORY = `data:text/javascript,process.on('SIGUSR2', () => { gc(); gc(); console.log(JSON.stringify(process.memoryUsage())) })`;
 
 const [plans = 100, waves = 8] = process.argv.slice(2).map(Number);
-if (!(plans >= 1 && waves >= 3)) {
-  console.error('Give a number of plans, and 3 or more waves: npm run load -- 100 8');
+if (!(plans >= 1 && waves >= 4)) {
+  console.error('Give a number of plans, and 4 or more waves: npm run load -- 100 8');
   process.exit(2);
 }
 
@@ -54,7 +54,7 @@ const rows = results.map((one) => ({
 }));
 const slowdown = (key) => {
   const of = (parity) =>
-    median(results.filter(({ wave }) => wave % 2 === parity).map((one) => one[key]));
+    median(results.filter(({ wave }) => wave > 2 && wave % 2 === parity).map((one) => one[key]));
   return rounded(of(0) / of(1));
 };
 const growth = results.at(-1).heap / results[1].heap;

@@ -196,8 +196,10 @@ function interruptOn(
     const reason = signal?.reason === DRAINED ? reasons.drained(id) : reasons.interrupted(id);
     tell(plan, { type: 'SUSPEND', reason });
   };
-  if (signal?.aborted) interrupt();
-  else signal?.addEventListener('abort', interrupt, { signal: until });
+  if (signal?.aborted) return interrupt();
+  // On Node 20, the option `signal` lets listeners pile up on a signal that many plans share.
+  signal?.addEventListener('abort', interrupt);
+  until.addEventListener('abort', () => signal?.removeEventListener('abort', interrupt));
 }
 
 async function obey(

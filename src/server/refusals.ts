@@ -1,4 +1,3 @@
-import { A2A_CONTENT_TYPE } from '@a2a-js/sdk';
 import { A2A_ERROR_DOMAIN, ERROR_INFO_TYPE } from '@a2a-js/sdk/errors';
 
 import { Problem, reasonOf, type ReasonCode } from '../domain/problem.js';
@@ -81,14 +80,5 @@ export function errorResponse(error: unknown, binding: Binding): Response {
     ...(status === 401 && { 'WWW-Authenticate': 'Bearer realm="agents"' }),
     ...((status === 429 || status === 503) && { 'Retry-After': '5' }),
   };
-  return jsonResponse(errorBody(error, binding), binding, { status, headers });
-}
-
-export function jsonResponse(
-  body: unknown,
-  binding: Binding,
-  { status = 200, headers = {} } = {},
-): Response {
-  const type = binding ? 'application/json' : A2A_CONTENT_TYPE;
-  return Response.json(body, { status, headers: { 'Content-Type': type, ...headers } });
+  return Response.json(errorBody(error, binding), { status, headers });
 }

@@ -1,10 +1,12 @@
-import { once } from 'node:events';
+import { getEventListeners, once } from 'node:events';
 import { appendFile, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 
 import { expect, test } from 'vitest';
 
-import { numbered, Project } from '../support/project.js';
+import { numbered, Project, until } from '../support/project.js';
 import {
   addModel,
   call,
@@ -145,4 +147,21 @@ test("a program's tools are the agent's, behind the gate", async () => {
 
   const broken = project.newRuntime({ tools: { 'no name': tools.stamp } });
   expect((await run(broken, settings)).reason).toContain('The tool "no name" cannot be used');
+});
+
+test('plans that share a signal leave no listener on it, which would hold all that they had', async () => {
+  setFlagsFromString('--expose-gc');
+  const project = new Project(numbered(1));
+  const { signal } = new AbortController();
+  let started = 0;
+  async function wait() {
+    started += 1;
+    await until(() => started === 2);
+    runInNewContext('gc')();
+  }
+  const runtime = project.newRuntime({ workers: { wait } });
+  await Promise.all(
+    [1, 2].map(() => run(runtime, { workers: [{ function: 'wait' }] }, { signal })),
+  );
+  expect(getEventListeners(signal, 'abort')).toEqual([]);
 });

@@ -299,6 +299,13 @@ test("each mistake gets the spec's code in both bindings, with the typed error",
   }
   expect(await project.runtime.plans.list()).toHaveLength(2);
 
+  for (const type of ['application/json', 'application/a2a+json']) {
+    const { headers } = await project.http('/a2a/rest/message:send', {
+      body: {},
+      headers: { 'Content-Type': type },
+    });
+    expect(headers.get('Content-Type')).toBe(type);
+  }
   const codeOf = async (options) => (await project.http('/a2a/jsonrpc', options)).json().error.code;
   const body = { jsonrpc: '2.0', id: 1, method: 'ListTasks' };
   expect(await codeOf({ body: '{"jsonrpc"' })).toBe(-32700);

@@ -1,5 +1,5 @@
-import { A2A_PROTOCOL_VERSION, A2A_VERSION_HEADER } from '@a2a-js/sdk';
-import { Hono, type Context } from 'hono';
+import { A2A_CONTENT_TYPE, A2A_PROTOCOL_VERSION, A2A_VERSION_HEADER } from '@a2a-js/sdk';
+import { Hono, type Context, type Next } from 'hono';
 import { z } from 'zod';
 
 import { Problem } from '../../domain/problem.js';
@@ -7,7 +7,7 @@ import { isTable } from '../../domain/settings/keys.js';
 import type { Served } from '../admission.js';
 import { readJson } from '../body.js';
 import { eventStream } from '../event-stream.js';
-import { errorBody, errorResponse, jsonResponse, Refusal, type Binding } from '../refusals.js';
+import { errorBody, errorResponse, Refusal, type Binding } from '../refusals.js';
 import { A2A_PATHS } from './card.js';
 import { METHODS, perform, type Desk, type MethodName } from './methods.js';
 
@@ -49,7 +49,7 @@ export function a2aRoutes(deskFor: (c: Context<Served>) => Desk): Hono<Served> {
     const wrap = (result: unknown): unknown =>
       binding ? { jsonrpc: '2.0', id: binding.id, result } : result;
     const result = perform(name, deskFor(c), params);
-    if (!(Symbol.asyncIterator in result)) return jsonResponse(wrap(await result), binding);
+    if (!(Symbol.asyncIterator in result)) return Response.json(wrap(await result));
     return eventStream(result, wrap, (error) => errorBody(error, binding));
   };
 
@@ -68,7 +68,7 @@ export function a2aRoutes(deskFor: (c: Context<Served>) => Desk): Hono<Served> {
         return errorResponse(error, { id });
       }
     })
-    .all(`${A2A_PATHS['HTTP+JSON']}/*`, async (c) => {
+    .all(`${A2A_PATHS['HTTP+JSON']}/*`, inAskedType, async (c) => {
       const line = `${c.req.method} ${c.req.path.slice(A2A_PATHS['HTTP+JSON'].length).replace(/%3A/i, ':')}`;
       const { name, pattern } =
         REST_ROUTES.find((one) => one.pattern.test(line)) ?? refuseMethod(c, line);
@@ -76,6 +76,14 @@ export function a2aRoutes(deskFor: (c: Context<Served>) => Desk): Hono<Served> {
       const given = c.req.method === 'GET' ? queryOf(c) : ((await readJson(c.req.raw)) ?? {});
       return answer(c, { name, params: isTable(given) ? { ...given, id } : given }, null);
     });
+}
+
+/** The spec prefers its own media type, and older clients take only the plain one. */
+async function inAskedType(c: Context, next: Next): Promise<void> {
+  await next();
+  const asked = `${c.req.header('Accept')} ${c.req.header('Content-Type')}`;
+  if (asked.includes(A2A_CONTENT_TYPE) && c.res.headers.get('Content-Type') === 'application/json')
+    c.res.headers.set('Content-Type', A2A_CONTENT_TYPE);
 }
 
 function queryOf(c: Context): object {
