@@ -3,6 +3,7 @@
 //   npm run conformance -- a2a FOLDER     with the compatibility kit in FOLDER, and its Python on the PATH
 // Neither suite can send a token, so a proxy on the loopback adds it.
 import { spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, request } from 'node:http';
 import { buffer } from 'node:stream/consumers';
@@ -35,6 +36,8 @@ function rewritten(bytes) {
     const body = JSON.parse(bytes);
     const { message } = body.params ?? body;
     message.parts = partsFor(message) ?? message.parts;
+    // The kit sends one id in many cases, and each wants a task of its own.
+    message.messageId &&= `${message.messageId}-${randomUUID()}`;
     return JSON.stringify(body);
   } catch {
     return bytes;
