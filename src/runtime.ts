@@ -186,10 +186,12 @@ function wire(
   const services = servicesWith(stores.mayBeCluster ? withoutNats(env) : env, home);
   services.outside.env = env;
   const command = fileURLToPath(new URL('cli/main.js', import.meta.url));
+  const hasOwnServices = Boolean(own.shell ?? own.workspaces ?? tools);
   const context: Context = {
     home,
     cwd: resolve(cwd),
     services,
+    hasOwnServices,
     host: new Host(services),
     resources: new Resources(join(home, 'resources')),
     tokens: new Tokens(home, env),
@@ -197,7 +199,7 @@ function wire(
     configFiles: (project) => new ConfigFiles(home, project),
     gitVersion: () => new Git('/', env).version(),
     resumeInBackground: (id) => {
-      if (own.shell ?? own.workspaces ?? tools) {
+      if (hasOwnServices) {
         const message =
           "A background process would not have this program's own services and tools.";
         throw new Problem('bad_input', message, `Resume plan ${id} here, without \`detach\`.`);

@@ -132,13 +132,18 @@ export class Host {
     return withPlan(this.services, id, {
       // The host has stopped when its lease is free.
       elsewhere: byCommand(this.services, id, () => ({ command, isDone: () => false })),
-      here: async (writer) => {
-        this.observe(writer);
-        await this.atRest(writer, finishPiece);
-        if (writer.record.status.state !== 'TERMINATED') await this.drive(writer, command);
-        return writer.record;
-      },
+      here: (writer) => this.stopAtRest(writer, command),
     });
+  }
+
+  /** The same for a plan that no process hosts. */
+  async stopAtRest(writer: PlanWriter, command: StopCommand): Promise<PlanRecord> {
+    this.observe(writer);
+    await this.atRest(writer, finishPiece);
+    if (command.type === 'SUSPEND' && isLeftToServer(writer.record))
+      writer.write({ type: 'PLAN_SUSPENDED', data: { reason: command.reason } });
+    if (writer.record.status.state !== 'TERMINATED') await this.drive(writer, command);
+    return writer.record;
   }
 
   /** Runs an effect on a plan that has no actor, and leaves no workspace behind. */
@@ -170,6 +175,13 @@ export class Host {
     if (state === 'SUSPENDED')
       tell(plan, { type: 'SUSPEND', reason: reasons.sessionSuspended(id) });
   }
+}
+
+/** It is at rest, and yet a server would go on with it unasked. */
+function isLeftToServer({ status: { reason }, owner }: PlanRecord): boolean {
+  return (
+    reason?.code === 'drained' || (reason?.code === 'awaiting_approval' && owner !== undefined)
+  );
 }
 
 function tell(plan: PlanRef, event: ToPlan): void {

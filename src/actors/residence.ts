@@ -18,6 +18,8 @@ export class Residence {
   readonly #stays = new Set<Promise<unknown>>();
   readonly #leaving = new AbortController();
   #isDraining = false;
+  #arriving = 0;
+  #running = 0;
 
   constructor(
     private readonly slots: FairShare,
@@ -30,12 +32,20 @@ export class Residence {
     return this.#isDraining;
   }
 
-  /** It is asked before a plan is stored, so that a refusal leaves none behind. */
-  requireRoom(): void {
+  /** It aborts when the server has waited long enough for its work to end. */
+  get leaving(): AbortSignal {
+    return this.#leaving.signal;
+  }
+
+  /** Keeps a place while `work` sets a plan going. A refusal comes first, and so leaves no plan behind. */
+  async admit<T>(work: () => Promise<T>, needsRoom: boolean): Promise<T> {
     this.#requireOpen();
-    if (this.#stays.size < MAX_HOSTED_PLANS) return;
-    const message = `The server already runs ${MAX_HOSTED_PLANS} plans, which is its limit.`;
-    throw new Problem('unavailable', message, 'Try again when some have ended.');
+    if (needsRoom && this.#running + this.#arriving >= MAX_HOSTED_PLANS) {
+      const message = `The server already runs ${MAX_HOSTED_PLANS} plans, which is its limit.`;
+      throw new Problem('unavailable', message, 'Try again when some have ended.');
+    }
+    this.#arriving += 1;
+    return work().finally(() => (this.#arriving -= 1));
   }
 
   /** Resolves once the plan is under way or `work` has ended, and rejects if it fails before that. */
@@ -44,8 +54,10 @@ export class Residence {
     return new Promise((resolve, reject) => {
       let isUnderWay = false;
       const observer: Watch['observer'] = (events) => {
-        isUnderWay ||= events.some(({ type }) => type === 'PLAN_ACTIVATED');
-        if (isUnderWay) resolve();
+        if (isUnderWay || !events.some(({ type }) => type === 'PLAN_ACTIVATED')) return;
+        isUnderWay = true;
+        this.#running += 1;
+        resolve();
       };
       const stay = work({ signal: this.#leaving.signal, observer })
         .then(
@@ -58,7 +70,10 @@ export class Residence {
             reject(error);
           },
         )
-        .finally(() => this.#stays.delete(stay));
+        .finally(() => {
+          this.#stays.delete(stay);
+          if (isUnderWay) this.#running -= 1;
+        });
       this.#stays.add(stay);
     });
   }

@@ -12,7 +12,7 @@ import type { PlanCommand } from '../domain/commands.js';
 import { Problem } from '../domain/problem.js';
 import { reasons } from '../domain/reasons.js';
 import type { SessionRecord } from '../domain/records/session.js';
-import type { PlanReport } from '../domain/views/report.js';
+import { isUnderWay, type PlanReport } from '../domain/views/report.js';
 import { steps } from '../machines/effects.js';
 import type { PlanInput } from '../machines/plan-setup.js';
 import type { planMachine } from '../machines/plan.js';
@@ -120,7 +120,7 @@ export class SessionActor {
 
   async #stopPlans(command: StopCommand, states: PlanReport['state'][]): Promise<void> {
     const plans = await plansOf(this.journal, this.record.id);
-    const affected = plans.filter(({ state }) => states.includes(state));
+    const affected = plans.filter((plan) => states.includes(plan.state) || isUnderWay(plan));
     await Promise.all(affected.map(({ id }) => this.stopPlan(id, command)));
   }
 

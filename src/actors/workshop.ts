@@ -57,11 +57,10 @@ export class Workshop extends Workbench {
       .then((cluster) => cluster && Dispatcher.open(cluster, this)));
   }
 
-  /** Waits for one of a server's slots. On a cluster, the slots are the nodes'. */
+  /** Waits for one of a server's slots. */
   async takeSlot(leafId: string, signal: AbortSignal): Promise<void> {
     const { record, services } = this;
-    if (!services.slots || (await services.cluster())) return;
-    await services.slots.take({ user: userOf(record), plan: record.id }, leafId, signal);
+    await services.slots?.take({ user: userOf(record), plan: record.id }, leafId, signal);
   }
 
   freeSlot(leafId: string): void {

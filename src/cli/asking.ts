@@ -67,6 +67,7 @@ export class Asker {
           const isLate =
             error instanceof Problem && ['wrong_state', 'not_found'].includes(error.code);
           if (isLate) this.#handled.add(next.id);
+          else if (error instanceof Problem && error.code === 'forbidden') this.#leaveTo(error);
           else if (error.name !== 'AbortError') [this.#error, this.#isClosed] = [error, true];
           if (!this.#isClosed)
             this.progress.say(
@@ -79,6 +80,12 @@ export class Asker {
         this.#askNext();
       });
     this.#open = { id: next.id, withdraw, done };
+  }
+
+  /** The plan then waits, as it does with no terminal. */
+  #leaveTo({ message, hint }: Problem): void {
+    this.#isClosed = true;
+    for (const line of [message, hint]) this.progress.say(line);
   }
 
   async #ask(planId: string, { id }: Approval, signal: AbortSignal): Promise<void> {
@@ -97,7 +104,10 @@ export class Asker {
         )
       ).toLowerCase();
       if (/^(y|yes|a|all)$/.test(key)) {
-        await this.plans.approve(planId, { approval: id, alike: key.startsWith('a') });
+        this.#report = await this.plans.approve(planId, {
+          approval: id,
+          alike: key.startsWith('a'),
+        });
         return;
       }
       if (/^no?$/.test(key)) {

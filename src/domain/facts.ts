@@ -78,7 +78,12 @@ export const planFactSchema = z.discriminatedUnion('type', [
   /** `plan apply` lifts `--no-apply` while the plan runs. */
   fact('HOLD_LIFTED', {}),
   fact('PLAN_LINKED', { session_id: z.string(), repository: z.string().nullable(), seat }),
-  fact('PLAN_ACTIVATED', {}),
+  fact('PLAN_ACTIVATED', {
+    /** It is to wait once its tree is built. */
+    strategy_only: z.literal(true).optional(),
+    /** Its host is a program with services or tools of its own. */
+    by_program: z.literal(true).optional(),
+  }),
   fact('PLAN_SUSPENDED', { reason: reasonSchema }),
   fact('PLAN_ERRORED', { reason: reasonSchema }),
   fact('PLAN_TERMINATED', { outcome: planOutcomeSchema, reason: reasonSchema.nullable() }),

@@ -26,7 +26,7 @@ export class FairShare {
   #grants = 0;
   #onDrained: (() => void) | undefined;
 
-  constructor(readonly slots: number) {}
+  constructor(public slots: number) {}
 
   /** Resolves once the leaf has a slot. It keeps that until `free`. */
   take(claimant: Claimant, leaf: string, signal: AbortSignal): Promise<void> {

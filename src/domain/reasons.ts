@@ -112,6 +112,13 @@ export const reasons = {
   interrupted: (id: string): Reason =>
     reason('interrupted', 'Interrupted. Finished work is kept.', `Go on: agents plan resume ${id}`),
 
+  abandoned: (id: string, why: string): Reason =>
+    reason(
+      'interrupted',
+      `Its process has ended, and the server does not go on with it. ${why}`,
+      `Finished work is kept. Go on: agents plan resume ${id}`,
+    ),
+
   drained: (id: string): Reason =>
     reason(
       'drained',

@@ -59,7 +59,7 @@ export interface PlanContext extends PlanInput {
 }
 
 export type ToPlan =
-  | { type: 'RUN'; strategyOnly: boolean }
+  | { type: 'RUN'; strategyOnly: boolean; byProgram?: boolean }
   | Exclude<PlanCommand, { type: 'PUBLISH' | 'DISMISS' }>
   | FromScheduler
   | FromMergeQueue
@@ -105,11 +105,13 @@ export const planSetup = setup({
       for (const fact of facts) enqueue({ type: 'journal', params: fact });
     }),
     activate: steps(({ context, event, enqueue }) => {
-      enqueue.assign({
-        strategyOnly: event.type === 'RUN' && event.strategyOnly,
-        wasErrored: context.status.state === 'ERRORED',
-      });
-      enqueue({ type: 'record', params: [{ type: 'PLAN_ACTIVATED', data: {} }] });
+      const { strategyOnly = false, byProgram = false } = event.type === 'RUN' ? event : {};
+      enqueue.assign({ strategyOnly, wasErrored: context.status.state === 'ERRORED' });
+      const data = {
+        ...(strategyOnly && { strategy_only: true }),
+        ...(byProgram && { by_program: true }),
+      };
+      enqueue({ type: 'record', params: [{ type: 'PLAN_ACTIVATED', data }] });
     }),
     rebase: steps(({ context, enqueue }, base: string | null) => {
       enqueue.assign({ wasErrored: false });

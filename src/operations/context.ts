@@ -20,6 +20,8 @@ export interface Context {
   home: string;
   cwd: string;
   services: Services;
+  /** Some of them, or some tools, are a program's own, which no other process would have. */
+  hasOwnServices: boolean;
   host: Host;
   resources: Resources;
   tokens: Tokens;

@@ -1,6 +1,9 @@
+import { isDeepStrictEqual } from 'node:util';
+
 import { findScope } from '../actors/effects/scoping.js';
 import { withPlan } from '../actors/lease.js';
 import { seatOf } from '../actors/plan-repository.js';
+import { requireRights } from '../domain/access/caller.js';
 import type { Entry, FactOf, PlanFact } from '../domain/facts.js';
 import { checkFunctions } from '../domain/functions.js';
 import { idFor, newId } from '../domain/ids.js';
@@ -146,14 +149,28 @@ export async function link(context: Context, id: string, resource: string): Prom
     here: async (writer) => {
       const { origin, status, sessionId } = writer.record;
       if (origin || status.state === 'TERMINATED') throw tooLate;
-      if (context.caller)
-        await newConfig(context, repository, status.config, await findSession(context, sessionId));
+      if (context.caller) await checkMayMove(context, writer.record, repository);
       const seat = await seatOf(context.services);
       writer.write({ type: 'PLAN_LINKED', data: { session_id: sessionId, repository, seat } });
       await writer.flushed();
     },
   });
   return show(context, plan.id);
+}
+
+/** A caller gets no plan by a link that it could not have created there. */
+async function checkMayMove(
+  context: Context,
+  { status: { config }, sessionId }: PlanRecord,
+  repository: string,
+): Promise<void> {
+  const { action } = config;
+  const there = action && (await loadAction(context, repository, action.name).catch(() => null));
+  if (!isDeepStrictEqual(there, action)) {
+    const deed = `bring the action ${action?.name} to a repository that does not have it`;
+    requireRights(context.caller, ['commands', 'paths', 'loosen'], deed);
+  }
+  await newConfig(context, repository, config, await findSession(context, sessionId));
 }
 
 function firstEntry(start: Start, sessionId: string): Entry<PlanFact> {

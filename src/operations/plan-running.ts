@@ -62,7 +62,8 @@ export interface ApplyOptions extends Omit<ResumeOptions, 'apply'> {
 /** How one command differs from the others that host a plan. */
 interface Launch extends Omit<Amendment, 'settings' | 'profile'>, Pick<Errand<unknown>, 'patient'> {
   strategyOnly?: boolean;
-  ifAnswered?: boolean;
+  /** It is asked under the lease. If it does not hold, nothing is done. */
+  isDue?: (record: PlanRecord) => boolean;
   /** The leaves that get another turn. By default, those that the plan stopped for. */
   retried?: (record: PlanRecord, config: PlanConfig) => string[];
   /** It is applied once all else is checked. */
@@ -104,10 +105,22 @@ export function resume(
   id: string,
   { ifAnswered, ...options }: ResumeOptions & { ifAnswered?: boolean } = {},
 ): Promise<PlanView> {
-  // A host whose plan is not ACTIVE is about to leave, or has only just come.
-  const elsewhere = async (): Promise<true | undefined> =>
-    (await findPlan(context, id)).state === 'ACTIVE' || undefined;
-  return launch(context, id, options, { ifAnswered, elsewhere });
+  const elsewhere = onceActive(context, id);
+  return launch(context, id, options, { isDue: ifAnswered ? isAnswered : undefined, elsewhere });
+}
+
+/** Goes on with a plan as it was last asked to, unless it has moved on since it was read. */
+export function takeUp(context: Context, { id, seq, activation }: PlanRecord): Promise<PlanView> {
+  return launch(
+    context,
+    id,
+    { detach: true },
+    {
+      strategyOnly: activation.strategy_only,
+      isDue: (record) => record.seq === seq,
+      elsewhere: onceActive(context, id),
+    },
+  );
 }
 
 export async function apply(
@@ -155,14 +168,15 @@ export async function launch(
     here: async (writer) => {
       const { record } = writer;
       if (record.status.state === 'TERMINATED') return context.host.tidyUp(writer);
-      if (how.ifAnswered && !isAnswered(record)) return;
+      if (how.isDue?.(record) === false) return;
       await context.host.atRest(writer, finishPiece);
       context.host.observe(writer, options);
       await prepare(context, writer, options, how);
       // Strategize stays in the foreground, where its errors are seen.
       const strategyOnly = Boolean(how.strategyOnly ?? options.detach);
       const isDriven = !(strategyOnly && record.origin);
-      if (isDriven) await context.host.drive(writer, { type: 'RUN', strategyOnly }, options.signal);
+      const run = { type: 'RUN' as const, strategyOnly, byProgram: context.hasOwnServices };
+      if (isDriven) await context.host.drive(writer, run, options.signal);
       if (!isDriven || record.status.reason?.code === 'strategy_ready') detachAt = record.seq;
     },
   });
@@ -284,6 +298,11 @@ async function relink(
   writer.write({ type: 'PLAN_LINKED', data: { session_id: sessionId, repository, seat } });
   await writer.flushed();
   await context.host.endIfSpent(before);
+}
+
+/** A host whose plan is not ACTIVE is about to leave, or has only just come. */
+function onceActive(context: Context, id: string): () => Promise<true | undefined> {
+  return async () => (await findPlan(context, id)).state === 'ACTIVE' || undefined;
 }
 
 export function refuseWhileHosted(id: string): (host: Holder) => Promise<never> {

@@ -1,6 +1,7 @@
 import { withPlan } from '../actors/lease.js';
 import { openPlanRepository } from '../actors/plan-repository.js';
 import type { PlanWriter } from '../actors/plan-writer.js';
+import { requireRights } from '../domain/access/caller.js';
 import { must } from '../domain/collections.js';
 import { commitMessages } from '../domain/commit-messages.js';
 import { Problem } from '../domain/problem.js';
@@ -35,6 +36,13 @@ export async function undo(context: Context, prefix: string): Promise<PlanView> 
   const { services } = context;
   await withPlan(services, id, {
     async here(writer) {
+      const asked = writer.record.status.config.profile.require_approval_for;
+      if (asked.includes('apply') || asked.includes('git_commit'))
+        requireRights(
+          context.caller,
+          ['approve'],
+          'undo a plan whose profile asks before a commit',
+        );
       const repository = await openPlanRepository(services, writer.record);
       await checkCaughtUp(context, writer.record, repository);
       await takeBack(repository, writer);

@@ -44,7 +44,11 @@ describe.each([
       updates.push(update);
       if (update.statusUpdate?.metadata.event.type !== 'PLAN_SUSPENDED') continue;
       expect(project.head).toBe(project.base);
-      expect(stateOf(await client.send('Yes', { taskId }))).toBe('COMPLETED');
+      for (let sent = 0; sent < 2; sent++)
+        expect(stateOf(await client.send('Yes', { taskId, messageId: 'last' }))).toBe('COMPLETED');
+      await expect(client.send('Yes', { taskId })).rejects.toMatchObject({
+        name: 'UnsupportedOperationError',
+      });
     }
 
     expect(stateOf(updates.at(-1).statusUpdate)).toBe('COMPLETED');
@@ -125,7 +129,9 @@ test('a failure asks for input, a retry completes it, and its context takes anot
   ]);
   project.open();
   expect(stateOf(await client.send('retry', { taskId: failed.id }))).toBe('COMPLETED');
-  const next = await client.send('Edit again', { contextId: failed.contextId });
+  const next = await client.send(['Edit again', { settings: { scope: { exclude: ['none'] } } }], {
+    contextId: failed.contextId,
+  });
   expect([stateOf(next), next.contextId]).toEqual(['COMPLETED', failed.contextId]);
 });
 
@@ -138,7 +144,11 @@ test('a repeated message makes no second plan, and answers no second approval', 
   expect(repeats.map(({ id }) => id)).toEqual([taskId, taskId]);
   expect(await project.runtime.sessions.list()).toHaveLength(1);
 
-  await expect(client.send('yes, but not f0.txt', { taskId })).rejects.toThrow('no answer');
+  for (const text of ['yes, but not f0.txt', 'No problem'])
+    await expect(client.send(text, { taskId })).rejects.toThrow('no answer');
+  await expect(
+    client.send(['but not f0.txt', { operation: 'plan.approve' }], { taskId }),
+  ).rejects.toThrow('takes no text');
   for (let sent = 0; sent < 2; sent++) {
     const task = await client.send('approve', { taskId, messageId: 'answer' });
     expect(reportOf(task).pending_approvals).toMatchObject([{ kind: 'apply' }]);
@@ -235,6 +245,7 @@ test("each mistake gets the spec's code in both bindings, with the typed error",
       on('0123', 'CancelTask', 'POST /tasks/ID:cancel'),
       on('0123', 'SubscribeToTask', 'GET /tasks/ID:subscribe'),
       sending('resume', { taskId: '0123' }),
+      sending({ operation: 'plan.tree', plan: 'nothing' }),
     ],
     'TASK_NOT_CANCELABLE -32002 400': [on(ended.id, 'CancelTask', 'POST /tasks/ID:cancel')],
     'PUSH_NOTIFICATION_NOT_SUPPORTED -32003 400': [
@@ -273,6 +284,10 @@ test("each mistake gets the spec's code in both bindings, with the typed error",
       sending(['Edit', { action: 'edit' }], { contextId: 'my own' }),
       sending('execute', { taskId: open.id, contextId: ended.contextId }),
       sending({ operation: 'plan.cancel', plan: ended.id }, { taskId: open.id }),
+      sending('', { parts: [{ text: { a: 1 } }] }),
+      sending('', { parts: [{ text: 'Edit', data: { action: 'edit' } }] }),
+      listing('includeArtifacts', 'banana'),
+      listing('pageSize', 1.5),
       listing('pageSize', 0),
       listing('pageSize', 101),
       listing('pageToken', 'made-up'),
@@ -309,6 +324,7 @@ test("each mistake gets the spec's code in both bindings, with the typed error",
   const codeOf = async (options) => (await project.http('/a2a/jsonrpc', options)).json().error.code;
   const body = { jsonrpc: '2.0', id: 1, method: 'ListTasks' };
   expect(await codeOf({ body: '{"jsonrpc"' })).toBe(-32700);
+  expect(await project.rpc(undefined, {})).toMatchObject({ id: 7, error: { code: -32600 } });
   expect(await codeOf({ body: [body] })).toBe(-32600);
   expect(await codeOf({ body, headers: { 'Content-Type': 'text/plain' } })).toBe(-32005);
   expect(await codeOf({ body, headers: { 'A2A-Version': '2.0' } })).toBe(-32009);

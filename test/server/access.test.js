@@ -213,6 +213,7 @@ test('each forbidden request is refused, until the token has the right', async (
     ['loosen', { settings: { guards: { tool_limits: { max_tool_calls_per_plan: 10_001 } } } }],
     ['loosen', { settings: { guards: { denylist: { lift: ['sudo'] } } } }],
     ['loosen', { settings: { execution: { subplan_timeout_seconds: 601 } } }],
+    ['loosen', { settings: { execution: { max_parallel_subplans: 11 } } }],
     ['loosen', { settings: { prevention: { invariants: false } } }],
     ['loosen', { settings: { validations: [{ name: 'tests', run: ':' }] } }],
     ['loosen', { settings: { invariants: [{ name: 'tidy', forbid: 'never' }] } }],
@@ -278,6 +279,12 @@ test('each forbidden request is refused, until the token has the right', async (
     'may not approve your own plan',
   );
   expect(reportOf(await bare.get(asking.id)).pending_approvals).toHaveLength(1);
+
+  const trusted = await project.client({ token: tokens.all });
+  for (let asked = 0; asked < 3; asked++) await trusted.send('yes', { taskId: asking.id });
+  const undoing = { operation: 'plan.undo', plan: asking.id };
+  await expect(bare.send(undoing)).rejects.toThrow('may not undo');
+  expect(reportOf(await trusted.send(undoing)).undo_commit).toBe(project.head);
 });
 
 test('a plan is no way around the rules of another repository', async () => {
@@ -299,6 +306,18 @@ test('a plan is no way around the rules of another repository', async () => {
   await expect(client.send({ operation: 'plan.link', plan, resource: 'strict' })).rejects.toThrow(
     'above 5',
   );
+  const lax = new ServedProject(numbered(1), { unasked: { action: { profile: 'auto' } } });
+  await project.runtime.resources.add('lax', lax.root);
+  const { id: foreign } = await client.send({ ...creating, action: 'unasked', resource: 'lax' });
+  await expect(
+    client.send({ operation: 'plan.link', plan: foreign, resource: 'strict' }),
+  ).rejects.toThrow('bring the action unasked');
+  const { id: plain } = await client.send(creating);
+  expect(
+    reportOf(await client.send({ operation: 'plan.link', plan: plain, resource: 'strict' }))
+      .repository,
+  ).toBe(strict.root);
+
   const { id: session } = await client.send({ operation: 'session.start', profile: 'semi-auto' });
   await expect(client.send({ ...creating, resource: 'strict', session })).rejects.toThrow(
     'from manual to semi-auto',

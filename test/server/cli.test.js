@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 
 import { expect, test } from 'vitest';
 
-import { EDIT, numbered, scratchFolder, until } from '../support/project.js';
+import { AGENTS, EDIT, numbered, scratchFolder, until } from '../support/project.js';
 import { ServedProject } from '../support/server.js';
 
 /** Commands from a folder and a home that know nothing of the server's. */
@@ -110,6 +110,26 @@ test('sessions, approvals and Ctrl-C work through a server', async () => {
   expect((await remote.json('plan', 'cancel', asking.id)).outcome).toBe('cancelled');
   await remote.agents('session', 'stop');
   expect(await remote.json('session', 'list')).toEqual([]);
+});
+
+test('at a terminal it asks, and without the right to approve it leaves the plan waiting', async () => {
+  const project = await new ServedProject(numbered(1)).serve();
+  project.open();
+  for (const [rights, prompts, code] of [
+    [[], 1, 4],
+    [['approve'], 2, 0],
+  ]) {
+    const remote = await remoteUser(project, ...rights);
+    const line = '"$NODE" "$AGENTS" run Edit --action careful';
+    const env = { NODE: process.execPath, AGENTS, SHELL: '/bin/sh' };
+    const { child, result, done } = remote.spawn('script', ['-qec', line, '/dev/null'], { env });
+    for (let shown = 1; shown <= prompts; shown++) {
+      await until(() => result.stdout.split('[l] later: ').length > shown);
+      child.stdin.write('y\n');
+    }
+    expect((await done).code, result.stdout).toBe(code);
+    expect(result.stdout.includes('may not approve')).toBe(code === 4);
+  }
 });
 
 test('it says what is wrong with the server, the token or the command', async () => {

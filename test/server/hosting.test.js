@@ -1,10 +1,17 @@
 import { once } from 'node:events';
 import { mkdirSync } from 'node:fs';
 import { createServer } from 'node:net';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 import { expect, onTestFinished, test } from 'vitest';
 
+import { MAX_HOSTED_PLANS, Residence } from '#dist/actors/residence.js';
+import { FairShare } from '#dist/domain/fair-share.js';
+import { Database } from '#dist/services/sqlite/database.js';
+
 import { underLoad } from '../../bench/support/load.js';
+import { ClusterProject, hasNats } from '../support/cluster.js';
 import { collect, EDIT, GATE, NOTE, numbered, until } from '../support/project.js';
 import { reportOf, ServedProject, stateOf } from '../support/server.js';
 
@@ -34,11 +41,142 @@ test('a large plan that came first does not keep a small one waiting', async () 
   expect(reportOf(await client.get(large.id)).leaves.running).toBe(2);
   expect(reportOf(await client.get(small.id)).leaves.running).toBe(0);
 
-  mkdirSync(project.path('../pass'));
+  // One leaf of the large plan ends at a time. In the order of arrival, all eight would come first.
+  while (!project.ran.includes('small')) {
+    const before = project.ran.length;
+    mkdirSync(project.path('../pass'));
+    await until(() => project.ran.length > before);
+  }
   expect(await outcomeOf(project, small.id)).toBe('applied');
-  expect(project.notes('ran').slice(0, 4)).toEqual(['large', 'large', 'small', 'small']);
+  expect(project.notes('ran').lastIndexOf('small')).toBeLessThan(7);
   project.open();
   expect(await outcomeOf(project, large.id)).toBe('applied');
+});
+
+test('a leaf that waits for a slot holds no budget that the one in its place waits for', async () => {
+  const twice = {
+    scope: { include: ['*.txt'] },
+    workers: [{ run: 'false' }, { run: EDIT }],
+    guards: { budget: { max_file_writes: 1 } },
+  };
+  const project = await new ServedProject(numbered(2), { twice }).serve('--slots', '1');
+  const task = await (await project.client()).send(['Edit', { action: 'twice' }]);
+  expect(reportOf(task).reason_code).toBe('guard_tripped');
+});
+
+test('after a restart a plan does no more than it was asked, and none that was suspended', async () => {
+  const selecting = {
+    scope: { select: `echo >> "$SCRATCH/ran"; ${GATE}; echo f0.txt` },
+    workers: [{ run: EDIT }],
+  };
+  const project = await new ServedProject(numbered(1), { selecting }).serve('--drain-seconds', '0');
+  const client = await project.client();
+  const { id: started } = await client.send({
+    operation: 'plan.create',
+    goal: 'Look',
+    action: 'selecting',
+  });
+  await client.begin({ operation: 'plan.start', plan: started });
+  const { id: suspended } = await client.begin(['Edit', { action: 'gated' }]);
+  await until(() => project.ran.length === 2);
+  await project.stop();
+  expect((await project.runtime.plans.suspend(suspended)).reason_code).toBe('suspended');
+
+  const program = `
+    import { createRuntime } from ${JSON.stringify(new URL('../../dist/index.js', import.meta.url))};
+    const observer = (_, { phase }) => phase === 'execute' && process.exit();
+    await createRuntime({ tools: {} }).plans.run('Own', { action: 'edit', observer });`;
+  await project.spawn(process.execPath, ['--input-type=module', '--eval', program]).done;
+
+  project.open();
+  await project.serve();
+  await until(() => project.server.result.stderr.includes('Resumed 1 unfinished plan'));
+  await until(
+    async () => (await project.runtime.plans.show(started)).reason_code === 'strategy_ready',
+  );
+  const reasons = (await project.runtime.plans.list()).map(({ reason }) => reason);
+  expect(reasons).toEqual([
+    expect.stringContaining("program's own services"),
+    'Suspended on request.',
+    'The tree is built.',
+  ]);
+  expect(project.head).toBe(project.base);
+});
+
+test('an answer stands in a suspended session, and a plan that cannot go on says so', async () => {
+  const project = await new ServedProject(numbered(1)).serve(
+    '--allow',
+    'approve',
+    '--drain-seconds',
+    '0',
+  );
+  const client = await project.client();
+  const { id: taskId, contextId } = await client.send(['Edit', { action: 'careful' }]);
+  await client.send({ operation: 'session.suspend' }, { contextId });
+  expect(reportOf(await client.begin('yes', { taskId })).next_step).toContain('session resume');
+
+  const { id } = await client.begin(['Edit', { action: 'gated' }]);
+  await until(() => project.ran.length === 1);
+  await project.stop();
+  project.write({ '.cleveragents/config.toml': 'broken' });
+  await project.serve();
+  const task = await client.send({ operation: 'plan.show', plan: id });
+  expect([stateOf(task), reportOf(task).reason]).toEqual([
+    'INPUT_REQUIRED',
+    expect.stringContaining('Bad TOML'),
+  ]);
+});
+
+test('a running plan whose report an earlier release has cached can be followed', async () => {
+  const project = new ServedProject(numbered(1));
+  const { id, done } = await project.running(1, `${NOTE}; ${GATE}; ${EDIT}`);
+  const database = new Database(join(project.home, 'journal.db'));
+  const sql =
+    "UPDATE streams SET summary = json_remove(summary, '$.seq', '$.owner', '$.state_changed_at')";
+  await database.write((query) => query(sql)).finally(() => database.close());
+  const client = await (await project.serve()).client();
+  const following = client.stream({ operation: 'plan.show', plan: id });
+  await following.next();
+  const waiting = client.send({ operation: 'plan.show', plan: id });
+  expect((await client.get(id)).status.timestamp).toMatch(/^20/);
+  project.open();
+  expect(stateOf(await waiting)).toBe('COMPLETED');
+  expect(JSON.stringify(await collect(following))).not.toContain('STRATEGIZE_STARTED');
+  await done;
+});
+
+test('past its limit a server takes answers and no more plans, also of a burst', async () => {
+  const residence = new Residence(new FairShare(1), {});
+  const arrive = (needsRoom) =>
+    residence.admit(() => sleep(10, 'in'), needsRoom).catch(({ code }) => code);
+  const burst = Array.from({ length: MAX_HOSTED_PLANS + 1 }, () => arrive(true));
+  expect((await Promise.all([...burst, arrive(false)])).slice(-3)).toEqual([
+    'in',
+    'unavailable',
+    'in',
+  ]);
+  expect(await arrive(true)).toBe('in');
+});
+
+test.runIf(hasNats)('on a cluster, nodes run its leaves, and a drain waits for them', async () => {
+  const cluster = await ClusterProject.open(numbered(1));
+  const project = Object.setPrototypeOf(cluster, ServedProject.prototype);
+  await project.serve('--allow', 'commands,paths', '--drain-seconds', '100');
+  const settings = {
+    scope: { include: ['*.txt'] },
+    workers: [{ run: `${NOTE}; ${GATE}; ${EDIT}` }],
+  };
+  const client = await project.client();
+  const send = () => client.begin({ goal: 'Edit', settings }, { messageId: 'once' });
+  const { id } = await send();
+  await until(() => project.ran.length === 1);
+  const stopped = project.stop();
+  await until(async () => (await fetch(`${project.url}/health`)).status === 503);
+  project.open();
+  await stopped;
+  await project.serve('--allow', 'commands,paths');
+  expect((await send()).id).toBe(id);
+  expect([await outcomeOf(project, id), project.ran]).toEqual(['applied', ['f0.txt']]);
 });
 
 test('on SIGTERM the running leaves finish and no others start, and the next server goes on', async () => {

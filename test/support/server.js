@@ -45,6 +45,8 @@ export class ServedProject extends Project {
     let hasEnded = false;
     void this.server.done.then(() => (hasEnded = true));
     await until(() => hasEnded || this.server.result.stdout.endsWith('}\n'));
+    // Another test's connection may have the port for a moment.
+    if (hasEnded && this.server.result.stderr.includes('EADDRINUSE')) return this.serve(...args);
     if (hasEnded) throw new Error(this.server.result.stderr);
     this.url = JSON.parse(this.server.result.stdout).url;
     return this;

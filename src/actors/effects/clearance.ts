@@ -20,6 +20,8 @@ export async function clearLeaf(
   const [gatekeeper, { leaf }] = [await shop.gatekeeper(), clearance];
   shop.freeSlot(leaf.id);
   if ('worker' in clearance) {
+    // The leaf that gets its slot may have to wait for what it had reserved.
+    gatekeeper.release(leaf.id);
     await shop.takeSlot(leaf.id, signal);
     return gatekeeper.admit(leaf.id, requests.leaf(leaf, clearance.worker, shop.settings), signal);
   }

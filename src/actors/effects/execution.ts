@@ -70,7 +70,11 @@ async function warmPool(
   const { record, settings } = shop;
   const pool = await shop.pool();
   const leaves = record.status.pilot ?? record.tree.tallyOf(null).queued;
-  let wanted = Math.min(leaves, settings.execution.max_parallel_subplans, (await pool.room()) - 1);
+  const slots = Math.min(
+    settings.execution.max_parallel_subplans,
+    shop.services.slots?.slots ?? Infinity,
+  );
+  let wanted = Math.min(leaves, slots, (await pool.room()) - 1);
   void Promise.allSettled([until]).then(() => (wanted = 0));
   const held: Workspace[] = [];
   try {

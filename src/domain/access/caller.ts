@@ -35,7 +35,7 @@ export function requireRights(
   if (lacking.length === 0) return;
   const names = lacking.map((right) => `"${right}"`).join(' and ');
   const otherwise = lacking.includes('approve')
-    ? 'A person can do it where the plan is kept, with the `agents` command.'
+    ? 'A person can do it where the plan is kept: `agents plan …`, without --server.'
     : 'Use an action as it is, or have it changed where it is kept.';
   throw new Problem(
     'forbidden',

@@ -177,6 +177,14 @@ export function callNamed(name: unknown): CallName {
   throw new Problem('bad_input', `There is no operation ${JSON.stringify(name)}.`, hint);
 }
 
+/** Whether its result is a plan's report. */
+export function givesPlan(name: CallName): boolean {
+  const others = ['create', 'link', 'show', 'suspend', 'cancel', 'undo'].map(
+    (verb) => `plan.${verb}`,
+  );
+  return name.startsWith('plan.') && (CALLS[name].runs || others.includes(name));
+}
+
 export function takes(name: CallName, key: string): boolean {
   return key in CALLS[name].input.shape;
 }

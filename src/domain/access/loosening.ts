@@ -38,6 +38,7 @@ function raisedCaps(before: Settings, after: Settings): string[] {
   const capsOf = ({ guards, execution }: Settings): Record<string, number> => ({
     ...guards.budget,
     ...guards.tool_limits,
+    max_parallel_subplans: execution.max_parallel_subplans,
     subplan_timeout_seconds: execution.subplan_timeout_seconds,
   });
   const caps = capsOf(after);

@@ -38,6 +38,8 @@ export interface PlanRecord {
   hostedMs: number;
   seq: number;
   status: PlanStatus;
+  /** How it was last set going. */
+  activation: FactOf<'PLAN_ACTIVATED'>['data'];
   tree: Tree;
   metrics: Metrics;
   /** The branch that it started from, and the commit that Apply expects to find there. */
@@ -99,6 +101,7 @@ export function newPlanRecord(id: string, { seq, timeMs, fact }: Entry<PlanFact>
     hostedMs: timeMs,
     seq,
     status: newStatus(data.config),
+    activation: {},
     tree: new Tree(),
     metrics: newMetrics(),
     origin: null,
@@ -309,6 +312,7 @@ function foldHistory(record: PlanRecord, { type, data }: PlanFact): void {
       record.suspects = data.leaves;
       break;
     case 'PLAN_ACTIVATED':
+      record.activation = data;
       record.suspects = [];
       record.pastViolations.push(...record.violations);
       for (const id of [

@@ -1,4 +1,5 @@
 import { CALLS, checkInput, type CallArguments, type CallName } from '../../domain/access/calls.js';
+import { Problem } from '../../domain/problem.js';
 import type { Layer } from '../../domain/settings/schema.js';
 import type { Context } from '../context.js';
 import { publish } from '../events.js';
@@ -10,7 +11,7 @@ import { decisions, explain } from '../plan-explaining.js';
 import { dismiss, findings } from '../plan-findings.js';
 import { dryRun } from '../plan-previewing.js';
 import { tree } from '../plan-reading.js';
-import { list, show, type PlanView } from '../plan-reports.js';
+import { list, type PlanView } from '../plan-reports.js';
 import { retry } from '../plan-retrying.js';
 import { apply, execute, resume, run, start, type ResumeOptions } from '../plan-running.js';
 import { cancel, prune, suspend } from '../plan-stopping.js';
@@ -18,13 +19,18 @@ import { handBack, take } from '../plan-taking.js';
 import { undo } from '../plan-undoing.js';
 import * as sessions from '../sessions.js';
 import { offer } from './offer.js';
-import { logPage, news } from './paging.js';
+import { logPage, news, standing } from './paging.js';
 
 /** No plan depends on the connection of whoever set it going. */
 const detached: ResumeOptions = { detach: true };
 
-const goOn = (context: Context, { id }: PlanView): Promise<PlanView> =>
-  resume(context, id, { ...detached, ifAnswered: true });
+/** The answer stands, also where the plan cannot go on just now. */
+function goOn(context: Context, plan: PlanView): Promise<PlanView> {
+  return resume(context, plan.id, { ...detached, ifAnswered: true }).catch((error: unknown) => {
+    if (error instanceof Problem) return { ...plan, next_step: `${error.message}\n${error.hint}` };
+    throw error;
+  });
+}
 
 const operations = {
   'action.list': (context) => offer(context),
@@ -41,7 +47,10 @@ const operations = {
   'plan.retry': (context, { plan, ...options }) =>
     retry(context, plan, { ...options, ...detached }),
   'plan.apply': (context, { plan, ...options }) =>
-    apply(context, plan, { ...options, detach: !options.ready }),
+    apply(context, plan, {
+      ...options,
+      ...(options.ready ? { signal: context.residence?.leaving } : detached),
+    }),
   'plan.correct': (context, { plan, target, ...options }) =>
     correct(context, plan, target, { ...options, ...detached }),
   'plan.preview_correction': (context, { plan, target, ...options }) =>
@@ -64,7 +73,7 @@ const operations = {
   'plan.prune': (context, options) => prune(context, options),
 
   'plan.list': (context) => list(context),
-  'plan.show': (context, { plan }) => show(context, plan),
+  'plan.show': (context, { plan }) => standing(context, plan),
   'plan.events': (context, { plan, since, wait_seconds }, signal) =>
     news(context, plan, { since, waitSeconds: wait_seconds }, signal),
   'plan.tree': (context, { plan }) => tree(context, plan),
@@ -98,7 +107,11 @@ export async function call<Name extends CallName>(
   signal: AbortSignal,
 ): Promise<CallResult<Name>> {
   const checked = checkInput(name, input);
-  if (CALLS[name].runs) context.residence?.requireRoom();
   const operation = operations[name] as Operation<Name, unknown>;
-  return (await operation(context, checked, signal)) as CallResult<Name>;
+  const work = (): Promise<unknown> => operation(context, checked, signal);
+  // An answer adds no plan to those that run, or one that has had its place.
+  const isAnswer = name === 'plan.approve' || name === 'plan.reject';
+  const { residence } = context;
+  const result = residence && CALLS[name].runs ? residence.admit(work, !isAnswer) : work();
+  return (await result) as CallResult<Name>;
 }

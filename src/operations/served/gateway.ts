@@ -7,7 +7,6 @@ import type { Layer } from '../../domain/settings/schema.js';
 import { show as showAction } from '../actions.js';
 import type { Context } from '../context.js';
 import { subscribe } from '../events.js';
-import { recordOf } from '../plan-reading.js';
 import type { PlanView } from '../plan-reports.js';
 import { call, type CallResult } from './calls.js';
 import { offer, type Offer } from './offer.js';
@@ -56,9 +55,7 @@ export class Counter {
   }
 
   /** The events that follow this report, until the plan has ended. */
-  async *eventsAfter({ id, seq }: PlanView): AsyncGenerator<PlanEvent> {
-    // A report that an earlier release cached has no seq.
-    const since = seq || (await recordOf(this.context, id)).seq;
+  async *eventsAfter({ id, seq: since }: PlanView): AsyncGenerator<PlanEvent> {
     for await (const event of subscribe(this.context, id, { since, signal: this.signal }))
       yield forCallers(event);
   }
@@ -97,6 +94,8 @@ export class Gateway {
     const { tokens, services } = this.#context;
     if (action !== undefined) await showAction(this.#context, action);
     await services.journal.summaries('session', 'none');
+    // On a cluster the slots are the nodes', and are only counted here, for a drain.
+    if (services.slots && (await services.cluster())) services.slots.slots = Infinity;
     await tokens.own();
     return tokens.source;
   }

@@ -2,7 +2,7 @@ import { deadlineOf } from '../../domain/deadline.js';
 import { forCallers, toEvent, type PlanEvent } from '../../domain/events.js';
 import { isUnderWay } from '../../domain/views/report.js';
 import type { Context } from '../context.js';
-import { logs, type LogEntry } from '../plan-reading.js';
+import { logs, recordOf, type LogEntry } from '../plan-reading.js';
 import { show, type PlanView } from '../plan-reports.js';
 
 const MAX_LOG_PAGE_CHARS = 8 * 2 ** 20;
@@ -15,6 +15,12 @@ export interface News {
   plan: PlanView;
 }
 
+/** A plan's report, from which its events can be followed. One that an earlier release cached has no seq. */
+export async function standing(context: Context, id: string): Promise<PlanView> {
+  const plan = await show(context, id);
+  return plan.seq > 0 ? plan : { ...plan, seq: (await recordOf(context, plan.id)).seq };
+}
+
 /** The next page of events. It is empty if none comes within `waitSeconds`. */
 export async function news(
   context: Context,
@@ -22,7 +28,7 @@ export async function news(
   { since, waitSeconds }: { since: number; waitSeconds: number },
   signal: AbortSignal,
 ): Promise<News> {
-  const { id, state } = await show(context, prefix);
+  const { id, state } = await standing(context, prefix);
   const waiting = deadlineOf({ seconds: state === 'TERMINATED' ? 0 : waitSeconds, signal });
   let events: PlanEvent[] = [];
   try {
@@ -33,7 +39,7 @@ export async function news(
   } finally {
     waiting.clear();
   }
-  return { events, plan: await show(context, id) };
+  return { events, plan: await standing(context, id) };
 }
 
 /** The plan's report now and as it changes, until it is at rest or has lost its host. */
@@ -42,7 +48,7 @@ export async function* reports(
   id: string,
   signal: AbortSignal,
 ): AsyncGenerator<PlanView> {
-  for (let plan = await show(context, id); ;) {
+  for (let plan = await standing(context, id); ;) {
     yield plan;
     const isOrphan = plan.host_pid === null && !context.residence;
     if (!isUnderWay(plan) || isOrphan || signal.aborted) return;

@@ -1,19 +1,25 @@
+import { withPlan } from '../../actors/lease.js';
 import { seatOf } from '../../actors/plan-repository.js';
 import { readPlan } from '../../actors/plan-writer.js';
-import { addNew } from '../../domain/collections.js';
-import { messageOf } from '../../domain/problem.js';
+import { messageOf, Problem } from '../../domain/problem.js';
+import { reasons } from '../../domain/reasons.js';
 import { isAnswered } from '../../domain/records/approvals.js';
+import type { PlanRecord } from '../../domain/records/plan.js';
+import { isUnderWay } from '../../domain/views/report.js';
 import type { Context } from '../context.js';
 import { list, show, type PlanView } from '../plan-reports.js';
-import { resume } from '../plan-running.js';
+import { takeUp } from '../plan-running.js';
 
 const ROUND_MS = 30_000;
+const MAX_SKIPPED_ROUNDS = 120;
 
 /** What a server does unasked: it takes up unfinished plans, and ends the sessions that it has kept. */
 export class Upkeep {
   /** The plans that wait for an answer, which may be given past the server. */
   readonly #waits = new Map<string, AbortController>();
-  readonly #failed = new Set<string>();
+  /** The plans that were taken up and have not come to rest since. Each try doubles the wait. */
+  readonly #tried = new Map<string, { tries: number; dueRound: number }>();
+  #rounds = 0;
   #timer: NodeJS.Timeout | undefined;
   #hasStopped = false;
 
@@ -27,7 +33,7 @@ export class Upkeep {
     this.#timer = setInterval(() => void this.#round().catch(this.#complain), ROUND_MS);
     const plans = await this.#plansHere().catch((error: unknown) => (this.#complain(error), []));
     for (const plan of plans) if (plan.owner !== null) this.#awaitAnswer(plan);
-    return this.#takeUp(plans);
+    return this.#takeUpAll(plans);
   }
 
   stop(): void {
@@ -37,14 +43,15 @@ export class Upkeep {
   }
 
   rested(planId: string): void {
+    this.#tried.delete(planId);
     if (this.#hasStopped) return;
     show(this.context, planId).then((plan) => this.#awaitAnswer(plan), this.#complain);
   }
 
-  /** A person who kills their own command while the server runs does not want it back. */
   async #round(): Promise<void> {
     const { host, services } = this.context;
-    await this.#takeUp((await this.#plansHere()).filter(({ owner }) => owner !== null));
+    this.#rounds += 1;
+    await this.#takeUpAll(await this.#plansHere());
     for (const { id, state, kept_until } of await services.journal.summaries('session'))
       if (kept_until && state !== 'TERMINATED') await host.endIfSpent(id);
   }
@@ -55,23 +62,54 @@ export class Upkeep {
     return (await list(this.context)).filter((plan) => plan.seat === seat).reverse();
   }
 
-  async #takeUp(plans: readonly PlanView[]): Promise<string[]> {
+  async #takeUpAll(plans: readonly PlanView[]): Promise<string[]> {
     const resumed: string[] = [];
-    for (const { id, state, host_pid, reason_code } of plans) {
-      const isUnfinished = (state === 'ACTIVE' && host_pid === null) || reason_code === 'drained';
-      if (isUnfinished && !this.#failed.has(id) && (await this.#resume(id))) resumed.push(id);
+    for (const plan of plans) {
+      const tried = this.#tried.get(plan.id);
+      const isLeft = isUnderWay(plan) || (tried && plan.reason_code === 'awaiting_approval');
+      if (!isLeft || plan.host_pid !== null || (tried?.dueRound ?? 0) > this.#rounds) continue;
+      if (await this.#takeUp(plan.id)) resumed.push(plan.id);
     }
     return resumed;
   }
 
-  async #resume(id: string, ifAnswered = false): Promise<boolean> {
+  async #takeUp(id: string): Promise<boolean> {
+    const tries = (this.#tried.get(id)?.tries ?? 0) + 1;
+    const dueRound = this.#rounds + Math.min(2 ** (tries - 1), MAX_SKIPPED_ROUNDS);
+    this.#tried.set(id, { tries, dueRound });
     try {
-      if (!this.#hasStopped) await resume(this.context, id, { detach: true, ifAnswered });
-      return !this.#hasStopped;
+      const record = await readPlan(this.context.services.journal, id);
+      if (this.#hasStopped || !(isUnfinished(record) || isAnswered(record))) return false;
+      const why =
+        this.#objectionTo(record) ??
+        (await takeUp(this.context, record).then(() => null, refusalOf));
+      if (why !== null) await this.#leave(record, why);
+      return why === null;
     } catch (error) {
-      if (addNew(this.#failed, id)) this.say(`Plan ${id} cannot go on here: ${messageOf(error)}`);
+      this.#complain(`Plan ${id} cannot go on yet: ${messageOf(error)}`);
       return false;
     }
+  }
+
+  #objectionTo({ activation, owner, status }: PlanRecord): string | null {
+    if (activation.by_program) return "It needs a program's own services.";
+    // A person who kills their own command while the server runs does not want it back.
+    const wasKilled = owner === undefined && status.state === 'ACTIVE' && this.#rounds > 0;
+    return wasKilled ? 'No caller has made it.' : null;
+  }
+
+  /** Or it would seem to be at work for ever, and its callers would wait. */
+  async #leave(record: PlanRecord, why: string): Promise<void> {
+    const { host, services } = this.context;
+    const [{ id, seq }, reason] = [record, reasons.abandoned(record.id, why)];
+    this.#complain(`Plan ${id} is not resumed. ${why}`);
+    if (!isUnfinished(record)) return;
+    await withPlan<unknown>(services, id, {
+      elsewhere: () => Promise.resolve(null),
+      here: async (writer) =>
+        writer.record.seq === seq && host.stopAtRest(writer, { type: 'SUSPEND', reason }),
+    });
+    this.#tried.delete(id);
   }
 
   #awaitAnswer({ id, reason_code }: PlanView): void {
@@ -80,18 +118,19 @@ export class Upkeep {
     const wait = new AbortController();
     this.#waits.set(id, wait);
     void this.#answered(id, wait.signal)
-      .then((isDue) => isDue && this.#resume(id, true), this.#complain)
+      .then((hasAnswer) => hasAnswer && this.#takeUp(id), this.#complain)
       .finally(() => this.#waits.get(id) === wait && this.#waits.delete(id));
   }
 
   /** Resolves to false if the plan goes on or ends by other means. */
   async #answered(id: string, signal: AbortSignal): Promise<boolean> {
     const { journal, bus } = this.context.services;
-    const { seq, isDue } = await readPlan(journal, id).then((record) => ({
+    // The record itself is not held through the wait.
+    const { seq, hasAnswer } = await readPlan(journal, id).then((record) => ({
       seq: record.seq,
-      isDue: isAnswered(record),
+      hasAnswer: isAnswered(record),
     }));
-    if (isDue) return true;
+    if (hasAnswer) return true;
     for await (const page of bus.follow(id, seq, signal)) {
       for (const { fact } of page) {
         if (fact.type === 'APPROVAL_ANSWERED') return true;
@@ -104,4 +143,15 @@ export class Upkeep {
   readonly #complain = (error: unknown): void => {
     if (!this.#hasStopped) this.say(messageOf(error));
   };
+}
+
+function isUnfinished({ status: { state, reason } }: PlanRecord): boolean {
+  return isUnderWay({ state, reason_code: reason?.code ?? null });
+}
+
+/** The cause, if another try would meet the same. */
+function refusalOf(error: unknown): string {
+  if (error instanceof Problem && ['bad_input', 'wrong_state'].includes(error.code))
+    return error.message;
+  throw error;
 }

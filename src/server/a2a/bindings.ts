@@ -29,9 +29,10 @@ const REST_ROUTES = Object.entries<MethodName>({
   'GET /extendedAgentCard': 'GetExtendedAgentCard',
 }).map(([route, name]) => ({ pattern: new RegExp(`^${route}$`), name }));
 
+const idSchema = z.union([z.string(), z.number()]).nullish();
 const envelopeSchema = z.object({
   jsonrpc: z.literal('2.0'),
-  id: z.union([z.string(), z.number(), z.null()]).default(null),
+  id: idSchema,
   method: z.string(),
   params: z.unknown().optional(),
 });
@@ -55,13 +56,10 @@ export function a2aRoutes(deskFor: (c: Context<Served>) => Desk): Hono<Served> {
 
   return new Hono<Served>({ strict: false })
     .post(A2A_PATHS.JSONRPC, async (c) => {
-      const { data } = envelopeSchema.safeParse(await readJson(c.req.raw));
-      if (!data) {
-        const hint = 'Send one object with "jsonrpc": "2.0", a method and an id.';
-        throw new Refusal('INVALID_REQUEST', 'That is no JSON-RPC request.', hint);
-      }
-      const { id, method, params } = data;
+      const body = await readJson(c.req.raw);
+      const id = idSchema.safeParse(isTable(body) ? body.id : null).data ?? null;
       try {
+        const { method, params } = envelopeSchema.safeParse(body).data ?? refuseEnvelope();
         if (!Object.hasOwn(METHODS, method)) refuseMethod(c, method);
         return await answer(c, { name: method as MethodName, params }, { id });
       } catch (error) {
@@ -87,8 +85,16 @@ async function inAskedType(c: Context, next: Next): Promise<void> {
 }
 
 function queryOf(c: Context): object {
-  const { includeArtifacts, ...rest } = c.req.query();
-  return { ...rest, includeArtifacts: includeArtifacts === 'true' };
+  const { includeArtifacts: flag, ...rest } = c.req.query();
+  return {
+    ...rest,
+    includeArtifacts: flag === 'true' || flag === 'false' ? flag === 'true' : flag,
+  };
+}
+
+function refuseEnvelope(): never {
+  const hint = 'Send one object with "jsonrpc": "2.0", a method and an id.';
+  throw new Refusal('INVALID_REQUEST', 'That is no JSON-RPC request.', hint);
 }
 
 /** A client of another version is better told that. */

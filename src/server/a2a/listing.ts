@@ -1,5 +1,4 @@
 import { TaskState, type ListTasksRequest, type ListTasksResponse, type Task } from '@a2a-js/sdk';
-import { z } from 'zod';
 
 import { Problem } from '../../domain/problem.js';
 import type { PlanView } from '../../index.js';
@@ -45,8 +44,6 @@ function filterOf({
 }: ListTasksRequest): (plan: PlanView) => boolean {
   if (status === TaskState.UNRECOGNIZED)
     throw refusal('status is no state of a task.', 'Give one such as TASK_STATE_WORKING.');
-  if (since !== undefined && !z.iso.datetime({ offset: true }).safeParse(since).success)
-    throw refusal('statusTimestampAfter is no time.', 'Write it as 2026-01-31T12:00:00Z');
   return (plan) =>
     (!contextId || plan.session_id === contextId) &&
     (!status || stateOf(plan) === status) &&

@@ -2,15 +2,16 @@ import { randomUUID } from 'node:crypto';
 
 import type { Message, SendMessageRequest, StreamResponse, Task } from '@a2a-js/sdk';
 
+import { givesPlan, takes } from '../../domain/access/calls.js';
 import { Problem } from '../../domain/problem.js';
 import { isTable } from '../../domain/settings/keys.js';
 import { isUnderWay } from '../../domain/views/report.js';
 import type { PlanView } from '../../index.js';
-import { Refusal } from '../refusals.js';
+import { Refusal, refuseAs } from '../refusals.js';
 import { agentMessage, dataPart, DIFF_TYPE, TEXT_TYPE } from './parts.js';
 import { patchPart, type Tasks } from './tasks.js';
 import { updatesOf } from './updates.js';
-import { checkMessage, wishOf } from './wishes.js';
+import { checkMessage, isAnswer, wishOf } from './wishes.js';
 
 type Answer = { plan: PlanView } | { message: Message };
 
@@ -71,10 +72,17 @@ export class Messages {
   }
 
   async #carryOut(tasks: Tasks, message: Message): Promise<Answer> {
-    const contextId = await contextOf(tasks, message);
+    const task = message.taskId ? await tasks.find(message.taskId) : null;
+    const contextId = await contextOf(tasks, message, task);
+    // An answer may be the repeat of the one that ended the task. Any other finds nothing pending.
+    if (task && !isAnswer(message)) requireOpen(task);
     const { name, input } = wishOf(message, this.action);
+    if (!task && takes(name, 'plan') && typeof input.plan === 'string')
+      await tasks.counter
+        .call('plan.show', { plan: input.plan })
+        .catch(refuseAs('not_found', 'TASK_NOT_FOUND'));
     const result: unknown = await tasks.counter.once(message.messageId).call(name, input);
-    if (isTable(result) && 'goal' in result) return { plan: result as unknown as PlanView };
+    if (givesPlan(name)) return { plan: result as PlanView };
     const session = name.startsWith('session.') && isTable(result) ? String(result.id) : contextId;
     const ids = { messageId: randomUUID(), contextId: session, taskId: message.taskId };
     const content = Buffer.isBuffer(result) ? patchPart(result) : dataPart({ result });
@@ -82,18 +90,19 @@ export class Messages {
   }
 }
 
-/** Checks the task and the context that a message names. */
-async function contextOf(tasks: Tasks, { taskId, contextId }: Message): Promise<string> {
+/** Checks the context that a message names. */
+async function contextOf(
+  tasks: Tasks,
+  { contextId }: Message,
+  task: PlanView | null,
+): Promise<string> {
   const refuse = (message: string): never => {
     const hint = 'Leave contextId out, or give one that this agent has made.';
     throw new Problem('bad_input', message, hint);
   };
-  if (taskId) {
-    const plan = await tasks.find(taskId);
-    if (contextId && contextId !== plan.session_id) refuse(`Task ${taskId} is of another context.`);
-    requireOpen(plan);
-    return plan.session_id;
-  }
+  if (task && contextId && contextId !== task.session_id)
+    refuse(`Task ${task.id} is of another context.`);
+  if (task) return task.session_id;
   if (!contextId) return '';
   const sessions = await tasks.counter.call('session.list', { all: true });
   return sessions.some(({ id }) => id === contextId)

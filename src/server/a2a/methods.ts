@@ -9,10 +9,10 @@ import {
   Task,
 } from '@a2a-js/sdk';
 
-import { messageOf, Problem } from '../../domain/problem.js';
 import { Refusal, refuseAs } from '../refusals.js';
 import { listTasks } from './listing.js';
 import { refusePush, requireOpen, type Messages } from './messages.js';
+import { read } from './shapes.js';
 import type { Tasks } from './tasks.js';
 import { updatesOf } from './updates.js';
 
@@ -82,19 +82,4 @@ export type MethodName = keyof typeof METHODS;
 
 export function perform(name: MethodName, desk: Desk, params: object): ReturnType<Method> {
   return (METHODS[name] as Method)(desk, params);
-}
-
-function read<Request extends object>(
-  type: { fromJSON(json: object): Request },
-  params: object,
-): Request {
-  let request: Request & { historyLength?: number; configuration?: { historyLength?: number } };
-  try {
-    request = type.fromJSON(params);
-  } catch (error) {
-    const message = `The request has not the shape of A2A 1.0: ${messageOf(error)}.`;
-    throw new Problem('bad_input', message, 'Check it against the specification.');
-  }
-  if ((request.historyLength ?? request.configuration?.historyLength ?? 0) >= 0) return request;
-  throw new Problem('bad_input', 'historyLength is not a number from 0 up.', 'Leave it out.');
 }

@@ -18,7 +18,10 @@ export class SqliteWatch {
     private readonly pollMs: number,
   ) {}
 
-  /** Resolves to true once the plan may have a fact after `seq`, or to false once `signal` aborts. */
+  /**
+   * Resolves to true once the plan may have a fact after `seq`. So it does when `signal` cuts the wait
+   * short, since one may have come after the last look. From then on it resolves to false.
+   */
   past(planId: string, seq: number, signal: AbortSignal): Promise<boolean> {
     if (signal.aborted) return Promise.resolve(false);
     return new Promise((resolve) => {
@@ -26,7 +29,7 @@ export class SqliteWatch {
         signal.removeEventListener('abort', wake);
         this.#waiters.delete(waiter);
         if (this.#waiters.size === 0) this.#timer = void clearInterval(this.#timer);
-        resolve(!signal.aborted);
+        resolve(true);
       };
       const waiter = { planId, seq, wake };
       signal.addEventListener('abort', wake);
