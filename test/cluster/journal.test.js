@@ -35,6 +35,14 @@ const eventsOn = async (servers) =>
   );
 
 describe.runIf(hasNats)('on JetStream', () => {
+  test('many may set up a new server at once', async () => {
+    for (let round = 0; round < 5; round++) {
+      const connect = await store();
+      const all = await Promise.all(Array.from({ length: 12 }, () => connect()));
+      expect(await all[0].journal.summaries('plan')).toEqual([]);
+    }
+  });
+
   journalContract(store);
 
   test('any reader finds any place and the last summary, among the batches of other plans', async () => {

@@ -12,6 +12,7 @@ export const API_ERRORS = {
   noMessage: 10037,
   noJetStream: 10039,
   noStream: 10059,
+  overlap: 10065,
   wrongSequence: 10071,
   noReplicas: 10074,
   streamOffline: 10118,

@@ -48,6 +48,8 @@ export async function ensureStreams(link: Link): Promise<void> {
   const make = (what: () => Promise<unknown>): Promise<unknown> =>
     link.persist(() =>
       what().catch((error: unknown) => {
+        // The server says this of a stream that another process has made at the same moment.
+        if (isApiError(error, 'overlap')) return what();
         if (!isApiError(error, 'noPeers', 'noReplicas')) throw error;
         const message = `NATS at ${link.where} cannot keep ${replicas} copies of a stream.`;
         throw new Problem('bad_input', message, 'Start more servers, or lower nats.replicas.');
