@@ -17,10 +17,10 @@ import { findDecision } from './lookup.js';
 import { acceptSettings } from './plan-configuring.js';
 import { checkWorkers } from './plan-creation.js';
 import { historyOf } from './plan-explaining.js';
+import { launch, type ResumeOptions } from './plan-launching.js';
 import { foldTree } from './plan-previewing.js';
 import { show, type PlanView } from './plan-reports.js';
 import { checkReopenable, correctEnded } from './plan-reopening.js';
-import { launch, type ResumeOptions } from './plan-running.js';
 
 export interface CorrectOptions extends ResumeOptions, Patience {
   /** `revert`, the default, does the work again. `append` keeps it, and adds a fix on top. */

@@ -16,7 +16,7 @@ import type { Context } from './context.js';
 import { checkCaughtUp } from './plan-clones.js';
 import { amendedConfig } from './plan-configuring.js';
 import { checkRunnable, store } from './plan-creation.js';
-import type { ResumeOptions } from './plan-running.js';
+import type { ResumeOptions } from './plan-launching.js';
 
 type Follows = NonNullable<PlanRecord['follows']>;
 

@@ -16,8 +16,9 @@ import {
   hasUnmergedBranches,
   underWorkers,
 } from './plan-following.js';
+import { launch, refuseWhileHosted, type ResumeOptions } from './plan-launching.js';
 import type { PlanView } from './plan-reports.js';
-import { execute, launch, refuseWhileHosted, type ResumeOptions } from './plan-running.js';
+import { execute } from './plan-running.js';
 
 /** Corrects a plan that has ended, through a follow-up plan. */
 export async function correctEnded(

@@ -9,10 +9,11 @@ import type { Leaf } from '../domain/work.js';
 import type { Context } from './context.js';
 import { findSubplan } from './lookup.js';
 import { followUp } from './plan-following.js';
+import { launch, type ResumeOptions } from './plan-launching.js';
 import { recordOf } from './plan-reading.js';
 import type { PlanView } from './plan-reports.js';
 import { retryConstrained } from './plan-reopening.js';
-import { execute, launch, resume, type ResumeOptions } from './plan-running.js';
+import { execute, resume } from './plan-running.js';
 
 export interface RetryOptions extends ResumeOptions {
   /** Ids or files. Without any, all that failed. */

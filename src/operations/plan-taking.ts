@@ -16,9 +16,9 @@ import type { Takeover } from '../services/workspace/takeovers.js';
 import type { Context } from './context.js';
 import { findSubplan } from './lookup.js';
 import { carryOut } from './plan-correcting.js';
+import type { ResumeOptions } from './plan-launching.js';
 import { recordOf } from './plan-reading.js';
 import type { PlanView } from './plan-reports.js';
-import type { ResumeOptions } from './plan-running.js';
 
 export interface TakenLeaf {
   plan_id: string;
