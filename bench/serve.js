@@ -7,14 +7,16 @@ import { serveScratch } from './support/served.js';
 import { machineLine, median, rounded, tableOf } from './support/table.js';
 
 const FILES = 5;
-const STALL_BYTES = 16 * 2 ** 20;
+const FILLER_BYTES = 16 * 2 ** 20;
+/** After the first, which warms up. Waves grow slower, and in this order that favours neither kind. */
+const STALLS = [false, true, true, false, true, false, false, true];
 /** Of the heap that the second wave leaves. The first two still load and compile code. */
 const MAX_GROWTH = 1.1;
 const PRINT_MEMORY = `data:text/javascript,process.on('SIGUSR2', () => { gc(); gc(); console.log(JSON.stringify(process.memoryUsage())) })`;
 
-const [plans = 100, waves = 8] = process.argv.slice(2).map(Number);
-if (!(plans >= 1 && waves >= 4)) {
-  console.error('Give a number of plans, and 4 or more waves: npm run load -- 100 8');
+const [plans = 100, waves = 5] = process.argv.slice(2).map(Number);
+if (!(plans >= 1 && waves >= 3)) {
+  console.error('Give a number of plans, and 3 or more waves: npm run load -- 100 5');
   process.exit(2);
 }
 
@@ -28,11 +30,17 @@ const server = await serveScratch(bench, {
 const results = [];
 try {
   for (let wave = 1; wave <= waves; wave++) {
-    const stallBytes = wave % 2 === 0 ? STALL_BYTES : 0;
-    const load = await underLoad({ ...server, action: 'edit', plans, stallBytes });
+    const stalls = wave > 1 && STALLS[(wave - 2) % STALLS.length];
+    const load = await underLoad({
+      ...server,
+      action: 'edit',
+      plans,
+      fillerBytes: FILLER_BYTES,
+      stalls,
+    });
     server.child.kill('SIGUSR2');
     const { heapUsed, rss } = JSON.parse(await once(server.child.stdout, 'data'));
-    results.push({ wave, ...load, heap: heapUsed / 2 ** 20, rss: rss / 2 ** 20 });
+    results.push({ wave, stalls, ...load, heap: heapUsed / 2 ** 20, rss: rss / 2 ** 20 });
     console.error(`Wave ${wave}: ${rounded(load.seconds)} s`);
   }
 } finally {
@@ -40,10 +48,10 @@ try {
   bench.close();
 }
 
-const lostIn = ({ lost, lostByStalled }) => lost + (lostByStalled ?? 0);
+const lostIn = ({ lost, lostByThird }) => lost + lostByThird;
 const rows = results.map((one) => ({
   wave: `${one.wave}`,
-  'one reads nothing': one.lostByStalled === null ? '' : 'yes',
+  'one reads nothing': one.stalls ? 'yes' : '',
   applied: `${one.applied}`,
   updates: `${one.updates}`,
   lost: `${lostIn(one)}`,
@@ -53,9 +61,9 @@ const rows = results.map((one) => ({
   'resident after, MB': rounded(one.rss),
 }));
 const slowdown = (key) => {
-  const of = (parity) =>
-    median(results.filter(({ wave }) => wave > 2 && wave % 2 === parity).map((one) => one[key]));
-  return rounded(of(0) / of(1));
+  const of = (stalls) =>
+    median(results.filter((one) => one.wave > 1 && one.stalls === stalls).map((one) => one[key]));
+  return rounded(of(true) / of(false));
 };
 const growth = results.at(-1).heap / results[1].heap;
 console.log(`${tableOf(rows)}

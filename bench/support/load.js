@@ -8,10 +8,10 @@ const OWED = /^(PLAN_(ACTIVATED|TERMINATED)|SUBPLAN_(STARTED|COMPLETE)|\w+_COMPL
 const FILLER_BYTES = 60_000;
 
 /**
- * With `stallBytes`, the first plan gets that much in events, and a third subscriber who reads
- * nothing until all plans have ended. It is far more than the sockets between them hold.
+ * The first plan also gets `fillerBytes` in events, and a third subscriber. With `stalls`, that one
+ * reads nothing until all plans have ended. The filler has to be more than its sockets hold.
  */
-export async function underLoad({ url, token, action, plans, stallBytes = 0 }) {
+export async function underLoad({ url, token, action, plans, fillerBytes, stalls }) {
   const post = (path, body) =>
     fetch(`${url}/a2a/rest${path}`, {
       method: 'POST',
@@ -71,8 +71,9 @@ export async function underLoad({ url, token, action, plans, stallBytes = 0 }) {
   const subscribe = (id) => post(`/tasks/${id}:subscribe`);
   const responses = await Promise.all(ids.flatMap((id) => [subscribe(id), subscribe(id)]));
   const reading = Promise.all(responses.map(read));
-  const stalled = stallBytes > 0 && (await subscribe(ids[0]));
-  for (let bytes = 0; bytes < stallBytes; bytes += FILLER_BYTES)
+  const third = await subscribe(ids[0]);
+  const readAtOnce = stalls ? null : read(third);
+  for (let bytes = 0; bytes < fillerBytes; bytes += FILLER_BYTES)
     await ask({
       operation: 'plan.publish',
       plan: ids[0],
@@ -96,7 +97,7 @@ export async function underLoad({ url, token, action, plans, stallBytes = 0 }) {
     subscribers: streams.length,
     updates: delays.length,
     lost,
-    lostByStalled: stalled ? await lostOf(ids[0], [await read(stalled)]) : null,
+    lostByThird: await lostOf(ids[0], [await (readAtOnce ?? read(third))]),
     seconds,
     delayMs: delays.sort((a, b) => a - b)[Math.floor(delays.length / 2)],
   };

@@ -245,8 +245,15 @@ test('a server takes up what was cut short or answered, and leaves what a person
 test('many plans lose no event to any subscriber, while one subscriber reads nothing', async () => {
   const project = await new ServedProject(numbered(2)).serve('--allow', 'paths', '--slots', '4');
   const { url, token } = project;
-  const load = await underLoad({ url, token, action: 'edit', plans: 6, stallBytes: 8 * 2 ** 20 });
-  expect(load).toMatchObject({ applied: 6, subscribers: 12, lost: 0, lostByStalled: 0 });
+  const load = await underLoad({
+    url,
+    token,
+    action: 'edit',
+    plans: 6,
+    fillerBytes: 8 * 2 ** 20,
+    stalls: true,
+  });
+  expect(load).toMatchObject({ applied: 6, subscribers: 12, lost: 0, lostByThird: 0 });
   expect(load.updates).toBeGreaterThan(12 * 8);
 });
 
