@@ -69,6 +69,8 @@ export interface RuntimeOptions extends Functions {
   env?: NodeJS.ProcessEnv;
   /** A pino logger, which hears every event of the plans that are hosted here. */
   logger?: Services['logger'];
+  /** Hears XState's own account of the actors that are hosted here. Nothing in it is redacted. */
+  inspect?: Services['inspect'];
   /** Hears what no journal can be told: that a NATS server is away or back, or a message set aside. */
   onNotice?: (message: string) => void;
   /** The cores, memory and disk that plans may count on. Default: all of this machine's. */
@@ -181,6 +183,7 @@ function wire(
     readEnvFiles,
     openRepository: (folder) => Repository.open(folder, withoutToken(env)),
     logger,
+    inspect: options.inspect,
   });
   // Only `notify` gets the login, since it may well call `agents`.
   const services = servicesWith(stores.mayBeCluster ? withoutNats(env) : env, home);

@@ -48,7 +48,7 @@ export class Host {
   /** Gives `work` the session's actor, which lives for as long as anything here uses it. */
   async inSession<T>(record: SessionRecord, work: (actor: SessionActor) => Promise<T>): Promise<T> {
     const entry = this.#sessions.get(record.id) ?? {
-      actor: new SessionActor(this.services.journal, record, (id, how) => this.stopPlan(id, how)),
+      actor: new SessionActor(this.services, record, (id, how) => this.stopPlan(id, how)),
       users: 0,
     };
     this.#sessions.set(record.id, entry);

@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import type { InspectionEvent } from 'xstate';
 
 import type { FairShare } from '../domain/fair-share.js';
 import type { Functions } from '../domain/functions.js';
@@ -55,4 +56,5 @@ export interface Services {
   readEnvFiles: typeof readEnvFiles;
   openRepository(folder: string): Promise<Repository>;
   logger: Pick<Logger, 'debug' | 'info'> | undefined;
+  inspect: ((event: InspectionEvent) => void) | undefined;
 }

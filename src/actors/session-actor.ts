@@ -18,6 +18,7 @@ import type { PlanInput } from '../machines/plan-setup.js';
 import type { planMachine } from '../machines/plan.js';
 import { sessionMachine } from '../machines/session.js';
 import type { Journal } from '../services/journal/journal.js';
+import type { Services } from './services.js';
 import { readSession, writeSession } from './session-writer.js';
 
 export type StopCommand = Extract<PlanCommand, { type: 'SUSPEND' | 'CANCEL' }>;
@@ -38,11 +39,11 @@ export class SessionActor {
   readonly crashed: Promise<never>;
 
   constructor(
-    private readonly journal: Journal,
+    private readonly services: Pick<Services, 'journal' | 'inspect'>,
     private readonly record: SessionRecord,
     private readonly stopPlan: StopPlan,
   ) {
-    this.#actor = createActor(this.#logic(), { input: record });
+    this.#actor = createActor(this.#logic(), { input: record, inspect: services.inspect });
     this.crashed = new Promise((_, error) => this.#actor.subscribe({ error }));
     this.crashed.catch(() => null);
     this.#actor.start();
@@ -119,7 +120,7 @@ export class SessionActor {
   }
 
   async #stopPlans(command: StopCommand, states: PlanReport['state'][]): Promise<void> {
-    const plans = await plansOf(this.journal, this.record.id);
+    const plans = await plansOf(this.services.journal, this.record.id);
     const affected = plans.filter((plan) => states.includes(plan.state) || isUnderWay(plan));
     await Promise.all(affected.map(({ id }) => this.stopPlan(id, command)));
   }
@@ -129,7 +130,7 @@ export class SessionActor {
     unlessIn: SessionRecord['state'],
   ): Promise<void> {
     const { id } = this.record;
-    if ((await readSession(this.journal, id)).state === unlessIn) return;
-    await writeSession(this.journal, id, { type, data: {} });
+    if ((await readSession(this.services.journal, id)).state === unlessIn) return;
+    await writeSession(this.services.journal, id, { type, data: {} });
   }
 }

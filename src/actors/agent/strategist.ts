@@ -146,6 +146,7 @@ export class Strategist {
       agentLogic(() => desk),
       {
         input: { ...start, desk: 'strategist', timeLeftMs, reflectionRounds: 0 },
+        inspect: shop.services.inspect,
       },
     );
     signal.throwIfAborted();
