@@ -3,6 +3,7 @@ import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 import { Host } from './actors/host.js';
+import type { Learner } from './actors/learners.js';
 import type { Services } from './actors/services.js';
 import { FairShare } from './domain/fair-share.js';
 import type { Functions } from './domain/functions.js';
@@ -75,6 +76,8 @@ export interface RuntimeOptions extends Functions {
   onNotice?: (message: string) => void;
   /** The cores, memory and disk that plans may count on. Default: all of this machine's. */
   machine?: Machine;
+  /** The clock of trust, triggers and memory, in milliseconds. Default: `Date.now`. */
+  now?: () => number;
   /**
    * Stand-ins for what runs commands and what makes workspaces. The gate still judges each leaf.
    * @experimental Their interfaces may gain members in any release.
@@ -99,6 +102,8 @@ const operations = {
   tokens,
   nodes,
 };
+
+const learners: Learner[] = [];
 
 type Bound<Group> = {
   [Name in keyof Group]: Group[Name] extends (context: Context, ...args: infer Args) => infer Result
@@ -173,6 +178,7 @@ function wire(
     renderPrompt,
     workspaces: own.workspaces ?? localWorkspaces(join(folder, 'workspaces'), localShell, machine),
     machine,
+    now: options.now ?? Date.now,
     cores: shareCores(machine.cores),
     slots,
     outside: { env, launcher: [], enclosure: noEnclosure },
@@ -195,7 +201,7 @@ function wire(
     cwd: resolve(cwd),
     services,
     hasOwnServices,
-    host: new Host(services),
+    host: new Host(services, learners),
     resources: new Resources(join(home, 'resources')),
     tokens: new Tokens(home, env),
     takeovers: new Takeovers(join(home, 'takeovers')),

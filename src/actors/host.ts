@@ -10,6 +10,7 @@ import type { PlanReport } from '../domain/views/report.js';
 import type { ToPlan } from '../machines/plan-setup.js';
 import { publishLifecycle } from './cluster/lifecycle.js';
 import { finishPiece } from './effects/pieces.js';
+import { teach, type Learner } from './learners.js';
 import { byCommand, withPlan } from './lease.js';
 import { Notifier } from './notifier.js';
 import { planLogic } from './plan-actor.js';
@@ -34,7 +35,10 @@ export const DRAINED = Symbol('drained');
 export class Host {
   readonly #sessions = new Map<string, { actor: SessionActor; users: number }>();
 
-  constructor(private readonly services: Services) {}
+  constructor(
+    private readonly services: Services,
+    private readonly learners: readonly Learner[] = [],
+  ) {}
 
   async startSession(
     start: Omit<SessionRecord, 'id' | 'state' | 'seat' | 'created_at'>,
@@ -121,10 +125,15 @@ export class Host {
         parent.drop(record.id);
         await shop.close();
       }
-      await writer.flushed();
+      await this.learnFrom(writer);
       await notifier.rested();
     });
     if (record.status.state === 'TERMINATED') await this.endIfSpent(session.id);
+  }
+
+  /** Shows the learners a plan that is at rest, has ended or is undone. */
+  learnFrom(writer: PlanWriter): Promise<void> {
+    return teach(this.learners, this.services, writer);
   }
 
   /** Suspends or cancels a plan, whichever process hosts it, and resolves once it is at rest. */
@@ -153,8 +162,10 @@ export class Host {
   }
 
   /** Does what a host that died at the plan's very end left undone. */
-  async tidyUp({ record, fence }: PlanWriter): Promise<void> {
+  async tidyUp(writer: PlanWriter): Promise<void> {
+    const { record, fence } = writer;
     await this.services.workspaces.sweep(record.id, fence);
+    await this.learnFrom(writer);
     await this.endIfSpent(record.sessionId);
   }
 

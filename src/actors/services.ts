@@ -44,6 +44,8 @@ export interface Services {
   renderPrompt: typeof renderPrompt;
   workspaces: Workspaces;
   machine: Machine;
+  /** The time in milliseconds, for what outlasts plans. Facts, leases and time-outs keep the machine's. */
+  now(): number;
   cores: Cores;
   /** The slots that a server's plans share. Elsewhere each plan has its own. */
   slots: FairShare | undefined;

@@ -46,6 +46,7 @@ export async function undo(context: Context, prefix: string): Promise<PlanView> 
       const repository = await openPlanRepository(services, writer.record);
       await checkCaughtUp(context, writer.record, repository);
       await takeBack(repository, writer);
+      await context.host.learnFrom(writer);
     },
   });
   return show(context, id);
