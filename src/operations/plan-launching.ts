@@ -17,7 +17,6 @@ import type { PlanConfig } from '../domain/settings/plan-config.js';
 import type { Layer, Settings } from '../domain/settings/schema.js';
 import { outdatedSteps } from '../domain/steps.js';
 import { withAllWorkers } from '../domain/turns.js';
-import type { Holder } from '../services/journal/journal.js';
 import type { Context } from './context.js';
 import { checkGit } from './doctor.js';
 import { findPlan } from './lookup.js';
@@ -83,7 +82,7 @@ export async function launch(
   await withPlan<unknown>(context.services, id, {
     hosting: true,
     patient: how.patient,
-    elsewhere: amends(options) ? refuseWhileHosted(id) : how.elsewhere,
+    elsewhere: amends(options) ? refuseWhileHosted(context, id) : how.elsewhere,
     here: async (writer) => {
       const { record } = writer;
       if (record.status.state === 'TERMINATED') return context.host.tidyUp(writer);
@@ -219,15 +218,22 @@ async function relink(
   await context.host.endIfSpent(before);
 }
 
-export function refuseWhileHosted(id: string): (host: Holder) => Promise<never> {
-  return ({ pid, machine }) =>
-    Promise.reject(
-      new Problem(
-        'wrong_state',
-        `Plan ${id} is already running, in process ${pid} on ${machine}.`,
-        `Follow it: agents plan tree ${id} --watch\nTo change it, first: agents plan suspend ${id}`,
-      ),
+/** A host whose plan is not ACTIVE is about to leave, or has only just come. */
+export function onceActive(context: Context, id: string): () => Promise<true | undefined> {
+  return async () => (await findPlan(context, id)).state === 'ACTIVE' || undefined;
+}
+
+/** Whoever has seen the plan at rest is not refused, and waits for its host to leave. */
+export function refuseWhileHosted(context: Context, id: string): Launch['elsewhere'] {
+  const isActive = onceActive(context, id);
+  return async ({ pid, machine }) => {
+    if (!(await isActive())) return undefined;
+    throw new Problem(
+      'wrong_state',
+      `Plan ${id} is already running, in process ${pid} on ${machine}.`,
+      `Follow it: agents plan tree ${id} --watch\nTo change it, first: agents plan suspend ${id}`,
     );
+  };
 }
 
 export function checkPilot(size: number | undefined): void {

@@ -38,7 +38,7 @@ export async function correctEnded(
       return { follow_up, notices };
     },
   });
-  const how = { notices, elsewhere: refuseWhileHosted(follow_up) };
+  const how = { notices, elsewhere: refuseWhileHosted(context, follow_up) };
   return launch(context, follow_up, { ...options, settings: undefined }, how);
 }
 

@@ -11,6 +11,7 @@ import {
   checkHostable,
   checkPilot,
   launch,
+  onceActive,
   refuseWhileHosted,
   type ExecuteOptions,
   type ResumeOptions,
@@ -39,7 +40,8 @@ export async function run(
 }
 
 export function start(context: Context, id: string, watch: Watch = {}): Promise<PlanView> {
-  return launch(context, id, watch, { strategyOnly: true, elsewhere: refuseWhileHosted(id) });
+  const elsewhere = refuseWhileHosted(context, id);
+  return launch(context, id, watch, { strategyOnly: true, elsewhere });
 }
 
 export function execute(
@@ -47,7 +49,7 @@ export function execute(
   id: string,
   options: ExecuteOptions = {},
 ): Promise<PlanView> {
-  return launch(context, id, options, { elsewhere: refuseWhileHosted(id) });
+  return launch(context, id, options, { elsewhere: refuseWhileHosted(context, id) });
 }
 
 /** With `ifAnswered`, only a plan that waited for approval and has had an answer goes on. */
@@ -94,9 +96,4 @@ export async function apply(
     isDone: () => !record.status.config.hold && record.status.state === 'ACTIVE',
   }));
   return launch(context, plan.id, options, { hold: false, retried: () => [], elsewhere });
-}
-
-/** A host whose plan is not ACTIVE is about to leave, or has only just come. */
-function onceActive(context: Context, id: string): () => Promise<true | undefined> {
-  return async () => (await findPlan(context, id)).state === 'ACTIVE' || undefined;
 }

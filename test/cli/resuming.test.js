@@ -1,7 +1,9 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+
+import { SqliteJournal } from '#dist/services/journal/sqlite-journal.js';
 
 import { EDIT, GATE, NOTE, numbered, Project, until } from '../support/project.js';
 
@@ -72,6 +74,28 @@ test('one process hosts a plan at a time', async () => {
   project.open();
   expect((await done).code).toBe(0);
   expect(project.ran).toHaveLength(4);
+});
+
+test('a plan at rest is not taken for running while its host has yet to leave', async () => {
+  const project = new Project(numbered(1));
+  const settings = {
+    scope: { include: ['*.txt'] },
+    workers: [{ run: EDIT }],
+    automation: { notify: `echo >> "$SCRATCH/told"; ${GATE}` },
+  };
+  const { plans } = project.runtime;
+  const leaving = plans.run('The goal', { settings, apply: false });
+  await until(() => project.notes('told').length > 0);
+  const [{ id, state }] = await plans.list();
+  expect(state).toBe('SUSPENDED');
+
+  const lease = vi.spyOn(SqliteJournal.prototype, 'lease');
+  onTestFinished(() => lease.mockRestore());
+  const applying = plans.apply(id, { settings: { execution: { max_parallel_subplans: 2 } } });
+  await Promise.race([applying, until(() => lease.mock.calls.length > 1)]);
+  project.open();
+  expect((await leaving).state).toBe('SUSPENDED');
+  expect((await applying).outcome).toBe('applied');
 });
 
 test.each([true, false])('cancel applies nothing (host alive: %s)', async (isAlive) => {
