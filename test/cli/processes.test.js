@@ -22,7 +22,7 @@ test('a time-out ends the whole process group', async () => {
 test('so does a kill of the host', async () => {
   const project = new Project(numbered(2));
   const { child } = await project.running(2, `${FAMILY}; ${NOTE}; wait`);
-  expect(project.survivors).toHaveLength(8);
+  await until(() => project.survivors.length === 8);
   child.kill('SIGKILL');
   await until(() => project.survivors.length === 0);
 });

@@ -27,7 +27,7 @@ async function afterEnding(kind, ending, ...more) {
   onTestFinished(() => project.survivors.forEach((pid) => process.kill(pid, 'SIGKILL')));
   const { args = [], end } = endings[ending];
   const host = await project.running(1, ...kinds[kind], ...args, ...more);
-  expect(project.survivors).toHaveLength(1);
+  await until(() => project.survivors.length === 1);
   await end(project, host);
   await host.done;
   return project;
@@ -48,7 +48,7 @@ describe.skipIf(inject('missing').includes('sandbox'))('in the sandbox', () => {
     const { args = [], end } = endings[ending];
     const worker = `case {file} in f2*) ${DAEMON};; esac; ${EDIT}`;
     const host = await project.running(1, worker, '--parallel', '1', ...args);
-    expect(project.survivors).toHaveLength(1);
+    await until(() => project.survivors.length === 1);
     await end(project, host);
     await host.done;
     await until(() => project.survivors.length === 0);
