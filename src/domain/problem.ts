@@ -65,8 +65,8 @@ export class ValidationError extends Problem {
   }
 }
 
-export function newerRelease(where: string): Problem {
-  const message = `The journal ${where} was written by a newer release.`;
+export function newerRelease(where: string, noun = 'journal'): Problem {
+  const message = `The ${noun} ${where} was written by a newer release.`;
   return new Problem('journal_failed', message, 'Upgrade cleveragents-ts to open it.');
 }
 

@@ -10,7 +10,18 @@ const BUSY_TIMEOUT_MS = 20_000;
 const OPEN_TRIES = 50;
 const OPEN_RETRY_MS = 20;
 
-/** Each entry takes the file one version further. Add to the list; never edit it. */
+/** What a file holds. */
+export interface Layout {
+  /** What an error calls it, and what that says of the loss. */
+  noun: string;
+  comfort: string;
+  /** Each entry takes the file one version further. Add to the list; never edit it. */
+  migrations: readonly string[];
+  /** They come after those that make each transaction durable. */
+  pragmas?: string;
+  hasExtensions?: boolean;
+}
+
 const MIGRATIONS = [
   `CREATE TABLE streams (
      id TEXT PRIMARY KEY, kind TEXT NOT NULL, seq INTEGER NOT NULL, summary TEXT NOT NULL,
@@ -24,32 +35,52 @@ const MIGRATIONS = [
      id INTEGER PRIMARY KEY AUTOINCREMENT, plan TEXT NOT NULL, command TEXT NOT NULL);`,
 ];
 
+/** The file that the journal and the bus share. */
+const JOURNAL: Layout = {
+  noun: 'journal',
+  comfort: 'What was recorded is kept, and plans resume from it.',
+  migrations: MIGRATIONS,
+};
+
 type Value = string | number | Uint8Array | null;
 
 /** Runs one statement and returns its rows. */
 export type Query = <Row = never>(sql: string, ...values: Value[]) => Row[];
 
-/** The file that the journal and the bus share. It is created on first use. */
+/** An SQLite file, which is created on first use. */
 export class Database {
   #opening: Promise<DatabaseSyncInstance> | undefined;
   readonly #statements = new Map<string, StatementSyncInstance>();
 
-  constructor(readonly path: string) {}
+  constructor(
+    readonly path: string,
+    private readonly layout: Layout = JOURNAL,
+  ) {}
 
-  async read<T>(work: (query: Query) => T): Promise<T> {
-    try {
-      const connection = await (this.#opening ??= open(this.path));
-      return work((sql, ...values) => {
+  read<T>(work: (query: Query) => T): Promise<T> {
+    return this.#use((connection) =>
+      work((sql, ...values) => {
         const statement = this.#statements.get(sql) ?? connection.prepare(sql);
         this.#statements.set(sql, statement);
         return statement.all(...values) as never[];
-      });
+      }),
+    );
+  }
+
+  /** It lasts until `close`. */
+  loadExtension(path: string): Promise<void> {
+    return this.#use((connection) => connection.loadExtension(path));
+  }
+
+  async #use<T>(work: (connection: DatabaseSyncInstance) => T): Promise<T> {
+    try {
+      return work(await (this.#opening ??= open(this.path, this.layout)));
     } catch (error) {
       if (error instanceof Problem) throw error;
       throw new Problem(
         'journal_failed',
-        `The journal ${this.path} failed: ${messageOf(error)}.`,
-        'Check the disk space and permissions there. What was recorded is kept, and plans resume from it.',
+        `The ${this.layout.noun} ${this.path} failed: ${messageOf(error)}.`,
+        `Check the disk space and permissions there. ${this.layout.comfort}`,
       );
     }
   }
@@ -85,14 +116,19 @@ function rollBack(query: Query): void {
   }
 }
 
-async function open(path: string): Promise<DatabaseSyncInstance> {
+async function open(path: string, layout: Layout): Promise<DatabaseSyncInstance> {
   const { DatabaseSync } = await import('@photostructure/sqlite');
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   for (let tries = 1; ; tries++) {
-    const connection = new DatabaseSync(path, { timeout: BUSY_TIMEOUT_MS });
+    const connection = new DatabaseSync(path, {
+      timeout: BUSY_TIMEOUT_MS,
+      allowExtension: layout.hasExtensions ?? false,
+    });
     try {
-      connection.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL');
-      migrate(connection, path);
+      connection.exec(
+        `PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; ${layout.pragmas ?? ''}`,
+      );
+      migrate(connection, path, layout);
       return connection;
     } catch (error) {
       connection.close();
@@ -103,12 +139,16 @@ async function open(path: string): Promise<DatabaseSyncInstance> {
   }
 }
 
-function migrate(connection: DatabaseSyncInstance, path: string): void {
+function migrate(
+  connection: DatabaseSyncInstance,
+  path: string,
+  { noun, migrations }: Layout,
+): void {
   const version = (): number =>
     (connection.prepare('PRAGMA user_version').get() as { user_version: number }).user_version;
-  if (version() === MIGRATIONS.length) return;
+  if (version() === migrations.length) return;
   connection.exec('BEGIN IMMEDIATE');
-  if (version() > MIGRATIONS.length) throw newerRelease(path);
-  for (const migration of MIGRATIONS.slice(version())) connection.exec(migration);
-  connection.exec(`PRAGMA user_version = ${MIGRATIONS.length}; COMMIT`);
+  if (version() > migrations.length) throw newerRelease(path, noun);
+  for (const migration of migrations.slice(version())) connection.exec(migration);
+  connection.exec(`PRAGMA user_version = ${migrations.length}; COMMIT`);
 }
