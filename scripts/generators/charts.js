@@ -1,95 +1,69 @@
-import { instance } from '@viz-js/viz';
-
 import { machines } from '#dist/index.js';
 
-import { page } from './markdown.js';
+import { diagramOf } from './charts/diagram.js';
+import { mermaidOf } from './charts/mermaid.js';
+import { statelyOf } from './charts/stately.js';
+import { svgOf } from './charts/svg.js';
+import { page, table } from './markdown.js';
 
-const MACHINES = Object.fromEntries(
+const JOBS = {
+  session: 'A period of work, and the parent of its plans.',
+  plan: 'One run of a goal: Strategize, Execute, Apply.',
+  group: 'A subplan with children. It keeps a child alive while a leaf under it is at work.',
+  leaf: 'A subplan that does the work. It tries each worker in turn, then waits for the merge queue.',
+  attempt: 'One try of one worker at one leaf, in a private workspace.',
+  agent: 'The loop of the built-in agent: plan, act, observe.',
+  scheduler: 'Decides which leaves run, for the whole plan.',
+  'merge-queue': 'Merges changes in batches, and splits a batch that fails its validations.',
+};
+
+export const MACHINES = Object.fromEntries(
   Object.entries(machines).map(([name, machine]) => [
     name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`),
     machine,
   ]),
 );
 
-const quote = JSON.stringify;
-const childrenOf = (node) => Object.values(node.states);
-const descendantsOf = (node) => [node, ...childrenOf(node).flatMap(descendantsOf)];
-const transitionsOf = (node) => [...[...node.transitions.values()].flat(), ...(node.always ?? [])];
-const isCompound = (node) => childrenOf(node).length > 0;
-const isInside = (node, ancestor) => node === ancestor || node.id.startsWith(`${ancestor.id}.`);
+const LEGEND = [
+  ['A dot', 'Leads to the first state of its box.'],
+  ['A double border', 'A final state.'],
+  [
+    '`EVENT [guard]`',
+    'The event, and the guard that has to hold. With no event, it is tried at once.',
+  ],
+  ['`[else]`', 'Taken when no guard for the same event holds.'],
+  ['`invoke effect`', 'What runs while the state lasts. It ends in `done` or `error`.'],
+  ['`on EVENT`', 'Handled without leaving the state.'],
+  [
+    '`EVENT → state`',
+    'A transition that is written in its source, where an arrow would crowd the chart.',
+  ],
+];
 
-function labelOf({ eventType, guard }) {
-  const event = eventType
-    .replace(/^xstate\.(done|error)\..*/, '$1')
-    .replace(/^xstate\.after\.(\w+).*/, 'after $1');
-  const argument = typeof guard?.params === 'string' ? ` ${guard.params}` : '';
-  return [event, guard && `[${guard.type ?? guard}${argument}]`].filter(Boolean).join(' ');
-}
-
-/** A state's name, its effects, and the events that it handles without being left. */
-function captionOf(node) {
-  const handled = new Set(
-    transitionsOf(node)
-      .filter(({ target }) => !target)
-      .map(labelOf),
+function indexPage() {
+  const names = Object.keys(MACHINES);
+  const forms = (name) =>
+    `[SVG](${name}.svg), [Mermaid](${name}.mmd), [Stately](${name}.stately.js)`;
+  return page(
+    '# Statecharts',
+    'One for each machine in `src/machines/`. To see them at work, use [`--inspect`](../docs/inspector.md).',
+    table(
+      ['machine', 'job', 'as'],
+      names.map((name) => [`[${name}](#${name})`, JOBS[name], forms(name)]),
+    ),
+    "To open one in [Stately's editor](https://stately.ai/docs/import-from-code), paste its `.stately.js` file into Import. It has every state and transition, and the names of the guards, actions and effects without their code.",
+    table(['in a chart', 'means'], LEGEND),
+    names.flatMap((name) => [`## ${name}`, `![The ${name} machine](${name}.svg)`]),
   );
-  const lines = [
-    ...node.invoke.map(({ src }) => `invoke ${src}`),
-    ...[...handled].map((label) => `on ${label}`),
-  ];
-  return `<<b>${node.key}</b>${lines.map((line) => `<br/><font point-size="10">${line}</font>`).join('')}>`;
-}
-
-/** A state with children is a box, and its node is the dot that leads to its initial state. */
-function stateDot(node) {
-  if (!isCompound(node))
-    return `${quote(node.id)} [label=${captionOf(node)} peripheries=${node.type === 'final' ? 2 : 1}]`;
-  return `subgraph ${quote(`cluster ${node.id}`)} {
-    label=${captionOf(node)} style=rounded color=gray50
-    ${quote(node.id)} [shape=point width=0.12 fillcolor=black]
-    ${childrenOf(node).map(stateDot).join('\n')}
-  }`;
-}
-
-function edgesDot(node) {
-  const initial = isCompound(node)
-    ? [`${quote(node.id)} -> ${quote(node.initial.target[0].id)} [style=dotted]`]
-    : [];
-  const labels = new Map();
-  for (const transition of transitionsOf(node).filter(({ target }) => target)) {
-    const [target] = transition.target;
-    labels.set(target, new Set([...(labels.get(target) ?? []), labelOf(transition)]));
-  }
-  const border = (end, box, other) =>
-    isCompound(box) && !isInside(other, box) ? ` ${end}=${quote(`cluster ${box.id}`)}` : '';
-  const edges = [...labels].map(([target, names]) => {
-    const ends = border('ltail', node, target) + border('lhead', target, node);
-    return `${quote(node.id)} -> ${quote(target.id)} [label=${quote([...names].join('\n').trim())}${ends}]`;
-  });
-  return [...initial, ...edges];
-}
-
-function dotOf({ root }) {
-  return `digraph {
-    compound=true fontname=Helvetica
-    node [shape=box style="rounded,filled" fillcolor="#eef3fb" fontname=Helvetica]
-    edge [fontname=Helvetica fontsize=10]
-    ${stateDot(root)}
-    ${descendantsOf(root).flatMap(edgesDot).join('\n')}
-  }`;
 }
 
 export async function charts() {
-  const viz = await instance();
-  const names = Object.keys(MACHINES);
-  const svgs = names.map((name) => [
-    `visualizations/${name}.svg`,
-    viz.renderString(dotOf(MACHINES[name]), { format: 'svg' }),
-  ]);
-  const index = page(
-    '# Statecharts',
-    'One for each machine in `src/machines/`. A subplan is a group or a leaf. Guards are in brackets, and an arrow with no event is taken at once.',
-    names.flatMap((name) => [`## ${name}`, `![The ${name} machine](${name}.svg)`]),
-  );
-  return { ...Object.fromEntries(svgs), 'visualizations/README.md': index };
+  const files = { 'visualizations/README.md': indexPage() };
+  for (const [name, machine] of Object.entries(MACHINES)) {
+    const diagram = diagramOf(machine);
+    files[`visualizations/${name}.svg`] = await svgOf(diagram, name);
+    files[`visualizations/${name}.mmd`] = mermaidOf(diagram, name);
+    files[`visualizations/${name}.stately.js`] = statelyOf(machine);
+  }
+  return files;
 }
