@@ -23,6 +23,11 @@ const NEEDS = {
     packages: ['nats-server', 'openssl'],
     tests: 'test/cluster/',
   },
+  browser: {
+    probe: 'command -v "${CHROMIUM:-chromium}"',
+    packages: ['chromium', 'fonts-dejavu-core'],
+    tests: 'test/viewer/',
+  },
   signing: {
     probe: 'command -v ssh-keygen',
     packages: ['openssh-client'],
