@@ -17,6 +17,15 @@ export function causeOf(excerpt: string): string | undefined {
   return excerpt.split('\n').find(isCause);
 }
 
+const STATED_ERROR = /(Error|Exception)( \[\w+\])?:|\berror(\[\w+\]| \w+\d)?:|panicked/;
+
+/** The line that best tells one failure from another: a count of failed tests comes second. */
+export function tellingLineOf(excerpt: string): string {
+  const lines = excerpt.split('\n').filter((line) => !line.startsWith(NOTE));
+  const stated = lines.find((line) => STATED_ERROR.test(line) && !SUCCESS.test(line));
+  return (stated ?? causeOf(excerpt) ?? lines.at(-1) ?? '').trim();
+}
+
 const NOTE = '[sandbox] ';
 
 /** An output with the sandbox's notes after it. An excerpt keeps those, wherever it is taken. */

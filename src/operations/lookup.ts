@@ -1,4 +1,5 @@
 import { isVisibleTo } from '../domain/access/caller.js';
+import type { Cause } from '../domain/causes.js';
 import type { Decision } from '../domain/decisions/decision.js';
 import type { DecisionLog } from '../domain/decisions/log.js';
 import { resolveId } from '../domain/ids.js';
@@ -7,6 +8,7 @@ import type { Tree } from '../domain/records/tree.js';
 import type { SessionRecord } from '../domain/records/session.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import type { PlanReport } from '../domain/views/report.js';
+import type { Leaf } from '../domain/work.js';
 import type { StreamKind, Streams } from '../services/journal/journal.js';
 import { must } from '../domain/collections.js';
 import type { ReadingContext } from './context.js';
@@ -52,11 +54,27 @@ export function findSession(context: ReadingContext, prefix: string): Promise<Se
 
 /** The subplan that `name` stands for: one of its files, its title, or a prefix of its id. */
 export function findSubplan({ id, tree }: PlanRecord, name: string): string {
+  if (tree.subplans.has(name)) return name;
   const hint = `Give a subplan's id or one of its files. They are listed by: agents plan tree ${id}`;
   // The ids of a leaf's parts and fixes start with its own.
   const ids = [...tree.subplans.keys()].filter((other) => !/[-+]/.test(other) || /[-+]/.test(name));
-  if (tree.subplans.has(name)) return name;
   return byPath(tree, name) ?? resolveId(name, ids, { noun: 'subplan', hint });
+}
+
+/** Undefined for a name that does not stand for a cause of failure. */
+export function findCause({ id, tree }: PlanRecord, name: string): Cause | undefined {
+  const cause = tree.causes.find(name);
+  if (cause || !/^cause-[\da-f]{6}$/i.test(name)) return cause;
+  const hint = `Those that stand are listed by: agents plan show ${id}`;
+  throw new Problem('not_found', `No leaf of plan ${id} now fails by ${name}.`, hint);
+}
+
+/** The leaves under a subplan, or those that failed by a cause. */
+export function findLeaves(record: PlanRecord, name: string): Leaf[] {
+  const { tree } = record;
+  const cause = findCause(record, name);
+  if (cause) return [...cause.leaves].map((id) => tree.leaf(id));
+  return tree.leavesUnder(findSubplan(record, name));
 }
 
 /** The decision with this id, or else the one that a subplan or a file now stands under. */

@@ -13,7 +13,7 @@ import { checkCoherent } from '../domain/settings/coherence.js';
 import { strategistOf } from '../domain/settings/plan-config.js';
 import { settingsSchema } from '../domain/settings/schema.js';
 import type { Context } from './context.js';
-import { findDecision } from './lookup.js';
+import { findCause, findDecision } from './lookup.js';
 import { acceptSettings } from './plan-configuring.js';
 import { checkWorkers } from './plan-creation.js';
 import { historyOf } from './plan-explaining.js';
@@ -29,7 +29,7 @@ export interface CorrectOptions extends ResumeOptions, Patience {
 }
 
 /**
- * Corrects a decision, a subplan or a file, and goes on with the plan. `settings.workers` are for
+ * Corrects a decision, a subplan, a file or a cause of failure, and goes on with the plan. `settings.workers` are for
  * the corrected leaves alone.
  */
 export async function correct(
@@ -107,9 +107,9 @@ async function ask(
   { mode = 'revert', guidance, settings: given }: CorrectOptions,
 ): Promise<{ record: PlanRecord; correction: Correction }> {
   const { record, log } = await historyOf(context, id);
-  const decision = findDecision(record, log, target);
+  const found = findCause(record, target) ?? findDecision(record, log, target);
   const { workers, ...settings } = acceptSettings(context, record.repository, given);
-  const correction = correctionOf(record, decision, {
+  const correction = correctionOf(record, found, {
     id: idFor(context.caller, 'correction'),
     mode,
     guidance: guidance?.trim() || null,

@@ -4,7 +4,7 @@ import type { PlanFact } from '../domain/facts.js';
 import { foldPlan, type PlanRecord } from '../domain/records/plan.js';
 import { treeOf, type TreeNode } from '../domain/views/tree.js';
 import type { Context } from './context.js';
-import { findPlan, findSubplan } from './lookup.js';
+import { findLeaves, findPlan } from './lookup.js';
 
 export interface LogEntry extends PlanEvent {
   /** The title of the subplan that it is about. */
@@ -46,8 +46,7 @@ export async function* logs(
 ): AsyncGenerator<LogEntry> {
   const { journal } = context.services;
   const record = await recordOf(context, id);
-  const leaves =
-    subplan === undefined ? null : record.tree.leavesUnder(findSubplan(record, subplan));
+  const leaves = subplan === undefined ? null : findLeaves(record, subplan);
   const wanted = leaves && new Set<string | undefined>(leaves.map((leaf) => leaf.id));
   for await (const page of context.services.bus.follow(record.id, since, AbortSignal.abort())) {
     for (const entry of page) {

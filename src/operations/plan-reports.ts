@@ -1,3 +1,4 @@
+import type { CauseReport, FailureReport } from '../domain/views/causes.js';
 import type { PlanReport, PlanSummary } from '../domain/views/report.js';
 import type { ReadingContext } from './context.js';
 import { findPlan, visible } from './lookup.js';
@@ -25,6 +26,8 @@ const LATER_FIELDS: Partial<PlanReport> = {
   strategy: [],
   agent_metrics: null,
   corrections: [],
+  caps: [],
+  time_left_seconds: null,
   invariants: [],
   findings: [],
   prevention_metrics: ([1, 2, 3, 4] as const).map((layer) => ({
@@ -35,11 +38,21 @@ const LATER_FIELDS: Partial<PlanReport> = {
   })),
 };
 
+/** A leaf's id does wherever that of a cause does. */
+function asCause(example: FailureReport): CauseReport {
+  const { subplan_id: id, error: summary, title } = example;
+  return { id, summary, leaves: 1, titles: [title], example };
+}
+
 export async function withHost(
   { services }: ReadingContext,
   { experience: _, ...cached }: PlanSummary,
 ): Promise<PlanView> {
-  const later: Partial<PlanReport> = { ...LATER_FIELDS, state_changed_at: cached.created_at };
+  const later: Partial<PlanReport> = {
+    ...LATER_FIELDS,
+    state_changed_at: cached.created_at,
+    causes: cached.failures.map(asCause),
+  };
   const report = { ...later, ...cached };
   if (report.state !== 'ACTIVE') return { ...report, host_pid: null };
   const host = await services.journal.holder(report.id);

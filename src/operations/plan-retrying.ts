@@ -7,7 +7,7 @@ import { unapplied, type PlanRecord } from '../domain/records/plan.js';
 import type { PlanConfig } from '../domain/settings/plan-config.js';
 import type { Leaf } from '../domain/work.js';
 import type { Context } from './context.js';
-import { findSubplan } from './lookup.js';
+import { findLeaves } from './lookup.js';
 import { followUp } from './plan-following.js';
 import { launch, type ResumeOptions } from './plan-launching.js';
 import { recordOf } from './plan-reading.js';
@@ -16,7 +16,7 @@ import { retryConstrained } from './plan-reopening.js';
 import { execute, resume } from './plan-running.js';
 
 export interface RetryOptions extends ResumeOptions {
-  /** Ids or files. Without any, all that failed. */
+  /** Ids, files, or causes of failure. Without any, all that failed. */
   subplans?: readonly string[];
 }
 
@@ -95,7 +95,7 @@ function chosenLeaves(
   const { id, tree } = record;
   if (subplans.length === 0) return tree.leaves.filter(canRetry);
   const chosen = subplans.flatMap((name) => {
-    const leaves = tree.leavesUnder(findSubplan(record, name)).filter(canRetry);
+    const leaves = findLeaves(record, name).filter(canRetry);
     if (leaves.length > 0) return leaves;
     const hint = `See which have: agents plan show ${id}`;
     throw new Problem('wrong_state', `Nothing in ${name} has failed.`, hint);

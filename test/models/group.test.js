@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 
+import { groupState } from '#dist/domain/records/lifecycle.js';
 import { emptyTally } from '#dist/domain/records/tree.js';
-import { groupState } from '#dist/domain/views/tree.js';
 import { groupMachine } from '#dist/machines/group.js';
 
 import { lifecycleOf, testMachine } from './model.js';

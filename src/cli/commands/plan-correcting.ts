@@ -27,7 +27,7 @@ export function addCorrectingCommands(plan: Command): void {
   >(plan, {
     usage: 'correct <id> <target>',
     description:
-      'Redo or fix what stands under a decision, a subplan or a file, and keep the rest. Workers are for that part alone',
+      'Redo or fix what stands under a decision, a subplan, a file or a cause of failure, and keep the rest. Workers are for that part alone',
     example: 'agents plan correct 3f2a lib/parser --guidance "Keep the public names"',
     options: [
       new Option('--mode <mode>', 'revert does the work again; append adds a fix on top')

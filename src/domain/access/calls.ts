@@ -65,7 +65,9 @@ const creating = {
 const resuming = { ...amending, apply: flag('False stops the plan when its result is ready.') };
 const pilot = z.int().min(1).optional().describe('Run this many varied leaves, then wait.');
 const correcting = {
-  ...{ plan, target, ...resuming },
+  plan,
+  target: name('The id of a decision, a subplan or a cause of failure, or a file.'),
+  ...resuming,
   mode: z
     .enum(['revert', 'append'])
     .optional()
@@ -100,7 +102,10 @@ export const CALLS = {
   }),
   'plan.retry': runs('Run failed and cancelled leaves again; for an ended plan, as a new plan.', {
     ...{ plan, ...resuming },
-    subplans: z.array(subplan).optional().describe('Without any, all that failed.'),
+    subplans: z
+      .array(subplan)
+      .optional()
+      .describe('Also causes of failure. Without any, all that failed.'),
   }),
   'plan.apply': runs("Commit a result that was held back to the plan's branch.", {
     ...{ plan, ...amending },

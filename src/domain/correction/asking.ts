@@ -1,3 +1,4 @@
+import type { Cause } from '../causes.js';
 import type { Decision } from '../decisions/decision.js';
 import { Problem } from '../problem.js';
 import type { PlanRecord } from '../records/plan.js';
@@ -21,22 +22,24 @@ export interface Wish {
 
 const refusal = (message: string, hint: string): Problem => new Problem('bad_input', message, hint);
 
-/** The correction that a user means by this wish about this decision. */
-export function correctionOf(record: PlanRecord, decision: Decision, wish: Wish): Correction {
+/** The correction that a user means by this wish about this decision or cause. */
+export function correctionOf(record: PlanRecord, target: Decision | Cause, wish: Wish): Correction {
   const { id, mode, guidance, workers, settings } = wish;
   checkWish(wish);
-  checkCorrectable(record, decision);
-  const { subplan_id: subplan } = decision;
-  const asked = { id, by: 'user' as const, decision: decision.id, subplan, guidance };
+  const decision = 'kind' in target ? target : null;
+  if (decision) checkCorrectable(record, decision);
+  const subplan = decision?.subplan_id ?? null;
+  const alike = 'leaves' in target ? { leaves: [...target.leaves] } : null;
+  const asked = { id, by: 'user' as const, decision: target.id, subplan, ...alike, guidance };
   const [treeKey] = treeKeysIn(settings);
   const isForStrategist =
-    decision.by === 'strategist' &&
+    decision?.by === 'strategist' &&
     guidance !== null &&
     mode === 'revert' &&
     strategistOf(record.status.config) !== undefined &&
     record.status.state !== 'TERMINATED';
   if (treeKey === undefined && !isForStrategist) return { ...asked, mode, workers };
-  if (subplan !== null || mode === 'append') {
+  if (subplan !== null || alike || mode === 'append') {
     throw refusal(
       `With ${treeKey}, the whole tree is built again.`,
       "Name the plan's scope or split, and leave out --mode append. Leaves that come out the same keep their work.",

@@ -52,10 +52,12 @@ export function obstacleTo(record: PlanRecord, correction: Correction): Problem 
 /** A takeover ends only by a correction that names its leaf. */
 function takenUnder(
   { id, tree, corrections }: PlanRecord,
-  { subplan }: Correction,
+  { subplan, leaves }: Correction,
 ): Problem | null {
   const isUnder = (leafId: string): boolean =>
-    subplan === null || (leafId !== subplan && tree.pathTo(leafId).includes(subplan));
+    subplan === null
+      ? (leaves?.includes(leafId) ?? true)
+      : leafId !== subplan && tree.pathTo(leafId).includes(subplan);
   const taken = [...corrections.taken.keys()].find(isUnder);
   if (taken === undefined) return null;
   return obstacle(

@@ -5,8 +5,9 @@ import type { Correction } from './correction.js';
 /** The leaves that a correction is about. Those that only amend others go with them. */
 export function targetsOf(
   { tree }: { tree: Tree },
-  { subplan }: Pick<Correction, 'subplan'>,
+  { subplan, leaves }: Pick<Correction, 'subplan' | 'leaves'>,
 ): Leaf[] {
+  if (leaves) return leaves.flatMap((id) => (tree.subplans.has(id) ? tree.leaf(id) : []));
   if (subplan !== null) return tree.leavesUnder(subplan);
   return tree.leaves.filter(({ step, repair, amends }) => !step && !repair && !amends);
 }

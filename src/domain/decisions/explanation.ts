@@ -42,7 +42,7 @@ export function explanationOf(
     leaves: subplan === null ? tree.leaves.length : isThere ? tree.leavesUnder(subplan).length : 0,
     findings: findings.on.get(subplan) ?? [],
     corrections: corrections.history
-      .filter((past) => above.has(past.subplan))
+      .filter((past) => past.leaves?.some((id) => id === subplan) ?? above.has(past.subplan))
       .map(correctionReportOf),
     note: null,
   };

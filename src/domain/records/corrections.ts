@@ -4,6 +4,7 @@ import { corrected, fixesAmong } from '../correction/leaves.js';
 import type { FactOf, PlanFact } from '../facts.js';
 import type { Settings } from '../settings/schema.js';
 import { turnsOf } from '../turns.js';
+import { count } from '../wording.js';
 import { plainFailure, type Batch, type Kept, type Leaf, type Range } from '../work.js';
 import { isDone, NEW_LEAF, type LeafRecord } from './leaf.js';
 import { leavesReset } from './resets.js';
@@ -92,7 +93,9 @@ export function foldCorrections(record: Correcting, timeMs: number, fact: PlanFa
 
 function remember({ corrections, tree }: Correcting, timeMs: number, data: Applied): void {
   const { superseded, repeated, dependents, added, removed, rejoined, config, ...asked } = data;
-  const title = asked.subplan === null ? null : tree.titleOf(asked.subplan);
+  const alike =
+    asked.leaves && `${count(asked.leaves.length, 'leaf', 'leaves')} of ${asked.decision}`;
+  const title = asked.subplan === null ? (alike ?? null) : tree.titleOf(asked.subplan);
   corrections.history.push({ ...asked, timeMs, title, superseded: superseded.length });
 }
 

@@ -1,16 +1,8 @@
 import type { PlanFact } from '../facts.js';
 import type { Change, Failure, Leaf } from '../work.js';
-import type { LifecycleState } from './lifecycle.js';
+import type { LeafStatus, LifecycleState } from './lifecycle.js';
 
-export type LeafStatus =
-  | 'queued'
-  | 'running'
-  /** Its change waits for the merge queue. */
-  | 'submitted'
-  | 'changed'
-  | 'unchanged'
-  | 'failed'
-  | 'cancelled';
+export type { LeafStatus };
 
 /** A change that was not accepted, and why. */
 export interface Lesson {

@@ -1,3 +1,23 @@
+export type LeafStatus =
+  | 'queued'
+  | 'running'
+  /** Its change waits for the merge queue. */
+  | 'submitted'
+  | 'changed'
+  | 'unchanged'
+  | 'failed'
+  | 'cancelled';
+
+export type Tally = Record<LeafStatus, number>;
+
 /** The top-level states of every session, plan and subplan. */
 export const LIFECYCLE = ['CREATE', 'ACTIVE', 'SUSPENDED', 'ERRORED', 'TERMINATED'] as const;
 export type LifecycleState = (typeof LIFECYCLE)[number];
+
+/** A group's state follows from its leaves, so no crash can leave the two at odds. */
+export function groupState(tally: Tally): LifecycleState {
+  if (tally.running + tally.submitted > 0) return 'ACTIVE';
+  if (tally.failed > 0) return 'ERRORED';
+  if (tally.queued === 0) return 'TERMINATED';
+  return tally.changed + tally.unchanged + tally.cancelled === 0 ? 'CREATE' : 'SUSPENDED';
+}

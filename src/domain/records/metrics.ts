@@ -12,6 +12,10 @@ export interface ValidationSummary {
 /** What a plan has spent and seen so far. */
 export interface Metrics {
   activeMs: number;
+  /** What `activeMs` was at the first attempt. */
+  workBeganMs: number | null;
+  /** How long the last validation of a merge took. */
+  mergeCheckMs: number;
   peakParallel: number;
   workerRuns: number;
   workerMs: number;
@@ -24,6 +28,8 @@ export interface Metrics {
 export function newMetrics(): Metrics {
   return {
     activeMs: 0,
+    workBeganMs: null,
+    mergeCheckMs: 0,
     peakParallel: 0,
     workerRuns: 0,
     workerMs: 0,
@@ -34,6 +40,7 @@ export function newMetrics(): Metrics {
 }
 
 export function countFact(metrics: Metrics, { type, data }: PlanFact): void {
+  if (type === 'ATTEMPT_STARTED') metrics.workBeganMs ??= metrics.activeMs;
   if (type === 'WORKER_RAN') {
     metrics.workerRuns += 1;
     metrics.workerMs += data.duration_ms;
@@ -45,6 +52,7 @@ export function countFact(metrics: Metrics, { type, data }: PlanFact): void {
 
 function countValidation(metrics: Metrics, run: FactOf<'VALIDATION_RAN'>['data']): void {
   const { name, required } = run;
+  if (run.stage === 'merge') metrics.mergeCheckMs = run.duration_ms;
   const { runs = 0, failures = 0, flaky = 0 } = metrics.validations.get(name) ?? {};
   metrics.validations.set(name, {
     name,

@@ -1,10 +1,12 @@
+import { Causes } from '../causes.js';
 import { must, pushTo } from '../collections.js';
 import { workerName, type WorkerSettings } from '../settings/workers.js';
 import { companionLists } from '../strategy/companions.js';
 import type { Leaf, Split, Subplan } from '../work.js';
 import { NEW_LEAF, type LeafRecord, type LeafStatus } from './leaf.js';
+import type { Tally } from './lifecycle.js';
 
-export type Tally = Record<LeafStatus, number>;
+export type { Tally };
 
 export function emptyTally(): Tally {
   return { queued: 0, running: 0, submitted: 0, changed: 0, unchanged: 0, failed: 0, cancelled: 0 };
@@ -21,9 +23,12 @@ export class Tree {
   /** The leaves' input files, by the status of their leaf, unless its change skipped them. */
   readonly files = emptyTally();
   readonly failed = new Set<string>();
+  readonly causes = new Causes();
   /** The workers that corrections have given to single leaves, by name. */
   readonly ownWorkers = new Map<string, WorkerSettings>();
   depth = 0;
+  /** Hears of each subplan that is added, and of each leaf whose record changes. */
+  onChange: ((id: string) => void) | undefined;
 
   readonly #records = new Map<string, LeafRecord>();
   readonly #children = new Map<string | null, Subplan[]>();
@@ -43,6 +48,7 @@ export class Tree {
   add(subplan: Subplan): void {
     this.#companions = undefined;
     this.subplans.set(subplan.id, subplan);
+    this.onChange?.(subplan.id);
     pushTo(this.#children, subplan.parent, subplan);
     const above = must(this.#talliesAbove.get(subplan.parent), `group ${subplan.parent}`);
     if (subplan.kind === 'group') {
@@ -97,6 +103,7 @@ export class Tree {
     const [whole, record] = [this.leaf(kept.id), this.record(kept.id)];
     this.#count(whole, record, -1);
     this.subplans.set(kept.id, kept);
+    this.onChange?.(kept.id);
     for (const list of [this.leaves, this.childrenOf(kept.parent)])
       list[list.indexOf(whole)] = kept;
     this.#count(kept, record, 1);
@@ -109,12 +116,15 @@ export class Tree {
     const after = change(before);
     if (after === before) return;
     this.#records.set(id, after);
+    this.onChange?.(id);
     if (before.status === after.status) return;
     const leaf = this.leaf(id);
     this.#count(leaf, before, -1);
     this.#count(leaf, after, 1);
     if (after.status === 'failed') this.failed.add(id);
     else this.failed.delete(id);
+    if (before.status === 'failed') this.causes.remove(id);
+    if (after.status === 'failed' && after.failure) this.causes.add(leaf, after.failure);
   }
 
   leaf(id: string): Leaf {

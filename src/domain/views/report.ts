@@ -1,4 +1,4 @@
-import { first, must, sum } from '../collections.js';
+import { first, sum } from '../collections.js';
 import type { PlanOutcome } from '../facts.js';
 import type { Approval, Violation } from '../gate/verdicts.js';
 import type { Experience } from '../prediction/outlook.js';
@@ -14,22 +14,16 @@ import type { Choice } from '../strategy/proposal.js';
 import { isJudged } from '../validations.js';
 import { branchName } from '../wording.js';
 import type { Branch } from '../work.js';
+import { causeReportOf, failureReportOf, type CauseReport, type FailureReport } from './causes.js';
 import { correctionReportOf, type CorrectionReport } from './corrections.js';
 import { preventionReportOf, type PreventionReport } from './prevention.js';
+import { capsOf, timeLeftSeconds, wallSecondsOf, type CapReport } from './progress.js';
 
 /** The report is rewritten with every batch of facts, so its size is bounded. The tree has all. */
 const MAX_REPORTED_FAILURES = 25;
+const MAX_REPORTED_CAUSES = 10;
 const MAX_REPORTED_APPROVALS = 100;
 const MAX_REPORTED_CORRECTIONS = 25;
-
-export interface FailureReport {
-  subplan_id: string;
-  title: string;
-  error: string;
-  output: string;
-  /** The change was a person's. */
-  by_hand?: true;
-}
 
 export type Counts = Record<
   'total' | 'changed' | 'unchanged' | 'failed' | 'cancelled' | 'pending',
@@ -70,6 +64,8 @@ export interface PlanReport extends PreventionReport {
   /** The leaves that the output of a failed `final` validation points to. */
   suspects: { subplan_id: string; title: string }[];
   failures: FailureReport[];
+  /** The most frequent causes of failure. */
+  causes: CauseReport[];
   kept_files: string[];
   /** False when no required validation judges the work. */
   checked: boolean;
@@ -86,6 +82,9 @@ export interface PlanReport extends PreventionReport {
     llm_cost_usd: number;
     wall_time_seconds: number;
   };
+  caps: CapReport[];
+  /** An estimate, while leaves run. */
+  time_left_seconds: number | null;
   /** What the strategist chose, with its reasons. */
   strategy: Choice[];
   /** Null until an agent has called a model. */
@@ -133,7 +132,8 @@ export function reportOf(record: PlanRecord): PlanReport {
     suspects: record.suspects
       .slice(0, MAX_REPORTED_FAILURES)
       .map((id) => ({ subplan_id: id, title: tree.leaf(id).title })),
-    failures: firstFailures(record),
+    failures: first(tree.failed, MAX_REPORTED_FAILURES).map((id) => failureReportOf(tree, id)),
+    causes: first(tree.causes.all, MAX_REPORTED_CAUSES).map((cause) => causeReportOf(tree, cause)),
     kept_files: applied.kept,
     checked: applied.resultCommit
       ? validations.some(({ required }) => required)
@@ -146,8 +146,10 @@ export function reportOf(record: PlanRecord): PlanReport {
       worker_runs: metrics.workerRuns,
       validation_runs: sum(validations, ({ runs }) => runs),
       ...record.spending.total,
-      wall_time_seconds: Math.round(metrics.activeMs / 100) / 10,
+      wall_time_seconds: wallSecondsOf(record),
     },
+    caps: capsOf(record),
+    time_left_seconds: timeLeftSeconds(record),
     strategy: status.config.strategy
       ? [...record.proposals.values()].flatMap(({ choices }) => choices)
       : [],
@@ -166,20 +168,6 @@ function countsOf(tally: Tally): Counts {
   const { changed, unchanged, failed, cancelled, queued, running, submitted } = tally;
   const pending = queued + running + submitted;
   return { total: totalOf(tally), changed, unchanged, failed, cancelled, pending };
-}
-
-function firstFailures({ tree }: PlanRecord): FailureReport[] {
-  return first(tree.failed, MAX_REPORTED_FAILURES).map((id) => {
-    const { message, excerpt } = must(tree.record(id).failure);
-    const { title, by_hand } = tree.leaf(id);
-    return {
-      subplan_id: id,
-      title,
-      error: message,
-      output: excerpt,
-      ...(by_hand && { by_hand: true }),
-    };
-  });
 }
 
 function hasAllAnswers({ status, approvals }: PlanRecord): boolean {

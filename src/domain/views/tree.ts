@@ -1,9 +1,8 @@
 import { pushTo, unique } from '../collections.js';
 import { companionsOf } from '../entries.js';
 import { leafState, type LeafStatus } from '../records/leaf.js';
-import type { LifecycleState } from '../records/lifecycle.js';
+import { groupState, type LifecycleState, type Tally } from '../records/lifecycle.js';
 import type { PlanRecord } from '../records/plan.js';
-import { totalOf, type Tally } from '../records/tree.js';
 import { describeFailure, type Leaf, type Subplan } from '../work.js';
 
 /** What `plan tree` prints. */
@@ -74,14 +73,6 @@ function nodesOf(plan: PlanRecord): TreeNode[] {
     };
   };
   return tree.childrenOf(null).map(node);
-}
-
-/** A group's state follows from its leaves, so no crash can leave the two at odds. */
-export function groupState(tally: Tally): LifecycleState {
-  if (tally.running + tally.submitted > 0) return 'ACTIVE';
-  if (tally.failed > 0) return 'ERRORED';
-  if (tally.queued === 0) return 'TERMINATED';
-  return tally.queued === totalOf(tally) ? 'CREATE' : 'SUSPENDED';
 }
 
 function groupOutcome({ cancelled, changed }: Tally): string {

@@ -1,0 +1,97 @@
+import { createHash } from 'node:crypto';
+
+import { tellingLineOf } from './output.js';
+import { clip } from './wording.js';
+import { claimsOf, type Failure, type Leaf } from './work.js';
+
+/** Past this many causes, further failures are told apart by their kind alone. */
+const MAX_CAUSES = 200;
+const MAX_OWN_PATHS = 50;
+/** A worker or a validation without a name goes by its whole command. */
+const MAX_NAME_CHARS = 60;
+
+/** What differs between two instances of one error. Codes such as TS2304 stay. */
+const PARTICULARS: [RegExp, string][] = [
+  [/(?<!\w)(?:'[^']*'|"[^"]*"|`[^`]*`|‘[^’]*’)/g, '…'],
+  [/\S+(?= is not (?:defined|a function|a constructor|iterable))/g, '…'],
+  [/[^\s(:,]*(?:\/|\.[a-z]{1,4}(?=[:(]\d))[^\s(:,)]*/gi, '…'],
+  [/\b(?:0x[\da-f]+|(?=[a-f]*\d)[\da-f]{7,}|\d+(?:\.\d+)?(?:m?s)?)\b/g, '…'],
+  [/…(?:[\s:,()]*…\)?)+/g, '…'],
+];
+
+/** Leaves that failed alike. */
+export interface Cause {
+  id: string;
+  /** The error, without what is particular to one leaf. */
+  summary: string;
+  leaves: Set<string>;
+}
+
+/** A plan's failed leaves by cause. It is kept up as they fail, since every report needs it. */
+export class Causes {
+  readonly #byId = new Map<string, Cause>();
+  readonly #ofLeaf = new Map<string, Cause>();
+
+  /** The most frequent first. */
+  get all(): Cause[] {
+    return [...this.#byId.values()].sort((a, b) => b.leaves.size - a.leaves.size);
+  }
+
+  find(id: string): Cause | undefined {
+    return this.#byId.get(id.toLowerCase());
+  }
+
+  of(leafId: string): Cause | undefined {
+    return this.#ofLeaf.get(leafId);
+  }
+
+  add(leaf: Leaf, failure: Failure): void {
+    const own = causeNamed(summaryOf(leaf, failure));
+    const fits = this.#byId.has(own.id) || this.#byId.size < MAX_CAUSES;
+    const fresh = fits ? own : causeNamed(`other failures of the kind "${failure.kind}"`);
+    const cause = this.#byId.get(fresh.id) ?? fresh;
+    cause.leaves.add(leaf.id);
+    this.#byId.set(cause.id, cause);
+    this.#ofLeaf.set(leaf.id, cause);
+  }
+
+  remove(leafId: string): void {
+    const cause = this.#ofLeaf.get(leafId);
+    this.#ofLeaf.delete(leafId);
+    if (cause?.leaves.delete(leafId) && cause.leaves.size === 0) this.#byId.delete(cause.id);
+  }
+}
+
+/** The id follows from the error alone, so it holds through a retry, and in a follow-up plan. */
+function causeNamed(summary: string): Cause {
+  const id = `cause-${createHash('sha256').update(summary).digest('hex').slice(0, 6)}`;
+  return { id, summary, leaves: new Set() };
+}
+
+function summaryOf(leaf: Leaf, { kind, message, excerpt }: Failure): string {
+  const line = tellingLineOf(excerpt);
+  const shorten = (_: string, name: string): string =>
+    `\`${clip(name.replace(/\s+/g, ' '), MAX_NAME_CHARS)}\``;
+  const [first = ''] = message.replace(/`([^`]*)`/, shorten).split('\n');
+  // The message of a scope or an invariant goes on, after a colon, with the places.
+  const stated = kind === 'scope' || kind === 'invariant' ? first.replace(/: .*/, '') : first;
+  const what = withoutPathsOf(leaf, stated);
+  if (!line) return what;
+  const general = PARTICULARS.reduce(
+    (text, [pattern, mask]) => text.replace(pattern, mask),
+    withoutPathsOf(leaf, line),
+  );
+  const error = general.replace(/\s+/g, ' ').replace(/^[\s…:()-]+(?=\p{L})/u, '');
+  // Some runners exit with the number of tests that failed.
+  return `${what.replace(/ with exit code \d+$/, '')}: ${error}`;
+}
+
+function withoutPathsOf(leaf: Leaf, text: string): string {
+  const paths = [...leaf.files.slice(0, MAX_OWN_PATHS), ...claimsOf(leaf).slice(0, MAX_OWN_PATHS)];
+  const names = paths.map((path) => path.slice(path.lastIndexOf('/') + 1));
+  // A name without an extension, such as `test`, may as well be a word of the error.
+  return [...paths, ...names]
+    .filter((path) => /[./]/.test(path))
+    .sort((a, b) => b.length - a.length)
+    .reduce((rest, path) => rest.replaceAll(path, '…'), text);
+}
