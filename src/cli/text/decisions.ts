@@ -1,6 +1,5 @@
 import { groupBy } from '../../domain/collections.js';
 import type { LeafName } from '../../domain/correction/preview.js';
-import type { Choice } from '../../domain/strategy/proposal.js';
 import type { CorrectionReport } from '../../domain/views/corrections.js';
 import { clip, count } from '../../domain/wording.js';
 import type { CorrectionPreview, Decision, Explanation } from '../../index.js';
@@ -121,6 +120,4 @@ export function previewText(preview: CorrectionPreview, paint: Paint): string {
   ].join('\n\n');
 }
 
-export function choiceText({ question, choice, reason, confidence }: Choice): string {
-  return `The strategist's ${question} (confidence ${confidence}): ${choice}. ${reason}`;
-}
+export { choiceText } from '../../domain/views/choices.js';

@@ -4,6 +4,7 @@ import { leafState, type LeafStatus } from '../records/leaf.js';
 import { groupState, type LifecycleState, type Tally } from '../records/lifecycle.js';
 import type { PlanRecord } from '../records/plan.js';
 import { describeFailure, type Leaf, type Subplan } from '../work.js';
+import { standingOf, type Standing } from './standings.js';
 
 /** What `plan tree` prints. */
 export interface TreeNode {
@@ -14,6 +15,8 @@ export interface TreeNode {
   outcome: string | null;
   /** Why it failed or, for a leaf that never started, which failed leaf it waits for. */
   error: string | null;
+  /** Of a leaf: its state more closely. */
+  standing?: Standing;
   files?: string[];
   outputs?: string[];
   needs?: string[];
@@ -53,7 +56,8 @@ function nodesOf(plan: PlanRecord): TreeNode[] {
     const state = plan.approvals.pending.has(id) ? 'SUSPENDED' : shown(leafState(record));
     const outcome = OUTCOMES[record.status] ?? null;
     const outputs = unique(products.flatMap((product) => product.outputs));
-    return { id, kind, title, state, outcome, error, files, outputs, needs, risky, children: [] };
+    const more = { standing: standingOf(plan, id), files, outputs, needs, risky };
+    return { id, kind, title, state, outcome, error, ...more, children: [] };
   };
 
   const node = (subplan: Subplan): TreeNode => {
