@@ -35,6 +35,7 @@ export async function correctEnded(
       const follows = workAfter(await readPlan(context.services.journal, id), fact);
       const follow_up = await createFollowUp(context, record, follows, options);
       writer.write({ ...fact, data: { ...fact.data, follow_up } });
+      await context.host.learnFrom(writer);
       return { follow_up, notices };
     },
   });
