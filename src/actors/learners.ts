@@ -11,7 +11,12 @@ export interface Learner {
   /** What a notice calls it, if it fails. */
   name: string;
   /** It runs under the plan's lease, once the facts are durable. It may hear of one occasion twice. */
-  learn(services: Services, record: PlanRecord, occasion: Occasion): Promise<void>;
+  learn(
+    services: Services,
+    record: PlanRecord,
+    occasion: Occasion,
+    writer: PlanWriter,
+  ): Promise<void>;
 }
 
 /** A learner that fails costs neither the plan nor the other learners anything. */
@@ -23,10 +28,11 @@ export async function teach(
   await writer.flushed();
   const { record } = writer;
   for (const learner of learners) {
-    await learner.learn(services, record, occasionOf(record)).catch((error: unknown) => {
+    await learner.learn(services, record, occasionOf(record), writer).catch((error: unknown) => {
       writer.notice(`This plan was not recorded in ${learner.name}: ${messageOf(error)}`);
     });
   }
+  await writer.flushed();
 }
 
 function occasionOf({ status, applied }: PlanRecord): Occasion {

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { agentFactSchemas } from './agent/facts.js';
 import { correctionFactSchemas } from './correction/facts.js';
 import { fact } from './fact.js';
+import { tierChoiceSchema } from './gate/tier.js';
 import { amountsSchema, answerSchema, approvalSchema, violationSchema } from './gate/verdicts.js';
 import { outlookSchema } from './prediction/outlook.js';
 import { preventionFactSchemas } from './prevention/findings.js';
@@ -59,6 +60,8 @@ export const planFactSchema = z.discriminatedUnion('type', [
     seat,
     owner,
     config: planConfigSchema,
+    /** The trigger that made it. With `unasked`, no person confirmed that. */
+    trigger: z.object({ id: z.string(), unasked: z.boolean() }).optional(),
     /** The plan whose left-over work this one takes up. */
     follows: z
       .object({
@@ -102,6 +105,8 @@ export const planFactSchema = z.discriminatedUnion('type', [
   fact('APPROVAL_ANSWERED', answerSchema.shape),
   /** One that the next checkpoint counts. */
   fact('DECISION_TAKEN', {}),
+  /** Where a tool or a kind of worker runs from here on. */
+  fact('TIER_CHOSEN', tierChoiceSchema.shape),
   /** The worst case of a call that is about to start. A model's has no `tool`. It uses up `approval`. */
   fact('BUDGET_RESERVED', {
     tool: z.string().nullable(),
