@@ -4,9 +4,12 @@ import { namePattern } from '../../domain/settings/sandbox.js';
 import type { Settings } from '../../domain/settings/schema.js';
 import { hasAgents } from '../../domain/settings/workers.js';
 import { withAllWorkers } from '../../domain/turns.js';
+import type { Repository } from '../../services/git/repository.js';
+import type { Services } from '../services.js';
 import type { Tenant } from '../tenant.js';
 
 export type Redact = (text: string) => string;
+type Secret = [name: string, value: string];
 
 /**
  * Keeps keys from the models of a plan, and from the code that they write. A plan of commands has
@@ -21,12 +24,20 @@ export class Secrets {
   withheldFrom(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
     if (!this.#areAtRisk) return env;
     const isPassedOn = namePattern(this.#settings.sandbox.env);
-    const withheld = new Set(this.#variables.filter((name) => !isPassedOn.test(name)));
+    const variables = credentialsOf(this.plan.services, this.#settings);
+    const withheld = new Set(variables.filter((name) => !isPassedOn.test(name)));
     return Object.fromEntries(Object.entries(env).filter(([name]) => !withheld.has(name)));
   }
 
   redactor(): Promise<Redact> {
     return this.#areAtRisk ? (this.#redact ??= this.#read()) : Promise.resolve((text) => text);
+  }
+
+  /** Their names and values, at risk or not. A repository that cannot be read gives none away. */
+  async known(): Promise<Secret[]> {
+    const { services } = this.plan;
+    const filed = this.plan.repository().then((repository) => inFiles(services, repository));
+    return [...inEnvironment(services, this.#settings), ...(await filed.catch(() => []))];
   }
 
   get #settings(): Settings {
@@ -42,24 +53,40 @@ export class Secrets {
     );
   }
 
-  get #variables(): string[] {
-    const { models, mcp } = this.#settings;
-    return credentialsIn(this.plan.services.outside.env, [
-      ...Object.values(models).flatMap(({ api_key_env }) => api_key_env ?? []),
-      ...Object.values(mcp.servers).flatMap(({ token_env }) => token_env ?? []),
-    ]);
-  }
-
   async #read(): Promise<Redact> {
-    const { services } = this.plan;
-    const repository = await this.plan.repository();
-    const tracked = (await repository.files('HEAD')).map(({ path }) => path);
-    const files = await services.readEnvFiles(repository.root, tracked);
-    const valuesOf = (variables: NodeJS.ProcessEnv, names: string[]): [string, string][] =>
-      names.map((name) => [name, variables[name] ?? '']);
-    return redactor([
-      ...valuesOf(services.outside.env, this.#variables),
-      ...files.flatMap((variables) => valuesOf(variables, credentialsInFile(variables))),
-    ]);
+    return redactorFor(this.plan.services, await this.plan.repository(), this.#settings);
   }
+}
+
+function credentialsOf({ outside }: Services, { models, mcp }: Settings): string[] {
+  return credentialsIn(outside.env, [
+    ...Object.values(models).flatMap(({ api_key_env }) => api_key_env ?? []),
+    ...Object.values(mcp.servers).flatMap(({ token_env }) => token_env ?? []),
+  ]);
+}
+
+function inEnvironment(services: Services, settings: Settings): Secret[] {
+  return valuesOf(services.outside.env, credentialsOf(services, settings));
+}
+
+async function inFiles(services: Services, repository: Repository): Promise<Secret[]> {
+  const tracked = (await repository.tip('HEAD')) ? await repository.files('HEAD') : [];
+  const files = await services.readEnvFiles(
+    repository.root,
+    tracked.map(({ path }) => path),
+  );
+  return files.flatMap((variables) => valuesOf(variables, credentialsInFile(variables)));
+}
+
+function valuesOf(variables: NodeJS.ProcessEnv, names: string[]): Secret[] {
+  return names.map((name) => [name, variables[name] ?? '']);
+}
+
+/** Withholds the credentials of the environment and of the repository's `.env` files. */
+export async function redactorFor(
+  services: Services,
+  repository: Repository,
+  settings: Settings,
+): Promise<Redact> {
+  return redactor([...inEnvironment(services, settings), ...(await inFiles(services, repository))]);
 }
