@@ -29,6 +29,7 @@ export const subjects = {
   command: (plan: string): string => `agents.commands.${plan}`,
   journal: (kind: string, id: string): string => `agents.journal.${kind}.${id}`,
   body: (plan: string, id: string): string => `agents.bodies.${plan}.${id}`,
+  memory: (scope: string, id: string): string => `agents.bodies.memory-${scope}.${id}`,
   commits: (plan: string, kind: CommitKind | typeof ANY): string =>
     `agents.commits.${plan}.${kind}`,
   holder: (token: string): string => `agents.holders.${token}`,

@@ -8,6 +8,7 @@ import type {
 import type { Address, Lane } from '../../domain/cluster/subjects.js';
 import type { Bus } from '../bus/bus.js';
 import type { Journal } from '../journal/journal.js';
+import type { MemoryLog } from '../memory/shared-memory.js';
 import type { Cargo } from './cargo.js';
 import type { Provisioner } from './provisions.js';
 import type { Replica } from './replica.js';
@@ -74,6 +75,7 @@ export interface Cluster {
   cargo(planId: string): Cargo;
   provisioner(planId: string): Provisioner;
   replica(planId: string, folder: string, env: NodeJS.ProcessEnv): Replica;
+  memoryLog(): Promise<MemoryLog>;
   health(): Promise<Health>;
   close(): Promise<void>;
 }

@@ -51,6 +51,10 @@ export async function openNatsCluster(
     cargo: (planId) => cargos.get(planId) ?? cargos.set(planId, new Cargo(shipmentsOf(planId))),
     provisioner: (planId) => new Provisioner(link, post, planId),
     replica: (planId, folder, env) => new Replica(folder, env, shipmentsOf(planId), post.parcels),
+    async memoryLog() {
+      const { NatsMemoryLog } = await import('../memory/nats-memory-log.js');
+      return new NatsMemoryLog(link, post);
+    },
     health: () => healthOf(link),
     async close() {
       await journal.close();

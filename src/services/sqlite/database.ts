@@ -87,8 +87,17 @@ export class Database {
 
   /** Runs `work` as one transaction, which is on disk when the promise resolves. */
   write<T>(work: (query: Query) => T): Promise<T> {
+    return this.#transaction('BEGIN IMMEDIATE', work);
+  }
+
+  /** For reads that must not see another process's write between them. */
+  snapshot<T>(work: (query: Query) => T): Promise<T> {
+    return this.#transaction('BEGIN', work);
+  }
+
+  #transaction<T>(begin: string, work: (query: Query) => T): Promise<T> {
     return this.read((query) => {
-      query('BEGIN IMMEDIATE');
+      query(begin);
       try {
         const result = work(query);
         query('COMMIT');

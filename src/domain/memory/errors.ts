@@ -1,0 +1,56 @@
+import { stripVTControlCharacters } from 'node:util';
+
+import { first, unique } from '../collections.js';
+import { causeOf } from '../output.js';
+import { likeness } from './words.js';
+
+export const MAX_ERRORS = 3;
+export const MAX_ERROR_CHARS = 300;
+const LEAST_LIKENESS = 0.6;
+
+/** How compilers, runtimes and test runners state one error. What comes before it says where. */
+const STATEMENT =
+  /(?:\b(?:[A-Z]\w{0,40})?(?:Error|Exception)|\berror)(?: ?\[\w+\]| [A-Z]+\d+)?:(?: .*|$)|panicked at .*|undefined reference to .*/;
+/** These follow any error, and tell none from another. */
+const SUMMARY =
+  /^error: (aborting due to|could not compile|test failed|ld returned|compilation failed)/;
+/** A statement may leave its substance to one of the next lines. */
+const DETAIL = /^\s*(symbol|reason|left):/;
+const LINES_OF_DETAIL = 3;
+
+const ENDING = /^\[(Exit code|Timed out|sandbox)\b/;
+/** A file with its position, or a path from the root. */
+const PLACE = /(?<![\w@./-])(?:[\w@./-]+\.\w+(?:(?::\d+)+|\(\d+,\d+\))|\/[\w@.-]+\/[\w@./-]+)/g;
+
+/** The first different errors of a command's output, a line each, without where they occurred. */
+export function errorsIn(output: string): string[] {
+  const lines = stripVTControlCharacters(output)
+    .split(/[\r\n]+/)
+    .map((line) => line.slice(0, 2 * MAX_ERROR_CHARS).trimEnd())
+    .filter((line) => line !== '' && !ENDING.test(line));
+  const stated = lines.flatMap((_, at) => statementAt(lines, at) ?? []);
+  const errors = stated.length > 0 ? stated : [causeOf(lines.join('\n')) ?? lines.at(-1) ?? ''];
+  const placeless = errors.map((error) =>
+    error
+      .replace(PLACE, '')
+      .replace(/\s+/g, ' ')
+      .replace(/^[\s:]+/, '')
+      .trim(),
+  );
+  return first(unique(placeless).filter(Boolean), MAX_ERRORS).map((error) =>
+    error.slice(0, MAX_ERROR_CHARS).toWellFormed(),
+  );
+}
+
+function statementAt(lines: readonly string[], at: number): string | undefined {
+  const [statement] = STATEMENT.exec(lines[at] ?? '') ?? [];
+  if (!statement || SUMMARY.test(statement)) return undefined;
+  const next = lines.slice(at + 1, at + 1 + LINES_OF_DETAIL);
+  const detail = statement.endsWith(':') ? next[0] : next.find((line) => DETAIL.test(line));
+  return `${statement} ${detail ?? ''}`;
+}
+
+/** Whether a fix that was found for the errors of `cue` is worth showing for this one. */
+export function isSameError(error: string, cue: string): boolean {
+  return cue.split('\n').some((known) => likeness(error, known) >= LEAST_LIKENESS);
+}
