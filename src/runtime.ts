@@ -51,6 +51,8 @@ import { homeOf } from './services/machine/home.js';
 import { thisMachine, type Machine } from './services/machine/machine.js';
 import { realPath } from './services/machine/real-path.js';
 import { mcpConnector } from './services/mcp/connector.js';
+import { memoryStore } from './services/memory/memory-store.js';
+import type { MemoryProvider } from './services/memory/provider.js';
 import { sdkModels } from './services/models/sdk-models.js';
 import { acpAgents } from './services/outside-agents/acp-agents.js';
 import { matchCode } from './services/patterns/code-patterns.js';
@@ -72,12 +74,16 @@ export interface RuntimeOptions extends Functions {
   logger?: Services['logger'];
   /** Hears XState's own account of the actors that are hosted here. Nothing in it is redacted. */
   inspect?: Services['inspect'];
+  /** Is told a plan's secrets before its actors start, so that `inspect` can withhold them. */
+  onSecrets?: Services['onSecrets'];
   /** Hears what no journal can be told: that a NATS server is away or back, or a message set aside. */
   onNotice?: (message: string) => void;
   /** The cores, memory and disk that plans may count on. Default: all of this machine's. */
   machine?: Machine;
   /** The clock of trust, triggers and memory, in milliseconds. Default: `Date.now`. */
   now?: () => number;
+  /** Keeps memory, in place of SQLite or of a cluster's servers. The program closes it. */
+  memory?: MemoryProvider;
   /**
    * Stand-ins for what runs commands and what makes workspaces. The gate still judges each leaf.
    * @experimental Their interfaces may gain members in any release.
@@ -160,6 +166,7 @@ function wire(
   const home = homeOf(cwd, env, options.home);
 
   const stores = chooseStores({ home, cwd: resolve(cwd), env, say: options.onNotice });
+  const memories = memoryStore(home, stores.cluster, options.memory);
 
   const servicesWith = (env: NodeJS.ProcessEnv, folder: string): Services => ({
     journal: stores.journal,
@@ -169,6 +176,7 @@ function wire(
     shell: own.shell ?? localShell,
     sandbox: localSandbox(home, env),
     models: sdkModels(env),
+    memory: memories.open,
     builtInTools: async () => (await import('./services/tools/built-in.js')).builtInTools,
     functions: { workers, validations },
     ownTools: async () => (await import('./services/tools/own.js')).ownTools(tools),
@@ -190,12 +198,13 @@ function wire(
     openRepository: (folder) => Repository.open(folder, withoutToken(env)),
     logger,
     inspect: options.inspect,
+    onSecrets: options.onSecrets,
   });
   // Only `notify` gets the login, since it may well call `agents`.
   const services = servicesWith(stores.mayBeCluster ? withoutNats(env) : env, home);
   services.outside.env = env;
   const command = fileURLToPath(new URL('cli/main.js', import.meta.url));
-  const hasOwnServices = Boolean(own.shell ?? own.workspaces ?? tools);
+  const hasOwnServices = Boolean(own.shell ?? own.workspaces ?? tools ?? options.memory);
   const context: Context = {
     home,
     cwd: resolve(cwd),
@@ -224,5 +233,5 @@ function wire(
       return { folder, services: servicesWith(withoutNats(env), folder.path) };
     },
   };
-  return { context, close: stores.close };
+  return { context, close: () => memories.close().finally(stores.close) };
 }

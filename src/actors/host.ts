@@ -102,6 +102,7 @@ export class Host {
     const { record } = writer;
     const shop = new Workshop(this.services, writer);
     const [session, cluster] = [await this.sessionOf(writer), await this.services.cluster()];
+    this.services.onSecrets?.(await shop.secrets.known());
     await this.inSession(session, async (parent) => {
       const hosting = new AbortController();
       const commands = await this.services.bus.commands(record.id, hosting.signal);

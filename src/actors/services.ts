@@ -14,6 +14,7 @@ import type { Journal } from '../services/journal/journal.js';
 import type { Cores } from '../services/machine/cores.js';
 import type { Machine } from '../services/machine/machine.js';
 import type { ConnectMcp, OfferTools } from '../services/mcp/mcp.js';
+import type { MemoryProvider } from '../services/memory/provider.js';
 import type { Models } from '../services/models/model.js';
 import type { OpenOutsideAgent } from '../services/outside-agents/outside-agent.js';
 import type { matchCode } from '../services/patterns/code-patterns.js';
@@ -34,6 +35,7 @@ export interface Services {
   shell: Shell;
   sandbox: Sandbox;
   models: Models;
+  memory(): Promise<MemoryProvider>;
   builtInTools(): Promise<readonly Tool[]>;
   /** Those of the program that has made the runtime. */
   functions: Functions;
@@ -59,4 +61,5 @@ export interface Services {
   openRepository(folder: string): Promise<Repository>;
   logger: Pick<Logger, 'debug' | 'info'> | undefined;
   inspect: ((event: InspectionEvent) => void) | undefined;
+  onSecrets: ((secrets: [name: string, value: string][]) => void) | undefined;
 }

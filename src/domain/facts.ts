@@ -5,6 +5,7 @@ import { correctionFactSchemas } from './correction/facts.js';
 import { fact } from './fact.js';
 import { tierChoiceSchema } from './gate/tier.js';
 import { amountsSchema, answerSchema, approvalSchema, violationSchema } from './gate/verdicts.js';
+import { memoryFactSchemas } from './memory/facts.js';
 import { outlookSchema } from './prediction/outlook.js';
 import { preventionFactSchemas } from './prevention/findings.js';
 import { reasonSchema } from './reason-schema.js';
@@ -171,6 +172,7 @@ export const planFactSchema = z.discriminatedUnion('type', [
   ...agentFactSchemas,
   ...correctionFactSchemas,
   ...preventionFactSchemas,
+  ...memoryFactSchemas,
   fact('OUTLOOK_SET', outlookSchema.shape),
 
   fact('APPLY_STARTED', {}),

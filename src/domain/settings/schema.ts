@@ -5,6 +5,7 @@ import { globs, seconds, table, text } from './fields.js';
 import { guardsSchema } from './guards.js';
 import { invariantSchema } from './invariants.js';
 import { mcpSchema } from './mcp.js';
+import { memorySchema } from './memory.js';
 import { modelsSchema } from './models.js';
 import { natsSchema } from './nats.js';
 import { outsideAgentsSchema } from './outside-agents.js';
@@ -180,6 +181,7 @@ export const settingsSchema = z.strictObject({
       .default(50)
       .describe('The largest file that an agent may write.'),
   }),
+  memory: memorySchema,
   models: modelsSchema,
   agents: outsideAgentsSchema,
   mcp: mcpSchema,
