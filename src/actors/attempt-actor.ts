@@ -30,7 +30,9 @@ export function attemptLogic(shop: Workbench): typeof attemptMachine {
       takeWorkspace: step((run, signal) => run.takeWorkspace(signal)),
       probeGoal: step((run, signal) => run.probeGoal(signal)),
       runWorker: step((run, signal) => run.runWorker(signal)),
-      briefAgent: step((run, _, input) => run.agent.brief(keyOf(input), input.timeLeftMs)),
+      briefAgent: step((run, signal, input) =>
+        run.agent.brief(keyOf(input), input.timeLeftMs, signal),
+      ),
       agent: agentLogic((key) => must(runs.get(key)).agent.desk),
       debriefAgent: step((run, _, { output }) => Promise.resolve(run.debriefAgent(output))),
       captureChange: step((run, signal) => run.captureChange(signal)),

@@ -1,4 +1,5 @@
 import type { PlanFact } from '../domain/facts.js';
+import type { Recollection, Reminder } from '../domain/memory/recall.js';
 import { findingFact, graded, type Suspicion } from '../domain/prevention/findings.js';
 import type { PlanExcerpt } from '../domain/records/excerpt.js';
 import { isOnRecord } from '../domain/records/findings.js';
@@ -25,6 +26,13 @@ export abstract class Workbench {
   ) {}
 
   abstract gatekeeper(): Promise<Keeper>;
+
+  /** What the memory of the plan's user and project has for a leaf, or for the strategist. */
+  abstract recall(
+    leaf: Leaf | null,
+    reminder: Reminder,
+    signal: AbortSignal,
+  ): Promise<Recollection[]>;
 
   get record(): PlanExcerpt {
     return this.writer.record;

@@ -3,11 +3,14 @@ import { fromPromise, type PromiseActorLogic } from 'xstate';
 import { userOf } from '../domain/access/caller.js';
 import type { TaskInput, TaskKind, TaskOutput } from '../domain/cluster/tasks.js';
 import { Gate } from '../domain/gate/gate.js';
+import type { Recollection, Reminder } from '../domain/memory/recall.js';
 import type { PlanRecord } from '../domain/records/plan.js';
+import type { Leaf } from '../domain/work.js';
 import { Dispatcher } from './cluster/dispatcher.js';
 import { Gatekeeper } from './gatekeeper.js';
+import type { PlanMemory } from './memory/plan-memory.js';
 import { openPlanRepository } from './plan-repository.js';
-import type { PlanWriter } from './plan-writer.js';
+import type { PlanWriter, WriterListener } from './plan-writer.js';
 import { Premises } from './premises.js';
 import type { Services } from './services.js';
 import { Workbench } from './workbench.js';
@@ -23,6 +26,14 @@ export type Task<Kind extends TaskKind> = (
 export class Workshop extends Workbench {
   #gatekeeper: Promise<Gatekeeper> | undefined;
   #dispatcher: Promise<Dispatcher | null> | undefined;
+  #memory: Promise<PlanMemory> | undefined;
+  /** Other plans of the session get a fix at once, and this one does not rest before that. */
+  readonly #student: WriterListener = {
+    stored: () => {
+      if (this.record.learning.pending.size > 0)
+        void this.trackWith(new AbortController(), async () => (await this.#openMemory()).learn());
+    },
+  };
 
   constructor(
     services: Services,
@@ -38,6 +49,7 @@ export class Workshop extends Workbench {
       { planId: record.id, fence },
     );
     super(services, writer, premises);
+    writer.listeners.add(this.#student);
   }
 
   override get record(): PlanRecord {
@@ -48,6 +60,21 @@ export class Workshop extends Workbench {
     return (this.#gatekeeper ??= this.premises
       .surroundings()
       .then((surroundings) => new Gatekeeper(new Gate(this.record, surroundings), this.writer)));
+  }
+
+  async recall(
+    leaf: Leaf | null,
+    reminder: Reminder,
+    signal: AbortSignal,
+  ): Promise<Recollection[]> {
+    return (await this.#openMemory()).recall(leaf, reminder, signal);
+  }
+
+  /** A plan of commands never loads it. */
+  #openMemory(): Promise<PlanMemory> {
+    return (this.#memory ??= import('./memory/plan-memory.js').then(
+      ({ PlanMemory }) => new PlanMemory(this),
+    ));
   }
 
   /** Null unless the plan runs on a cluster. */
@@ -92,6 +119,7 @@ export class Workshop extends Workbench {
   }
 
   async close(): Promise<void> {
+    this.writer.listeners.delete(this.#student);
     await this.settle();
     this.services.slots?.leave(this.record.id);
     (await this.#dispatcher?.catch(() => null))?.close();

@@ -94,7 +94,7 @@ test('the prompt has a stable part that all leaves share, and then the part of t
     expect(b.last.text).toContain(part);
   expect(b.tools).toEqual([
     ...['file_read', 'file_list', 'file_search', 'file_write', 'file_edit', 'file_delete'],
-    ...['shell_exec', 'git_commit', 'delegate'],
+    ...['shell_exec', 'git_commit', 'delegate', 'remember'],
   ]);
 });
 

@@ -4,6 +4,7 @@ import type { AttemptInput } from '../../domain/attempt.js';
 import { MAX_SHOWN_NEEDS } from '../../domain/cluster/briefing.js';
 import { must, unique } from '../../domain/collections.js';
 import { warningsFor } from '../../domain/records/findings.js';
+import type { Lesson } from '../../domain/records/leaf.js';
 import type { PlanRecord } from '../../domain/records/plan.js';
 import { matchTrees } from '../../domain/scope.js';
 import { isEnvFile } from '../../domain/secrets.js';
@@ -13,6 +14,7 @@ import { clip, clipMiddle } from '../../domain/wording.js';
 import type { Failure, Leaf, Paths } from '../../domain/work.js';
 import type { Workbench } from '../workbench.js';
 import type { Draft } from './draft.js';
+import type { Reminders } from './reminding.js';
 
 const CONVENTIONS_FILE = 'AGENTS.md';
 const MAX_CONVENTIONS_CHARS = 32_000;
@@ -64,7 +66,12 @@ export async function stablePrompt(shop: Workbench, hasTools: boolean): Promise<
   return (await shop.secrets.redactor())(await services.renderPrompt('leaf-system', values));
 }
 
-export async function taskPrompt(shop: Workbench, assignment: Assignment): Promise<string> {
+export async function taskPrompt(
+  shop: Workbench,
+  assignment: Assignment,
+  reminders: Reminders,
+  signal: AbortSignal,
+): Promise<string> {
   const {
     attempt: { leaf },
     draft,
@@ -96,7 +103,9 @@ export async function taskPrompt(shop: Workbench, assignment: Assignment): Promi
     files: await shownFiles(shop, assignment, own, room / 2),
     earlier: await earlierAttempt(shop, assignment, room / 4),
   });
-  return (await shop.secrets.redactor())(text);
+  const failure = lessonOf(assignment).failure ?? leaf.repair?.failure;
+  const redact = await shop.secrets.redactor();
+  return reminders.withTask(redact(text), await shop.readLog(failure?.log), signal);
 }
 
 type Shown = { path: string; text: string }[];
@@ -153,13 +162,19 @@ async function neededChanges(shop: Workbench, { needs }: Leaf, room: number): Pr
   );
 }
 
+/** The attempt before this one that has the most to teach. `isOwn`: its work is in the workspace. */
+function lessonOf({ attempt, draft }: Assignment): Lesson & { isOwn: boolean } {
+  const isOwn = draft.memos[0]?.wasSentBack ?? false;
+  return { ...((isOwn ? null : attempt.lesson) ?? attempt.earlier), isOwn };
+}
+
 async function earlierAttempt(
   shop: Workbench,
-  { attempt, draft }: Assignment,
+  assignment: Assignment,
   room: number,
 ): Promise<object | null> {
-  const isOwn = draft.memos[0]?.wasSentBack ?? false;
-  const { failure, change } = (isOwn ? null : attempt.lesson) ?? attempt.earlier;
+  const { draft } = assignment;
+  const { failure, change, isOwn } = lessonOf(assignment);
   if (!failure && (!change || draft.memos.length > 0)) return null;
   const told = failure
     ? await failureOf(shop, failure, room / 2)

@@ -58,7 +58,7 @@ type Passage =
 export async function passGate(post: Post, trial: Trial): Promise<Passage> {
   const { shop, leaf, redact } = post;
   const { prepared, request, signal } = trial;
-  let ran: Passage | undefined;
+  let ran: (Deed & { result: ToolResult }) | undefined;
   const verdict = await (
     await shop.gatekeeper()
   ).call(request, signal, async () => {
@@ -72,7 +72,13 @@ export async function passGate(post: Post, trial: Trial): Promise<Passage> {
     ran = { ...toll, kind: 'ran', ...outcome, result };
     return { used: toll.used, failed: result.failed };
   });
-  return verdict.kind === 'allow' ? must(ran) : turnedAway(post, trial, verdict);
+  if (verdict.kind !== 'allow') return turnedAway(post, trial, verdict);
+  const deed = must(ran);
+  if (!deed.result.failed || prepared.command === undefined) return deed;
+  return {
+    ...deed,
+    result: failedWith(await post.reminders.withFailure(deed.result.output, signal)),
+  };
 }
 
 function turnedAway(post: Post, trial: Trial, verdict: Objecting): Passage {

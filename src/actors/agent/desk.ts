@@ -5,6 +5,7 @@ import type { Model } from '../../services/models/model.js';
 import type { Site, Tool } from '../../services/tools/tool.js';
 import type { Workbench } from '../workbench.js';
 import type { Draft } from './draft.js';
+import type { Reminders } from './reminding.js';
 import type { Redact } from './secrets.js';
 
 /** A tool whose call, once it is accepted, is the agent's result and ends its work. */
@@ -23,6 +24,7 @@ export interface Post {
   site: Site;
   tools: readonly Tool[];
   redact: Redact;
+  reminders: Reminders;
 }
 
 /** What an agent and its sub-agents work with. */

@@ -16,6 +16,7 @@ import type { Workbench } from '../workbench.js';
 import { stablePrompt, taskPrompt, type Assignment } from './briefing.js';
 import type { Conclusion, Desk } from './desk.js';
 import { postAt } from './leaf-tools.js';
+import { Reminders } from './reminding.js';
 
 export interface Posting extends Omit<Assignment, 'contextTokens'>, Pick<Desk, 'step'> {
   worker: ModelWorker;
@@ -36,7 +37,7 @@ export class LeafAgent {
     return must(this.#desk);
   }
 
-  async brief(name: string, timeMs: number): Promise<AgentInput> {
+  async brief(name: string, timeMs: number, signal: AbortSignal): Promise<AgentInput> {
     const { shop, posting } = this;
     const {
       attempt: { leaf },
@@ -46,11 +47,13 @@ export class LeafAgent {
       step,
     } = posting;
     const model = await shop.kit.model(worker.model);
+    const { contextTokens } = model;
+    const reminders = new Reminders(shop, leaf, contextTokens);
     this.#desk = {
-      ...(await postAt(shop, { leaf, draft, workspace })),
+      ...(await postAt(shop, { leaf, draft, workspace, reminders })),
       ...{ model, step },
       stable: await stablePrompt(shop, true),
-      task: await taskPrompt(shop, { ...posting, contextTokens: model.contextTokens }),
+      task: await taskPrompt(shop, { ...posting, contextTokens }, reminders, signal),
       conclusion: canSplit(shop.record, leaf) ? this.#splitting() : null,
     };
     const [memo = newMemo(`${leaf.title}: ${shop.record.goal}`), ...below] = draft.memos;

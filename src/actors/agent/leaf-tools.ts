@@ -6,6 +6,7 @@ import { checkDraft } from '../effects/invariants.js';
 import type { Workbench } from '../workbench.js';
 import type { Post } from './desk.js';
 import type { Draft } from './draft.js';
+import type { Reminders } from './reminding.js';
 
 /** A command that hangs is not to use up the whole attempt. The agent may ask for longer. */
 const COMMAND_TIMEOUT_SECONDS = 300;
@@ -14,14 +15,15 @@ interface LeafAtWork {
   leaf: Leaf;
   draft: Draft;
   workspace: Workspace;
+  reminders: Reminders;
 }
 
 /** The tools of a leaf's workspace, for the built-in agent or an outside one. */
 export async function postAt(shop: Workbench, work: LeafAtWork): Promise<Post> {
-  const { leaf, draft, workspace } = work;
+  const { leaf, draft, workspace, reminders } = work;
   const tools = [...(await shop.services.builtInTools()), ...(await shop.services.ownTools())];
   return {
-    ...{ shop, leaf, draft },
+    ...{ shop, leaf, draft, reminders },
     site: await siteOf(shop, workspace, leaf),
     tools: tools.map((tool) => followedBy(tool, (signal) => review(shop, work, signal))),
     redact: await shop.secrets.redactor(),

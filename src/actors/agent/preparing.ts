@@ -4,6 +4,7 @@ import type { ToolCall, ToolResult } from '../../domain/agent/conversation.js';
 import { callLine, withResult, type Memo } from '../../domain/agent/memo.js';
 import { delegateTool, subAgentMemo } from '../../domain/agent/tools/delegate.js';
 import { HARMLESS, type OwnTool } from '../../domain/agent/tools/own-tool.js';
+import { rememberTool } from '../../domain/agent/tools/remember.js';
 import {
   MAX_OFFERED_MCP_TOOLS,
   searchTools,
@@ -11,6 +12,7 @@ import {
 } from '../../domain/agent/tools/tool-search.js';
 import type { Intent, ToolTraits } from '../../domain/agent/traits.js';
 import { must, unique } from '../../domain/collections.js';
+import { withoutCredentials } from '../../domain/memory/credentials.js';
 import { fault } from '../../domain/prevention/decisions.js';
 import { Problem, Unsound } from '../../domain/problem.js';
 import { matchOutputs } from '../../domain/scope.js';
@@ -135,7 +137,7 @@ async function steer(
   const said = (output: string): ToolResult => ({ output, failed: false });
   if (tool === delegateTool) {
     const room = await (await desk.shop.gatekeeper()).roomFor(desk.leaf);
-    const heritable = usable.filter((one) => one !== desk.conclusion?.tool);
+    const heritable = usable.filter((one) => one !== desk.conclusion?.tool && one !== rememberTool);
     const child = subAgentMemo(
       delegateTool.schema.parse(call.input),
       above.length + 1,
@@ -143,6 +145,12 @@ async function steer(
       room,
     );
     return { kind: 'delegated', memo: child, result: said('') };
+  }
+  if (tool === rememberTool) {
+    const { fact, links } = rememberTool.schema.parse(call.input);
+    const data = { fact: withoutCredentials(desk.redact(fact)), links };
+    desk.shop.writer.writeFor(desk.leaf, { type: 'AGENT_NOTED', data });
+    return { result: said('Noted.') };
   }
   if (tool === toolSearchTool) {
     const served = usable.filter(({ traits }) => traits.tier === 'server');

@@ -40,6 +40,7 @@ import { agentLogic } from './agent-actor.js';
 import { commonGround, hindsightOf } from './briefing.js';
 import type { Desk } from './desk.js';
 import { siteOf } from './leaf-tools.js';
+import { Reminders } from './reminding.js';
 
 /** The part of the plan's budget that all of the areas may use. The plan can do without them. */
 const BUDGET_SHARE = 1 / 3;
@@ -186,17 +187,18 @@ export class Strategist {
   async #deskFor<Input>({ area, tool, prompt, judge }: Question<Input>): Promise<Desk> {
     const { shop } = this;
     const { kit, services, writer } = shop;
-    const { scope, workspace, model } = this.terrain;
+    const { scope, workspace } = this.terrain;
     const [ground, redact] = [await commonGround(shop, scope.base), await shop.secrets.redactor()];
     const accept = async (input: Input, signal: AbortSignal): Promise<void> =>
       writer.write({ type: 'STRATEGY_PROPOSED', data: { area, ...(await judge(input, signal)) } });
+    const model = await kit.model(this.terrain.model);
+    const reminders = new Reminders(shop, null, model.contextTokens);
     return {
-      ...{ shop, leaf: null, draft: null, redact, conclusion: { tool, accept } },
-      model: await kit.model(model),
+      ...{ shop, leaf: null, draft: null, model, redact, reminders, conclusion: { tool, accept } },
       stable: redact(
         await services.renderPrompt('strategist-system', { ...ground, tool: tool.name }),
       ),
-      task: await services.renderPrompt(...prompt),
+      task: await reminders.withTask(await services.renderPrompt(...prompt), '', this.signal),
       site: await siteOf(shop, workspace, null),
       tools: (await services.builtInTools()).filter(({ traits }) => traits.read_only),
       step: (signal, work) => shop.track(signal, work),

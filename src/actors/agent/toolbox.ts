@@ -1,5 +1,6 @@
 import { delegateTool, MAX_LEVEL } from '../../domain/agent/tools/delegate.js';
 import type { OwnTool } from '../../domain/agent/tools/own-tool.js';
+import { rememberTool } from '../../domain/agent/tools/remember.js';
 import { MAX_OFFERED_MCP_TOOLS, toolSearchTool } from '../../domain/agent/tools/tool-search.js';
 import type { AgentContext } from '../../machines/agent-setup.js';
 import type { Tool } from '../../services/tools/tool.js';
@@ -15,6 +16,7 @@ export async function toolsUsable(desk: Desk, { above, thread }: AgentContext): 
   const all = [
     ...tools,
     ...(leaf && above.length < MAX_LEVEL ? [delegateTool] : []),
+    ...(leaf && above.length === 0 && shop.settings.memory.enabled ? [rememberTool] : []),
     ...(conclusion && above.length === 0 ? [conclusion.tool] : []),
     ...(mcp.length > MAX_OFFERED_MCP_TOOLS ? [toolSearchTool] : []),
     ...mcp,

@@ -3,6 +3,7 @@ import type { Lane } from '../../domain/cluster/subjects.js';
 import { must } from '../../domain/collections.js';
 import type { PlanFact } from '../../domain/facts.js';
 import type { Request } from '../../domain/gate/request.js';
+import type { Reminder } from '../../domain/memory/recall.js';
 import { reasonOf } from '../../domain/problem.js';
 import type { Leaf } from '../../domain/work.js';
 import type { Cargo } from '../../services/cluster/cargo.js';
@@ -28,6 +29,7 @@ export class Posting {
   #holder: { claim: string; node: string } | undefined;
   #lastTurn: { turn: number; answer: Promise<Answer> } | undefined;
   #mustStop = false;
+  readonly #over = new AbortController();
   readonly #reservations = new Map<number, Reservation>();
 
   constructor(
@@ -64,6 +66,7 @@ export class Posting {
     this.#reservations.clear();
     this.#end?.({ ...ending, node: this.#holder?.node ?? '' });
     this.#end = null;
+    this.#over.abort();
   }
 
   async answer(call: Call): Promise<Answer> {
@@ -112,6 +115,10 @@ export class Posting {
         return this.#noted;
       case 'ROOM':
         return { kind: 'room', room: await keeper.roomFor(this.#leaf) };
+      case 'READ':
+        return { kind: 'body', text: await this.host.site.readLog(turn.body) };
+      case 'RECALL':
+        return this.#recall(turn.reminder);
       case 'CONSULT':
       case 'RESERVE':
         return this.#judge(turn.type, { ...turn.request, leaf: this.#leaf });
@@ -124,6 +131,14 @@ export class Posting {
         this.end(turn.outcome);
         return this.#noted;
     }
+  }
+
+  async #recall(reminder: Reminder): Promise<Answer> {
+    const { site } = this.host;
+    const entries = await site.track(this.#over.signal, (signal) =>
+      site.recall(this.#leaf, reminder, signal),
+    );
+    return { kind: 'recalled', entries };
   }
 
   async #judge(how: 'CONSULT' | 'RESERVE', request: Request): Promise<Answer> {

@@ -18,6 +18,7 @@ import { stablePrompt, taskPrompt, type Assignment } from '../agent/briefing.js'
 import { additionsBy, objectionTo } from '../agent/call-request.js';
 import { pauseFor } from '../agent/calling.js';
 import { postAt } from '../agent/leaf-tools.js';
+import { Reminders } from '../agent/reminding.js';
 import type { Redact } from '../agent/secrets.js';
 import type { Workbench } from '../workbench.js';
 import { lendTools } from './lent-tools.js';
@@ -34,6 +35,7 @@ export interface OutsidePosting extends Omit<Assignment, 'contextTokens'> {
 /** One turn of an outside agent at a leaf. A request that has to wait ends the turn, at a checkpoint. */
 export class OutsideRun {
   readonly #ending = new AbortController();
+  readonly #reminders: Reminders;
   #tools: Promise<ToolEndpoint> | undefined;
   #pause: Pause | undefined;
   #memo: Memo;
@@ -43,6 +45,7 @@ export class OutsideRun {
     private readonly posting: OutsidePosting,
   ) {
     this.#memo = posting.draft.memos[0] ?? newMemo(shop.record.goal);
+    this.#reminders = new Reminders(shop, posting.attempt.leaf, CONTEXT_TOKENS);
   }
 
   /** Resolves to null where its work is in the workspace, to be captured. */
@@ -57,7 +60,7 @@ export class OutsideRun {
     // It had ended, and only the judging of its work was cut short.
     if (this.#memo.answer !== null) return null;
     const agent = await shop.services.openOutsideAgent(worker.agent, shop.settings.agents);
-    const [prompt, redact] = [await this.#prompt(), await shop.secrets.redactor()];
+    const [prompt, redact] = [await this.#prompt(stop), await shop.secrets.redactor()];
     const signal = AbortSignal.any([stop, this.#ending.signal]);
     this.#memo = { ...this.#memo, pending: [] };
     const end = await agent
@@ -77,13 +80,18 @@ export class OutsideRun {
     return this.#pause ?? this.#resultOf(end, redact);
   }
 
-  async #prompt(): Promise<string> {
+  async #prompt(signal: AbortSignal): Promise<string> {
     const { shop, posting } = this;
     const [asked] = this.#memo.pending;
     const resumed = { summary: summaryOf(this.#memo), asked: asked?.input.action };
     return [
       await stablePrompt(shop, false),
-      await taskPrompt(shop, { ...posting, contextTokens: CONTEXT_TOKENS }),
+      await taskPrompt(
+        shop,
+        { ...posting, contextTokens: CONTEXT_TOKENS },
+        this.#reminders,
+        signal,
+      ),
       ...(posting.draft.memos.length > 0
         ? [await shop.services.renderPrompt('outside-resume', resumed)]
         : []),
@@ -129,7 +137,8 @@ export class OutsideRun {
 
   async #lend(signal: AbortSignal): Promise<ToolEndpoint> {
     const { attempt, draft, workspace } = this.posting;
-    return lendTools(await postAt(this.shop, { leaf: attempt.leaf, draft, workspace }), {
+    const work = { leaf: attempt.leaf, draft, workspace, reminders: this.#reminders };
+    return lendTools(await postAt(this.shop, work), {
       signal,
       restate: forAnyText,
       onPause: (verdict, { name, input }) =>

@@ -2,7 +2,9 @@ import { createActor } from 'xstate';
 
 import type { AttemptInput } from '../../domain/attempt.js';
 import type { Job, Outcome } from '../../domain/cluster/jobs.js';
+import { narrow } from '../../domain/collections.js';
 import { Lookout } from '../../domain/gate/lookout.js';
+import type { Recollection, Reminder } from '../../domain/memory/recall.js';
 import { reasonOf } from '../../domain/problem.js';
 import type { AttemptEnded } from '../../machines/attempt.js';
 import { attemptLogic } from '../attempt-actor.js';
@@ -34,6 +36,16 @@ export class JobRun extends Workbench {
       .then(
         (surroundings) => new RemoteKeeper(new Lookout(this.record, surroundings), this.writer),
       ));
+  }
+
+  /** A node may not read the stream, which has the bodies of every plan, and memory. */
+  override async readLog(body: string | null | undefined): Promise<string> {
+    return body ? narrow(await this.writer.turn({ type: 'READ', body }), 'body').text : '';
+  }
+
+  /** A node has no memory, and the host knows which leaf asks. */
+  async recall(_: unknown, reminder: Reminder): Promise<Recollection[]> {
+    return narrow(await this.writer.turn({ type: 'RECALL', reminder }), 'recalled').entries;
   }
 
   /** Resolves once its processes are dead. */

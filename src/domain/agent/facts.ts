@@ -51,6 +51,8 @@ export const agentFactSchemas = [
   }),
   /** These have passed the gate as a call, so nobody is asked about them again in the change. */
   fact('DELETION_CLEARED', { paths: z.array(z.string()) }),
+  /** It goes into memory if the leaf is accepted. */
+  fact('AGENT_NOTED', { fact: z.string(), links: z.array(z.string()) }),
   fact('AGENT_CHECKPOINTED', checkpointedSchema.shape),
   fact('AGENT_RESUMED', { snapshot: z.string() }),
   /** `log` is the patch from the draft to the final. */

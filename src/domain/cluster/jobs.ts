@@ -5,6 +5,7 @@ import { attemptInputSchema, attemptResultSchema } from '../attempt.js';
 import { planFactSchema, type PlanFact } from '../facts.js';
 import { requestSchema } from '../gate/request.js';
 import { amountsSchema, gateVerdictSchema, violationSchema } from '../gate/verdicts.js';
+import { recollectionSchema, reminderSchema } from '../memory/recall.js';
 import { reasonSchema } from '../reason-schema.js';
 import { backgroundSchema, briefSchema } from './briefing.js';
 import { shipmentSchema } from './parcels.js';
@@ -13,7 +14,7 @@ import { taskSchemas } from './tasks.js';
 // What a host and a node say to each other. docs/cluster-protocol.md tells it in order.
 
 /** Raise it for a change that a node of an earlier release would misread. */
-export const PROTOCOL = 1;
+export const PROTOCOL = 2;
 
 /** A node says that it lives this often, and is given up after that many beats of silence. */
 export const BEATS_PER_LEASE = 6;
@@ -88,6 +89,8 @@ export const callSchema = z.discriminatedUnion('type', [
   call('ALIVE', caller),
   call('REPORT', turn),
   call('ROOM', turn),
+  call('READ', { ...turn, body: z.string() }),
+  call('RECALL', { ...turn, reminder: reminderSchema }),
   call('CONSULT', { ...turn, request: requestSchema }),
   call('RESERVE', { ...turn, request: requestSchema }),
   call('SETTLE', { ...turn, reservation: z.int(), used: amountsSchema, failed: z.boolean() }),
@@ -109,6 +112,8 @@ export const answerSchema = z.discriminatedUnion('kind', [
     leaseMs: z.number(),
   }),
   z.object({ kind: z.literal('noted'), mustStop: z.boolean() }),
+  z.object({ kind: z.literal('body'), text: z.string() }),
+  z.object({ kind: z.literal('recalled'), entries: z.array(recollectionSchema) }),
   z.object({ kind: z.literal('room'), room: amountsSchema }),
   z.object({
     kind: z.literal('judged'),

@@ -16,6 +16,7 @@ import {
 import { foldApprovals, newApprovals, type Approvals } from './approvals.js';
 import { foldCorrections, newCorrections, type Corrections } from './corrections.js';
 import { foldFindings, newFindings, type Findings } from './findings.js';
+import { foldLearning, newLearning, type Learning } from './learning.js';
 import { foldLessons, newLessons, type Lessons } from './lessons.js';
 import { countFact, newMetrics, type Metrics } from './metrics.js';
 import { foldSpending, newSpending, type Spending } from './spending.js';
@@ -72,6 +73,7 @@ export interface PlanRecord {
   corrections: Corrections;
   findings: Findings;
   lessons: Lessons;
+  learning: Learning;
   /** The strategist's, by area. They outlast the tree, so that none is paid for twice. */
   proposals: Map<string | null, FactOf<'STRATEGY_PROPOSED'>['data']>;
   /** The guards that have tripped since it was last activated. */
@@ -123,6 +125,7 @@ export function newPlanRecord(id: string, { seq, timeMs, fact }: Entry<PlanFact>
     corrections: newCorrections(),
     findings: newFindings(),
     lessons: newLessons(),
+    learning: newLearning(),
     proposals: new Map(),
     violations: [],
     pastViolations: [],
@@ -144,6 +147,7 @@ const OUTSIDE_FACTS = new Set<PlanFact['type']>([
     'CORRECTION_REQUESTED',
     'CORRECTION_APPLIED',
     'FINDING_DISMISSED',
+    'MEMORY_UPDATED',
   ] as const),
 ]);
 
@@ -168,8 +172,9 @@ export function foldPlan(record: PlanRecord, { seq, timeMs, fact }: Entry<PlanFa
   }
   if (isByHost || fact.type === 'PLAN_ACTIVATED') record.hostedMs = timeMs;
   record.seq = seq;
-  // These two see the record as it was before the fact.
+  // These see the record as it was before the fact.
   foldLessons(record, fact);
+  foldLearning(record, fact);
   foldCorrections(record, timeMs, fact);
   const { state } = record.status;
   record.status = foldStatus(record.status, fact);

@@ -15,6 +15,7 @@ import { land, type LandingOptions } from './landing.js';
 import { allFiles, someFiles, type TrackedFile } from './listing.js';
 import { compose, mergeOnto, type Composition, type Mergeable } from './merging.js';
 import { isPristine } from './pristine.js';
+import { projectOf } from './project.js';
 import { currentRef, isAncestor, tipOf } from './refs.js';
 import { ObjectStore } from './store/object-store.js';
 import { readTexts } from './texts.js';
@@ -58,6 +59,10 @@ export class Repository {
     if (base) return { ref, base };
     const hint = 'A plan works from the last commit. Make one: git add -A && git commit';
     throw new Problem('bad_input', `The repository ${this.root} has no commit yet.`, hint);
+  }
+
+  project(options: { pin: boolean }): Promise<string> {
+    return projectOf(this.git, options);
   }
 
   tip(ref: string): Promise<string | null> {
@@ -142,8 +147,9 @@ export class Repository {
   }
 
   /** A patch for a model to read. It names binary files, and leaves out what `.env` files hold. */
-  diffText(from: string, to: string): Promise<string> {
-    const paths = ['.', ':(exclude,glob)**/.env', ':(exclude,glob)**/.env.*'];
+  diffText(from: string, to: string, among?: readonly string[]): Promise<string> {
+    const wanted = among?.map((path) => `:(literal)${path}`) ?? ['.'];
+    const paths = [...wanted, ':(exclude,glob)**/.env', ':(exclude,glob)**/.env.*'];
     return this.git.text([
       '-c',
       'core.quotePath=false',

@@ -47,11 +47,25 @@ export interface Model {
   complete(prompt: Prompt, options: CallOptions): Promise<Completion>;
 }
 
+export interface Embedder {
+  /** As the user gave it. */
+  name: string;
+  /** What its provider calls it. Vectors can be compared only with those of the same. */
+  id: string;
+  usdFor(tokens: number): number;
+  /** It tries once, and rejects with a Problem. `tokens` is null if the server does not count. */
+  embed(
+    texts: readonly string[],
+    signal: AbortSignal,
+  ): Promise<{ vectors: number[][]; tokens: number | null }>;
+}
+
 export type ModelTables = Readonly<Record<string, ModelSettings>>;
 
-/** Neither method reaches a server. Each rejects with a Problem if the name or the price is unknown. */
+/** No method reaches a server. Each rejects with a Problem if the name or the price is unknown. */
 export interface Models {
   /** It also rejects if the key is missing. */
   open(name: string, tables: ModelTables): Promise<Model>;
+  openEmbedder(name: string, tables: ModelTables): Promise<Embedder>;
   priceOf(name: string, tables: ModelTables): Promise<Price>;
 }

@@ -26,6 +26,17 @@ export function sdkModels(env: NodeJS.ProcessEnv): Models {
       };
     },
 
+    async openEmbedder(name, tables) {
+      const endpoint = endpointOf(name, tables, env);
+      const server = { ...endpoint, key: keyFor(endpoint, env) };
+      const embed = await (await import('./embedder.js')).embedding(server);
+      const table = { usd_per_million_output_tokens: 0, ...endpoint.table };
+      const price = priceOf({ ...endpoint, table }, await listedModel(endpoint));
+      const usdFor = (input: number): number =>
+        price.usdFor({ input, output: 0, cache_read: 0, cache_write: 0 });
+      return { name, id: endpoint.model, usdFor, embed };
+    },
+
     async priceOf(name, tables) {
       const endpoint = endpointOf(name, tables, env);
       return priceOf(endpoint, await listedModel(endpoint));

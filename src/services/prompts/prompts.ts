@@ -4,6 +4,7 @@ import { readFile } from 'node:fs/promises';
 export type PromptName =
   | 'leaf-system'
   | 'leaf-task'
+  | 'memory'
   | 'recap'
   | 'sub-agent'
   | 'cut-short'
