@@ -14,6 +14,7 @@ import {
   type LeafStatus,
 } from './leaf.js';
 import { foldApprovals, newApprovals, type Approvals } from './approvals.js';
+import { foldConduct, newConduct, type Conduct } from './conduct.js';
 import { foldCorrections, newCorrections, type Corrections } from './corrections.js';
 import { foldFindings, newFindings, type Findings } from './findings.js';
 import { foldLearning, newLearning, type Learning } from './learning.js';
@@ -33,6 +34,7 @@ export interface PlanRecord {
   owner: string | undefined;
   follows: FactOf<'PLAN_CREATED'>['data']['follows'];
   followUpId: string | null;
+  trigger: FactOf<'PLAN_CREATED'>['data']['trigger'];
   createdMs: number;
   stateChangedMs: number;
   /** When a host was last known to be at work. */
@@ -73,6 +75,7 @@ export interface PlanRecord {
   corrections: Corrections;
   findings: Findings;
   lessons: Lessons;
+  conduct: Conduct;
   learning: Learning;
   /** The strategist's, by area. They outlast the tree, so that none is paid for twice. */
   proposals: Map<string | null, FactOf<'STRATEGY_PROPOSED'>['data']>;
@@ -98,6 +101,7 @@ export function newPlanRecord(id: string, { seq, timeMs, fact }: Entry<PlanFact>
     owner: data.owner,
     follows: data.follows,
     followUpId: null,
+    trigger: data.trigger,
     createdMs: timeMs,
     stateChangedMs: timeMs,
     hostedMs: timeMs,
@@ -125,6 +129,7 @@ export function newPlanRecord(id: string, { seq, timeMs, fact }: Entry<PlanFact>
     corrections: newCorrections(),
     findings: newFindings(),
     lessons: newLessons(),
+    conduct: newConduct(),
     learning: newLearning(),
     proposals: new Map(),
     violations: [],
@@ -188,6 +193,7 @@ export function foldPlan(record: PlanRecord, { seq, timeMs, fact }: Entry<PlanFa
   foldApprovals(record.approvals, fact);
   foldAgents(record.agents, { seq, timeMs, fact });
   foldFindings(record.findings, fact);
+  foldConduct(record, timeMs, fact);
   countFact(metrics, fact);
   metrics.peakParallel = Math.max(metrics.peakParallel, record.tree.tallyOf(null).running);
 }

@@ -9,6 +9,7 @@ import type { Address, Lane } from '../../domain/cluster/subjects.js';
 import type { Bus } from '../bus/bus.js';
 import type { Journal } from '../journal/journal.js';
 import type { MemoryLog } from '../memory/shared-memory.js';
+import type { Registers } from '../registers/registers.js';
 import type { Cargo } from './cargo.js';
 import type { Provisioner } from './provisions.js';
 import type { Replica } from './replica.js';
@@ -60,6 +61,7 @@ export interface Health {
 export interface Cluster {
   journal: Journal;
   bus: Bus;
+  registers: Registers;
   queue: WorkQueue;
   exchange: Exchange;
   readonly where: string;

@@ -12,6 +12,7 @@ import { Link } from '../nats/link.js';
 import { decode, Post } from '../nats/post.js';
 import { ensureStreams, STREAMS } from '../nats/streams.js';
 import { SubjectLog } from '../nats/subject-log.js';
+import { NatsRegisters } from '../registers/nats-registers.js';
 import { Cargo } from './cargo.js';
 import type { Cluster, Health } from './cluster.js';
 import { NatsExchange } from './exchange.js';
@@ -40,6 +41,7 @@ export async function openNatsCluster(
   return {
     journal,
     bus: new NatsBus(link, post, journal),
+    registers: new NatsRegisters(link, post),
     queue: new NatsWorkQueue(link, post),
     exchange: new NatsExchange(link, post),
     where: link.where,
