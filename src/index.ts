@@ -21,6 +21,7 @@ export type {
 } from './domain/functions.js';
 export type { Profile } from './domain/gate/profiles.js';
 export type { Approval, Violation } from './domain/gate/verdicts.js';
+export type { MemoryEntry, MemoryKind, MemoryScope, MemorySource } from './domain/memory/entry.js';
 export type { Finding as PlanFinding } from './domain/records/findings.js';
 export type { SessionRecord } from './domain/records/session.js';
 export type { Invariant } from './domain/settings/invariants.js';
@@ -31,6 +32,7 @@ export type { ActionOptions } from './operations/actions.js';
 export type { Finding } from './operations/doctor.js';
 export type { SubscribeOptions } from './operations/events.js';
 export type { InvariantPlace, InvariantView } from './operations/invariants.js';
+export type { MemoryAddOptions, MemoryPlace, MemorySearchOptions } from './operations/memory.js';
 export type { NodeOptions } from './operations/nodes.js';
 export type { ApproveOptions } from './operations/plan-approving.js';
 export type { CorrectOptions } from './operations/plan-correcting.js';
@@ -47,5 +49,12 @@ export type { Action } from './services/config/config-files.js';
 export type { Resource } from './services/config/resources.js';
 export type { Grant } from './services/config/tokens.js';
 export type { Machine } from './services/machine/machine.js';
+export type {
+  MemoryFilter,
+  MemoryProvider,
+  MemoryQuery,
+  VectorIndex,
+  VectorQuery,
+} from './services/memory/provider.js';
 export type { Shell } from './services/shell/shell.js';
 export type { Workspace, Workspaces } from './services/workspace/workspace.js';

@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 
 import { Host } from './actors/host.js';
 import type { Learner } from './actors/learners.js';
+import { memoryLearner } from './actors/memory/learner.js';
 import type { Services } from './actors/services.js';
 import { FairShare } from './domain/fair-share.js';
 import type { Functions } from './domain/functions.js';
@@ -14,6 +15,7 @@ import type { Context } from './operations/context.js';
 import { doctor } from './operations/doctor.js';
 import * as events from './operations/events.js';
 import * as invariants from './operations/invariants.js';
+import * as memory from './operations/memory.js';
 import * as nodes from './operations/nodes.js';
 import { approve, reject, review } from './operations/plan-approving.js';
 import { correct, previewCorrection } from './operations/plan-correcting.js';
@@ -102,6 +104,7 @@ const operations = {
   profiles,
   actions,
   invariants,
+  memory,
   resources,
   events,
   config,
@@ -109,7 +112,7 @@ const operations = {
   nodes,
 };
 
-const learners: Learner[] = [];
+const learners: Learner[] = [memoryLearner];
 
 type Bound<Group> = {
   [Name in keyof Group]: Group[Name] extends (context: Context, ...args: infer Args) => infer Result

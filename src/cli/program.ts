@@ -4,6 +4,7 @@ import { addActionCommands } from './commands/action.js';
 import { addConfigCommands } from './commands/config.js';
 import { addEventCommands } from './commands/events.js';
 import { addInvariantCommands } from './commands/invariant.js';
+import { addMemoryCommands } from './commands/memory.js';
 import { addNodeCommand } from './commands/node.js';
 import { addPlanCommands } from './commands/plan.js';
 import { addProfileCommands } from './commands/profile.js';
@@ -22,6 +23,7 @@ const COMMANDS = [
   addSessionCommands,
   addActionCommands,
   addInvariantCommands,
+  addMemoryCommands,
   addProfileCommands,
   addResourceCommands,
   addEventCommands,
