@@ -3,7 +3,9 @@ import type { Command, Option } from 'commander';
 import { Problem } from '../domain/problem.js';
 import type { Reader } from '../reader.js';
 import type { Runtime, RuntimeOptions } from '../runtime.js';
-import { Output, printNotice } from './output.js';
+import type { RunningInspector } from '../server/inspector/inspector.js';
+import { awaitReader, checkInspectable, inspectorFor, type InspectFlags } from './inspecting.js';
+import { Output, printNotice, SPECIAL_FORMATS, type Format } from './output.js';
 import type { Anywhere } from './remote/remote-runtime.js';
 
 /** What a command works with. `args` and `flags` have the shapes that its definition gives them. */
@@ -25,9 +27,11 @@ export interface Definition<Args, Flags, Operations = Runtime> {
 
 /** The options that every command takes. */
 interface Globals {
-  format: string;
+  format: Format;
   verbose?: true;
   server?: URL | false;
+  /** Where the command takes `--inspect`, and was given it. */
+  inspector?: RunningInspector;
 }
 
 type Opener<Operations> = (globals: Globals) => Promise<Operations>;
@@ -45,35 +49,45 @@ export function defineAnywhere<Args = [], Flags = object>(
   parent: Command,
   definition: Definition<Args, Flags, Anywhere>,
 ): void {
-  defineOn(parent, definition, openAnywhere);
+  defineOn(parent, definition, openAnywhere).hook('preAction', (command) =>
+    checkInspectable(command.optsWithGlobals()),
+  );
 }
 
-/** One of those that needs only the reports which the journal has cached. */
+/** One of those that needs only the reports which the journal has cached, but for its `markdown`. */
 export function defineReading<Args = []>(
   parent: Command,
-  definition: Definition<Args, object, Reader>,
+  definition: Definition<Args, object, Reader> & {
+    markdown?: Definition<Args, object, Anywhere>['run'];
+  },
 ): void {
-  defineOn(parent, definition, async (globals) => {
-    const reader = globals.server ? null : (await import('../reader.js')).createReader();
+  const run: typeof definition.run = (call) =>
+    call.output.format === 'markdown' && definition.markdown
+      ? definition.markdown(call as Call<Args, object, Anywhere>)
+      : definition.run(call);
+  defineOn(parent, { ...definition, run }, async (globals) => {
+    const isCached = !globals.server && globals.format !== 'markdown';
+    const reader = isCached ? (await import('../reader.js')).createReader() : null;
     return reader ?? openAnywhere(globals);
   });
 }
 
 /** A command that opens a runtime of its own kind, and gets the options for that. */
-export function defineOnOptions<Flags>(
+export function defineOnOptions<Flags, Args = []>(
   parent: Command,
-  definition: Definition<[], Flags, RuntimeOptions>,
+  definition: Definition<Args, Flags, RuntimeOptions>,
 ): void {
   refuseServer(defineOn(parent, definition, runtimeOptions));
 }
 
-async function runtimeOptions({ verbose }: Globals): Promise<RuntimeOptions> {
+async function runtimeOptions({ verbose, inspector }: Globals): Promise<RuntimeOptions> {
   const logger = verbose && (await import('pino')).pino({ level: 'debug' }, process.stderr);
-  return { logger, onNotice: printNotice };
+  return { logger, onNotice: printNotice, ...inspector?.options };
 }
 
 /** Loaded late, so that `--help` stays quick. */
 async function openRuntime(globals: Globals): Promise<Runtime> {
+  if (globals.inspector) await awaitReader(globals.inspector);
   return (await import('../runtime.js')).createRuntime(await runtimeOptions(globals));
 }
 
@@ -100,12 +114,24 @@ function defineOn<Args, Flags, Operations extends object>(
   const command = withExample(parent.command(usage).description(description), example);
   for (const option of options) command.addOption(option);
   return command.action(async () => {
-    const globals = command.optsWithGlobals<Globals>();
-    const runtime = await open(globals);
-    const [args, flags] = [command.processedArgs as Args, command.opts() as Flags];
-    const output = new Output(globals.format === 'json');
-    await run({ runtime, output, args, flags }).finally(runtime.close);
+    const globals = command.optsWithGlobals<Globals & InspectFlags>();
+    checkFormat(globals.format, `${parent.name()} ${command.name()}`);
+    const inspector = await inspectorFor(globals);
+    try {
+      const runtime = await open({ ...globals, inspector });
+      const [args, flags] = [command.processedArgs as Args, command.opts() as Flags];
+      const output = new Output(globals.format);
+      await run({ runtime, output, args, flags }).finally(runtime.close);
+    } finally {
+      await inspector?.close();
+    }
   });
+}
+
+function checkFormat(format: Format, command: string): void {
+  if (format === 'text' || format === 'json' || SPECIAL_FORMATS[format] === command) return;
+  const hint = `It is for: agents ${SPECIAL_FORMATS[format]} ID --format ${format}`;
+  throw new Problem('bad_input', `This command has no format "${format}".`, hint);
 }
 
 export function group(

@@ -3,11 +3,19 @@ import { once } from 'node:events';
 import type { Reason } from '../domain/problem.js';
 import { oneLine, paintFor, printable, type Paint } from './text/paint.js';
 
+/** The formats besides text and JSON, each with the one command that has it. */
+export const SPECIAL_FORMATS = { markdown: 'plan show', mermaid: 'plan tree', svg: 'plan tree' };
+export type Format = 'text' | 'json' | keyof typeof SPECIAL_FORMATS;
+
 /** Standard output, which holds results and nothing else. */
 export class Output {
   readonly paint: Paint = paintFor(process.stdout);
 
-  constructor(readonly isJson: boolean) {}
+  constructor(readonly format: Format) {}
+
+  get isJson(): boolean {
+    return this.format === 'json';
+  }
 
   result<T>(value: T, toText: (value: T, paint: Paint) => string): void {
     const text = this.isJson ? JSON.stringify(value, null, 2) : toText(value, this.paint);

@@ -2,6 +2,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 
 import { PRODUCT } from '../domain/product.js';
 import { withExample } from './define.js';
+import { SPECIAL_FORMATS } from './output.js';
 
 /** `agents` with its own options, and as yet no command. */
 export function buildRoot(): Command {
@@ -9,8 +10,11 @@ export function buildRoot(): Command {
     .description(PRODUCT.description)
     .version(PRODUCT.version)
     .addOption(
-      new Option('--format <format>', 'the form of the result')
-        .choices(['text', 'json'])
+      new Option(
+        '--format <format>',
+        'the form of the result; markdown is for `plan show`, mermaid and svg for `plan tree`',
+      )
+        .choices(['text', 'json', ...Object.keys(SPECIAL_FORMATS)])
         .default('text'),
     )
     .option('--verbose', 'log every event to standard error, as JSON lines')

@@ -1,25 +1,42 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-
 import { Option, type Command } from 'commander';
 
-import type { TreeNode } from '../../index.js';
+import { Problem } from '../../domain/problem.js';
 import { defineAnywhere } from '../define.js';
-import { liveLines } from '../live-lines.js';
-import type { Output } from '../output.js';
+import { wholeNumber } from '../options.js';
 import { logText } from '../text/events.js';
 import { treeText } from '../text/tree.js';
-
-const REDRAW_MS = 250;
+import { DRAWN_ROWS, fold } from '../tree/fold.js';
 
 export function addReadingCommands(plan: Command): void {
-  defineAnywhere<[string], { watch?: true }>(plan, {
+  defineAnywhere<[string], { watch?: true; rows?: number }>(plan, {
     usage: 'tree <id>',
-    description: "Show a plan's subplans and their states",
+    description: "Show a plan's subplans and their states. As mermaid or svg, draw them",
     example: 'agents plan tree 3f2a --watch',
-    options: [new Option('--watch', 'show it again as it changes, until the plan is at rest')],
-    async run({ runtime, output, args: [id], flags }) {
-      if (flags.watch) await watchTree(runtime.plans.watchTree(id), output);
-      else output.result(await runtime.plans.tree(id), treeText);
+    options: [
+      new Option('--watch', 'follow it, with progress, spend and time left, until it is at rest'),
+      new Option(
+        '--rows <n>',
+        `fold it to this many rows; ${DRAWN_ROWS} for a drawing unless set`,
+      ).argParser(wholeNumber(1)),
+    ],
+    async run({ runtime: { plans }, output, args: [id], flags: { watch, rows } }) {
+      const { format } = output;
+      const isDrawing = format === 'mermaid' || format === 'svg';
+      if (watch && isDrawing) {
+        const hint = 'Leave out --watch, or see it live: agents inspect';
+        throw new Problem('bad_input', `--watch cannot redraw ${format}.`, hint);
+      }
+      if (rows && output.isJson)
+        throw new Problem('bad_input', 'JSON is never folded.', 'Leave out --rows.');
+      if (watch) return (await import('../tree/watch.js')).watchTree(plans, id, output, rows);
+      const tree = await plans.tree(id);
+      if (format === 'mermaid')
+        await output.write((await import('../tree/mermaid.js')).treeMermaid(tree, rows));
+      else if (format === 'svg')
+        await output.write(
+          (await import('../tree/svg.js')).treeSvg(fold(tree, rows ?? DRAWN_ROWS)),
+        );
+      else output.result(tree, (_, paint) => treeText(tree, paint, rows));
     },
   });
 
@@ -38,33 +55,9 @@ export function addReadingCommands(plan: Command): void {
   defineAnywhere<[string, string?]>(plan, {
     usage: 'logs <id> [subplan]',
     description:
-      'Print what happened to a plan, a subplan or a file, with the output of its commands',
+      'Print what happened to a plan, a subplan, a file or the leaves of a cause, with the output of its commands',
     example: 'agents plan logs 3f2a lib/index.js',
     run: ({ runtime, output, args: [id, subplan] }) =>
       output.list(runtime.plans.logs(id, subplan), logText),
   });
-}
-
-async function watchTree(trees: AsyncIterable<TreeNode>, output: Output): Promise<void> {
-  const live = output.isJson ? null : await liveLines(process.stdout);
-  let text = '';
-  for await (const tree of trees) {
-    const before = text;
-    text = output.isJson ? JSON.stringify(tree) : treeText(tree, output.paint);
-    if (live) live.show(treeText(fitted(tree, text), output.paint));
-    else if (text !== before) await output.write(`${text}\n`);
-    await sleep(REDRAW_MS);
-  }
-  live?.keep(text);
-}
-
-/** A tree that is taller than the terminal shows only what is at work or has failed. */
-function fitted(tree: TreeNode, text: string): TreeNode {
-  const busy = (node: TreeNode): TreeNode => ({
-    ...node,
-    children: node.children
-      .filter(({ state }) => state === 'ACTIVE' || state === 'ERRORED')
-      .map(busy),
-  });
-  return text.split('\n').length < process.stdout.rows ? tree : busy(tree);
 }

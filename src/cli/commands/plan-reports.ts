@@ -15,10 +15,16 @@ export function addReportCommands(plan: Command): void {
 
   defineReading<[string]>(plan, {
     usage: 'show <id>',
-    description: 'Say where a plan stands, and what to do next',
+    description:
+      'Say where a plan stands, and what to do next. As markdown, a report for a pull request',
     example: 'agents plan show 3f2a --format json',
     async run({ runtime, output, args: [id] }) {
       output.result(await runtime.plans.show(id), reportText);
+    },
+    async markdown({ runtime: { plans }, output, args: [id] }) {
+      const { reportMarkdown } = await import('../markdown/report.js');
+      const plan = await plans.show(id);
+      await output.write(reportMarkdown(plan, await plans.tree(plan.id)));
     },
   });
 }

@@ -9,11 +9,11 @@ export function paintFor(stream: NodeJS.WriteStream): Paint {
   return (colour, text) => styleText(colour, text, { validateStream: false });
 }
 
-/** Text from files and commands, with nothing in it that a terminal would obey. */
+/** Text from files and commands, with nothing in it that a terminal would obey or would reorder it by. */
 export function printable(text: string): string {
   return stripVTControlCharacters(text)
     .replace(/\r\n?/g, '\n')
-    .replace(/[^\P{Cc}\n\t]/gu, '\uFFFD');
+    .replace(/[^\P{Cc}\n\t]|[\u202A-\u202E\u2066-\u2069]/gu, '\uFFFD');
 }
 
 export function oneLine(text: string): string {

@@ -1,20 +1,31 @@
 import { spendText } from '../../domain/agent/money.js';
+import { durationText } from '../../domain/amounts.js';
 import { machineOf } from '../../domain/cluster/seats.js';
+import { commitsText, headlineOf, type Tone } from '../../domain/headline.js';
+import { choiceText } from '../../domain/views/choices.js';
 import type { Counts, PlanReport } from '../../domain/views/report.js';
-import { count, listSome, shortCommit } from '../../domain/wording.js';
+import { count, listSome } from '../../domain/wording.js';
 import type { PlanView } from '../../index.js';
 import { pendingText } from './approvals.js';
-import { choiceText, correctionLine } from './decisions.js';
+import { failureTexts } from './failures.js';
+import { correctionLine } from './decisions.js';
 import { preventionLines } from './findings.js';
 import { indent, oneLine, printable, type Colour, type Paint } from './paint.js';
 import { table } from './table.js';
 
+const COLOURS: Record<Tone, Colour> = {
+  good: 'green',
+  neutral: 'cyan',
+  warning: 'yellow',
+  bad: 'red',
+};
+
 /** What was applied, what is left and why, and what to type next. */
 export function reportText(plan: PlanView, paint: Paint): string {
-  const [colour, headline] = headlineOf(plan);
+  const [tone, headline] = headlineOf(plan);
   const summary = [
     paint('bold', `Plan ${plan.id}: ${oneLine(plan.goal)}`),
-    paint(colour, printable(headline)),
+    paint(COLOURS[tone], printable(headline)),
     ...detailLines(plan).map(printable),
     ...(plan.seat ? [oneLine(`Repository: ${plan.repository}, on ${machineOf(plan.seat)}.`)] : []),
     `Profile: ${oneLine(plan.profile.name)}, from the ${plan.profile.source} level.`,
@@ -55,31 +66,6 @@ export function countsText(counts: Counts): string {
   return used.map((column) => `${counts[column]} ${column}`).join(', ');
 }
 
-function headlineOf(plan: PlanView): [Colour, string] {
-  const { state, outcome, branch, result_commit, undo_commit, host_pid, reason, branches } = plan;
-  if (undo_commit)
-    return ['yellow', `Taken back on ${branch}, by commit ${shortCommit(undo_commit)}.`];
-  if (result_commit) {
-    const where =
-      branches.length > 0
-        ? `as ${count(branches.length, 'new branch', 'new branches')}. ${branch} is as it was.`
-        : `to ${branch}, as ${commitsText(plan)}.`;
-    return outcome === 'partial'
-      ? ['yellow', `Partly applied ${where}`]
-      : ['green', `Applied ${where}`];
-  }
-  if (outcome === 'unchanged') return ['green', 'Nothing to change, so nothing was applied.'];
-  if (state === 'CREATE') return ['cyan', 'Created, and not started.'];
-  if (state !== 'ACTIVE') return [state === 'ERRORED' ? 'red' : 'yellow', String(reason)];
-  return host_pid
-    ? ['cyan', `Running in process ${host_pid}.`]
-    : ['yellow', 'Stopped short. Finished work is kept.'];
-}
-
-function commitsText({ applied_commits: commits }: PlanView): string {
-  return `${commits.length === 1 ? 'commit' : 'commits'} ${listSome(commits.map(shortCommit))}`;
-}
-
 function appliedLines(plan: PlanView): string[] {
   const { state, outcome, branch, branches, applied_commits, result_commit, reason_code } = plan;
   if (result_commit || plan.undo_commit) {
@@ -100,6 +86,8 @@ function detailLines(plan: PlanView): string[] {
   const lines = appliedLines(plan);
   if (work.total === 0) return lines;
   lines.push(`${work.amount}: ${countsText(work)}. ${metrics.wall_time_seconds} s.`);
+  if (plan.host_pid && plan.time_left_seconds !== null)
+    lines.push(`About ${durationText(plan.time_left_seconds)} left.`);
   if (leaves.pending > 0 && leaves.failed > 0 && plan.state !== 'ACTIVE') {
     lines.push(`What the pending leaves wait for: agents plan tree ${plan.id}`);
   }
@@ -135,17 +123,4 @@ function agentLines({ agent_metrics: agents, execution_metrics: used }: PlanView
     `${calls} took ${spendText(used)}.`,
     ...(total > 0 ? [`Reflection changed ${changed} of ${count(total, 'draft')}.`] : []),
   ];
-}
-
-function failureTexts({ id, failures, leaves }: PlanView, paint: Paint): string[] {
-  const texts = failures.map(({ subplan_id, title, error, output, by_hand }) =>
-    [
-      `${paint('red', `Failed: ${oneLine(title)}`)}\n${indent(printable(error))}`,
-      ...(output ? [indent(printable(output), paint('dim', '  | '))] : []),
-      paint('dim', `  In full: agents plan logs ${id} ${subplan_id}`),
-      ...(by_hand ? [`  To go on by hand: agents plan take ${id} ${subplan_id}`] : []),
-    ].join('\n'),
-  );
-  const rest = leaves.failed - failures.length;
-  return rest > 0 ? [...texts, `And ${rest} more: agents plan tree ${id}`] : texts;
 }

@@ -1,20 +1,26 @@
 import { count, listSome } from '../../domain/wording.js';
 import type { TreeNode } from '../../index.js';
-import { oneLine, type Colour, type Paint } from './paint.js';
+import { fold, type Row } from '../tree/fold.js';
+import { LOOKS, leadOf, tallyText } from '../tree/tally.js';
+import { oneLine, type Paint } from './paint.js';
 
-const COLOURS: Record<TreeNode['state'], Colour> = {
-  CREATE: 'dim',
-  ACTIVE: 'cyan',
-  SUSPENDED: 'yellow',
-  ERRORED: 'red',
-  TERMINATED: 'green',
-};
+export function treeText(root: TreeNode, paint: Paint, mostRows = Infinity): string {
+  return rowsText(fold(root, mostRows), paint);
+}
 
-export function treeText(root: TreeNode, paint: Paint): string {
+/** `fit` may shorten a row's title, given its depth and what follows it on the line. */
+export function rowsText(
+  root: Row,
+  paint: Paint,
+  fit: (title: string, depth: number, status: string) => string = (title) => title,
+): string {
   return outline(
     root,
     ({ children }) => children,
-    (node) => nodeText(node, paint),
+    (row) => {
+      const status = statusText(row, paint);
+      return [fit(row.title, row.depth, status), status, row.note].filter(Boolean).join('  ');
+    },
   );
 }
 
@@ -36,17 +42,18 @@ export function outline<Node>(
   return lines.join('\n');
 }
 
-function nodeText(node: TreeNode, paint: Paint): string {
-  const { id, title, state, outcome, error, outputs = [], needs = [], risky } = node;
-  const isWaiting = state === 'CREATE';
+function statusText({ node, tally, children }: Row, paint: Paint): string {
+  if (!node) return tallyText(tally, paint);
+  const { id, kind, state, outcome, outputs = [], needs = [], risky } = node;
+  const [isWaiting, lead] = [state === 'CREATE', leadOf(tally)];
+  const word = { plan: outcome ?? state, group: '', leaf: outcome ?? lead }[kind];
   return [
-    oneLine(title),
     outputs.length > 0 && `→ ${oneLine(listSome(outputs, 3))}`,
     paint('dim', id),
-    !isWaiting && paint(COLOURS[state], outcome ?? state),
+    !isWaiting && word && paint(kind === 'plan' ? 'bold' : LOOKS[lead].colour, word),
+    kind === 'group' && (!isWaiting || children.length === 0) && tallyText(tally, paint),
     isWaiting && needs.length > 0 && paint('dim', `after ${count(needs.length, 'leaf', 'leaves')}`),
     isWaiting && risky && paint('dim', 'risky: one at a time'),
-    error && oneLine(error.replace(/\n.*/s, '')),
   ]
     .filter(Boolean)
     .join('  ');
