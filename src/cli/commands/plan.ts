@@ -4,6 +4,7 @@ import { count } from '../../domain/wording.js';
 import type { PlanView, Watch } from '../../index.js';
 import { defineAnywhere, group } from '../define.js';
 import { hostPlan, watching } from '../hosting.js';
+import { inspectOption } from '../inspecting.js';
 import { options, optionsOf, planOptions, type HostFlags, type PlanFlags } from '../options.js';
 import { reportText } from '../text/report.js';
 import { addApprovingCommands } from './plan-approving.js';
@@ -79,7 +80,7 @@ function addHostingCommands(plan: Command): void {
   host(
     'execute',
     { description: 'Run a plan through to Apply', example: 'agents plan execute 3f2a --pilot 5' },
-    [...scope, ...work, options.session, noApply, options.pilot, detach],
+    [...scope, ...work, options.session, noApply, options.pilot, detach, inspectOption],
   );
   host(
     'resume',
@@ -87,17 +88,17 @@ function addHostingCommands(plan: Command): void {
       description: 'Go on with a plan that stopped. No finished leaf runs again',
       example: 'agents plan resume 3f2a',
     },
-    [...work, noApply, detach],
+    [...work, noApply, detach, inspectOption],
   );
   host(
     'retry',
     {
       usage: 'retry <id> [subplans...]',
       description:
-        'Run failed and cancelled leaves again. For a partial or constrained plan, as a follow-up plan',
+        'Run failed and cancelled leaves again: all, or those of some subplans, files or causes. For a partial or constrained plan, as a follow-up plan',
       example: "agents plan retry 3f2a lib/index.js --command './fix.sh {file}'",
     },
-    [...work, noApply, detach],
+    [...work, noApply, detach, inspectOption],
   );
 
   defineAnywhere<[string], Flags>(plan, {

@@ -4,6 +4,7 @@ import { spendText } from '../../domain/agent/money.js';
 import type { Preview } from '../../index.js';
 import { defineAnywhere } from '../define.js';
 import { hostPlan } from '../hosting.js';
+import { inspectOption } from '../inspecting.js';
 import { options, optionsOf, planOptions, type HostFlags, type PlanFlags } from '../options.js';
 import { oneLine } from '../text/paint.js';
 import { treeText } from '../text/tree.js';
@@ -19,6 +20,7 @@ export function addRunCommand(program: Command): void {
       new Option('--dry-run', 'show the tree and estimate its cost; run and store nothing'),
       options.pilot,
       options.detach,
+      inspectOption,
     ],
     async run(call) {
       const {
