@@ -2,6 +2,8 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
+import { triggerLearner } from './actors/habits/triggers.js';
+import { trustLearner } from './actors/habits/trust.js';
 import { Host } from './actors/host.js';
 import type { Learner } from './actors/learners.js';
 import { memoryLearner } from './actors/memory/learner.js';
@@ -36,6 +38,8 @@ import * as resources from './operations/resources.js';
 import type { Gateway } from './operations/served/gateway.js';
 import * as sessions from './operations/sessions.js';
 import * as tokens from './operations/tokens.js';
+import * as triggers from './operations/triggers/triggers.js';
+import * as trust from './operations/trust.js';
 import { openNodeFolder } from './services/cluster/node-folder.js';
 import { chooseStores } from './services/cluster/stores.js';
 import { ConfigFiles } from './services/config/config-files.js';
@@ -110,9 +114,11 @@ const operations = {
   config,
   tokens,
   nodes,
+  trust,
+  triggers,
 };
 
-const learners: Learner[] = [memoryLearner];
+const learners: Learner[] = [trustLearner, triggerLearner, memoryLearner];
 
 type Bound<Group> = {
   [Name in keyof Group]: Group[Name] extends (context: Context, ...args: infer Args) => infer Result
@@ -174,6 +180,7 @@ function wire(
   const servicesWith = (env: NodeJS.ProcessEnv, folder: string): Services => ({
     journal: stores.journal,
     bus: stores.bus,
+    registers: stores.registers,
     cluster: stores.cluster,
     cwd: resolve(cwd),
     shell: own.shell ?? localShell,
@@ -218,6 +225,7 @@ function wire(
     tokens: new Tokens(home, env),
     takeovers: new Takeovers(join(home, 'takeovers')),
     configFiles: (project) => new ConfigFiles(home, project),
+    wouldConnect: stores.wouldConnect,
     gitVersion: () => new Git('/', env).version(),
     resumeInBackground: (id) => {
       if (hasOwnServices) {

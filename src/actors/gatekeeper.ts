@@ -176,6 +176,14 @@ export class Gatekeeper implements Keeper {
       : request;
   }
 
+  /** One fact for a tool or a kind of worker, until the choice or its reason changes. */
+  #noteTier(request: Request): void {
+    const data = this.gate.tierFor(request);
+    const last = data && this.writer.record.conduct.tiers.get(data.subject);
+    const isSame = last?.reason === data?.reason && last?.domain === data?.domain;
+    if (data && !isSame) this.writer.write({ type: 'TIER_CHOSEN', data });
+  }
+
   /** A question may be put many times, and is one finding. Each refusal is one of its own. */
   #report(request: Request, verdict: 'ask' | 'refuse'): void {
     const { leaf } = request;
@@ -207,6 +215,7 @@ export class Gatekeeper implements Keeper {
         const isCounted =
           request.isDecision && status.config.profile.max_consecutive_auto_decisions;
         if (isCounted) this.writer.writeFor(request.leaf, { type: 'DECISION_TAKEN', data: {} });
+        this.#noteTier(request);
         take(request, ruling.approval ?? null);
       }
       if (ruling.kind === 'ask' || ruling.kind === 'refuse') this.#report(request, ruling.kind);

@@ -19,6 +19,7 @@ import type { Models } from '../services/models/model.js';
 import type { OpenOutsideAgent } from '../services/outside-agents/outside-agent.js';
 import type { matchCode } from '../services/patterns/code-patterns.js';
 import type { renderPrompt } from '../services/prompts/prompts.js';
+import type { Registers } from '../services/registers/registers.js';
 import type { Sandbox } from '../services/sandbox/sandbox.js';
 import type { EnclosedPlace, Shell } from '../services/shell/shell.js';
 import type { Tool } from '../services/tools/tool.js';
@@ -28,6 +29,7 @@ import type { Workspaces } from '../services/workspace/workspace.js';
 export interface Services {
   journal: Journal;
   bus: Bus;
+  registers: Registers;
   /** Null where plans run embedded. */
   cluster(): Promise<Cluster | null>;
   /** The folder that the user is in. */

@@ -9,6 +9,7 @@ import type { Leaf } from '../domain/work.js';
 import { Dispatcher } from './cluster/dispatcher.js';
 import { Gatekeeper } from './gatekeeper.js';
 import type { PlanMemory } from './memory/plan-memory.js';
+import { TrustWatch } from './habits/trust.js';
 import { openPlanRepository } from './plan-repository.js';
 import type { PlanWriter, WriterListener } from './plan-writer.js';
 import { Premises } from './premises.js';
@@ -24,6 +25,7 @@ export type Task<Kind extends TaskKind> = (
 
 /** What the effects of one hosted plan share. */
 export class Workshop extends Workbench {
+  readonly #trust: TrustWatch;
   #gatekeeper: Promise<Gatekeeper> | undefined;
   #dispatcher: Promise<Dispatcher | null> | undefined;
   #memory: Promise<PlanMemory> | undefined;
@@ -49,6 +51,7 @@ export class Workshop extends Workbench {
       { planId: record.id, fence },
     );
     super(services, writer, premises);
+    this.#trust = new TrustWatch(services, writer);
     writer.listeners.add(this.#student);
   }
 
@@ -57,9 +60,10 @@ export class Workshop extends Workbench {
   }
 
   gatekeeper(): Promise<Gatekeeper> {
-    return (this.#gatekeeper ??= this.premises
-      .surroundings()
-      .then((surroundings) => new Gatekeeper(new Gate(this.record, surroundings), this.writer)));
+    return (this.#gatekeeper ??= Promise.all([
+      this.premises.surroundings(),
+      this.#trust.open(),
+    ]).then((given) => new Gatekeeper(new Gate(this.record, ...given), this.writer)));
   }
 
   async recall(
@@ -121,6 +125,7 @@ export class Workshop extends Workbench {
   async close(): Promise<void> {
     this.writer.listeners.delete(this.#student);
     await this.settle();
+    this.#trust.close();
     this.services.slots?.leave(this.record.id);
     (await this.#dispatcher?.catch(() => null))?.close();
     await this.premises.close();

@@ -132,7 +132,7 @@ export const options = {
   action: new Option('--action <name>', 'start from a stored action'),
   profile: new Option(
     '--profile <name>',
-    'when to ask: manual, semi-auto, auto, supervised, or your own',
+    'when to ask: manual, semi-auto, auto, supervised, adaptive, or your own',
   ),
   resource: new Option('--resource <name>', 'a named repository, in place of the current one'),
   session: new Option('--session <id>', 'the session that owns the plan'),

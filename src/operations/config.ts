@@ -1,6 +1,6 @@
 import { findKey, parseAssignment } from '../domain/settings/assignments.js';
-import { isTable, valueAt } from '../domain/settings/keys.js';
-import { effectiveSettings, type EffectiveSetting } from '../domain/settings/layers.js';
+import { isTable, layerOf, valueAt } from '../domain/settings/keys.js';
+import { effectiveSettings, type EffectiveSetting, type Level } from '../domain/settings/layers.js';
 import {
   isKeyText,
   NATS_VARIABLES,
@@ -9,6 +9,7 @@ import {
   refuseSecretKey,
 } from '../domain/settings/nats.js';
 import { configFileSchema, type Layer } from '../domain/settings/schema.js';
+import { capDaysIn } from '../domain/settings/trust.js';
 import type { ConfigFiles, FileLevel } from '../services/config/config-files.js';
 import { currentConfigFiles, type Context } from './context.js';
 import { checkProfile, checkSettings } from './plan-configuring.js';
@@ -18,10 +19,16 @@ export async function show(context: Context, key?: string): Promise<EffectiveSet
   if (key !== undefined) findKey(key);
   const files = await currentConfigFiles(context);
   const settings = [
-    ...effectiveSettings(await files.levels()),
+    ...effectiveSettings([...(await files.levels()), environmentLevel(context)]),
     ...(await natsSettings(context, files)),
   ];
   return settings.filter((setting) => key === undefined || `${setting.key}.`.startsWith(`${key}.`));
+}
+
+function environmentLevel({ services }: Context): Level {
+  const days = capDaysIn(services.outside.env);
+  const layer = days === undefined ? {} : layerOf('trust.escalation_cap_days', days);
+  return { source: 'environment', layer };
 }
 
 async function natsSettings(

@@ -27,6 +27,8 @@ export interface Context {
   tokens: Tokens;
   takeovers: Takeovers;
   configFiles(project: string): ConfigFiles;
+  /** Whether a read of what is stored would first have to reach a server. */
+  wouldConnect(): boolean;
   gitVersion(): Promise<string>;
   resumeInBackground(planId: string): BackgroundProcess;
   /** A folder for a node, and the services that work in it. */

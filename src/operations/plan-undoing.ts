@@ -1,9 +1,11 @@
+import { readLevels } from '../actors/habits/trust.js';
 import { withPlan } from '../actors/lease.js';
 import { openPlanRepository } from '../actors/plan-repository.js';
 import type { PlanWriter } from '../actors/plan-writer.js';
-import { requireRights } from '../domain/access/caller.js';
+import { requireRights, userOf } from '../domain/access/caller.js';
 import { must } from '../domain/collections.js';
 import { commitMessages } from '../domain/commit-messages.js';
+import { askedAt } from '../domain/gate/decider.js';
 import { Problem } from '../domain/problem.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import { branchName, listSome, singleQuote } from '../domain/wording.js';
@@ -36,8 +38,7 @@ export async function undo(context: Context, prefix: string): Promise<PlanView> 
   const { services } = context;
   await withPlan(services, id, {
     async here(writer) {
-      const asked = writer.record.status.config.profile.require_approval_for;
-      if (asked.includes('apply') || asked.includes('git_commit'))
+      if (context.caller && (await asksBeforeCommit(context, writer.record)))
         requireRights(
           context.caller,
           ['approve'],
@@ -50,6 +51,13 @@ export async function undo(context: Context, prefix: string): Promise<PlanView> 
     },
   });
   return show(context, id);
+}
+
+async function asksBeforeCommit({ services }: Context, record: PlanRecord): Promise<boolean> {
+  const { profile, settings } = record.status.config;
+  const { file_write } = await readLevels(services, userOf(record), settings);
+  const asked = [...profile.require_approval_for, ...askedAt(record, file_write)];
+  return asked.includes('apply') || asked.includes('git_commit');
 }
 
 async function takeBack(repository: Repository, writer: PlanWriter): Promise<void> {

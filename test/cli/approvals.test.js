@@ -130,7 +130,7 @@ describe('profiles', () => {
     project.write({
       '.cleveragents/profiles/mine.toml': '[profile]\ndescription = "Mine"\nbase = "supervised"',
     });
-    expect((await project.json('profile', 'list')).map(({ name }) => name)).toHaveLength(5);
+    expect((await project.json('profile', 'list')).map(({ name }) => name)).toHaveLength(6);
     expect((await project.agents('profile', 'show', 'mine')).stdout).toMatch(
       /mine +strategy, apply +10 +0.5 +revert +Mine/,
     );

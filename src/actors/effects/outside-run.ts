@@ -161,7 +161,13 @@ export class OutsideRun {
     } = permission;
     const [{ shop }, { leaf }, { draft }] = [this, this.posting.attempt, this.posting];
     const added = texts.map((one) => additionsBy({ shop, leaf, draft }, one.path, one.text));
-    const request = requests.call(leaf, { ...rest, path, otherPaths, input: detail });
+    const request = requests.call(leaf, {
+      ...rest,
+      need: 'sandbox',
+      path,
+      otherPaths,
+      input: detail,
+    });
     return forAnyText({
       ...request,
       writes,

@@ -34,7 +34,9 @@ export function addProfileCommands(program: Command): void {
 function profileTable(profiles: readonly Profile[]): string {
   const rows = profiles.map((profile) => [
     profile.name,
-    profile.require_approval_for.join(', ') || '-',
+    [profile.root === 'adaptive' ? 'by trust' : [], profile.require_approval_for]
+      .flat()
+      .join(', ') || '-',
     String(profile.max_consecutive_auto_decisions ?? '-'),
     String(profile.confidence_threshold),
     profile.on_critical,

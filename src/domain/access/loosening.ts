@@ -25,7 +25,10 @@ export function checkProfileKept(
   const every = (profile: Profile): number => profile.max_consecutive_auto_decisions ?? Infinity;
   // One that asks before each leaf and each call leaves no decision for a checkpoint to count.
   const asksAlways = ['leaf', 'call'].every((topic) => after.require_approval_for.includes(topic));
+  // Trust can fall to where it asks about everything, as only `manual` does by itself.
+  const keepsTrust = before.root !== 'adaptive' || ['adaptive', 'manual'].includes(after.root);
   const isAsStrict =
+    keepsTrust &&
     before.require_approval_for.every((topic) => after.require_approval_for.includes(topic)) &&
     (asksAlways || every(after) <= every(before)) &&
     after.confidence_threshold >= before.confidence_threshold &&

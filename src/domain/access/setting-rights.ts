@@ -31,6 +31,7 @@ const NEEDS = new Map([
     ...['guards.denylist.lift', 'guards.by_path', 'guards.by_tool', 'prevention', 'reflection'],
     ...['automation.default_profile', 'automation.checkpoint_every', 'workspace.overlay'],
     ...['execution.memory_per_leaf_mb', 'strategy.tools', 'strategy.operations'],
+    ...['automation.preferred_level', 'trust'],
   ),
 ]);
 

@@ -3,7 +3,9 @@ import { createHash } from 'node:crypto';
 import { must } from '../collections.js';
 import type { PlanRecord } from '../records/plan.js';
 import { coversTool } from '../tools.js';
+import type { TrustLevel } from '../trust/levels.js';
 import { count } from '../wording.js';
+import { askedAt } from './decider.js';
 import type { Question, Request } from './request.js';
 import type { Approval, GateVerdict } from './verdicts.js';
 
@@ -20,6 +22,7 @@ export function consentFor(
   record: PlanRecord,
   request: Request,
   concern: Concern | null,
+  trust: TrustLevel | undefined,
 ): GateVerdict {
   const { require_approval_for: asked } = record.status.config.profile;
   const { question, leaf } = request;
@@ -29,10 +32,14 @@ export function consentFor(
   if (rejection && rejection.approval.id === idOf(leaf?.id ?? null, question.identity)) {
     return { kind: 'refuse', reason: rejectionText(rejection) };
   }
-  const topic = question.topics.find((topic) => asked.some((name) => coversTool(name, topic)));
+  const among = (names: readonly string[]): string | undefined =>
+    question.topics.find((topic) => names.some((name) => coversTool(name, topic)));
+  const byProfile = among(asked);
+  const topic = byProfile ?? (trust && among(askedAt(record, trust)));
   const kind = concern?.kind ?? (topic && [topic, request.tool ?? []].flat().join(' '));
   if (!kind) return request.isDecision ? checkpoint(record) : ALLOW;
-  const summary = concern ? `${request.summary}. ${concern.reason}` : request.summary;
+  const why = byProfile ? '' : ` (trust in ${request.domain} is ${trust})`;
+  const summary = concern ? `${request.summary}. ${concern.reason}` : request.summary + why;
   return verdictOn(record, approvalOf(leaf?.id ?? null, kind, summary, question));
 }
 

@@ -5,6 +5,7 @@ import { breachBy, enforced, violation } from '../prevention/invariants.js';
 import type { PlanRecord } from '../records/plan.js';
 import { interceptor } from '../shell/interceptor.js';
 import { UNKNOWN_TOOL } from '../tools.js';
+import { STARTING_LEVELS, type Levels } from '../trust/levels.js';
 import { consentFor, type Concern } from './consent.js';
 import { enoughOf } from './forecast.js';
 import { ledgerOf, type Draw, type Ledger } from './ledger.js';
@@ -12,6 +13,7 @@ import { Lookout, type Surroundings } from './lookout.js';
 import type { Cap, Policy } from './policy.js';
 import { remedyForCap } from './remedies.js';
 import type { Request } from './request.js';
+import { resolveTier, type TierChoice } from './tier.js';
 import type { GateVerdict, Violation } from './verdicts.js';
 
 /** `wait`: it may fit the budget once the work in flight has settled. */
@@ -27,6 +29,7 @@ export class Gate extends Lookout {
   constructor(
     private readonly record: PlanRecord,
     surroundings: Surroundings,
+    private readonly trust: () => Levels = () => STARTING_LEVELS,
   ) {
     super(record, surroundings);
     this.ledger = ledgerOf(record, this.policies);
@@ -65,7 +68,8 @@ export class Gate extends Lookout {
       request.needsPerson && { kind: `always ${tool}`, reason: 'This tool always asks.' },
       worst && concernOf(worst, findings),
     ].filter((found) => typeof found === 'object');
-    const verdict = consentFor(this.record, request, concern);
+    const trust = request.domain && this.trust()[request.domain];
+    const verdict = consentFor(this.record, request, concern, trust);
     // A person's word settles only what they were asked about.
     const lesser = findings.find(({ severity }) => severity !== 'high');
     if (verdict.kind === 'allow' && lesser) return { kind: 'refuse', reason: lesser.message };
@@ -75,6 +79,15 @@ export class Gate extends Lookout {
           reason: `It would take a person's approval to ${verdict.approval.summary}`,
         }
       : verdict;
+  }
+
+  /** Where an action runs once it is allowed. Null for one that sets nothing going. */
+  tierFor({ domain, runs, sighting }: Request): TierChoice | null {
+    if (!domain || !runs) return null;
+    const [trust, own] = [this.trust()[domain], this.surroundings.sandbox];
+    const onNode = sighting?.isExposed ? 'unavailable' : 'on';
+    const sandbox = sighting && own !== 'off' ? onNode : own;
+    return { subject: runs.subject, domain, trust, ...resolveTier(runs.need, trust, sandbox) };
   }
 
   /** What the layers of prevention have against it. */

@@ -22,7 +22,7 @@ export class Lookout {
 
   constructor(
     private readonly plan: Pick<PlanExcerpt, 'id' | 'status'>,
-    private readonly surroundings: Surroundings,
+    protected readonly surroundings: Surroundings,
   ) {
     this.policies = new Policies(plan.status.config);
     this.#denylist = new Denylist(surroundings);

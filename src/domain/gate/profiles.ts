@@ -72,6 +72,12 @@ const BUILT_IN = new Map(
       confidence_threshold: 0.5,
       on_critical: 'revert',
     },
+    adaptive: {
+      description: 'The level of trust in each domain decides what waits.',
+      asks: [],
+      confidence_threshold: 0.7,
+      on_critical: 'fail',
+    },
   }),
 );
 

@@ -2,7 +2,9 @@ import { z } from 'zod';
 
 import { outputWithin, worstCase } from '../agent/money.js';
 import { suspicionSchema } from '../prevention/findings.js';
+import { domainSchema } from '../trust/levels.js';
 import { leafSchema } from '../work.js';
+import { needSchema } from './tier.js';
 import { amountsSchema, reviewSchema, violationSchema, type Amounts } from './verdicts.js';
 
 const texts = z.array(z.string()).readonly();
@@ -45,6 +47,10 @@ export const requestSchema = z.object({
   summary: z.string(),
   /** The tool that it calls or counts as. */
   tool: z.string().optional(),
+  /** The domain of trust that it is in. */
+  domain: domainSchema.optional(),
+  /** The tool or the kind of worker that it sets going, and what that needs to run. */
+  runs: z.object({ subject: z.string(), need: needSchema }).optional(),
   commands: texts.optional(),
   /** An agent chose the commands, and not the user. */
   isChosen: z.boolean().optional(),

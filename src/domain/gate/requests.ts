@@ -15,10 +15,12 @@ import {
   workerName,
   type WorkerSettings,
 } from '../settings/workers.js';
+import { domainOfTool, domainOfWorker } from '../trust/levels.js';
 import { validationsFor } from '../validations.js';
 import { branchName, clip, count, listSome, shellWord } from '../wording.js';
 import type { Change, Leaf } from '../work.js';
 import type { Request, Stretch } from './request.js';
+import type { Need } from './tier.js';
 import type { Amounts } from './verdicts.js';
 
 const MAX_SHOWN_ARGUMENT_CHARS = 2000;
@@ -27,6 +29,8 @@ export interface Call {
   tool: string;
   isReadOnly: boolean;
   isDestructive: boolean;
+  /** Without one, what its name says. */
+  need?: Need;
   command?: string;
   path?: string;
   /** The other paths that it names or leads to. */
@@ -47,6 +51,11 @@ function programsOf({ workers, mcp, agents }: Settings): string[] {
     ...workers.flatMap((worker) => (worker.kind === 'agent' && agents[worker.agent]) || []),
   ];
   return started.flatMap(({ command }) => command?.map(shellWord).join(' ') ?? []);
+}
+
+function needOf(tool: string): Need {
+  if (tool.startsWith('mcp__')) return 'server';
+  return tool === 'shell_exec' || tool === 'git_commit' ? 'sandbox' : 'in-process';
 }
 
 /** The actions of a plan. */
@@ -84,14 +93,19 @@ export const requests = {
       ),
     ];
     // The selection has been made.
-    const command = [
+    const programs = [
       ...commandsOf({ ...settings, scope: { ...settings.scope, select: undefined } }),
       ...programsOf(settings),
+    ];
+    const runsCode = programs.length > 0 || settings.workers.some(({ kind }) => kind !== 'model');
+    const command = [
+      ...programs,
       ...settings.workers.filter(({ kind }) => kind !== 'command').map(workerName),
     ].join('\n');
     return {
       leaf: null,
       summary: `start work on ${count(files, 'file')} in ${count(tree.leaves.length, 'leaf', 'leaves')}`,
+      domain: runsCode ? 'code_execution' : 'file_write',
       suspicions,
       question: { topics: ['strategy'], identity: `strategy ${strategizedAt} ${command}`, command },
     };
@@ -108,6 +122,11 @@ export const requests = {
     return {
       leaf,
       summary: `run \`${command}\` on ${leaf.title}`,
+      domain: domainOfWorker(worker),
+      runs: {
+        subject: `${worker.kind} worker`,
+        need: worker.kind === 'command' || worker.kind === 'agent' ? 'sandbox' : 'in-process',
+      },
       commands,
       paths: (worker.kind === 'command' ? commandsOf(settings).some(usesPaths) : !leaf.unbounded)
         ? [...leaf.files, ...pathsBefore(leaf).outputs]
@@ -161,6 +180,7 @@ export const requests = {
     return {
       leaf,
       summary: `accept the change of ${leaf.title}, which ${effect}`,
+      domain: 'file_write',
       cost: { file_writes: writes },
       suspicions: change.breaches,
       question: { topics, identity: `change ${commit}`, diff: { base, commit } },
@@ -183,6 +203,7 @@ export const requests = {
     return {
       leaf: null,
       summary: `apply the result to ${branchName(ref)}${also}`,
+      domain: 'file_write',
       question: { topics, identity: `apply ${diff.commit} ${ref}`, diff },
     };
   },
@@ -190,7 +211,7 @@ export const requests = {
   /** An agent's call of a tool. */
   call(
     leaf: Leaf | null,
-    { tool, isReadOnly, isDestructive, command, path, otherPaths = [], input }: Call,
+    { tool, isReadOnly, isDestructive, need, command, path, otherPaths = [], input }: Call,
   ): Request {
     const topics = [
       ...(isDestructive ? ['destructive'] : []),
@@ -201,6 +222,8 @@ export const requests = {
       leaf,
       summary: `call ${[tool, command ?? path ?? []].flat().join(' ')}`,
       tool,
+      domain: domainOfTool(tool, isReadOnly) ?? undefined,
+      runs: { subject: tool, need: need ?? needOf(tool) },
       commands: command === undefined ? [] : [command],
       isChosen: true,
       isReadOnly,

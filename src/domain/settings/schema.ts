@@ -1,6 +1,7 @@
 import { z } from 'zod';
 
 import { toolNameSchema } from '../tools.js';
+import { levelSchema } from '../trust/levels.js';
 import { globs, seconds, table, text } from './fields.js';
 import { guardsSchema } from './guards.js';
 import { invariantSchema } from './invariants.js';
@@ -10,6 +11,7 @@ import { modelsSchema } from './models.js';
 import { natsSchema } from './nats.js';
 import { outsideAgentsSchema } from './outside-agents.js';
 import { sandboxSchema } from './sandbox.js';
+import { trustSettingsSchema } from './trust.js';
 import { commandsAmong, workerSchema } from './workers.js';
 
 export const validationSchema = z
@@ -61,7 +63,11 @@ export const settingsSchema = z.strictObject({
       .default(10)
       .describe('Decisions between the checkpoints of `supervised`.'),
     notify: text.optional().describe('A command that runs when a plan needs a person, or ends.'),
+    preferred_level: levelSchema
+      .default('OBSERVE')
+      .describe('The least level of trust in every domain. What is earned above it holds.'),
   }),
+  trust: trustSettingsSchema,
   execution: table({
     max_parallel_subplans: z.int().min(1).max(1000).default(10).describe('Leaves run at once.'),
     fail_fast: z.boolean().default(true).describe('The first failed leaf stops the plan.'),

@@ -5,15 +5,17 @@ import { messageOf, Problem } from '../../domain/problem.js';
 import { reasons } from '../../domain/reasons.js';
 import { isAnswered } from '../../domain/records/approvals.js';
 import type { PlanRecord } from '../../domain/records/plan.js';
+import { goalOf, suggestionText } from '../../domain/triggers/view.js';
 import { isUnderWay } from '../../domain/views/report.js';
 import type { Context } from '../context.js';
 import { list, show, type PlanView } from '../plan-reports.js';
 import { takeUp } from '../plan-running.js';
+import { poll, type TriggerNews } from '../triggers/triggers.js';
 
 const ROUND_MS = 30_000;
 const MAX_SKIPPED_ROUNDS = 120;
 
-/** What a server does unasked: it takes up unfinished plans, and ends the sessions that it has kept. */
+/** What a server does unasked: it takes up unfinished plans, ends kept sessions, and tends triggers. */
 export class Upkeep {
   /** The plans that wait for an answer, which may be given past the server. */
   readonly #waits = new Map<string, AbortController>();
@@ -21,7 +23,7 @@ export class Upkeep {
   readonly #tried = new Map<string, { tries: number; dueRound: number }>();
   #rounds = 0;
   #timer: NodeJS.Timeout | undefined;
-  #hasStopped = false;
+  readonly #stopping = new AbortController();
 
   constructor(
     private readonly context: Context,
@@ -33,11 +35,17 @@ export class Upkeep {
     this.#timer = setInterval(() => void this.#round().catch(this.#complain), ROUND_MS);
     const plans = await this.#plansHere().catch((error: unknown) => (this.#complain(error), []));
     for (const plan of plans) if (plan.owner !== null) this.#awaitAnswer(plan);
-    return this.#takeUpAll(plans);
+    const resumed = await this.#takeUpAll(plans);
+    await this.#tendTriggers().catch(this.#complain);
+    return resumed;
+  }
+
+  get #hasStopped(): boolean {
+    return this.#stopping.signal.aborted;
   }
 
   stop(): void {
-    this.#hasStopped = true;
+    this.#stopping.abort();
     clearInterval(this.#timer);
     for (const wait of this.#waits.values()) wait.abort();
   }
@@ -54,6 +62,13 @@ export class Upkeep {
     await this.#takeUpAll(await this.#plansHere());
     for (const { id, state, kept_until } of await services.journal.summaries('session'))
       if (kept_until && state !== 'TERMINATED') await host.endIfSpent(id);
+    await this.#tendTriggers();
+  }
+
+  async #tendTriggers(): Promise<void> {
+    if (this.#hasStopped) return;
+    for (const news of await poll(this.context, { signal: this.#stopping.signal }))
+      this.say(newsText(news));
   }
 
   /** On a cluster, the others are for a server that has their clones. */
@@ -143,6 +158,15 @@ export class Upkeep {
   readonly #complain = (error: unknown): void => {
     if (!this.#hasStopped) this.say(messageOf(error));
   };
+}
+
+function newsText(news: TriggerNews): string {
+  if (news.kind === 'failed') return `Trigger ${news.trigger_id} is not run: ${news.message}`;
+  const { trigger } = news;
+  const about = `For ${trigger.user}, in ${trigger.project}:`;
+  return news.kind === 'suggested'
+    ? `${about} ${suggestionText(trigger)}`
+    : `${about} trigger ${trigger.id} runs "${goalOf(trigger)}" as plan ${news.plan.id}, on a branch of its own.`;
 }
 
 function isUnfinished({ status: { state, reason } }: PlanRecord): boolean {

@@ -1,4 +1,5 @@
 import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
 
 import type { Bus } from '../bus/bus.js';
 import { SqliteBus } from '../bus/sqlite-bus.js';
@@ -7,17 +8,22 @@ import { readNatsAccess } from '../config/nats-access.js';
 import type { Journal } from '../journal/journal.js';
 import { SqliteJournal } from '../journal/sqlite-journal.js';
 import { journalIn } from '../machine/home.js';
+import type { Registers } from '../registers/registers.js';
+import { SqliteRegisters } from '../registers/sqlite-registers.js';
 import { Database } from '../sqlite/database.js';
 import type { Cluster } from './cluster.js';
 
 interface Stores {
   journal: Journal;
   bus: Bus;
+  registers: Registers;
 }
 
 export interface ChosenStores extends Stores {
   /** False if plans surely run embedded. */
   mayBeCluster: boolean;
+  /** Whether a read would first have to reach a server. */
+  wouldConnect: () => boolean;
   cluster: () => Promise<Cluster | null>;
   close: () => Promise<void>;
 }
@@ -33,7 +39,8 @@ interface Setting {
 export function chooseStores({ home, cwd, env, say = () => undefined }: Setting): ChosenStores {
   const database = new Database(journalIn(home));
   const journal = new SqliteJournal(database);
-  const embedded = { journal, bus: new SqliteBus(database, journal) };
+  const registers = new SqliteRegisters(join(home, 'habits.db'));
+  const embedded = { journal, bus: new SqliteBus(database, journal), registers };
   const files = signsOfCluster(home, cwd, env);
   const connect = async (): Promise<Cluster | null> => {
     const access = files && (await readNatsAccess(files, env));
@@ -49,12 +56,14 @@ export function chooseStores({ home, cwd, env, say = () => undefined }: Setting)
   return {
     ...(files ? chosenLater(async () => (await cluster()) ?? embedded) : embedded),
     mayBeCluster: files !== null,
+    wouldConnect: () => files !== null && connecting === undefined,
     cluster,
     async close() {
       const connected = connecting?.catch(() => null);
       connecting = undefined;
       await (await connected)?.close();
       await database.close();
+      await registers.close();
     },
   };
 }
@@ -63,7 +72,13 @@ export function chooseStores({ home, cwd, env, say = () => undefined }: Setting)
 function chosenLater(choose: () => Promise<Stores>): Stores {
   const journal = async (): Promise<Journal> => (await choose()).journal;
   const bus = async (): Promise<Bus> => (await choose()).bus;
+  const registers = async (): Promise<Registers> => (await choose()).registers;
   return {
+    registers: {
+      read: async (...args) => (await registers()).read(...args),
+      swap: async (...args) => (await registers()).swap(...args),
+      keys: async (...args) => (await registers()).keys(...args),
+    },
     journal: {
       append: async (...args) => (await journal()).append(...args),
       read: async (...args) => (await journal()).read(...args),

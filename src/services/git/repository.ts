@@ -83,14 +83,6 @@ export class Repository {
     return isAncestor(this.git, commit, of);
   }
 
-  /** What tells a project in all its clones. It walks the history, and is undefined without any. */
-  async firstCommit(): Promise<string | undefined> {
-    const head = await this.tip('HEAD');
-    return head
-      ? this.git.text(['rev-list', '--first-parent', '--max-parents=0', head])
-      : undefined;
-  }
-
   hasIdentity(): Promise<boolean> {
     return hasIdentity(this.git);
   }

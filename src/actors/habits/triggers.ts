@@ -1,0 +1,114 @@
+import { z } from 'zod';
+
+import { userOf } from '../../domain/access/caller.js';
+import { must, unique } from '../../domain/collections.js';
+import { targetRef, type PlanRecord } from '../../domain/records/plan.js';
+import { bookSchema, type Book, type TriggerAction } from '../../domain/triggers/book.js';
+import { likenessOf } from '../../domain/triggers/likeness.js';
+import { touchedBy } from '../../domain/triggers/patterns.js';
+import { requestsLike, withRequest, withUndone } from '../../domain/triggers/rules.js';
+import type { Learner } from '../learners.js';
+import { openPlanRepository, seatOf } from '../plan-repository.js';
+import type { Services } from '../services.js';
+import { keyPart, Register } from './register.js';
+
+/** A request with more settings than this is not kept. */
+const MAX_ACTION_BYTES = 16 * 1024;
+
+export const books = new Register('triggers', bookSchema);
+const projects = new Register('project', z.string());
+
+/** Tells one folder of a project from another, which on a cluster may be another machine's. */
+export async function placeOf(services: Services): Promise<string> {
+  return (await seatOf(services)) ?? 'here';
+}
+
+/** What the keys of all of a user's books start with. */
+export const keyPrefixOf = (user: string): string => `${keyPart(user)}-`;
+
+/** On a cluster all clones are one project. Telling which may walk the history, so it is done once. */
+export async function bookKeyOf(services: Services, user: string, root: string): Promise<string> {
+  const seat = await seatOf(services);
+  if (seat === undefined) return keyPrefixOf(user) + keyPart(root);
+  const project = await projects.update(
+    services.registers,
+    keyPart(`${seat} ${root}`),
+    async (known) => known ?? (await (await services.openRepository(root)).project({ pin: false })),
+  );
+  return keyPrefixOf(user) + keyPart(project);
+}
+
+export const triggerLearner: Learner = {
+  name: 'triggers',
+  async learn(services, record, occasion) {
+    if (occasion !== 'undone') return isRequest(record) ? noteRequest(services, record) : undefined;
+    const key = await bookKeyOf(services, userOf(record), await rootOf(services, record));
+    await books.update(services.registers, key, (book) => book && withUndone(book, record.id));
+  },
+};
+
+/** A follow-up is more of the same request, and a trigger's run is nobody's. */
+function isRequest({ status: { outcome, reason }, follows, trigger, origin }: PlanRecord): boolean {
+  const isGood = ['applied', 'partial', 'unchanged', 'ready_to_apply'].includes(
+    outcome ?? reason?.code ?? '',
+  );
+  return isGood && origin !== null && !follows && !trigger;
+}
+
+async function rootOf(services: Services, record: PlanRecord): Promise<string> {
+  const isOwn = record.seat === (await seatOf(services));
+  return isOwn ? must(record.repository) : (await openPlanRepository(services, record)).root;
+}
+
+async function noteRequest(services: Services, record: PlanRecord): Promise<void> {
+  const action = actionOf(record);
+  if (Buffer.byteLength(JSON.stringify(action)) > MAX_ACTION_BYTES) return;
+  const [user, root, nowMs] = [userOf(record), await rootOf(services, record), services.now()];
+  const [{ ref, base }, { applied }] = [must(record.origin), record];
+  const likeness = likenessOf(record.goal, record.status.config);
+  const isOnOwnBranch = targetRef(record) === ref && applied.branches.length === 0;
+  const [key, place] = [await bookKeyOf(services, user, root), await placeOf(services)];
+  await books.update(services.registers, key, async (stored) => {
+    const book: Book = stored ?? { user, places: {}, requests: [], triggers: [] };
+    const before = requestsLike(book, likeness, nowMs).at(-1);
+    const start = applied.pieces[0]?.base ?? base;
+    const request = {
+      plan_id: record.id,
+      at_ms: nowMs - (Date.now() - record.createdMs),
+      likeness,
+      tip: (isOnOwnBranch && applied.resultCommit) || start,
+      touched: before ? touchedBy(await changedBetween(services, root, before.tip, start)) : [],
+      domains: unique(['file_write' as const, ...record.conduct.domains.keys()]),
+      is_spent: false,
+    };
+    const next = withRequest(book, { request, action, ref }, nowMs);
+    return next === book ? stored : { ...next, places: { ...book.places, [place]: root } };
+  });
+}
+
+/** Nothing, if this clone lacks either commit. */
+export async function changedBetween(
+  services: Services,
+  root: string,
+  from: string,
+  to: string,
+): Promise<string[]> {
+  if (from === to) return [];
+  return (await services.openRepository(root)).changedPaths(from, to).catch(() => []);
+}
+
+function actionOf({ goal, status: { config } }: PlanRecord): TriggerAction {
+  const { action, profile, options, hold } = config;
+  const isChosen = profile.source === 'plan' || profile.source === 'session';
+  // An amendment leaves an empty list behind, which a caller may have no right to state.
+  const stated = Object.entries(options).filter(
+    ([key, value]) => key !== 'validations' || (value as unknown[]).length > 0,
+  );
+  return {
+    goal,
+    ...(action && { action: action.name }),
+    ...(isChosen && { profile: profile.name }),
+    settings: Object.fromEntries(stated),
+    apply: !hold,
+  };
+}
