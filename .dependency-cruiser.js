@@ -1,5 +1,6 @@
 /** Each layer may import from those after it. See docs/architecture.md. */
 const LAYERS = [
+  'viewer/',
   'cli/',
   'server/',
   'index.ts',
@@ -30,7 +31,7 @@ export default {
     ),
     forbid(
       'faces-call-the-runtime',
-      { path: oneOf(['cli/', 'server/']) },
+      { path: oneOf(['viewer/', 'cli/', 'server/']) },
       { path: oneOf(['operations/', 'actors/', 'machines/', 'services/']) },
     ),
     forbid(
@@ -51,6 +52,11 @@ export default {
       'io-is-for-services',
       { path: oneOf(['operations/', 'actors/', 'machines/', 'domain/']) },
       { path: '^(node:)?(fs|child_process|net|os)(/|$)', dependencyTypes: ['core'] },
+    ),
+    forbid(
+      'the-page-runs-in-a-browser',
+      { path: '^src/viewer/' },
+      { path: '^src/', pathNot: oneOf(['viewer/', 'domain/']), ...atRunTime },
     ),
     forbid('no-cycles', {}, { circular: true }),
   ],

@@ -11,7 +11,7 @@ export default defineConfig(
     rules: { eqeqeq: 'error', 'prefer-const': 'error' },
   },
   {
-    files: ['src/**/*.ts'],
+    files: ['src/**/*.{ts,tsx}'],
     extends: [typescript.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

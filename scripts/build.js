@@ -1,5 +1,5 @@
-// Installs the dependencies if they are missing or stale, then compiles src/ into dist/.
-// It imports only Node's own modules, so that it runs in a fresh clone.
+// Installs the dependencies if they are missing or stale, then compiles src/ into dist/, and
+// bundles the viewer's page. It imports only Node's own modules, so that it runs in a fresh clone.
 import { spawnSync } from 'node:child_process';
 import { chmodSync, readdirSync, rmSync, statSync } from 'node:fs';
 
@@ -22,9 +22,11 @@ if (!modifiedMs(compiler) || (isStale && !isInstalling)) {
 
 const command = 'dist/cli/main.js';
 const sources = readdirSync('src', { recursive: true }).map((path) => `src/${path}`);
-const inputs = ['src', 'tsconfig.json', 'package-lock.json', ...sources];
+const charts = readdirSync('visualizations').map((path) => `visualizations/${path}`);
+const inputs = ['src', 'tsconfig.json', 'package-lock.json', ...sources, ...charts];
 if (inputs.some((path) => modifiedMs(path) > modifiedMs(command))) {
   rmSync('dist', { recursive: true, force: true });
   run(process.execPath, compiler, '--noEmitOnError');
+  run(process.execPath, 'node_modules/vite/bin/vite.js', 'build', '-c', 'scripts/vite.config.js');
   chmodSync(command, 0o755);
 }

@@ -76,12 +76,12 @@ function summaryOf(leaf: Leaf, { kind, message, excerpt }: Failure): string {
   // The message of a scope or an invariant goes on, after a colon, with the places.
   const stated = kind === 'scope' || kind === 'invariant' ? first.replace(/: .*/, '') : first;
   const what = withoutPathsOf(leaf, stated);
-  if (!line) return what;
   const general = PARTICULARS.reduce(
     (text, [pattern, mask]) => text.replace(pattern, mask),
     withoutPathsOf(leaf, line),
   );
   const error = general.replace(/\s+/g, ' ').replace(/^[\s…:()-]+(?=\p{L})/u, '');
+  if (!/\p{L}/u.test(error)) return what;
   // Some runners exit with the number of tests that failed.
   return `${what.replace(/ with exit code \d+$/, '')}: ${error}`;
 }

@@ -1,5 +1,6 @@
 import { openPlanRepository } from '../actors/plan-repository.js';
 import { fixesOf } from '../domain/correction/targets.js';
+import type { DecisionLog } from '../domain/decisions/log.js';
 import { Problem } from '../domain/problem.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import type { Range } from '../domain/work.js';
@@ -13,8 +14,17 @@ import { recordOf } from './plan-reading.js';
  * for a worker's decision, the change of that attempt, also where it is superseded.
  */
 export async function diff(context: Context, id: string, name?: string): Promise<Buffer> {
-  const { record, log } =
+  const history =
     name === undefined ? { record: await recordOf(context, id) } : await historyOf(context, id);
+  return patchOf(context, history, name);
+}
+
+/** The same, of a plan that has been read. */
+export async function patchOf(
+  context: Context,
+  { record, log }: { record: PlanRecord; log?: DecisionLog },
+  name?: string,
+): Promise<Buffer> {
   const { pieces, resultCommit } = record.applied;
   const isOnBranch = name === undefined && resultCommit !== null && pieces.length > 0;
   const decision = name === undefined ? undefined : log?.find(name);

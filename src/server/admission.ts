@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
 
 import type { HttpBindings } from '@hono/node-server';
-import type { MiddlewareHandler } from 'hono';
+import type { Context, MiddlewareHandler } from 'hono';
 
 import type { Right } from '../domain/access/caller.js';
 import type { Counter, Gateway } from '../runtime.js';
@@ -40,6 +40,10 @@ export function checkOrigin({ host: bound, url }: Address): MiddlewareHandler<Se
   };
 }
 
+export function bearerOf({ req }: Context): string | undefined {
+  return /^Bearer +(\S+)$/i.exec(req.header('Authorization') ?? '')?.[1];
+}
+
 /** Knows the caller of each request, and the requests that are open. */
 export class Admission {
   readonly #open = new Set<AbortController>();
@@ -51,7 +55,7 @@ export class Admission {
   ) {}
 
   readonly admit: MiddlewareHandler<Served> = async (c, next) => {
-    const [, token] = /^Bearer +(\S+)$/i.exec(c.req.header('Authorization') ?? '') ?? [];
+    const token = bearerOf(c);
     const caller = token === undefined ? null : await this.gateway.identify(token, this.ownRights);
     if (!caller) {
       throw new Refusal(

@@ -13,6 +13,7 @@ import { checkOrigin, type Address, type Admission, type Served } from './admiss
 import { readJson } from './body.js';
 import { planServer } from './mcp/plan-server.js';
 import { errorResponse, Refusal } from './refusals.js';
+import { answerViewer, pageRoutes, VIEWER_CALL_PATH } from './viewer/routes.js';
 
 const MCP_PATH = '/mcp';
 
@@ -40,7 +41,9 @@ export function appOf(gateway: Gateway, admission: Admission, site: Site): Hono<
       c.header('Cache-Control', 'max-age=60');
       return c.json(AgentCard.toJSON(cardOf(await gateway.offer(), originOf(c))) as object);
     })
+    .route('/', pageRoutes)
     .use(admission.admit)
+    .post(VIEWER_CALL_PATH, (c) => answerViewer(c, c.var.counter))
     .route(
       '/',
       a2aRoutes((c) => ({ tasks: tasksOf(c), messages })),
@@ -53,7 +56,7 @@ export function appOf(gateway: Gateway, admission: Admission, site: Site): Hono<
       return new Response(new Uint8Array(patch), { headers });
     })
     .all('*', (c) => {
-      const hint = `The card is at /${AGENT_CARD_PATH}, and MCP at ${MCP_PATH}.`;
+      const hint = `The viewer is at /, the card at /${AGENT_CARD_PATH}, and MCP at ${MCP_PATH}.`;
       throw new Refusal('METHOD_NOT_FOUND', `There is no ${c.req.method} ${c.req.path}.`, hint);
     });
 }

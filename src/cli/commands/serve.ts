@@ -5,13 +5,14 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { Right } from '../../domain/access/caller.js';
 import { count } from '../../domain/wording.js';
 import { defineOnOptions } from '../define.js';
+import { inspectOption } from '../inspecting.js';
 import { allowOption, wholeNumber } from '../options.js';
 import { printNotice } from '../output.js';
+import { portOption, upTo } from '../ports.js';
 import { parseOrigin } from '../root.js';
 import { untilStopped } from '../stopping.js';
 
 const DEFAULT_PORT = 7420;
-const MAX_PORT = 65_535;
 /** What one plan gets by default, so that a plan is no slower for being served. */
 const LEAST_SLOTS = 10;
 const MAX_DRAIN_SECONDS = 86_400;
@@ -33,9 +34,7 @@ export function addServeCommands(program: Command): void {
       'Host plans for other agents and programs, over A2A and MCP, until SIGTERM or Ctrl-C',
     example: 'agents serve --port 7420',
     options: [
-      new Option('--port <n>', 'the port; 0 takes a free one')
-        .argParser(upTo(MAX_PORT))
-        .default(DEFAULT_PORT),
+      portOption(DEFAULT_PORT),
       new Option('--host <address>', 'the address to listen on')
         .argParser(address)
         .default('127.0.0.1'),
@@ -52,6 +51,7 @@ export function addServeCommands(program: Command): void {
       new Option('--drain-seconds <n>', 'how long running leaves may finish when it stops')
         .argParser(upTo(MAX_DRAIN_SECONDS))
         .default(25),
+      inspectOption,
     ],
     async run({ runtime: place, output, flags }) {
       const { serve } = await import('../../server/serve.js');
@@ -72,6 +72,7 @@ export function addServeCommands(program: Command): void {
         output.result(started, ({ a2a, mcp }) =>
           [
             `Serving at ${url}`,
+            `Viewer: ${url}/`,
             `A2A card: ${a2a}`,
             `MCP: ${mcp}`,
             `Token: in ${token_source}`,
@@ -101,13 +102,6 @@ export function addServeCommands(program: Command): void {
       await serveOnStdio(flags.allow ?? [], place);
     },
   });
-}
-
-function upTo(most: number): (text: string) => number {
-  return (text) => {
-    if (wholeNumber(0)(text) <= most) return Number(text);
-    throw new InvalidArgumentError(`It can be up to ${most}.`);
-  };
 }
 
 /** An empty one would mean every address. */

@@ -80,6 +80,14 @@ function agentDetailOf({ type, data }: PlanFact): string | undefined {
       return data.changed ? 'the final differs from the draft' : 'the draft stands';
     case 'AGENT_REPORTED':
       return `${data.kind}: ${data.title}`;
+    case 'AGENT_NOTED':
+      return data.fact;
+    case 'MEMORY_RECALLED':
+      return listSome(data.entries);
+    case 'MEMORY_UPDATED':
+      return (['learned', 'demoted', 'dropped'] as const)
+        .flatMap((key) => (data[key].length > 0 ? `${key} ${listSome(data[key])}` : []))
+        .join('; ');
     case 'CALL_REFUSED':
       return data.reason;
     case 'WORKER_BLOCKED':

@@ -1,6 +1,7 @@
 import { Residence } from '../../actors/residence.js';
 import { LOCAL_USER, type Caller, type Right } from '../../domain/access/caller.js';
 import type { CallInput, CallName } from '../../domain/access/calls.js';
+import type { ViewName } from '../../domain/access/views.js';
 import { deadlineOf, type Wait } from '../../domain/deadline.js';
 import { forCallers, type PlanEvent } from '../../domain/events.js';
 import type { Layer } from '../../domain/settings/schema.js';
@@ -8,30 +9,38 @@ import { show as showAction } from '../actions.js';
 import type { Context } from '../context.js';
 import { subscribe } from '../events.js';
 import type { PlanView } from '../plan-reports.js';
+import { Chronicles } from '../viewing/chronicles.js';
+import { view } from '../viewing/views.js';
 import { call, type CallResult } from './calls.js';
 import { offer, type Offer } from './offer.js';
 import { reports } from './paging.js';
 import { Upkeep } from './upkeep.js';
 
-/** All that one caller can do, until their request is over. */
-export class Counter {
+/** What all of a gateway's counters have in common. */
+interface Shared {
+  /** Those of all callers that are under way. */
+  calls: Set<Promise<unknown>>;
+  chronicles: Chronicles;
+}
+
+/** All that one caller can do, until their request is over. With none, it is the home's own user. */
+export class Counter<Who extends Caller | undefined = Caller> {
   constructor(
-    private readonly context: Context & { caller: Caller },
+    private readonly context: Context & { caller: Who },
     private readonly signal: AbortSignal,
-    /** Those of all callers that are under way. */
-    private readonly calls: Set<Promise<unknown>>,
+    private readonly shared: Shared,
   ) {}
 
-  get caller(): Caller {
+  get caller(): Who {
     return this.context.caller;
   }
 
   /** For a request that may be repeated, and is to take effect once. */
-  once(request: string): Counter {
+  once(this: Counter, request: string): Counter {
     return new Counter(
       { ...this.context, caller: { ...this.caller, request } },
       this.signal,
-      this.calls,
+      this.shared,
     );
   }
 
@@ -39,9 +48,12 @@ export class Counter {
     name: Name,
     input: CallInput<Name> | Layer,
   ): Promise<CallResult<Name>> {
-    const result = call(this.context, name, input, this.signal);
-    this.calls.add(result);
-    return result.finally(() => this.calls.delete(result));
+    return this.#track(call(this.context, name, input, this.signal));
+  }
+
+  /** Its result is a `ViewResult`. */
+  view(name: ViewName, input: Layer): Promise<unknown> {
+    return this.#track(view(this.context, this.shared.chronicles, [name, input], this.signal));
   }
 
   /** The plan's report now and as it changes, until it is at rest or the wait is over. */
@@ -59,6 +71,11 @@ export class Counter {
     for await (const event of subscribe(this.context, id, { since, signal: this.signal }))
       yield forCallers(event);
   }
+
+  #track<T>(result: Promise<T>): Promise<T> {
+    this.shared.calls.add(result);
+    return result.finally(() => this.shared.calls.delete(result));
+  }
 }
 
 /**
@@ -68,14 +85,15 @@ export class Counter {
 export class Gateway {
   readonly #context: Context;
   readonly #upkeep: Upkeep;
-  readonly #calls = new Set<Promise<unknown>>();
+  readonly #shared: Shared;
 
   constructor(
     context: Context,
     say: (message: string) => void,
     private readonly closeStores: () => Promise<void>,
   ) {
-    const { slots } = context.services;
+    const { slots, journal } = context.services;
+    this.#shared = { calls: new Set(), chronicles: new Chronicles(journal) };
     const onRest = (id: string): void => this.#upkeep.rested(id);
     this.#context = { ...context, residence: slots && new Residence(slots, { onRest, say }) };
     this.#upkeep = new Upkeep(this.#context, say);
@@ -85,8 +103,8 @@ export class Gateway {
     return this.#context.residence?.isDraining ?? false;
   }
 
-  counterFor(caller: Caller, signal: AbortSignal): Counter {
-    return new Counter({ ...this.#context, caller }, signal, this.#calls);
+  counterFor<Who extends Caller | undefined>(caller: Who, signal: AbortSignal): Counter<Who> {
+    return new Counter({ ...this.#context, caller }, signal, this.#shared);
   }
 
   /** Checks what a server will need, and makes its own token. Resolves to where that is. */
@@ -126,7 +144,7 @@ export class Gateway {
 
   /** A call whose caller has left may be half-way through starting a plan, so this waits for it. */
   async close(): Promise<void> {
-    await Promise.allSettled(this.#calls);
+    await Promise.allSettled(this.#shared.calls);
     await this.closeStores();
   }
 }

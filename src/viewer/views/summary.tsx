@@ -1,0 +1,114 @@
+import type { VNode } from 'preact';
+
+import { capText, durationText, numberText } from '../../domain/amounts.js';
+import { count } from '../../domain/wording.js';
+import type { PlanView } from '../../index.js';
+import { Bar, countsOf, Sign, standingsIn } from '../parts/standing.js';
+
+/** A cap is pointed out from this share on. */
+const NEARLY_SPENT = 0.8;
+
+/** All of it comes from the cached report, so it is there at once. */
+export function Summary({ plan }: { plan: PlanView }): VNode {
+  return (
+    <div class="summary">
+      <Progress plan={plan} />
+      <Checks plan={plan} />
+      <Caps plan={plan} />
+    </div>
+  );
+}
+
+function Progress({ plan }: { plan: PlanView }): VNode {
+  const { leaves, files, time_left_seconds: left, host_pid, execution_metrics } = plan;
+  const counts = countsOf(plan);
+  return (
+    <section class="card" aria-label="Progress">
+      <h2>Progress</h2>
+      <p class="figure">
+        {leaves.total === 0 ? (
+          'No leaves yet'
+        ) : (
+          <>
+            <strong>{numberText(leaves.total - leaves.pending)}</strong> of{' '}
+            {numberText(leaves.total)} leaves
+          </>
+        )}
+        <small>
+          {left !== null && host_pid !== null
+            ? `about ${durationText(left)} left`
+            : `${numberText(files.changed)} of ${numberText(files.total)} files changed in ${durationText(execution_metrics.wall_time_seconds)}`}
+        </small>
+      </p>
+      <Bar counts={counts} />
+      <ul class="legend">
+        {standingsIn(counts).map((name) => (
+          <li key={name}>
+            <Sign standing={name} /> {numberText(counts[name] ?? 0)}{' '}
+            {name === 'queued' ? 'waiting' : name}
+          </li>
+        ))}
+      </ul>
+    </section>
+  );
+}
+
+function Checks({ plan: { validations, invariants, checked } }: { plan: PlanView }): VNode {
+  return (
+    <section class="card" aria-label="Validation">
+      <h2>Validation</h2>
+      {!checked && <p class="caution">Nothing is checked: the plan has no required validation.</p>}
+      {checked && validations.length === 0 && <small>No validation has run yet.</small>}
+      <dl class="checks">
+        {validations.map(({ name, required, runs, failures, flaky }) => (
+          <div key={name}>
+            <dt title={name}>
+              <code>{name}</code>
+            </dt>
+            <dd>
+              {count(runs, 'run')}
+              {failures > 0 && `, ${failures} failed`}
+              {flaky > 0 && `, ${flaky} flaky`}
+              {!required && ', not required'}
+            </dd>
+          </div>
+        ))}
+        {invariants.map(({ name, status }) => (
+          <div key={`invariant ${name}`}>
+            <dt title={name}>Invariant {name}</dt>
+            <dd>{status}</dd>
+          </div>
+        ))}
+      </dl>
+      {validations.some(({ required, failures }) => required && failures > 0) && (
+        <small>A failed run is how a bad change is found. Only what passes is applied.</small>
+      )}
+    </section>
+  );
+}
+
+function Caps({ plan: { caps } }: { plan: PlanView }): VNode {
+  return (
+    <section class="card" aria-label="Spend">
+      <h2>Spend</h2>
+      {caps.length === 0 && <small>The release that ran this plan did not report its caps.</small>}
+      <dl class="caps">
+        {caps.map((cap) => (
+          <div key={cap.guard} title={`guards.${cap.guard}`}>
+            <dt>{cap.label}</dt>
+            <dd>
+              <meter
+                aria-label={cap.label}
+                value={cap.spent}
+                max={cap.limit}
+                high={cap.limit * NEARLY_SPENT}
+                optimum={0}
+              />
+            </dd>
+            <dd>{capText(cap)}</dd>
+          </div>
+        ))}
+      </dl>
+    </section>
+  );
+}
