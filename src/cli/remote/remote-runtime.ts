@@ -3,11 +3,14 @@ import { Problem } from '../../domain/problem.js';
 import { isUnderWay } from '../../domain/views/report.js';
 import type { PlanView, Runtime, Watch } from '../../index.js';
 import { findToken, type CallResult } from '../../runtime.js';
+import { SUGGEST_WAIT_MS } from '../suggesting.js';
 import { follow, newsOf } from './following.js';
 import { Line } from './line.js';
 
 /** The operations that work the same on a server. */
-export type Anywhere = Pick<Runtime, 'plans' | 'sessions' | 'events' | 'close'>;
+export type Anywhere = Pick<Runtime, 'plans' | 'sessions' | 'events' | 'trust' | 'close'> & {
+  triggers: Omit<Runtime['triggers'], 'poll'>;
+};
 
 async function connect(url: URL): Promise<Line> {
   // The home's own token is for no other machine.
@@ -116,6 +119,17 @@ export async function remoteRuntime(url: URL): Promise<Anywhere> {
           yield* events.filter(({ type }) => types?.includes(type) ?? true);
           if (isCaughtUp && plan.state === 'TERMINATED') return;
         }
+      },
+    },
+    trust: { show: (options) => ask('trust.show', {}, options) },
+    triggers: {
+      list: () => ask('trigger.list', {}),
+      suggest: () => line.ask('trigger.suggest', {}, AbortSignal.timeout(SUGGEST_WAIT_MS)),
+      dismiss: (trigger) => ask('trigger.dismiss', { trigger }),
+      async confirm(trigger, options = {}) {
+        const view = await ask('trigger.confirm', { trigger }, options);
+        if (!view.plan || options.detach) return view;
+        return { ...view, plan: await follow(line, view.plan.id, 0, options) };
       },
     },
     close: () => Promise.resolve(),

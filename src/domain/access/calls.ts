@@ -39,13 +39,16 @@ const plan = name('The id of the plan, or a prefix of it.');
 const session = name('The id of a session.').optional();
 const subplan = name('The id of a subplan, or one of its files.');
 const target = name('The id of a decision or a subplan, or a file.');
+const trigger = name('The id of a trigger, or a prefix of it.');
 const approval = name('Its id. It may be left out while only one is pending.').optional();
 const reason = z.string().optional().describe('Why.');
 const since = z.int().min(0).default(0).describe('Only what comes after the event with this seq.');
 const waitSeconds = z.number().min(0).max(MAX_WAIT_SECONDS);
 
 const amending = {
-  profile: name('When to ask a person: manual, supervised, semi-auto or auto.').optional(),
+  profile: name(
+    'When to ask a person: manual, supervised, semi-auto, auto or adaptive.',
+  ).optional(),
   settings: z
     .record(z.string(), z.unknown())
     .optional()
@@ -170,6 +173,17 @@ export const CALLS = {
   'session.suspend': adds('Pause a session and its plans.', { session }),
   'session.resume': runs('Go on with a session and its plans.', { session }),
   'session.stop': alters('End a session, and cancel its unfinished plans.', { session }),
+
+  'trust.show': reads('Show your trust in each domain, and what would raise it.', {
+    domain: name('Only this one.').optional(),
+  }),
+  'trigger.list': reads('List the triggers that your repeated requests have made.', {}),
+  'trigger.suggest': adds('Give a trigger that is due, once for each occasion.', {}),
+  'trigger.confirm': runs("Run a trigger's request, and add 0.1 to its confidence.", {
+    trigger,
+    run: flag('False only adds to its confidence.'),
+  }),
+  'trigger.dismiss': alters("Take 0.15 from a trigger's confidence.", { trigger }),
 };
 
 export type CallName = keyof typeof CALLS;

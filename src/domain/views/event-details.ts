@@ -38,6 +38,8 @@ export function detailOf({ type, data }: PlanFact): string | undefined {
       return data.why;
     case 'GUARD_TRIGGERED':
       return `${data.guard}: ${data.action}`;
+    case 'TIER_CHOSEN':
+      return `${data.subject}: ${data.tier}. ${data.reason}`;
     case 'APPROVAL_REQUESTED':
       return `${data.id}: ${data.summary}`;
     case 'APPROVAL_ANSWERED':

@@ -19,6 +19,8 @@ import { cancel, prune, suspend } from '../plan-stopping.js';
 import { handBack, take } from '../plan-taking.js';
 import { undo } from '../plan-undoing.js';
 import * as sessions from '../sessions.js';
+import * as triggers from '../triggers/triggers.js';
+import * as trust from '../trust.js';
 import { offer } from './offer.js';
 import { logPage, news, standing } from './paging.js';
 
@@ -90,6 +92,13 @@ const operations = {
   'session.suspend': (context, { session }) => sessions.suspend(context, session),
   'session.resume': (context, { session }) => sessions.resume(context, session, detached),
   'session.stop': (context, { session }) => sessions.stop(context, session),
+
+  'trust.show': (context, options) => trust.show(context, options),
+  'trigger.list': (context) => triggers.list(context),
+  'trigger.suggest': (context) => triggers.suggest(context),
+  'trigger.confirm': (context, { trigger, run }) =>
+    triggers.confirm(context, trigger, { run, ...detached }),
+  'trigger.dismiss': (context, { trigger }) => triggers.dismiss(context, trigger),
 } satisfies { [Name in CallName]: Operation<Name, unknown> };
 
 type Operation<Name extends CallName, Result> = (

@@ -51,7 +51,7 @@ export function Canvas({ label, draw, spotAt }: Props): VNode {
   }, [draw, width, height, useCell(theme)]);
 
   const spotOf = (event: MouseEvent): Spot | undefined =>
-    spotAt(event.offsetX, event.offsetY, width);
+    spotAt(event.offsetX, event.offsetY, must(canvas.current).clientWidth);
   return (
     <>
       <canvas

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { useEffect, useRef } from 'preact/hooks';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 
 import { numberText } from '../../domain/amounts.js';
 import { STANDING_NAMES, type Standing } from '../../domain/views/standings.js';
@@ -15,7 +15,7 @@ interface Props {
 
 export function Filters({ counts, filter, onChange }: Props): VNode {
   const search = useRef<HTMLInputElement>(null);
-  useEffect(() => {
+  useLayoutEffect(() => {
     const onKey = (event: KeyboardEvent): void => {
       if (event.key !== '/' || (event.target as Element).closest('input, textarea, dialog')) return;
       event.preventDefault();

@@ -57,7 +57,7 @@ export function PlanPage({ id }: { id: string }): VNode {
   return (
     <>
       <Trouble problem={isAway ? { ...problem, message: `Disconnected. ${stale}` } : problem} />
-      <div class={isAway ? 'plan stale' : 'plan'}>
+      <div class={isAway ? 'plan stale' : 'plan'} data-seq={plan.seq}>
         <Heading plan={plan} />
         <Summary plan={plan} />
         <Tabs
