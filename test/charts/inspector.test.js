@@ -64,15 +64,19 @@ function typeErrorsOf(events) {
 
 test("a plan's actors, events and snapshots arrive as the library's own, without secrets", async () => {
   const secrets = ['env-0123456789"abcdef', 'file-0123456789abcdef', 'hunter2', 'b3ar3r-t0k3n'];
-  const project = new Project({ ...numbered(2), '.env': `DB_PASSWORD=${secrets[1]}\n` });
+  const project = new Project({
+    ...numbered(2, 'a/'),
+    'b.txt': '',
+    '.env': `DB_PASSWORD=${secrets[1]}\n`,
+  });
   const inspector = await opened();
   const { events, ended } = await receive(inspector.url);
   const env = { ...project.env, SOME_API_KEY: secrets[0] };
   const said = `${secrets[0]} ${secrets[1]} db://me:${secrets[2]}@host Bearer ${secrets[3]}`;
-  const run = `[ {file} = f0.txt ] || { echo '${said}'; exit 1; }; ${EDIT}`;
+  const run = `[ {file} != b.txt ] || { echo '${said}'; exit 1; }; ${EDIT}`;
   await project.newRuntime({ ...inspector.options, env }).plans.run('Goal', {
     settings: {
-      scope: { include: ['*.txt'] },
+      scope: { include: ['**/*.txt'] },
       workers: [{ kind: 'command', run }],
       execution: { fail_fast: false },
     },
@@ -94,12 +98,17 @@ test("a plan's actors, events and snapshots arrive as the library's own, without
   }
   const lineOf = (actor) =>
     actor ? `${lineOf(actors.get(actor.parentId))}/${actor.chart.id}` : '';
+  const below = [
+    'scheduler',
+    'mergeQueue',
+    'group',
+    'group/leaf',
+    'group/leaf/attempt',
+    'leaf',
+    'leaf/attempt',
+  ];
   expect(new Set([...actors.values()].map(lineOf))).toEqual(
-    new Set(
-      ['', '/plan', '/plan/scheduler', '/plan/mergeQueue', '/plan/leaf', '/plan/leaf/attempt'].map(
-        (path) => `/session${path}`,
-      ),
-    ),
+    new Set(['/session', '/session/plan', ...below.map((path) => `/session/plan/${path}`)]),
   );
   const [plan] = [...actors.values()].filter(({ chart }) => chart.id === 'plan');
   expect([...plan.chart.idMap.keys()].sort()).toEqual([...machines.plan.idMap.keys()].sort());
@@ -161,14 +170,14 @@ test('a reader that falls behind is cut off, and a late one gets the living acto
   const actor = createActor(counter, options).start();
   const slow = await ask(`${url}events`);
   const load = Array(20).fill(['x'.repeat(300), 'y'.repeat(300)]);
-  for (let n = 0; n < 1000; n++) actor.send({ type: 'ADD', load });
+  for (let n = 0; n < 1500; n++) actor.send({ type: 'ADD', load });
   await expect(once(slow.resume(), 'end')).rejects.toThrow('aborted');
 
   const { events } = await receive(url);
   await until(() => events.length >= 2);
   expect(events).toMatchObject([
     { type: '@xstate.actor', name: 'counter' },
-    { type: '@xstate.snapshot', snapshot: { context: { count: 1000 } } },
+    { type: '@xstate.snapshot', snapshot: { context: { count: 1500 } } },
   ]);
 });
 

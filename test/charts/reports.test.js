@@ -87,6 +87,24 @@ test('piped, a watch prints plain lines, and a halted leaf is not a failed one',
   );
 });
 
+test('a watch redraws at once for a window that is resized', async () => {
+  const project = new Project(numbered(1));
+  const { id } = await project.runtime.plans.create('A long goal. '.repeat(9));
+  project.write({
+    '../terminal.cjs': `Object.assign(process.stdout, { isTTY: true, rows: 9, columns: 200 });
+      process.on('SIGUSR2', () => Object.assign(process.stdout, { columns: 30 }).emit('resize'));`,
+  });
+  const env = { NODE_OPTIONS: `--require ${project.scratch}/terminal.cjs`, NO_COLOR: '1' };
+  const watch = project.start('plan', 'tree', id, '--watch', { env });
+  await until(() => watch.result.stdout.includes('A long goal. '.repeat(8)));
+  watch.child.kill('SIGUSR2');
+  const afterClearing = () => watch.result.stdout.split('\u001b[H\u001b[J')[1] ?? '';
+  await until(() => afterClearing().includes('No leaves'));
+  await project.runtime.plans.cancel(id);
+  expect(await watch.done).toMatchObject({ code: 0 });
+  expect(afterClearing()).toMatch(/A long goal\. A long…[^\n]{0,10}\n/);
+});
+
 /** A report in which every text is `text`, and every list has `amount` items. */
 function reportFullOf(text, amount) {
   const many = (item) => Array.from({ length: amount }, () => item);

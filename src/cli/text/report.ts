@@ -10,7 +10,7 @@ import { pendingText } from './approvals.js';
 import { failureTexts } from './failures.js';
 import { correctionLine } from './decisions.js';
 import { preventionLines } from './findings.js';
-import { indent, oneLine, printable, type Colour, type Paint } from './paint.js';
+import { oneLine, printable, type Colour, type Paint } from './paint.js';
 import { table } from './table.js';
 
 const COLOURS: Record<Tone, Colour> = {

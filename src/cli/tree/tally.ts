@@ -10,7 +10,7 @@ export type Tally = Partial<Record<Standing, number>>;
 /** For a terminal, and for a drawing. What needs a person comes first, so it is never cut off. */
 export const LOOKS: Record<Standing, { colour: Colour; ink: string; wash: string }> = {
   failed: { colour: 'red', ink: '#cf222e', wash: '#ffebe9' },
-  halted: { colour: 'yellow', ink: '#bc4c00', wash: '#fff1e5' },
+  halted: { colour: 'yellow', ink: '#bf3989', wash: '#ffeff7' },
   asking: { colour: 'yellow', ink: '#9a6700', wash: '#fff8c5' },
   running: { colour: 'cyan', ink: '#0969da', wash: '#ddf4ff' },
   merging: { colour: 'cyan', ink: '#8250df', wash: '#fbefff' },

@@ -12,7 +12,7 @@ const MAX_SEARCHED_CHARACTERS = 100_000;
 const LEFT_OUT = new Set(['settings', 'config', 'variables', 'env', 'headers']);
 
 /**
- * A copy of `whole` as plain data of bounded size, made in bounded time. An instance of a class, such
+ * A copy of `whole` as plain data of bounded size. An instance of a class, such
  * as the scheduler's agenda, is only named.
  */
 export function abridged(whole: unknown, redact: (text: string) => string): unknown {

@@ -1,6 +1,6 @@
 import { createInspector, type StatelyInspectionEvent } from '@statelyai/inspect';
 import {
-  StateMachine,
+  isMachineSnapshot,
   type AnyActor,
   type AnyEventObject,
   type AnyMachineSnapshot,
@@ -14,6 +14,7 @@ import { abridged } from './abridging.js';
 const DEFINITION_DEPTH = 64;
 const LEAST_SWEEP = 256;
 
+type Shown = Record<'status' | 'value' | 'context' | 'output' | 'error', unknown>;
 type Send = (event: StatelyInspectionEvent) => void;
 
 /**
@@ -43,9 +44,9 @@ export class Feed {
     // XState tells of a new actor before that has a state, so its first event announces it.
     if (heard.type !== '@xstate.event' && heard.type !== '@xstate.snapshot') return;
     const actor = heard.actorRef as AnyActor;
-    if (!(actor.logic instanceof StateMachine)) return;
+    if (!isMachineSnapshot(actor.getSnapshot())) return;
     if (!this.#alive.has(actor)) {
-      if (actor.getSnapshot()?.status !== 'active') return;
+      if ((actor.getSnapshot() as AnyMachineSnapshot).status !== 'active') return;
       this.#add(actor);
     }
     if (this.#readers.size === 0) return;
@@ -75,7 +76,8 @@ export class Feed {
   #add(actor: AnyActor): void {
     if (this.#alive.size >= this.#sweepAt) this.#sweep();
     const parent = actor._parent as AnyActor | undefined;
-    if (parent?.logic instanceof StateMachine && !this.#alive.has(parent)) this.#add(parent);
+    if (parent && isMachineSnapshot(parent.getSnapshot()) && !this.#alive.has(parent))
+      this.#add(parent);
     this.#alive.add(actor);
     if (this.#readers.size === 0) return;
     const snapshot = this.#snapshot(actor.getSnapshot() as AnyMachineSnapshot);
@@ -113,11 +115,11 @@ export class Feed {
     return { ...(abridged(event, this.#redact) as object), type: event.type };
   }
 
-  #snapshot({ status, value, context, output, error }: AnyMachineSnapshot): object {
-    const [shown, ending] = [context, { output, error } as unknown].map((part) =>
+  #snapshot({ status, value, context, output, error }: Shown): object {
+    const [shown, ending] = [context, { output, error }].map((part) =>
       abridged(part, this.#redact),
     );
-    return { status, value: value as unknown, context: shown, ...(ending as object) };
+    return { status, value, context: shown, ...(ending as object) };
   }
 }
 

@@ -47,7 +47,7 @@ export const PAGE = `<!doctype html>
   <span>The page below is loaded from <b>stately.ai</b>. It is shown your actors' states and events, with known secrets withheld.</span>
   <span id="status" role="status">Loading…</span>
 </header>
-<iframe title="Stately inspector" sandbox="allow-scripts allow-same-origin"></iframe>
+<iframe title="Stately inspector" sandbox="allow-scripts allow-same-origin allow-popups"></iframe>
 <script>${SCRIPT}</script>
 </html>
 `;
