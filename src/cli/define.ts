@@ -7,6 +7,7 @@ import type { RunningInspector } from '../server/inspector/inspector.js';
 import { awaitReader, checkInspectable, inspectorFor, type InspectFlags } from './inspecting.js';
 import { Output, printNotice, SPECIAL_FORMATS, type Format } from './output.js';
 import type { Anywhere } from './remote/remote-runtime.js';
+import { suggestAfter } from './suggesting.js';
 
 /** What a command works with. `args` and `flags` have the shapes that its definition gives them. */
 export interface Call<Args, Flags, Operations = Runtime> {
@@ -101,7 +102,7 @@ function refuseServer(command: Command): void {
   command.hook('preAction', () => {
     if (command.getOptionValueSourceWithGlobals('server') !== 'cli') return;
     const hint =
-      '--server is for `run`, `plan`, `session` and `events`. Type this one where the server is.';
+      '--server is for `run`, `plan`, `session`, `events`, `trust` and `trigger`. Type this one where the server is.';
     throw new Problem('bad_input', 'This command does not work through a server.', hint);
   });
 }
@@ -109,7 +110,7 @@ function refuseServer(command: Command): void {
 function defineOn<Args, Flags, Operations extends object>(
   parent: Command,
   { usage, description, example, options = [], run }: Definition<Args, Flags, Operations>,
-  open: Opener<Operations & Partial<Pick<Runtime, 'close'>>>,
+  open: Opener<Operations & Partial<Pick<Anywhere, 'close' | 'triggers'>>>,
 ): Command {
   const command = withExample(parent.command(usage).description(description), example);
   for (const option of options) command.addOption(option);
@@ -121,7 +122,9 @@ function defineOn<Args, Flags, Operations extends object>(
       const runtime = await open({ ...globals, inspector });
       const [args, flags] = [command.processedArgs as Args, command.opts() as Flags];
       const output = new Output(globals.format);
-      await run({ runtime, output, args, flags }).finally(runtime.close);
+      await run({ runtime, output, args, flags })
+        .then(() => suggestAfter(command, runtime))
+        .finally(runtime.close);
     } finally {
       await inspector?.close();
     }

@@ -21,7 +21,7 @@ export function buildRoot(): Command {
     .addOption(
       new Option(
         '--server <url>',
-        'do `run`, `plan`, `session` and `events` on that `agents serve`',
+        'do `run`, `plan`, `session`, `events`, `trust` and `trigger` on that `agents serve`',
       )
         .env('CLEVERAGENTS_SERVER')
         .argParser((text) => (text === '' ? false : parseOrigin(text))),
