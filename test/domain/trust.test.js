@@ -306,7 +306,11 @@ describe('a plan counts', () => {
   const RAN = { name: 'x', exit_code: 0, duration_ms: 1, log: null };
   const started = (id) => fact('ATTEMPT_STARTED', { epoch: 1, worker: 0, base: 'base' }, id);
   const passes = (id) => [
-    ...[started(id), fact('WORKER_RAN', RAN, id), fact('CHANGE_SUBMITTED', { change: CHANGE }, id)],
+    ...[
+      started(id),
+      fact('TIER_CHOSEN', { domain: 'code_execution' }),
+      fact('CHANGE_SUBMITTED', { change: CHANGE }, id),
+    ],
     merged('head', id),
   ];
   const fails = (id, kind) => [

@@ -24,10 +24,7 @@ export function foldConduct(
   switch (type) {
     case 'TIER_CHOSEN':
       conduct.tiers.set(data.subject, data);
-      break;
-    case 'WORKER_RAN':
-    case 'AGENT_REPORTED':
-      tallyOf(conduct, 'code_execution');
+      if (data.domain === 'code_execution') tallyOf(conduct, data.domain);
       break;
     case 'CHANGE_HELD':
     case 'CHANGE_SUBMITTED':

@@ -1,0 +1,128 @@
+import { expect, test } from 'vitest';
+
+import { createGateway } from '#dist/runtime.js';
+
+import { Calendar, editing, preferLevel, trustOf, vouchFor } from '../support/habits.js';
+import { Project, until } from '../support/project.js';
+
+test('commits to its paths make a trigger due, it is suggested once, and its own commits do not count', async () => {
+  const project = new Project({ 'schema/index': '', README: '' });
+  const { plans, triggers } = project.runtime;
+  for (const name of ['a', 'b', 'c']) {
+    expect(await triggers.list()).toEqual([]);
+    project.commit({ [`schema/${name}`]: '' });
+    await plans.run(`Index ${name}`, editing('schema/index'));
+  }
+  const [{ id, pattern }] = await triggers.list();
+  expect(pattern).toEqual({ kind: 'commits', paths: ['schema/'] });
+  const isDue = async () => (await triggers.list())[0].is_due;
+  project.commit({ README: 'more' });
+  expect(await isDue()).toBe(false);
+
+  project.commit({ 'schema/d': '' });
+  expect((await project.agents('plan', 'list')).stderr).toBe('');
+  const next = await project.json('profile', 'list');
+  expect([next.length, next.stderr]).toEqual([
+    5,
+    `Due: "Index c", which you ask for after commits to schema/. Run it: agents trigger confirm ${id}. Or: agents trigger dismiss ${id}\n`,
+  ]);
+  expect(await triggers.suggest()).toBeNull();
+  expect((await project.agents('trigger', 'list')).stdout).toMatch(
+    /Index c +after commits to schema\/ +now +0\.50/,
+  );
+
+  const plan = await project.json('trigger', 'confirm', id.slice(0, 3));
+  expect([plan.code, plan.outcome, plan.branch]).toEqual([0, 'applied', 'main']);
+  expect(plan.stderr).toContain('confidence 0.6. To run unasked, it lacks a confidence above 0.8,');
+  expect(await isDue()).toBe(false);
+
+  preferLevel(project, 'AUTONOMOUS');
+  await vouchFor(triggers, id);
+  const [head, scores] = [project.commit({ 'schema/e': '' }), await trustOf(project.runtime)];
+  project.git('switch', '--quiet', '--create', 'other');
+  expect(await triggers.poll()).toEqual([]);
+  project.git('switch', '--quiet', 'main');
+  const [{ plan: unasked }] = await triggers.poll();
+  expect([unasked.outcome, project.head]).toEqual(['applied', head]);
+  project.git('merge', '--quiet', '--squash', unasked.branch);
+  project.commit();
+  expect(await triggers.poll()).toEqual([]);
+  expect(await trustOf(project.runtime)).toEqual(scores);
+
+  await plans.undo(unasked.id);
+  expect((await project.agents('trigger', 'dismiss', id)).stdout).toContain('confidence 0.7.');
+  expect((await project.agents('trust', 'show', 'file_write')).stdout).toMatch(
+    RegExp(`^file_write: AUTONOMOUS, 0 of 100, falling\n.*${unasked.id} +-30 `, 's'),
+  );
+});
+
+test('of two servers one runs a user’s trigger, within their rights, and no other user sees it', async () => {
+  const action = '[scope]\ninclude = ["a"]\n[[workers]]\nrun = "echo edited >> {file}"\n';
+  const project = new Project({ a: '', '.cleveragents/actions/edit.toml': action });
+  const [calendar, said] = [new Calendar(), []];
+  const place = {
+    cwd: project.root,
+    env: project.env,
+    now: calendar.now,
+    onNotice: (line) => said.push(line),
+  };
+  /** Each takes its first round at once, and lets the plans that it has started end. */
+  async function serve(amount, work = (gateway) => gateway.takeUp()) {
+    const gateways = await Promise.all(
+      Array.from({ length: amount }, () => createGateway(place, 2)),
+    );
+    try {
+      await Promise.all(gateways.map(work));
+      await ended();
+    } finally {
+      for (const gateway of gateways)
+        await gateway.drain({ seconds: 0 }).then(() => gateway.close());
+    }
+    return said.splice(0);
+  }
+  const { plans, tokens } = project.runtime;
+  async function ended() {
+    await until(async () => (await plans.list()).every(({ outcome }) => outcome));
+    // This waits for the lease, which its host keeps until it has learnt from the plan.
+    await plans.resume((await plans.list())[0].id);
+  }
+  const as = (gateway, user, ...rights) =>
+    gateway.counterFor({ user, rights }, new AbortController().signal);
+
+  await serve(1, async (gateway) => {
+    const [ada, bob] = [as(gateway, 'ada'), as(gateway, 'bob', 'approve')];
+    for (calendar.day of [0, 1, 2])
+      await ada.call('plan.run', { goal: 'Edit', action: 'edit' }).then(ended);
+    const [{ id: trigger, user }] = await ada.call('trigger.list', {});
+    expect([
+      user,
+      await bob.call('trigger.list', {}),
+      await project.runtime.triggers.list(),
+    ]).toEqual(['ada', [], []]);
+    await expect(bob.call('trigger.dismiss', { trigger })).rejects.toMatchObject({
+      code: 'not_found',
+    });
+    await expect(ada.call('trigger.confirm', { trigger })).rejects.toMatchObject({
+      code: 'forbidden',
+    });
+    for (let n = 0; n < 4; n++)
+      await as(gateway, 'ada', 'approve').call('trigger.confirm', { trigger, run: false });
+    const scores = [ada, bob].map(async (one) => (await one.call('trust.show', {}))[0].score);
+    expect(await Promise.all(scores)).toEqual([28, 25]);
+  });
+
+  calendar.day = 3;
+  expect(await serve(2)).toEqual([
+    expect.stringMatching(/^For ada, in .* Due: "Edit", .* every day/),
+  ]);
+  preferLevel(project, 'AUTONOMOUS');
+  expect(await serve(2)).toEqual([expect.stringContaining('is not run: ada has no token here')]);
+
+  calendar.day = 4;
+  await tokens.create('ada', { rights: [] });
+  expect(await serve(2)).toEqual([expect.stringContaining('on a branch of its own')]);
+  expect(await plans.list()).toMatchObject([
+    { owner: 'ada', outcome: 'applied', branch: expect.stringMatching(/^agents-trigger\/\w+-1$/) },
+    ...Array(3).fill({ branch: 'main' }),
+  ]);
+});
