@@ -150,6 +150,7 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
 export type { CallResult } from './operations/served/calls.js';
 export type { Counter, Gateway } from './operations/served/gateway.js';
 export type { Offer } from './operations/served/offer.js';
+export type { ViewResult } from './operations/viewing/views.js';
 
 /** The same operations, for callers with rights. With `slots`, their plans are hosted in this process. */
 export async function createGateway(options: RuntimeOptions, slots?: number): Promise<Gateway> {

@@ -3,6 +3,7 @@ import type { Command } from 'commander';
 import { addActionCommands } from './commands/action.js';
 import { addConfigCommands } from './commands/config.js';
 import { addEventCommands } from './commands/events.js';
+import { addInspectCommand } from './commands/inspect.js';
 import { addInvariantCommands } from './commands/invariant.js';
 import { addMemoryCommands } from './commands/memory.js';
 import { addNodeCommand } from './commands/node.js';
@@ -14,6 +15,8 @@ import { addRunCommand } from './commands/run.js';
 import { addServeCommands } from './commands/serve.js';
 import { addSessionCommands } from './commands/session.js';
 import { addTokenCommands } from './commands/token.js';
+import { addTriggerCommands } from './commands/trigger.js';
+import { addTrustCommands } from './commands/trust.js';
 import { buildRoot } from './root.js';
 
 const COMMANDS = [
@@ -25,9 +28,12 @@ const COMMANDS = [
   addInvariantCommands,
   addMemoryCommands,
   addProfileCommands,
+  addTrustCommands,
+  addTriggerCommands,
   addResourceCommands,
   addEventCommands,
   addConfigCommands,
+  addInspectCommand,
   addServeCommands,
   addTokenCommands,
   addNodeCommand,

@@ -7,10 +7,7 @@ const CHORES = 'abcdefghijkl';
 
 test('in 90 days the questions get fewer, a weekly request comes to run unasked, and an undo ends both', async () => {
   const names = ['weekly', ...CHORES];
-  const project = new Project({
-
-    ...Object.fromEntries(names.map((name) => [name, name])),
-  });
+  const project = new Project(Object.fromEntries(names.map((name) => [name, name])));
   const calendar = new Calendar();
   const runtime = project.newRuntime({ now: calendar.now });
   const { plans, triggers } = runtime;
