@@ -105,7 +105,8 @@ export async function taskPrompt(
   });
   const failure = lessonOf(assignment).failure ?? leaf.repair?.failure;
   const redact = await shop.secrets.redactor();
-  return reminders.withTask(redact(text), await shop.readLog(failure?.log), signal);
+  const output = failure?.log ? await shop.readLog(failure.log) : (failure?.message ?? '');
+  return reminders.withTask(redact(text), output, signal);
 }
 
 type Shown = { path: string; text: string }[];

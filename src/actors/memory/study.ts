@@ -162,10 +162,11 @@ export class Study {
   /** Null for a fix that shows nothing, and for one whose plan was pruned. */
   async #draftOf(
     { repository, redact }: Tools,
-    { log, from, to }: Fix,
+    { log, message, from, to }: Fix,
   ): Promise<Omit<EntryDraft, 'source'> | null> {
     const { record } = this.writer;
-    const errors = errorsIn(redact((await this.services.journal.readBody(record.id, log)) ?? ''));
+    const output = log && (await this.services.journal.readBody(record.id, log));
+    const errors = errorsIn(redact(output ?? message));
     if (errors.length === 0 || record.pruned) return null;
     // The work that failed may have been on an earlier head, so only the leaf's own paths count.
     const paths = (await repository.changedPaths(to.base, to.commit)).slice(0, MAX_FIX_PATHS);

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 
-import { first, unique } from '../collections.js';
-import { causeOf } from '../output.js';
+import { first, must, unique } from '../collections.js';
+import { tellingLineOf } from '../output.js';
 import { likeness } from './words.js';
 
 export const MAX_ERRORS = 3;
@@ -14,11 +14,15 @@ const STATEMENT =
 /** These follow any error, and tell none from another. */
 const SUMMARY =
   /^error: (aborting due to|could not compile|test failed|ld returned|compilation failed)/;
-/** A statement may leave its substance to one of the next lines. */
-const DETAIL = /^\s*(symbol|reason|left):/;
-const LINES_OF_DETAIL = 3;
+/** Pytest marks the lines of a failure, whatever they say. */
+const MARKED = /^E {3,}/;
+/** A statement may break off, or leave its substance to one of the next lines. */
+const UNFINISHED = /:( \|-)?$/;
+const DETAIL = /(?<=^\s*)(symbol|reason|left):.*|(?<=[\^-] )expected .*, found .*/;
+const LINES_OF_DETAIL = 5;
 
-const ENDING = /^\[(Exit code|Timed out|sandbox)\b/;
+/** Our own notes, and a runner's banners. */
+const FRAME = /^(\[(Exit code|Timed out|sandbox)\b|[=_⎯-]{5})/;
 /** A file with its position, or a path from the root. */
 const PLACE = /(?<![\w@./-])(?:[\w@./-]+\.\w+(?:(?::\d+)+|\(\d+,\d+\))|\/[\w@.-]+\/[\w@./-]+)/g;
 
@@ -27,9 +31,9 @@ export function errorsIn(output: string): string[] {
   const lines = stripVTControlCharacters(output)
     .split(/[\r\n]+/)
     .map((line) => line.slice(0, 2 * MAX_ERROR_CHARS).trimEnd())
-    .filter((line) => line !== '' && !ENDING.test(line));
+    .filter((line) => line !== '' && !FRAME.test(line));
   const stated = lines.flatMap((_, at) => statementAt(lines, at) ?? []);
-  const errors = stated.length > 0 ? stated : [causeOf(lines.join('\n')) ?? lines.at(-1) ?? ''];
+  const errors = stated.length > 0 ? stated : [tellingLineOf(lines.join('\n'))];
   const placeless = errors.map((error) =>
     error
       .replace(PLACE, '')
@@ -43,11 +47,16 @@ export function errorsIn(output: string): string[] {
 }
 
 function statementAt(lines: readonly string[], at: number): string | undefined {
-  const [statement] = STATEMENT.exec(lines[at] ?? '') ?? [];
+  const line = must(lines[at]);
+  if (MARKED.test(line))
+    return MARKED.test(lines[at - 1] ?? '') ? undefined : line.replace(MARKED, '');
+  const [statement] = STATEMENT.exec(line) ?? [];
   if (!statement || SUMMARY.test(statement)) return undefined;
+  if (UNFINISHED.test(statement))
+    return `${statement.replace(UNFINISHED, ':')} ${lines[at + 1] ?? ''}`;
   const next = lines.slice(at + 1, at + 1 + LINES_OF_DETAIL);
-  const detail = statement.endsWith(':') ? next[0] : next.find((line) => DETAIL.test(line));
-  return `${statement} ${detail ?? ''}`;
+  const own = next.find((one) => STATEMENT.test(one) || DETAIL.test(one)) ?? '';
+  return `${statement} ${DETAIL.exec(own)?.[0] ?? ''}`;
 }
 
 /** Whether a fix that was found for the errors of `cue` is worth showing for this one. */

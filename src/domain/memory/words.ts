@@ -1,6 +1,7 @@
 import { first } from '../collections.js';
 
-const MAX_WORDS = 400;
+/** The index on disk counts on it. */
+export const MAX_WORDS = 400;
 const MAX_WORD_CHARS = 40;
 
 const FILLERS = new Set(

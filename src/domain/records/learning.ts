@@ -13,9 +13,10 @@ import type { Tree } from './tree.js';
 
 const MAX_FIXES_PER_LEAF = 5;
 
-/** `log` holds the error. `from` is the work that had it, or null for work not yet begun. */
+/** `log` holds the error. A check that prints nothing has only its `message`. `from` is the work that had it, or null for work not yet begun. */
 export interface Fix {
-  log: string;
+  log: string | null;
+  message: string;
   from: string | null;
   to: Range;
 }
@@ -152,14 +153,14 @@ function followLeaf(record: Learner, id: string, fact: PlanFact): void {
     const stepsBefore = trail.steps.length > 0 ? trail.steps : trail.stepsBefore;
     Object.assign(trail, { isAgents, steps: [], stepsBefore, offered: [], snapshot: null });
   } else if (type === 'ATTEMPT_FAILED' || type === 'CHANGE_REJECTED') {
-    const { kind, log } = data.failure;
+    const { kind, log, message } = data.failure;
     if (kind === 'system') return;
     tell(record, id, 'failed', []);
     const from = ('change' in data ? data : tree.record(id)).change?.commit ?? null;
     const isQueues = type === 'CHANGE_REJECTED';
     // The work of one that gave up or ran out of time has no error that the next could fix.
-    if (log && (from !== null || kind === 'goal'))
-      trailOf(learning, id).setback = { log, from, isQueues };
+    if (from !== null || kind === 'goal')
+      trailOf(learning, id).setback = { log, message, from, isQueues };
   } else {
     const trail = learning.trails.get(id);
     if (trail) followAgent(record, id, trail, fact);
@@ -214,7 +215,7 @@ function followCall(trail: Trail, leaf: Leaf, data: FactOf<'TOOL_RAN'>['data']):
   if (tool !== 'shell_exec') return;
   const earlier = failing.get(call);
   if (failed) {
-    if (log && !earlier) failing.set(call, { log, from: snapshot?.commit ?? null });
+    if (!earlier) failing.set(call, { log, message: '', from: snapshot?.commit ?? null });
     return;
   }
   failing.delete(call);

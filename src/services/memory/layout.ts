@@ -20,7 +20,7 @@ export const MEMORY_LAYOUT: Layout = {
        n INTEGER PRIMARY KEY, shelf TEXT NOT NULL, word TEXT NOT NULL, entries INTEGER NOT NULL,
        UNIQUE (shelf, word));
      CREATE VIRTUAL TABLE postings USING fts5 (
-       words, content = entries, content_rowid = n, tokenize = ascii);
+       words, content = '', tokenize = ascii, detail = none, columnsize = 0);
      CREATE TABLE links (
        entry INTEGER NOT NULL REFERENCES entries ON DELETE CASCADE, target TEXT NOT NULL,
        PRIMARY KEY (entry, target)) WITHOUT ROWID;

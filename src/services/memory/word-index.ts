@@ -1,11 +1,11 @@
 import { must, sum } from '../../domain/collections.js';
-import { wordsOf } from '../../domain/memory/words.js';
+import { MAX_WORDS, wordsOf } from '../../domain/memory/words.js';
 import type { Query } from '../sqlite/database.js';
 
 /** It is in every entry of a shelf and in no posting, so its count is that of the entries. */
 const EVERY = '';
-/** FTS5 scores each entry that has one of the words. The rarest are taken, up to so many entries. */
-const MAX_SCORED = 600;
+/** The rarest words are looked up one by one, as long as they are in so few entries together. */
+const MAX_POSTINGS = 4000;
 const SPARE_CANDIDATES = 20;
 /** How many of the commoner words an entry has to have, in each try. */
 const REQUIRED_WORDS = [8, 4, 2, 1];
@@ -15,6 +15,8 @@ interface Word {
   word: string;
   entries: number;
 }
+
+type Score = [row: number, score: number];
 
 interface Candidate {
   n: number;
@@ -32,12 +34,22 @@ export function countWords(query: Query, shelf: string, cue: string): string {
   return words.flatMap(({ n, word }) => (word === EVERY ? [] : n)).join(' ');
 }
 
-export function post(query: Query, { n, words }: Candidate): void {
-  query('INSERT INTO postings (rowid, words) VALUES (?, ?)', n, words);
+/** A posting is the entry's row and its number of words, so that ranking need not read the entry. */
+const postingOf = ({ n, words }: Candidate): number =>
+  n * (MAX_WORDS + 1) + numbersIn(words).length;
+const rowIn = (posting: number): number => Math.floor(posting / (MAX_WORDS + 1));
+const lengthIn = (posting: number): number => posting % (MAX_WORDS + 1);
+
+export function post(query: Query, entry: Candidate): void {
+  query('INSERT INTO postings (rowid, words) VALUES (?, ?)', postingOf(entry), entry.words);
 }
 
 export function unpost(query: Query, shelf: string, { n, words }: Candidate): void {
-  query(`INSERT INTO postings (postings, rowid, words) VALUES ('delete', ?, ?)`, n, words);
+  query(
+    `INSERT INTO postings (postings, rowid, words) VALUES ('delete', ?, ?)`,
+    postingOf({ n, words }),
+    words,
+  );
   const [every] = query<Word>('SELECT n FROM words WHERE shelf = ? AND word = ?', shelf, EVERY);
   const numbers = JSON.stringify([must(every).n, ...numbersIn(words)]);
   const own = 'n IN (SELECT value FROM json_each(?))';
@@ -49,7 +61,7 @@ const numbersIn = (words: string): number[] => (words === '' ? [] : words.split(
 
 /**
  * The rows that best match a text. To score every entry with a word such as `error` would take time
- * in step with the shelf. So FTS5 finds a bounded number of candidates, and all words then rank those.
+ * in step with the shelf. So a bounded number of postings gives candidates, and all words rank those.
  */
 export function bestRows(query: Query, shelf: string, text: string, limit: number): number[] {
   const known = query<Word>(
@@ -61,39 +73,61 @@ export function bestRows(query: Query, shelf: string, text: string, limit: numbe
   const total = known.find(({ word }) => word === EVERY)?.entries ?? 0;
   const words = known.filter(({ word }) => word !== EVERY);
   const weights = new Map(words.map(({ n, entries }) => [n, Math.log(1 + total / entries)]));
-  const scored = candidatesFor(query, words, limit + SPARE_CANDIDATES).map(({ n, words }) => {
+  const candidates = query<Candidate>(
+    'SELECT n, words FROM entries WHERE n IN (SELECT value FROM json_each(?))',
+    JSON.stringify(candidatesFor(query, words, weights, limit + SPARE_CANDIDATES)),
+  );
+  const scores = candidates.map(({ n, words }): Score => {
     const own = numbersIn(words);
     const shared = own.filter((word) => weights.has(word));
     // The share of the words keeps one rare name from outweighing the rest of an error.
     const share = shared.length / (own.length + weights.size);
-    return { n, score: share * sum(shared, (word) => must(weights.get(word))) };
+    return [n, share * sum(shared, (word) => must(weights.get(word)))];
   });
-  return scored
-    .sort((a, b) => b.score - a.score || b.n - a.n)
-    .slice(0, limit)
-    .map(({ n }) => n);
+  return best(scores, limit);
 }
 
-/** `words` are the rarest first. */
-function candidatesFor(query: Query, words: readonly Word[], limit: number): Candidate[] {
-  const find = (some: readonly Word[], operator: string, order: string): number[] =>
-    query<{ rowid: number }>(
-      `SELECT rowid FROM postings WHERE postings MATCH ? ORDER BY ${order} LIMIT ?`,
-      some.map(({ n }) => n).join(` ${operator} `),
-      limit,
-    ).map(({ rowid }) => rowid);
-  let scored = 0;
-  const rare = words.filter(({ entries }) => (scored += entries) <= Math.max(MAX_SCORED, limit));
-  const rows = rare.length > 0 ? find(rare, 'OR', 'rank, rowid DESC') : [];
+/** A tie goes to the newer row. */
+function best(scores: Score[], limit: number): number[] {
+  return scores
+    .sort((a, b) => b[1] - a[1] || b[0] - a[0])
+    .slice(0, limit)
+    .map(([row]) => row);
+}
+
+/** The rows with the most of the rare words, and some with the commoner ones. `words` are the rarest first. */
+function candidatesFor(
+  query: Query,
+  words: readonly Word[],
+  weights: ReadonlyMap<number, number>,
+  limit: number,
+): number[] {
+  let postings = 0;
+  const rare = words.filter(({ entries }) => (postings += entries) <= MAX_POSTINGS);
+  const scores = new Map<number, number>();
+  for (const word of rare) {
+    const weight = must(weights.get(word.n));
+    for (const posting of postingsOf(query, [word]))
+      scores.set(posting, (scores.get(posting) ?? 0) + weight / (lengthIn(posting) + words.length));
+  }
+  const found = best([...scores], limit);
   const common = words.slice(rare.length);
   const amounts = new Set(REQUIRED_WORDS.map((amount) => Math.min(amount, common.length)));
   for (const amount of common.length > 0 ? amounts : []) {
-    const found = find(common.slice(0, amount), 'AND', 'rowid DESC');
-    rows.push(...found);
-    if (found.length === limit) break;
+    const more = postingsOf(query, common.slice(0, amount), limit);
+    found.push(...more);
+    if (more.length === limit) break;
   }
-  return query<Candidate>(
-    'SELECT n, words FROM entries WHERE n IN (SELECT value FROM json_each(?))',
-    JSON.stringify(rows),
+  return found.map(rowIn);
+}
+
+/** Of all the entries that have each of the words, or of the newest so many. */
+function postingsOf(query: Query, words: readonly Word[], limit?: number): number[] {
+  const [found] = query<{ rows: string }>(
+    `SELECT json_group_array(rowid) AS rows FROM (
+       SELECT rowid FROM postings WHERE postings MATCH ? ORDER BY rowid ${limit ? 'DESC' : ''} LIMIT ?)`,
+    words.map(({ n }) => n).join(' AND '),
+    limit ?? -1,
   );
+  return JSON.parse(must(found).rows) as number[];
 }
