@@ -100,11 +100,15 @@ function sendEvents(response, events, { drop, breakWith }) {
  * - `{ drop: true }` cuts the connection, and `{ drop: 'midway' }` cuts it within a stream.
  *
  * Chat Completions needs no key unless `key` is given. With `canStream: false`, every answer is
- * plain JSON.
+ * plain JSON. With `embed`, which gives a text its vector, it serves embeddings too.
  */
-export async function modelServer(script, { models = ['scripted'], key, canStream = true } = {}) {
+export async function modelServer(
+  script,
+  { models = ['scripted'], key, canStream = true, embed } = {},
+) {
   const secret = key ?? 'sk-scripted-0123456789abcdef';
   const requests = [];
+  const embedded = [];
   const billed = { tokens: 0, input: 0, output: 0 };
   const errors = [];
 
@@ -146,11 +150,25 @@ export async function modelServer(script, { models = ['scripted'], key, canStrea
       : sendJson(response, { body: format.plain(reply) });
   }
 
+  function embeddings({ model, input }) {
+    embedded.push(...input);
+    const data = input.map((text, index) => ({
+      object: 'embedding',
+      index,
+      embedding: embed(text),
+    }));
+    const tokens = tokensIn(input.join(''));
+    bill({ input: tokens, output: 0, cache_read: 0, cache_write: 0 });
+    return { object: 'list', model, data, usage: { prompt_tokens: tokens, total_tokens: tokens } };
+  }
+
   async function handle(incoming, response) {
     const { headers } = incoming;
     const [path] = incoming.url.split('?');
     const json = await readText(incoming).catch(() => '');
     if (FORMATS[path] && parsed(json)) return complete(FORMATS[path], headers, json, response);
+    if (embed && path === '/v1/embeddings')
+      return sendJson(response, { body: embeddings(parsed(json)) });
     const format = headers['anthropic-version']
       ? anthropic
       : headers.authorization
@@ -182,6 +200,7 @@ export async function modelServer(script, { models = ['scripted'], key, canStrea
   return {
     url,
     requests,
+    embedded,
     billed,
     close,
     env: { [KEY_VARIABLE]: secret },
