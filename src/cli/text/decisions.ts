@@ -119,5 +119,3 @@ export function previewText(preview: CorrectionPreview, paint: Paint): string {
     ...warnings,
   ].join('\n\n');
 }
-
-export { choiceText } from '../../domain/views/choices.js';

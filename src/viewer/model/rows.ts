@@ -1,10 +1,12 @@
 import { NO_NODE, type ReelNode } from '../../domain/chronicle/reel.js';
-import { groupBy, must } from '../../domain/collections.js';
+import { groupBy, must, sum } from '../../domain/collections.js';
 import type { Standing } from '../../domain/views/standings.js';
 import { totalOf, TROUBLES, type Scene } from './scene.js';
 
 /** A plan of up to this many leaves starts with every group open. */
 const SMALL_PLAN_LEAVES = 60;
+/** With more of them, their groups would be most of the tree. The filters find them. */
+const MAX_OPENED_TROUBLES = 25;
 
 export interface Filter {
   /** With none, all pass. */
@@ -58,13 +60,13 @@ export function rowsOf(
   chosen: ReadonlyMap<number, boolean>,
 ): Row[] {
   const leaves = totalOf(scene.countsOf(NO_NODE));
-  const opensItself = (node: number): boolean => {
-    const counts = scene.countsOf(node);
-    const hasTrouble = TROUBLES.some((name) => counts[name] > 0);
-    return (
-      matches !== null || leaves <= SMALL_PLAN_LEAVES || hasTrouble || totalOf(counts) === leaves
-    );
-  };
+  const troublesIn = (node: number): number => sum(TROUBLES, (name) => scene.countsOf(node)[name]);
+  const opensTroubles = troublesIn(NO_NODE) <= MAX_OPENED_TROUBLES;
+  const opensItself = (node: number): boolean =>
+    matches !== null ||
+    leaves <= SMALL_PLAN_LEAVES ||
+    (opensTroubles && troublesIn(node) > 0) ||
+    totalOf(scene.countsOf(node)) === leaves;
   const rows: Row[] = [];
   const add = (node: number, depth: number): void => {
     if (scene.standingOf(node)) return void rows.push({ node, depth });

@@ -8,6 +8,7 @@ export const USES = {
   baseline: 'Baseline',
   workers: 'Workers',
   queue: 'Merge queue alone',
+  between: 'Between leaves',
   final: 'Final checks',
   apply: 'Apply',
   other: 'Starting and stopping',
@@ -37,7 +38,7 @@ export interface Timeline {
 
 export function timelineOf(reel: Reel): Timeline {
   const { slots, depths, busy } = sweep(reel);
-  return { uses: usesOf(reel, busy), slots, depths, rests: restsOf(reel.moments) };
+  return { uses: usesOf(reel, depths, busy), slots, depths, rests: restsOf(reel.moments) };
 }
 
 /** Slots have no identity, so each attempt is drawn in the first that is free. */
@@ -71,26 +72,31 @@ function useOf({ state }: Moment): Use {
   const [, phase, step] = state.split('.');
   if (phase === 'strategize' || phase === 'apply') return phase;
   if (phase !== 'execute') return 'other';
-  if (step === 'running') return 'queue';
+  if (step === 'running') return 'between';
   return step === 'baseline' || step === 'clearing' ? 'baseline' : 'final';
 }
 
-/** While any worker runs, the time is the workers'. Otherwise it is that of the plan's state. */
-function usesOf({ moments, clockMs: endMs }: Reel, busy: readonly Span[]): Timeline['uses'] {
-  const cuts = [
-    ...moments.map((moment) => ({ atMs: moment.clockMs, use: useOf(moment), workers: 0 })),
-    ...busy.flatMap(({ fromMs, toMs }) => [
-      { atMs: fromMs, use: undefined, workers: 1 },
-      { atMs: toMs, use: undefined, workers: -1 },
-    ]),
-  ].sort((a, b) => a.atMs - b.atMs);
-  let [use, workers]: [Use, number] = ['other', 0];
-  return cuts.flatMap((cut, at) => {
-    use = cut.use ?? use;
-    workers += cut.workers;
-    const [fromMs, toMs] = [cut.atMs, cuts[at + 1]?.atMs ?? endMs];
-    return toMs > fromMs ? { fromMs, toMs, use: workers > 0 ? 'workers' : use } : [];
-  });
+/** The time is the workers' while any runs, else the queue's while it has a change, else the state's. */
+function usesOf(
+  { moments, clockMs: endMs }: Reel,
+  depths: Timeline['depths'],
+  busy: readonly Span[],
+): Timeline['uses'] {
+  const now = { use: 'other' as Use, isBusy: false, isMerging: false };
+  const cuts: [atMs: number, change: Partial<typeof now>][] = [];
+  for (const moment of moments) cuts.push([moment.clockMs, { use: useOf(moment) }]);
+  for (const [atMs, changes] of depths) cuts.push([atMs, { isMerging: changes > 0 }]);
+  for (const { fromMs, toMs } of busy)
+    cuts.push([fromMs, { isBusy: true }], [toMs, { isBusy: false }]);
+  const uses: Timeline['uses'] = [];
+  for (const [at, [fromMs, change]] of cuts.sort((a, b) => a[0] - b[0]).entries()) {
+    const { use: own, isBusy, isMerging } = Object.assign(now, change);
+    const use = isBusy ? 'workers' : isMerging && own === 'between' ? 'queue' : own;
+    const [[toMs] = [endMs], last] = [cuts[at + 1], uses.at(-1)];
+    if (last?.use === use) last.toMs = toMs;
+    else if (toMs > fromMs) uses.push({ fromMs, toMs, use });
+  }
+  return uses;
 }
 
 function restsOf(moments: readonly Moment[]): Timeline['rests'] {

@@ -27,7 +27,8 @@ export function PlanActions({ plan }: { plan: PlanView }): VNode {
   const isReady = reason_code === 'ready_to_apply';
   const needsAnswer = reason_code === 'awaiting_approval' && plan.pending_approvals_total > 0;
   const cap = plan.guard_violations.find(isWideCap);
-  const canResume = isOpen && !isRunning && !isNew && !isReady && !needsAnswer;
+  const canResume =
+    isOpen && !isRunning && !isNew && !isReady && !needsAnswer && reason_code !== 'nothing_passed';
   return (
     <div class="actions">
       <div class="buttons">

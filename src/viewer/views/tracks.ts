@@ -115,6 +115,8 @@ export class Tracks {
         }),
       })),
     );
+    // Where many share a pixel, the one that is drawn last is seen.
+    blocks.sort((a, b) => Number(b.colour === 'running') - Number(a.colour === 'running'));
     const height = Math.min(MAX_SLOTS_PIXELS, Math.max(1, slots.length) * 16) + GAP_PIXELS;
     return { label: count(slots.length, 'slot'), height, blocks, isParted: true };
   }
