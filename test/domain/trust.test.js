@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 
 import { checkProfileKept } from '#dist/domain/access/loosening.js';
 import { Gate } from '#dist/domain/gate/gate.js';
-import { resolveProfile } from '#dist/domain/gate/profiles.js';
+import { isReservedName, resolveProfile } from '#dist/domain/gate/profiles.js';
 import { requests } from '#dist/domain/gate/requests.js';
 import { resolvePlanConfig } from '#dist/domain/settings/plan-config.js';
 import { explainTrust } from '#dist/domain/trust/explaining.js';
@@ -287,6 +287,26 @@ describe('the gate', () => {
       { tier: 'in-process', domain: 'search_docs' },
       { tier: 'server', domain: 'send_message' },
       null,
+    ]);
+  });
+
+  test('asks about the strategy of a model in the domain that its plans earn trust in', () => {
+    const own = { workers: [{ model: 'm' }], validations: [{ run: 'npm test' }] };
+    const proposing = planOf(own);
+    proposing.status.config.strategy = { validations: [{ run: 'make' }] };
+    const records = [planOf(own), planOf({ ...own, steps: { after: 'x' } }), proposing];
+    expect(records.map((one) => requests.strategy(one).domain)).toEqual([
+      'file_write',
+      'code_execution',
+      'code_execution',
+    ]);
+  });
+
+  test('keeps to a project’s own profile that is called adaptive', () => {
+    const own = { name: 'adaptive', base: 'manual', overrides: { require_approval_for: [] } };
+    expect([isReservedName('adaptive'), resolveProfile('adaptive', [own], 10).root]).toEqual([
+      false,
+      'manual',
     ]);
   });
 

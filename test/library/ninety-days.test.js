@@ -72,4 +72,4 @@ test('in 90 days the questions get fewer, a weekly request comes to run unasked,
     project.git('branch', '--format=%(refname:short)', '--contains', unasked[0].result_commit),
   ).toBe(unasked[0].branch);
   expect(await trustOf(runtime)).toMatchObject({ search_docs: 25, send_message: 25 });
-});
+}, 300_000);

@@ -11,7 +11,11 @@ test('commits to its paths make a trigger due, it is suggested once, and its own
   for (const name of ['a', 'b', 'c']) {
     expect(await triggers.list()).toEqual([]);
     project.commit({ [`schema/${name}`]: '' });
-    await plans.run(`Index ${name}`, editing('schema/index'));
+    const { id } = await plans.run(`Index ${name}`, {
+      ...editing('schema/index'),
+      apply: name === 'c',
+    });
+    await plans.apply(id);
   }
   const [{ id, pattern }] = await triggers.list();
   expect(pattern).toEqual({ kind: 'commits', paths: ['schema/'] });

@@ -3,7 +3,12 @@ import { z } from 'zod';
 import { userOf } from '../../domain/access/caller.js';
 import { must, unique } from '../../domain/collections.js';
 import { targetRef, type PlanRecord } from '../../domain/records/plan.js';
-import { bookSchema, type Book, type TriggerAction } from '../../domain/triggers/book.js';
+import {
+  bookSchema,
+  type Book,
+  type PastRequest,
+  type TriggerAction,
+} from '../../domain/triggers/book.js';
 import { likenessOf } from '../../domain/triggers/likeness.js';
 import { touchedBy } from '../../domain/triggers/patterns.js';
 import { requestsLike, withRequest, withUndone } from '../../domain/triggers/rules.js';
@@ -77,7 +82,7 @@ async function noteRequest(services: Services, record: PlanRecord): Promise<void
       at_ms: nowMs - (Date.now() - record.createdMs),
       likeness,
       tip: (isOnOwnBranch && applied.resultCommit) || start,
-      touched: before ? touchedBy(await changedBetween(services, root, before.tip, start)) : [],
+      touched: before ? touchedBy(await committedSince(services, root, before, start)) : [],
       domains: unique(['file_write' as const, ...record.conduct.domains.keys()]),
       is_spent: false,
     };
@@ -86,8 +91,38 @@ async function noteRequest(services: Services, record: PlanRecord): Promise<void
   });
 }
 
+/** What was committed since a request, but for its own result, which may have been merged late. */
+async function committedSince(
+  services: Services,
+  root: string,
+  { tip, plan_id }: PastRequest,
+  head: string,
+): Promise<string[]> {
+  const changed = await changedBetween(services, root, tip, head);
+  const own = changed.length > 0 ? await leftBy(services, root, [plan_id], head) : null;
+  return changed.filter((path) => !own?.has(path));
+}
+
+/** The files that are as these plans left them, however their commits got to `head`. */
+export async function leftBy(
+  services: Services,
+  root: string,
+  planIds: readonly string[],
+  head: string,
+): Promise<Set<string>> {
+  const own = new Set<string>();
+  for (const id of planIds) {
+    const [plan] = await services.journal.summaries('plan', id);
+    if (!plan?.base_commit || !plan.result_commit) continue;
+    const since = new Set(await changedBetween(services, root, plan.result_commit, head));
+    for (const path of await changedBetween(services, root, plan.base_commit, plan.result_commit))
+      if (!since.has(path)) own.add(path);
+  }
+  return own;
+}
+
 /** Nothing, if this clone lacks either commit. */
-export async function changedBetween(
+async function changedBetween(
   services: Services,
   root: string,
   from: string,

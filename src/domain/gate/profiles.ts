@@ -81,10 +81,11 @@ const BUILT_IN = new Map(
   }),
 );
 
-export const isBuiltIn = (name: string): boolean => BUILT_IN.has(name);
+/** A project may have had an `adaptive` of its own before that was built in, and keeps it. */
+export const isReservedName = (name: string): boolean => BUILT_IN.has(name) && name !== 'adaptive';
 
 export function profileNames(custom: readonly CustomProfile[]): string[] {
-  return [...BUILT_IN.keys(), ...custom.map(({ name }) => name)];
+  return unique([...BUILT_IN.keys(), ...custom.map(({ name }) => name)]);
 }
 
 /** A custom profile asks for all that its base does. `checkpointEvery` is for `supervised`. */
@@ -95,8 +96,8 @@ export function resolveProfile(
 ): Profile {
   const hint = `The profiles are: ${profileNames(custom).join(', ')}.`;
   const resolve = (name: string, heirs: readonly string[]): Profile => {
-    const builtIn = BUILT_IN.get(name);
-    if (builtIn) {
+    const [builtIn, own] = [BUILT_IN.get(name), custom.find((profile) => profile.name === name)];
+    if (builtIn && !own) {
       return {
         name,
         description: builtIn.description,
@@ -113,7 +114,6 @@ export function resolveProfile(
         hint,
       );
     }
-    const own = custom.find((profile) => profile.name === name);
     if (!own) {
       const role = heirs.length > 0 ? `, which "${heirs.at(-1)}" has as its base` : '';
       throw new ValidationError(`There is no profile "${name}"${role}.`, hint);

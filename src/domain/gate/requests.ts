@@ -8,6 +8,7 @@ import { doubtsOn } from '../prevention/decisions.js';
 import type { Suspicion } from '../prevention/findings.js';
 import { targetRef, type PlanRecord } from '../records/plan.js';
 import { totalOf } from '../records/tree.js';
+import type { PlanConfig } from '../settings/plan-config.js';
 import { commandsOf, type Settings } from '../settings/schema.js';
 import {
   commandsAmong,
@@ -53,6 +54,13 @@ function programsOf({ workers, mcp, agents }: Settings): string[] {
   return started.flatMap(({ command }) => command?.map(shellWord).join(' ') ?? []);
 }
 
+/** The user's own validations do not count, since no plan earns trust by them. A strategist's do. */
+function runsCode({ settings: { workers, steps }, strategy }: PlanConfig): boolean {
+  const proposed = (strategy?.validations ?? []) as unknown[];
+  const hasPrograms = workers.some((worker) => domainOfWorker(worker) === 'code_execution');
+  return hasPrograms || proposed.length > 0 || (steps.before ?? steps.after) !== undefined;
+}
+
 function needOf(tool: string): Need {
   if (tool.startsWith('mcp__')) return 'server';
   return tool === 'shell_exec' || tool === 'git_commit' ? 'sandbox' : 'in-process';
@@ -93,19 +101,15 @@ export const requests = {
       ),
     ];
     // The selection has been made.
-    const programs = [
+    const command = [
       ...commandsOf({ ...settings, scope: { ...settings.scope, select: undefined } }),
       ...programsOf(settings),
-    ];
-    const runsCode = programs.length > 0 || settings.workers.some(({ kind }) => kind !== 'model');
-    const command = [
-      ...programs,
       ...settings.workers.filter(({ kind }) => kind !== 'command').map(workerName),
     ].join('\n');
     return {
       leaf: null,
       summary: `start work on ${count(files, 'file')} in ${count(tree.leaves.length, 'leaf', 'leaves')}`,
-      domain: runsCode ? 'code_execution' : 'file_write',
+      domain: runsCode(config) ? 'code_execution' : 'file_write',
       suspicions,
       question: { topics: ['strategy'], identity: `strategy ${strategizedAt} ${command}`, command },
     };

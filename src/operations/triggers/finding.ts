@@ -1,10 +1,4 @@
-import {
-  bookKeyOf,
-  books,
-  changedBetween,
-  keyPrefixOf,
-  placeOf,
-} from '../../actors/habits/triggers.js';
+import { bookKeyOf, books, leftBy, keyPrefixOf, placeOf } from '../../actors/habits/triggers.js';
 import { readLevels } from '../../actors/habits/trust.js';
 import { findRepository } from '../../actors/plan-repository.js';
 import { LOCAL_USER } from '../../domain/access/caller.js';
@@ -15,7 +9,6 @@ import type { Book, Trigger } from '../../domain/triggers/book.js';
 import { covers, dueFromMs } from '../../domain/triggers/patterns.js';
 import { lacksOf, withTrigger, type Moment } from '../../domain/triggers/rules.js';
 import type { TriggerView } from '../../domain/triggers/view.js';
-import type { PlanReport } from '../../domain/views/report.js';
 import { currentRepository, type Context } from '../context.js';
 
 /** A trigger as it was read, with its book's key and user, and the project's folder here. */
@@ -111,18 +104,15 @@ export async function isDue(context: Context, found: Found): Promise<boolean> {
   if (context.services.now() >= fromMs) return !(await unfinishedPlanOf(context, trigger));
   const news = await watchedChanges(context, found);
   if (news.paths.length === 0 || (await unfinishedPlanOf(context, trigger))) return false;
-  const own = await ownChanges(context, found, news.head);
+  const own = await leftBy(context.services, found.root, trigger.plans, news.head);
   return news.paths.some((path) => !own.has(path));
 }
 
 /** One that has failed holds nothing up, and has cost its trust. */
 export async function unfinishedPlanOf(context: Context, trigger: Trigger): Promise<string | null> {
-  const last = await reportOf(context, trigger.plans.at(-1));
+  const id = trigger.plans.at(-1);
+  const [last] = id ? await context.services.journal.summaries('plan', id) : [];
   return last?.state === 'ACTIVE' || last?.state === 'SUSPENDED' ? last.id : null;
-}
-
-async function reportOf({ services }: Context, id?: string): Promise<PlanReport | undefined> {
-  return id === undefined ? undefined : (await services.journal.summaries('plan', id))[0];
 }
 
 /** A checkout of another branch differs too, though nothing was committed. */
@@ -138,17 +128,4 @@ async function watchedChanges(
   if ((await repository.currentRef()) !== ref && (await repository.tip(ref))) return none;
   const changed = await repository.changedPaths(anchor, head).catch(() => []);
   return { head, paths: changed.filter((path) => pattern.paths.some((one) => covers(one, path))) };
-}
-
-/** The files that are as its own plans left them, however their commits got to `head`. */
-async function ownChanges(context: Context, found: Found, head: string): Promise<Set<string>> {
-  const own = new Set<string>();
-  for (const id of found.trigger.plans) {
-    const { base_commit: base, result_commit: result } = (await reportOf(context, id)) ?? {};
-    if (!base || !result) continue;
-    const since = new Set(await changedBetween(context.services, found.root, result, head));
-    for (const path of await changedBetween(context.services, found.root, base, result))
-      if (!since.has(path)) own.add(path);
-  }
-  return own;
 }

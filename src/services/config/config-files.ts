@@ -1,7 +1,11 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { isBuiltIn, profileFileSchema, type CustomProfile } from '../../domain/gate/profiles.js';
+import {
+  isReservedName,
+  profileFileSchema,
+  type CustomProfile,
+} from '../../domain/gate/profiles.js';
 import { checkName } from '../../domain/ids.js';
 import { Problem, ValidationError } from '../../domain/problem.js';
 import type { Invariant } from '../../domain/settings/invariants.js';
@@ -80,8 +84,8 @@ export class ConfigFiles {
       const path = join(this.#profiles, `${name}.toml`);
       const hint = 'A [profile] has name, description and base, and [profile.overrides] the rest.';
       const { profile } = checkLayer((await readToml(path)) ?? {}, profileFileSchema, path, hint);
-      if (isBuiltIn(name) || (profile.name ?? name) !== name) {
-        const fault = isBuiltIn(name)
+      if (isReservedName(name) || (profile.name ?? name) !== name) {
+        const fault = isReservedName(name)
           ? 'has the name of a built-in one'
           : `calls itself "${profile.name}"`;
         throw new ValidationError(
