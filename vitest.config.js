@@ -19,6 +19,8 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 120_000,
     maxWorkers: '100%',
+    // A worker loads the product once for all of its files, and keeps its warm processes.
+    isolate: false,
     sequence: { sequencer: SlowFirst },
     // Tests load the built package as Node does, so that c8 sees the same files here and in the CLI.
     server: { deps: { external: [/\/dist\//] } },

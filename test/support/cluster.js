@@ -5,7 +5,8 @@ import { connect } from 'nats';
 import { inject, onTestFinished } from 'vitest';
 
 import { natsServers } from '../../examples/nats-servers.js';
-import { AGENTS, Project, scratchFolder, until } from './project.js';
+import { AGENTS, Project, scratchFolder, stopAtEnd, until } from './project.js';
+import { startWarm } from './warm-process.js';
 
 export const hasNats = !inject('missing').includes('nats');
 
@@ -59,14 +60,9 @@ export class ClusterProject extends Project {
   async addNode({ slots = 2, env } = {}) {
     const folder = fs.mkdtempSync(join(this.scratch, 'node-'));
     const own = { HOME: folder, CLEVERAGENTS_HOME: join(folder, 'home'), ...env };
-    const args = [AGENTS, 'node', '--slots', String(slots)];
-    const node = { ...this.spawn(process.execPath, args, { cwd: folder, env: own }), folder };
-    // A node that drains takes its sandboxes along, and writes its coverage.
-    onTestFinished(async () => {
-      for (const signal of ['SIGCONT', 'SIGTERM', 'SIGINT']) node.child.kill(signal);
-      const timer = setTimeout(() => node.child.kill('SIGKILL'), 5000);
-      await node.done.finally(() => clearTimeout(timer));
-    });
+    const place = { cwd: folder, env: { ...this.env, ...own } };
+    const node = { ...startWarm(AGENTS, ['node', '--slots', slots], place), folder };
+    stopAtEnd(node);
     await until(() => node.result.stderr.includes(' listens at ') || node.child.exitCode !== null);
     if (node.child.exitCode !== null) throw new Error((await node.done).stderr);
     node.name = /^Node (\S+) listens/m.exec(node.result.stderr)[1];

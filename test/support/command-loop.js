@@ -1,11 +1,13 @@
 // Runs the real `agents` once for each message, so that Node loads and warms its modules only once.
 // A command has ended when Node would exit, so one that leaves a timer or a child still hangs.
+// A message without a command asks for the coverage so far to be written.
 import { on, once } from 'node:events';
 import { pathToFileURL } from 'node:url';
+import { takeCoverage } from 'node:v8';
 
 let runs = 0;
 
-for await (const [{ main, args, cwd, env, marker }] of on(process, 'message')) {
+async function run({ main, args, cwd, env, marker }) {
   for (const name of Object.keys(process.env)) delete process.env[name];
   Object.assign(process.env, env);
   process.chdir(cwd);
@@ -22,4 +24,13 @@ for await (const [{ main, args, cwd, env, marker }] of on(process, 'message')) {
     stream.removeAllListeners('error').write(`${marker}${process.exitCode ?? 0}\n`);
   }
   process.exitCode = undefined;
+}
+
+// An exit would write coverage once more, perhaps while the report is being made.
+process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
+
+for await (const [message] of on(process, 'message')) {
+  if (!message.main || message.savesFirst) takeCoverage();
+  if (message.main) await run(message);
+  else process.send('saved');
 }

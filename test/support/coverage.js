@@ -2,8 +2,8 @@ import { takeCoverage } from 'node:v8';
 
 import { afterAll } from 'vitest';
 
-import { endWarmProcesses } from './warm-process.js';
+import { saveWarmCoverage } from './warm-process.js';
 
 // Vitest kills its workers, so they would never write their coverage.
 afterAll(() => takeCoverage());
-afterAll(endWarmProcesses);
+afterAll(saveWarmCoverage);

@@ -10,7 +10,7 @@ import { createRuntime } from '#dist/index.js';
 import { Database } from '#dist/services/sqlite/database.js';
 
 import { survivorsOf } from './survivors.js';
-import { runWarm } from './warm-process.js';
+import { runWarm, startWarm } from './warm-process.js';
 
 export const AGENTS = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
@@ -36,6 +36,15 @@ export const numbered = (amount, folder = '') =>
 export const until = (condition) => vi.waitUntil(condition, { timeout: 90_000, interval: 20 });
 
 export const leavesOf = (node) => (node.kind === 'leaf' ? [node] : node.children.flatMap(leavesOf));
+
+/** Drains and halts a server or a node, so that it takes its sandboxes along and its coverage counts. */
+export function stopAtEnd({ child, done }) {
+  onTestFinished(async () => {
+    for (const signal of ['SIGCONT', 'SIGTERM', 'SIGINT']) child.kill(signal);
+    const timer = setTimeout(() => child.kill('SIGKILL'), 5000);
+    await done.finally(() => clearTimeout(timer));
+  });
+}
 
 export async function collect(items) {
   const all = [];
@@ -153,13 +162,17 @@ export class Project {
     return { child, result, done };
   }
 
-  /** A last argument that is an object holds options for `spawn`. */
+  /**
+   * Starts `agents`. A last argument that is an object holds options for `spawn`. With `env` among
+   * them it gets a new process. Otherwise `child` has only `pid`, `exitCode` and `kill`.
+   */
   start(...args) {
     const options = typeof args.at(-1) === 'object' ? args.pop() : {};
-    return this.spawn(process.execPath, [AGENTS, ...args], options);
+    if (options.env) return this.spawn(process.execPath, [AGENTS, ...args], options);
+    return startWarm(AGENTS, args, { cwd: options.cwd ?? this.root, env: this.env });
   }
 
-  /** The same, to its end. With `env` among the options it gets a new process, as `start` does. */
+  /** The same, to its end. */
   agents(...args) {
     const options = typeof args.at(-1) === 'object' ? args.pop() : {};
     if (options.env) return this.start(...args, options).done;

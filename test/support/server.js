@@ -6,7 +6,7 @@ import { SendMessageRequest, StreamResponse, Task } from '@a2a-js/sdk';
 import { ClientFactory, JsonRpcTransportFactory, RestTransportFactory } from '@a2a-js/sdk/client';
 import { stringify } from 'smol-toml';
 
-import { EDIT, GATE, NOTE, numbered, Project, until } from './project.js';
+import { EDIT, GATE, NOTE, numbered, Project, stopAtEnd, until } from './project.js';
 
 const actionOn = (run, { action, ...more } = {}) => ({
   action: { description: 'Edits the text files', ...action },
@@ -42,6 +42,7 @@ export class ServedProject extends Project {
   async serve(...args) {
     const port = this.url ? new URL(this.url).port : '0';
     this.server = this.start('serve', '--format', 'json', '--port', port, ...args);
+    stopAtEnd(this.server);
     let hasEnded = false;
     void this.server.done.then(() => (hasEnded = true));
     await until(() => hasEnded || this.server.result.stdout.endsWith('}\n'));
