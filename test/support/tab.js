@@ -1,15 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { afterAll, expect, onTestFinished } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 
 import { launchBrowser } from './browser.js';
 
 const BUILT = new URL('../../dist/viewer/', import.meta.url);
-
-let browser;
-afterAll(async () => (await browser)?.close());
 
 /** The viewer in a real browser. It keeps all that the page complains of, and all that it requests. */
 export class Tab {
@@ -18,7 +15,8 @@ export class Tab {
 
   static async open(url, options) {
     const tab = new Tab();
-    const context = await (await (browser ??= launchBrowser())).newContext(options);
+    const browser = await launchBrowser();
+    const context = await browser.newContext(options);
     const page = (tab.page = await context.newPage());
     page.setDefaultTimeout(90_000);
     page.on('console', (line) => line.type() === 'error' && tab.errors.push(line.text()));
@@ -28,7 +26,7 @@ export class Tab {
     await page.coverage.startJSCoverage();
     onTestFinished(async () => {
       keepCoverage(await page.coverage.stopJSCoverage());
-      await context.close();
+      await browser.close();
     });
     await page.goto(url);
     return tab;
@@ -83,6 +81,7 @@ function keepCoverage(scripts) {
     url: new URL(`.${new URL(url).pathname}`, BUILT).href,
     ...{ scriptId, functions },
   }));
-  if (folder)
-    writeFileSync(join(folder, `coverage-${randomUUID()}.json`), JSON.stringify({ result }));
+  if (!folder) return;
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, `coverage-${randomUUID()}.json`), JSON.stringify({ result }));
 }
