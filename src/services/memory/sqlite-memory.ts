@@ -31,9 +31,10 @@ export class SqliteMemory implements MemoryProvider {
     return this.#database.write((query) => entries.forEach((entry) => putRow(query, key, entry)));
   }
 
-  remove(scope: MemoryScope, ids: readonly string[]): Promise<void> {
+  async remove(scope: MemoryScope, ids: readonly string[]): Promise<void> {
     const key = scopeKey(scope);
-    return this.#database.write((query) => ids.forEach((id) => deleteRow(query, key, id)));
+    await this.#database.write((query) => ids.forEach((id) => deleteRow(query, key, id)));
+    await this.#scrub();
   }
 
   list(scope: MemoryScope, filter: MemoryFilter): Promise<MemoryEntry[]> {
@@ -56,9 +57,9 @@ export class SqliteMemory implements MemoryProvider {
   }
 
   /** Those that another process has copied meanwhile are passed over. */
-  copy(scope: MemoryScope, revisions: readonly Revision[]): Promise<void> {
+  async copy(scope: MemoryScope, revisions: readonly Revision[]): Promise<void> {
     const key = scopeKey(scope);
-    return this.#database.write((query) => {
+    await this.#database.write((query) => {
       const reached = query<Revision>(POSITION, key)[0]?.position ?? 0;
       for (const { position, id, entry } of revisions.filter((one) => one.position > reached)) {
         if (entry) putRow(query, key, entry);
@@ -66,6 +67,12 @@ export class SqliteMemory implements MemoryProvider {
         query('REPLACE INTO positions VALUES (?, ?)', key, position);
       }
     });
+    if (revisions.some(({ entry }) => !entry)) await this.#scrub();
+  }
+
+  /** Until then, the write-ahead log has what was removed. */
+  async #scrub(): Promise<void> {
+    await this.#database.read((query) => query('PRAGMA wal_checkpoint(TRUNCATE)'));
   }
 
   close(): Promise<void> {

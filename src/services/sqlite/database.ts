@@ -69,7 +69,11 @@ export class Database {
 
   /** It lasts until `close`. */
   loadExtension(path: string): Promise<void> {
-    return this.#use((connection) => connection.loadExtension(path));
+    return this.#use((connection) => {
+      connection.enableLoadExtension(true);
+      connection.loadExtension(path);
+      connection.enableLoadExtension(false);
+    });
   }
 
   async #use<T>(work: (connection: DatabaseSyncInstance) => T): Promise<T> {
