@@ -134,6 +134,17 @@ test('a leaf teaches only what an agent did for the accepted change, also over a
     { outcome: 'accepted', fixes: [], steps: [{ call: 'one' }, { call: 'two' }] },
   ]);
 
+  const rejected = fact('RESULT_REJECTED', { leaves: ['a'] });
+  expect(insightsOf(...work, ...end, rejected).at(-1)).toEqual({
+    kind: 'discredit',
+    leaves: ['a'],
+  });
+  const late = configOf({
+    workers: config.settings.workers,
+    validations: [{ run: 'check', when: 'final' }],
+  });
+  expect(recordOf(late, ...strategy([leaf('a')]), ...work, ...end).learning.pending.size).toBe(0);
+
   const record = recordOf(config, ...strategy([leaf('a')]), ...work, ...end);
   const update = { of: record.seq, learned: ['id'], demoted: [], dropped: [] };
   expect(fold(record, fact('MEMORY_UPDATED', update, 'a')).learning).toEqual({

@@ -6,6 +6,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { createGateway } from '#dist/runtime.js';
 import { SqliteMemory } from '#dist/services/memory/sqlite-memory.js';
 
+import { scripted } from '../support/acp-script.js';
 import {
   COMPILE,
   isRetry,
@@ -103,6 +104,30 @@ describe('episodic memory', () => {
     expect(await shownAt('f2.txt')).toEqual([]);
     const kept = await project.runtime.memory.search();
     expect(kept.map(({ paths }) => paths)).toEqual([['f2.txt']]);
+  });
+
+  test('an outside agent teaches fixes and is shown them, unless their file is denied to it', async () => {
+    const project = new Project(numbered(3));
+    const own = scripted(async ({ prompt, write }) => {
+      const [, path] = /^Your part: (.*)$/m.exec(prompt);
+      const mended = prompt.includes('"fix":') ? 'as recalled' : 'by itself';
+      await write(path, prompt.includes('was not accepted') ? mended : 'legacy');
+    });
+    const by_path = [{ paths: ['f2.txt'], denylist: { file_patterns: ['f0.txt'] } }];
+    await runModel(project, {
+      ...{
+        agents: { own },
+        workers: [{ agent: 'own' }],
+        execution: ONE_BY_ONE,
+        guards: { by_path },
+      },
+      validations: [{ run: COMPILE, when: 'leaf' }],
+    });
+    expect(['f0.txt', 'f1.txt', 'f2.txt'].map((path) => project.read(path))).toEqual([
+      'by itself',
+      'as recalled',
+      'by itself',
+    ]);
   });
 
   test('a fix whose change the merge queue turns down is taken back', async () => {

@@ -4,14 +4,14 @@ import type { Amounts } from '../../domain/gate/verdicts.js';
 import { messageOf } from '../../domain/problem.js';
 import type { Leaf } from '../../domain/work.js';
 import type { Embedder } from '../../services/models/model.js';
-import type { Workshop } from '../workshop.js';
+import type { Hosted } from './hosted.js';
 import { EMBEDDING_TIMEOUT_MS, type Meaning } from './memory.js';
 
 /** A plan's embedding model. Its calls draw on the budget, and a plan never waits or stops for one. */
 export class PaidMeaning {
   #embedder: Promise<Embedder | undefined> | undefined;
 
-  constructor(private readonly shop: Workshop) {}
+  constructor(private readonly shop: Hosted) {}
 
   async for(leaf: Leaf | null, signal: AbortSignal): Promise<Meaning | undefined> {
     const { memory, models } = this.shop.settings;

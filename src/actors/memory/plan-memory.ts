@@ -3,7 +3,7 @@ import type { MemoryEntry } from '../../domain/memory/entry.js';
 import { withinBudget, type Recollection, type Reminder } from '../../domain/memory/recall.js';
 import { messageOf } from '../../domain/problem.js';
 import type { Leaf } from '../../domain/work.js';
-import type { Workshop } from '../workshop.js';
+import type { Hosted } from './hosted.js';
 import { Memory } from './memory.js';
 import { PaidMeaning } from './paid-meaning.js';
 import { entriesFor } from './recalling.js';
@@ -16,7 +16,7 @@ export class PlanMemory {
   #memory: Promise<Memory> | undefined;
   #hasFailed = false;
 
-  constructor(private readonly shop: Workshop) {
+  constructor(private readonly shop: Hosted) {
     this.#study = new Study(shop.services, shop.writer);
     this.#meaning = new PaidMeaning(shop);
   }

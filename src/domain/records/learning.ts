@@ -3,9 +3,9 @@ import { must } from '../collections.js';
 import { targetsOf } from '../correction/targets.js';
 import type { FactOf, PlanFact } from '../facts.js';
 import { generalised, type Step } from '../memory/procedures.js';
+import type { Settings } from '../settings/schema.js';
 import { isAgent } from '../settings/workers.js';
 import { turnsOf } from '../turns.js';
-import { isJudged } from '../validations.js';
 import type { Leaf, Range } from '../work.js';
 import { leavesReset } from './resets.js';
 import type { PlanStatus } from './status.js';
@@ -96,9 +96,13 @@ export function foldLearning(record: Learner, fact: PlanFact): void {
     case 'CORRECTION_APPLIED':
       if (data.mode !== 'hand_back') correct(record, fact as FactOf<'CORRECTION_APPLIED'>);
       break;
+    case 'RESULT_REJECTED':
     case 'UNDO_COMPLETE':
       if (taught.size + pending.size > 0)
-        pending.set(record.seq, { kind: 'discredit', leaves: null });
+        pending.set(record.seq, {
+          kind: 'discredit',
+          leaves: 'leaves' in data ? data.leaves : null,
+        });
       break;
     case 'SUBPLANS_REOPENED':
       for (const leafId of data.leaves) trails.delete(leafId);
@@ -180,7 +184,9 @@ function followAgent(record: Learner, id: string, trail: Trail, { type, data }: 
       followCall(trail, record.tree.leaf(id), data);
       break;
     case 'AGENT_NOTED':
-      trail.notes = [...trail.notes, data].slice(-MAX_NOTES_PER_LEAF);
+      trail.notes = [...trail.notes.filter(({ fact }) => fact !== data.fact), data].slice(
+        -MAX_NOTES_PER_LEAF,
+      );
       break;
     case 'MEMORY_RECALLED':
       trail.offered = [...trail.offered, ...data.procedures];
@@ -232,7 +238,7 @@ function tell(
   if (!learning.trails.get(id)?.isAgents) return;
   const trail = must(learning.trails.get(id));
   const isOver = outcome !== 'submitted';
-  const steps = isOver && isJudged(status.config.settings) ? [...trail.steps] : [];
+  const steps = isOver && judgesLeaves(status.config.settings) ? [...trail.steps] : [];
   const notes = outcome === 'accepted' ? trail.notes : [];
   const offered = isOver ? trail.offered : [];
   const hasNews =
@@ -242,6 +248,14 @@ function tell(
   if (!hasNews) return;
   const leaf = tree.leaf(id);
   learning.pending.set(seq, { kind: 'work', leaf, outcome, fixes, notes, steps, offered });
+}
+
+/** A leaf is accepted before any `final` validation has run. */
+function judgesLeaves({ scope, validations }: Settings): boolean {
+  return (
+    scope.done_when !== undefined ||
+    validations.some(({ required, when }) => required && when !== 'final')
+  );
 }
 
 function isTeaching({ pending }: Learning, id: string): boolean {
