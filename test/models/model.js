@@ -50,11 +50,16 @@ function replayingLogic(model, makeWorld) {
     }
     const key = JSON.stringify([snapshot.value, model.key(snapshot, world)]);
     const next = snapshot.status === 'active' ? nextEvents(model, snapshot, world) : [];
-    return { status: 'active', value: snapshot.value, history, key, next };
+    return { status: 'active', value: snapshot.value, history, key, next, after: new Map() };
   };
+  // The graph is traversed more than once, and a step is replayed only the first time.
+  const initial = replay([]);
   return {
-    getInitialSnapshot: () => replay([]),
-    transition: ({ history }, event) => replay([...history, event]),
+    getInitialSnapshot: () => initial,
+    transition({ history, after }, event) {
+      if (!after.has(event)) after.set(event, replay([...history, event]));
+      return after.get(event);
+    },
   };
 }
 
@@ -86,7 +91,10 @@ function pathsOverEveryEdge(logic, options) {
       });
     }
   }
-  return [...paths.values(), ...extended.values()];
+  // A walk checks every state on its way, so a path that begins another needs no walk of its own.
+  const all = [...paths.values()];
+  const passed = new Set(all.map(({ steps }) => steps.at(-2)?.state.key));
+  return [...all.filter(({ state }) => !passed.has(state.key)), ...extended.values()];
 }
 
 async function walk(model, world, testModel, path, taken) {
