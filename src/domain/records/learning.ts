@@ -94,7 +94,7 @@ export function foldLearning(record: Learner, fact: PlanFact): void {
       break;
     }
     case 'CORRECTION_APPLIED':
-      if (data.mode !== 'hand_back') correct(record, fact as FactOf<'CORRECTION_APPLIED'>);
+      if (data.mode !== 'hand_back') correct(record, fact);
       break;
     case 'RESULT_REJECTED':
     case 'UNDO_COMPLETE':

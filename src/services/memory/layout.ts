@@ -7,8 +7,8 @@ import type { Layout } from '../sqlite/database.js';
 export const MEMORY_LAYOUT: Layout = {
   noun: 'memory',
   comfort: 'Plans run without it.',
-  // What is forgotten is to leave the file too.
-  pragmas: 'PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON',
+  // What is forgotten is to leave the file too. The cache grows to 32 MB only for a large store.
+  pragmas: 'PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON; PRAGMA cache_size = -32000',
   hasExtensions: true,
   migrations: [
     `CREATE TABLE entries (

@@ -7,6 +7,8 @@ const EVERY = '';
 /** The rarest words are looked up one by one, as long as they are in so few entries together. */
 const MAX_POSTINGS = 4000;
 const SPARE_CANDIDATES = 20;
+/** That of a word in a quarter of the entries. A commoner one narrows little, and is slow to intersect. */
+const LEAST_WEIGHT = Math.log(1 + 4);
 /** How many of the commoner words an entry has to have, in each try. */
 const REQUIRED_WORDS = [8, 4, 2, 1];
 
@@ -111,7 +113,9 @@ function candidatesFor(
       scores.set(posting, (scores.get(posting) ?? 0) + weight / (lengthIn(posting) + words.length));
   }
   const found = best([...scores], limit);
-  const common = words.slice(rare.length);
+  const common = words
+    .slice(rare.length)
+    .filter(({ n }, at) => at === 0 || must(weights.get(n)) > LEAST_WEIGHT);
   const amounts = new Set(REQUIRED_WORDS.map((amount) => Math.min(amount, common.length)));
   for (const amount of common.length > 0 ? amounts : []) {
     const more = postingsOf(query, common.slice(0, amount), limit);
