@@ -13,10 +13,11 @@ export async function toolsUsable(desk: Desk, { above, thread }: AgentContext): 
   const { shop, leaf, tools, conclusion } = desk;
   const { tools: chosen } = thread.memo;
   const mcp = leaf ? await shop.kit.mcpTools() : [];
+  const mayRemember = shop.settings.memory.enabled && !shop.record.status.config.action?.read_only;
   const all = [
     ...tools,
     ...(leaf && above.length < MAX_LEVEL ? [delegateTool] : []),
-    ...(leaf && above.length === 0 && shop.settings.memory.enabled ? [rememberTool] : []),
+    ...(leaf && above.length === 0 && mayRemember ? [rememberTool] : []),
     ...(conclusion && above.length === 0 ? [conclusion.tool] : []),
     ...(mcp.length > MAX_OFFERED_MCP_TOOLS ? [toolSearchTool] : []),
     ...mcp,

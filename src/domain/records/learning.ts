@@ -126,7 +126,7 @@ function correct(record: Learner, fact: FactOf<'CORRECTION_APPLIED'>): void {
   const { learning, tree, goal, status } = record;
   const { mode, by, subplan, guidance: text } = fact.data;
   for (const id of leavesReset(fact)) learning.trails.delete(id);
-  const title = subplan === null ? null : tree.titleOf(subplan);
+  const title = subplan === null || fact.data.leaves ? null : tree.titleOf(subplan);
   const isLasting = by === 'user' && text !== null && status.config.settings.memory.enabled;
   if (!isLasting && learning.taught.size + learning.pending.size === 0) return;
   const wrong = mode === 'restrategize' ? tree.leaves : targetsOf(record, fact.data);
