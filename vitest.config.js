@@ -2,7 +2,14 @@ import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
 
 /** Small files that take long. A first run starts the largest first, and would end on these alone. */
-const SLOW = ['test/library/journal-cut.test.js', 'test/services/workspaces.test.js'];
+const SLOW = [
+  'test/cli/c-port.test.js',
+  'test/cli/sandbox-processes.test.js',
+  'test/library/journal-cut.test.js',
+  'test/library/ninety-days.test.js',
+  'test/library/prediction.test.js',
+  'test/services/workspaces.test.js',
+];
 
 class SlowFirst extends BaseSequencer {
   async sort(files) {
