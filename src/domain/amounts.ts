@@ -21,3 +21,6 @@ export function capText({ unit, spent, limit }: CapReport): string {
   const write = { seconds: durationText, usd: dollars, count: numberText }[unit];
   return `${write(spent)} of ${write(limit)}`;
 }
+
+/** From this share on, a cap is pointed out. */
+export const NEAR_CAP = 0.8;

@@ -9,13 +9,14 @@ const MAX_CAUSES = 200;
 const MAX_OWN_PATHS = 50;
 /** A worker or a validation without a name goes by its whole command. */
 const MAX_NAME_CHARS = 60;
+const MAX_ERROR_CHARS = 200;
 
 /** What differs between two instances of one error. Codes such as TS2304 stay. */
 const PARTICULARS: [RegExp, string][] = [
   [/(?<!\w)(?:'[^']*'|"[^"]*"|`[^`]*`|‘[^’]*’)/g, '…'],
   [/\S+(?= is not (?:defined|a function|a constructor|iterable))/g, '…'],
   [/[^\s(:,]*(?:\/|\.[a-z]{1,4}(?=[:(]\d))[^\s(:,)]*/gi, '…'],
-  [/\b(?:0x[\da-f]+|(?=[a-f]*\d)[\da-f]{7,}|\d+(?:\.\d+)?(?:m?s)?)\b/g, '…'],
+  [/\b(?:0x[\da-f]+|(?=[a-f]*\d)[\da-f]{7,}|(?=[a-z_]*\d)\w{16,}|\d+(?:\.\d+)?(?:m?s)?)\b/gi, '…'],
   [/…(?:[\s:,()]*…\)?)+/g, '…'],
 ];
 
@@ -69,21 +70,28 @@ function causeNamed(summary: string): Cause {
 }
 
 function summaryOf(leaf: Leaf, { kind, message, excerpt }: Failure): string {
-  const line = tellingLineOf(excerpt);
-  const shorten = (_: string, name: string): string =>
-    `\`${clip(name.replace(/\s+/g, ' '), MAX_NAME_CHARS)}\``;
-  const [first = ''] = message.replace(/`([^`]*)`/, shorten).split('\n');
+  const [first = ''] = message.replace(/`[^`]*`/, shortName).split('\n');
   // The message of a scope or an invariant goes on, after a colon, with the places.
-  const stated = kind === 'scope' || kind === 'invariant' ? first.replace(/: .*/, '') : first;
-  const what = withoutPathsOf(leaf, stated);
-  const general = PARTICULARS.reduce(
-    (text, [pattern, mask]) => text.replace(pattern, mask),
-    withoutPathsOf(leaf, line),
-  );
-  const error = general.replace(/\s+/g, ' ').replace(/^[\s…:()-]+(?=\p{L})/u, '');
-  if (!/\p{L}/u.test(error)) return what;
+  if (kind === 'scope' || kind === 'invariant') return first.replace(/: .*/, '');
+  // A provider or the system states its error there, as a command does in its output.
+  const [, what = '', told = ''] = /^((?:`[^`]*`)?.*?)(?:: (.*))?$/s.exec(first) ?? [];
+  const error = generalised(leaf, excerpt ? tellingLineOf(excerpt) : told);
+  const stated = clip(withoutPathsOf(leaf, excerpt ? first : what), MAX_ERROR_CHARS);
   // Some runners exit with the number of tests that failed.
-  return `${what.replace(/ with exit code \d+$/, '')}: ${error}`;
+  return /\p{L}/u.test(error) ? `${stated.replace(/ with exit code \d+$/, '')}: ${error}` : stated;
+}
+
+function shortName(quoted: string): string {
+  return `\`${clip(quoted.slice(1, -1).replace(/\s+/g, ' '), MAX_NAME_CHARS)}\``;
+}
+
+function generalised(leaf: Leaf, line: string): string {
+  return PARTICULARS.reduce(
+    (text, [pattern, mask]) => text.replace(pattern, mask),
+    withoutPathsOf(leaf, clip(line, MAX_ERROR_CHARS)),
+  )
+    .replace(/\s+/g, ' ')
+    .replace(/^[\s…:()-]+(?=\p{L})/u, '');
 }
 
 function withoutPathsOf(leaf: Leaf, text: string): string {

@@ -19,11 +19,12 @@ export async function diff(context: Context, id: string, name?: string): Promise
   return patchOf(context, history, name);
 }
 
-/** The same, of a plan that has been read. */
+/** The same, of a plan that has been read. It stops with the change that takes it past `mostBytes`. */
 export async function patchOf(
   context: Context,
   { record, log }: { record: PlanRecord; log?: DecisionLog },
   name?: string,
+  { mostBytes = Infinity, signal }: { mostBytes?: number; signal?: AbortSignal } = {},
 ): Promise<Buffer> {
   const { pieces, resultCommit } = record.applied;
   const isOnBranch = name === undefined && resultCommit !== null && pieces.length > 0;
@@ -40,7 +41,13 @@ export async function patchOf(
   if (ranges.length === 0) return Buffer.alloc(0);
   const repository = await openPlanRepository(context.services, record);
   const patches: Buffer[] = [];
-  for (const { base, commit } of ranges) patches.push(await repository.patch(base, commit));
+  let bytes = 0;
+  for (const { base, commit } of ranges) {
+    signal?.throwIfAborted();
+    const patch = await repository.patch(base, commit);
+    patches.push(patch);
+    if ((bytes += patch.length) > mostBytes) break;
+  }
   return Buffer.concat(patches);
 }
 

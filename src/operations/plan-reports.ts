@@ -1,4 +1,4 @@
-import type { CauseReport, FailureReport } from '../domain/views/causes.js';
+import { causesOf } from '../domain/views/causes.js';
 import type { PlanReport, PlanSummary } from '../domain/views/report.js';
 import type { ReadingContext } from './context.js';
 import { findPlan, visible } from './lookup.js';
@@ -38,12 +38,6 @@ const LATER_FIELDS: Partial<PlanReport> = {
   })),
 };
 
-/** A leaf's id does wherever that of a cause does. */
-function asCause(example: FailureReport): CauseReport {
-  const { subplan_id: id, error: summary, title } = example;
-  return { id, summary, leaves: 1, titles: [title], example };
-}
-
 export async function withHost(
   { services }: ReadingContext,
   { experience: _, ...cached }: PlanSummary,
@@ -51,7 +45,7 @@ export async function withHost(
   const later: Partial<PlanReport> = {
     ...LATER_FIELDS,
     state_changed_at: cached.created_at,
-    causes: cached.failures.map(asCause),
+    causes: causesOf(cached),
   };
   const report = { ...later, ...cached };
   if (report.state !== 'ACTIVE') return { ...report, host_pid: null };

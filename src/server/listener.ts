@@ -8,7 +8,7 @@ import { messageOf, Problem } from '../domain/problem.js';
 import { REQUEST_TIMEOUT_MS } from './limits.js';
 
 /** For the last updates to reach their readers. */
-const FAREWELL_MS = 2000;
+export const FAREWELL_MS = 2000;
 
 export interface Listener {
   url: string;

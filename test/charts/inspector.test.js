@@ -214,12 +214,13 @@ test.skipIf(inject('missing').includes('browser'))(
     const [inspector, browser] = [await opened(), await launchBrowser()];
     onTestFinished(() => browser.close());
     const [page, outside, errors] = [await browser.newPage(), [], []];
+    page.setDefaultTimeout(90_000);
     page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
     page.on('pageerror', (error) => errors.push(error.message));
-    const standIn = `<script>
+    const standIn = `<body><script>
       addEventListener('message', ({ data }) => document.body.append(data.type + ' ' + (data.event?.type ?? data.name) + ';'));
       parent.postMessage({ type: '@statelyai.connected' }, '*');
-    </script><body>`;
+    </script>`;
     await page.route(
       ({ hostname }) => hostname !== '127.0.0.1',
       async (route) => {

@@ -56,8 +56,9 @@ test('a real plan is reported by cause, as text and as Markdown, and drawn', asy
     expect(await project.agents('plan', ...args)).toMatchObject({ code: 2, stderr });
   }
 
-  // A report that an earlier release cached has no causes.
-  const earlier = { ...(await project.runtime.plans.show(id)), causes: [], caps: [] };
+  // A server of an earlier release sends none of these.
+  const earlier = await project.runtime.plans.show(id);
+  for (const field of ['causes', 'caps', 'time_left_seconds']) delete earlier[field];
   expect(reportText(earlier, (_, words) => words).match(/^Failed: /gm)).toHaveLength(8);
 });
 

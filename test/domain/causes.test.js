@@ -74,6 +74,16 @@ test('other codes, validations and rules are other causes, and the most frequent
   ]);
 });
 
+test('a failure without output is told by its message', () => {
+  const refused = (id) => ({ kind: 'worker', message: `the model refused: status 400 (${id})` });
+  expect(
+    summariesOf(
+      ['a.js', '', refused('req_011CTx8aBcDeFgHi')],
+      ['b.js', '', refused('req_9zYxWvUtSrQp0nMl')],
+    ),
+  ).toEqual([[2, 'the model refused: status …']]);
+});
+
 test('the number of causes has a bound, and no failure is dropped', () => {
   const failures = Array.from({ length: 500 }, (_, n) => [`f${n}.js`, `Error: kind${n}`]);
   const summaries = summariesOf(...failures);

@@ -93,7 +93,10 @@ test('every state that the page can light is in its machine', () => {
 test("git's patch is read by file, whatever the names and the lines say", () => {
   const project = new Project({ 'a b/c.txt': '-- one\n', 'old.txt': 'the same\n' });
   project.git('mv', 'old.txt', 'new.txt');
-  project.commit({ 'a b/c.txt': 'diff --git a/x b/x\n++ two\n', 'z.bin': '\0\x01' });
+  project.commit({
+    'a b/c.txt': 'diff --git a/x b/x\n++ two\u2028diff --git a/y b/y\n',
+    'z.bin': '\0\x01',
+  });
   const files = filesOf(project.git('diff', '--binary', project.base));
   expect(files.map(({ name, added, removed }) => [name, added, removed])).toEqual([
     ['a b/c.txt', 2, 1],

@@ -1,6 +1,6 @@
 import { numberText } from '../../domain/amounts.js';
 import { sum } from '../../domain/collections.js';
-import type { CauseReport, FailureReport } from '../../domain/views/causes.js';
+import { causesOf, type CauseReport, type FailureReport } from '../../domain/views/causes.js';
 import type { PlanReport } from '../../domain/views/report.js';
 import { indent, oneLine, printable, type Paint } from './paint.js';
 
@@ -15,18 +15,6 @@ export function failureTexts(plan: PlanReport, paint: Paint): string[] {
     ...causes.map((cause) => causeText(plan, cause, paint)),
     ...(rest > 0 ? [`And ${numberText(rest)} more: agents plan tree ${plan.id}`] : []),
   ];
-}
-
-/** A report that an earlier release cached has no causes, so each failure stands for itself. */
-export function causesOf({ causes, failures }: PlanReport): CauseReport[] {
-  if (causes.length > 0) return causes;
-  return failures.map((example) => ({
-    id: example.subplan_id,
-    summary: example.error,
-    leaves: 1,
-    titles: [example.title],
-    example,
-  }));
 }
 
 function causeText(plan: PlanReport, cause: CauseReport, paint: Paint): string {

@@ -86,7 +86,7 @@ function detailLines(plan: PlanView): string[] {
   const lines = appliedLines(plan);
   if (work.total === 0) return lines;
   lines.push(`${work.amount}: ${countsText(work)}. ${metrics.wall_time_seconds} s.`);
-  if (plan.host_pid && plan.time_left_seconds !== null)
+  if (plan.host_pid && plan.time_left_seconds)
     lines.push(`About ${durationText(plan.time_left_seconds)} left.`);
   if (leaves.pending > 0 && leaves.failed > 0 && plan.state !== 'ACTIVE') {
     lines.push(`What the pending leaves wait for: agents plan tree ${plan.id}`);

@@ -1,4 +1,4 @@
-import { capText, durationText, numberText } from '../../domain/amounts.js';
+import { capText, durationText, numberText, NEAR_CAP } from '../../domain/amounts.js';
 import type { CapReport } from '../../domain/views/progress.js';
 import { count } from '../../domain/wording.js';
 import type { PlanView, TreeNode } from '../../index.js';
@@ -12,8 +12,6 @@ import { amountOf, tallyText, type Tally } from './tally.js';
 const BAR_CELLS = 20;
 const LEAST_TITLE_COLUMNS = 20;
 const LEAST_TREE_ROWS = 3;
-/** From this share of a cap, it is marked. */
-const NEAR_CAP = 0.8;
 
 export interface Sight {
   tree: TreeNode;

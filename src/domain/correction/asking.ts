@@ -28,7 +28,7 @@ export function correctionOf(record: PlanRecord, target: Decision | Cause, wish:
   checkWish(wish);
   const decision = 'kind' in target ? target : null;
   if (decision) checkCorrectable(record, decision);
-  const subplan = decision?.subplan_id ?? null;
+  const subplan = decision ? decision.subplan_id : target.id;
   const alike = 'leaves' in target ? { leaves: [...target.leaves] } : null;
   const asked = { id, by: 'user' as const, decision: target.id, subplan, ...alike, guidance };
   const [treeKey] = treeKeysIn(settings);
@@ -39,7 +39,7 @@ export function correctionOf(record: PlanRecord, target: Decision | Cause, wish:
     strategistOf(record.status.config) !== undefined &&
     record.status.state !== 'TERMINATED';
   if (treeKey === undefined && !isForStrategist) return { ...asked, mode, workers };
-  if (subplan !== null || alike || mode === 'append') {
+  if (subplan !== null || mode === 'append') {
     throw refusal(
       `With ${treeKey}, the whole tree is built again.`,
       "Name the plan's scope or split, and leave out --mode append. Leaves that come out the same keep their work.",

@@ -11,7 +11,10 @@ export const correctionSchema = z.object({
   decision: z.string().nullable(),
   /** The subplan under that decision, or null for the whole plan. */
   subplan: z.string().nullable(),
-  /** Where `decision` is the id of a cause: the leaves that had failed by it. It is about these alone. */
+  /**
+   * For a cause of failure: the leaves that had failed by it. `decision` and `subplan` are then the
+   * cause's id, since a host of an earlier release would take null for the whole plan.
+   */
   leaves: z.array(z.string()).optional(),
   /** `restrategize` builds the tree again. `take` gives a leaf to a person, and `hand_back` ends that. */
   mode: z.enum(['revert', 'append', 'restrategize', 'take', 'hand_back']),

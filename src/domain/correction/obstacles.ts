@@ -10,8 +10,8 @@ const obstacle = (message: string, hint: string): Problem =>
 /** Why it cannot be made. Another correction, or a piece that was applied, may have come since it was asked for. */
 export function obstacleTo(record: PlanRecord, correction: Correction): Problem | null {
   const { id, tree, applied, corrections, status } = record;
-  const { subplan, mode } = correction;
-  if (subplan !== null && !tree.subplans.has(subplan))
+  const { subplan, leaves, mode } = correction;
+  if (subplan !== null && !leaves && !tree.subplans.has(subplan))
     return obstacle(
       `A correction has taken ${tree.titleOf(subplan)} out of the tree.`,
       `See the tree: agents plan tree ${id}`,
@@ -55,9 +55,8 @@ function takenUnder(
   { subplan, leaves }: Correction,
 ): Problem | null {
   const isUnder = (leafId: string): boolean =>
-    subplan === null
-      ? (leaves?.includes(leafId) ?? true)
-      : leafId !== subplan && tree.pathTo(leafId).includes(subplan);
+    leaves?.includes(leafId) ??
+    (subplan === null || (leafId !== subplan && tree.pathTo(leafId).includes(subplan)));
   const taken = [...corrections.taken.keys()].find(isUnder);
   if (taken === undefined) return null;
   return obstacle(

@@ -95,7 +95,7 @@ function remember({ corrections, tree }: Correcting, timeMs: number, data: Appli
   const { superseded, repeated, dependents, added, removed, rejoined, config, ...asked } = data;
   const alike =
     asked.leaves && `${count(asked.leaves.length, 'leaf', 'leaves')} of ${asked.decision}`;
-  const title = asked.subplan === null ? (alike ?? null) : tree.titleOf(asked.subplan);
+  const title = alike ?? (asked.subplan === null ? null : tree.titleOf(asked.subplan));
   corrections.history.push({ ...asked, timeMs, title, superseded: superseded.length });
 }
 

@@ -45,3 +45,17 @@ export function causeReportOf(tree: Tree, { id, summary, leaves }: Cause): Cause
     example: failureReportOf(tree, must(named[0])),
   };
 }
+
+/** The report of an earlier release has no causes, so there each failure stands for itself. */
+export function causesOf(report: {
+  causes?: CauseReport[];
+  failures: FailureReport[];
+}): CauseReport[] {
+  return (
+    report.causes ??
+    report.failures.map((example) => {
+      const { subplan_id: id, error: summary, title } = example;
+      return { id, summary, leaves: 1, titles: [title], example };
+    })
+  );
+}

@@ -21,7 +21,7 @@ export function correctionReportOf(past: PastCorrection): CorrectionReport {
       by,
       mode,
       decision,
-      subplan_id: subplan,
+      subplan_id: past.leaves ? null : subplan,
       title,
       guidance,
     },

@@ -63,8 +63,11 @@ const views = {
     throw new Problem('not_found', `Event ${seq} has no output.`, hint);
   },
 
-  async patch({ context, read }, { plan, subplan }) {
-    const patch = await patchOf(context, await read(plan), subplan);
+  async patch({ context, read, signal }, { plan, subplan }) {
+    const patch = await patchOf(context, await read(plan), subplan, {
+      mostBytes: MAX_PATCH_BYTES,
+      signal,
+    });
     const isCut = patch.length > MAX_PATCH_BYTES;
     const end = isCut ? patch.lastIndexOf('\n', MAX_PATCH_BYTES) + 1 : undefined;
     return { text: patch.toString('utf8', 0, end), is_cut: isCut };

@@ -7,6 +7,7 @@ import {
   type InspectionEvent,
 } from 'xstate';
 
+import { withoutCredentials } from '../../domain/memory/credentials.js';
 import { redactor } from '../../domain/secrets.js';
 import { abridged } from './abridging.js';
 
@@ -123,11 +124,13 @@ export class Feed {
   }
 }
 
-/** What is a secret by where it stands, whatever its value. */
+/** What is a secret by its shape or its place. Nothing here has to stay readable, so a login goes whatever it holds. */
 function withoutLogins(text: string): string {
-  return text
-    .replace(/(:\/\/[^/\s:]{0,200}:)[^/\s]{1,500}@/g, '$1[withheld]@')
-    .replace(/\b(Bearer |Authorization: Basic )[\w.~+/=-]{8,}/gi, '$1[withheld]');
+  return withoutCredentials(
+    text
+      .replace(/(:\/\/[^/\s:]{0,200}:)[^/\s]{1,500}@/g, '$1[withheld]@')
+      .replace(/\b(Bearer |Authorization: Basic )[\w.~+/=-]{8,}/gi, '$1[withheld]'),
+  );
 }
 
 function rootOf(actor: AnyActor): AnyActor {

@@ -1,9 +1,16 @@
-import { randomBytes, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import type { ServerResponse } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
+import { Hono } from 'hono';
+import { timingSafeEqual } from 'hono/utils/buffer';
 
 import type { RuntimeOptions } from '../../runtime.js';
+import { checkOrigin, type Served } from '../admission.js';
+import { FAREWELL_MS, listen } from '../listener.js';
+import { errorResponse } from '../refusals.js';
+import { newSecret } from '../secrets.js';
 import { Feed } from './feed.js';
 import { CONTENT_POLICY, PAGE } from './page.js';
 
@@ -11,8 +18,6 @@ const LOOPBACK = '127.0.0.1';
 const MAX_READERS = 8;
 /** A reader that is this far behind is cut off. The plan never waits for one. */
 const MAX_UNREAD_BYTES = 16 * 1024 * 1024;
-/** For the last events to reach their readers. */
-const FAREWELL_MS = 2000;
 
 /** The address holds the token, so Stately's page is not told it. */
 const HEADERS = {
@@ -34,7 +39,7 @@ export interface RunningInspector {
 
 /** Serves the actors of this process to Stately's inspector, on a free port of the loopback. */
 export async function openInspector(): Promise<RunningInspector> {
-  const [feed, token] = [new Feed(), randomBytes(24).toString('base64url')];
+  const [feed, token] = [new Feed(), newSecret()];
   const readers = new Map<ServerResponse, () => void>();
   let greet = (): void => undefined;
   const connected = new Promise<void>((resolve) => (greet = resolve));
@@ -53,46 +58,34 @@ export async function openInspector(): Promise<RunningInspector> {
     greet();
   };
 
-  const http = createServer((request, response) => {
-    const answer = (status: number, text: string, type = 'text/plain'): void =>
-      void response
-        .writeHead(status, { ...HEADERS, 'Content-Type': `${type}; charset=utf-8` })
-        .end(text);
-    const [, given = '', route] = /^\/([\w-]*)\/(events)?$/.exec(request.url ?? '') ?? [];
-    if (!isOwn(request)) answer(403, 'The inspector answers only to its own address and page.\n');
-    else if (request.method !== 'GET' || !isSame(given, token))
-      answer(404, 'Open the address that the command printed, whole.\n');
-    else if (!route) answer(200, PAGE, 'text/html');
-    else if (readers.size < MAX_READERS) stream(response);
-    else answer(429, `The inspector has ${MAX_READERS} readers, which is its limit. Close one.\n`);
-  });
-  await once(http.listen(0, LOOPBACK), 'listening');
+  const { fetch } = new Hono<Served>()
+    .onError((error) => errorResponse(error, null))
+    .use(checkOrigin({ host: LOOPBACK }))
+    .get('*', async (c) => {
+      const [, given = '', route] = /^\/([\w-]*)\/(events)?$/.exec(c.req.path) ?? [];
+      if (!(await timingSafeEqual(given, token)))
+        return c.text('Open the address that the command printed, whole.\n', 404, HEADERS);
+      if (!route) return c.html(PAGE, 200, HEADERS);
+      if (readers.size >= MAX_READERS) {
+        const message = `The inspector has ${MAX_READERS} readers, which is its limit. Close one.\n`;
+        return c.text(message, 429, HEADERS);
+      }
+      if (!c.env.outgoing.closed) stream(c.env.outgoing);
+      return RESPONSE_ALREADY_SENT;
+    });
+  const listener = await listen(fetch, { host: LOOPBACK, port: 0 }, 'Leave out --inspect.');
 
   return {
-    url: `http://${LOOPBACK}:${(http.address() as AddressInfo).port}/${token}/`,
+    url: `${listener.url}/${token}/`,
     options: { inspect: feed.hear, onSecrets: feed.withhold },
     connected,
     async close() {
-      const timer = setTimeout(() => http.closeAllConnections(), FAREWELL_MS);
       const farewells = [...readers].map(([response, stop]) => {
         stop();
         return once(response.end('event: end\ndata:\n\n'), 'close');
       });
-      await Promise.allSettled(farewells);
-      clearTimeout(timer);
-      const closed = once(http.close(), 'close');
-      http.closeAllConnections();
-      await closed;
+      await Promise.race([Promise.allSettled(farewells), sleep(FAREWELL_MS, null, { ref: false })]);
+      await listener.close();
     },
   };
-}
-
-/** A page on another origin says so, and one whose name was made to point here sends that name. */
-function isOwn({ headers: { host = '', origin } }: IncomingMessage): boolean {
-  const isLocal = /^(127\.0\.0\.1|localhost):\d+$/.test(host);
-  return isLocal && (origin === undefined || origin === `http://${host}`);
-}
-
-function isSame(given: string, token: string): boolean {
-  return given.length === token.length && timingSafeEqual(Buffer.from(given), Buffer.from(token));
 }

@@ -1,12 +1,14 @@
-import { randomBytes } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
 
 import { Hono } from 'hono';
 import { timingSafeEqual } from 'hono/utils/buffer';
 
+import { deadlineOf } from '../../domain/deadline.js';
 import { createGateway, type Gateway, type RuntimeOptions } from '../../runtime.js';
 import { bearerOf, checkOrigin, type Served } from '../admission.js';
 import { listen } from '../listener.js';
 import { errorResponse, Refusal } from '../refusals.js';
+import { newSecret } from '../secrets.js';
 import { answerViewer, pageRoutes, VIEWER_CALL_PATH } from './routes.js';
 
 const HOST = '127.0.0.1';
@@ -19,8 +21,6 @@ export interface RunningViewer {
   stop(): Promise<void>;
 }
 
-const newSecret = (): string => randomBytes(24).toString('base64url');
-
 /**
  * The viewer alone, for whoever has the home. It may do all that their commands may, so its token
  * lasts no longer than this process. Plans that it sets going get processes of their own.
@@ -31,6 +31,7 @@ export async function inspect(
 ): Promise<RunningViewer> {
   const gateway = await createGateway(place);
   const leaving = new AbortController();
+  setMaxListeners(0, leaving.signal);
   const secrets = { token: newSecret(), ticket: newSecret() };
   try {
     const counter = gateway.counterFor(undefined, leaving.signal);
@@ -59,7 +60,6 @@ function appOf(
   { token, ticket }: { token: string; ticket: string },
   signal: AbortSignal,
 ): Hono<Served> {
-  const counter = gateway.counterFor(undefined, signal);
   const refusal = new Refusal(
     'UNAUTHENTICATED',
     'The token is not known here.',
@@ -78,6 +78,7 @@ function appOf(
     })
     .post(VIEWER_CALL_PATH, async (c) => {
       if (!(await timingSafeEqual(bearerOf(c) ?? '', token))) throw refusal;
-      return answerViewer(c, counter);
+      const request = deadlineOf({ signal }, { signal: c.req.raw.signal });
+      return answerViewer(c, gateway.counterFor(undefined, request.signal)).finally(request.clear);
     });
 }

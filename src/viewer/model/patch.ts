@@ -8,7 +8,7 @@ export interface FilePatch {
 /** A patch of git's, file by file. Its lines start where the file's changes do. */
 export function filesOf(patch: string): FilePatch[] {
   return patch
-    .split(/^(?=diff --git )/m)
+    .split(/(?<=\n)(?=diff --git )/)
     .filter(Boolean)
     .map((text) => {
       const [title = '', ...rest] = text.replace(/\n$/, '').split('\n');

@@ -3,11 +3,10 @@ import { useEffect, useState } from 'preact/hooks';
 import { emptyReel, type Reel } from '../../domain/chronicle/reel.js';
 import { reasonOf, type Reason } from '../../domain/problem.js';
 import type { PlanView } from '../../index.js';
-import { ask } from './line.js';
+import { ask, RETRY_MS, sleep } from './line.js';
 
 /** A busy plan has news at every moment, and nobody reads faster than this. */
 const BETWEEN_NEWS_MS = 250;
-const RETRY_MS = 2000;
 
 export interface Following {
   plan?: PlanView;
@@ -40,10 +39,12 @@ async function follow(
     try {
       if (!first) tell({ plan: (first = await ask('plan.show', { plan: id }, signal)) });
       const { plan, reel: more } = await ask('reel', { plan: first.id, since: reel.seq }, signal);
-      if (more.seq > reel.seq) reel = joined(reel, more);
+      const hasNews = more.seq > reel.seq;
+      if (hasNews) reel = joined(reel, more);
       isWhole ||= reel.seq >= first.seq;
       tell({ plan, problem: undefined, ...(isWhole ? { reel } : { share: reel.seq / first.seq }) });
-      if (isWhole) await sleep(BETWEEN_NEWS_MS);
+      // The server waits for news of any plan but one that has ended.
+      if (isWhole) await sleep(hasNews || plan.state !== 'TERMINATED' ? BETWEEN_NEWS_MS : RETRY_MS);
     } catch (error) {
       if (signal.aborted) return;
       const problem = reasonOf(error);
@@ -65,5 +66,3 @@ function joined(reel: Reel, more: Reel): Reel {
     checks: join(reel.checks, more.checks),
   };
 }
-
-const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));

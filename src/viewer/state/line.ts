@@ -17,6 +17,7 @@ export type Result<N extends Name> = N extends ViewName
     ? CallResult<N>
     : never;
 
+export const RETRY_MS = 2000;
 const TOKEN_KEY = 'token';
 const UNAUTHENTICATED = 401;
 
@@ -76,4 +77,8 @@ async function post<T>(
     login.set({ token: null, refusal: metadata });
   }
   throw new Problem(metadata.code, metadata.message, metadata.hint);
+}
+
+export function sleep(ms: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, ms));
 }

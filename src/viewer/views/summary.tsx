@@ -1,12 +1,9 @@
 import type { VNode } from 'preact';
 
-import { capText, durationText, numberText } from '../../domain/amounts.js';
+import { capText, durationText, NEAR_CAP, numberText } from '../../domain/amounts.js';
 import { count } from '../../domain/wording.js';
 import type { PlanView } from '../../index.js';
 import { Bar, countsOf, Sign, standingsIn } from '../parts/standing.js';
-
-/** A cap is pointed out from this share on. */
-const NEARLY_SPENT = 0.8;
 
 /** All of it comes from the cached report, so it is there at once. */
 export function Summary({ plan }: { plan: PlanView }): VNode {
@@ -101,7 +98,7 @@ function Caps({ plan: { caps } }: { plan: PlanView }): VNode {
                 aria-label={cap.label}
                 value={cap.spent}
                 max={cap.limit}
-                high={cap.limit * NEARLY_SPENT}
+                high={cap.limit * NEAR_CAP}
                 optimum={0}
               />
             </dd>
