@@ -9,8 +9,13 @@ export interface LiveLines {
 export async function liveLines(stream: NodeJS.WriteStream): Promise<LiveLines | null> {
   if (!stream.isTTY || process.env.TERM === 'dumb') return null;
   const update = (await import('log-update')).createLogUpdate(stream, { showCursor: true });
+  let lines = 0;
   return {
-    show: (text) => update(text),
+    show(text) {
+      // log-update patches the wrong rows of a frame whose height has changed.
+      if (lines !== (lines = text.split('\n').length)) update.clear();
+      update(text);
+    },
     keep(text) {
       update.clear();
       stream.write(`${text}\n`);

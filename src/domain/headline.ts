@@ -28,3 +28,15 @@ export function headlineOf(plan: PlanReport & { host_pid: number | null }): [Ton
 export function commitsText({ applied_commits: commits }: PlanReport): string {
   return `${commits.length === 1 ? 'commit' : 'commits'} ${listSome(commits.map(shortCommit))}`;
 }
+
+/** Whether the work may be trusted. Counts of runs do not say, since failed runs find the bad changes. */
+export function verdictOf(plan: PlanReport): [Tone, string] {
+  const { checked, reason_code, result_commit, leaves } = plan;
+  if (reason_code === 'baseline_failed') return ['bad', 'It fails before any change.'];
+  if (reason_code === 'final_failed') return ['bad', 'The result fails a final validation.'];
+  if (!checked) return ['warning', 'Nothing is checked: no required validation judges the work.'];
+  if (leaves.changed === 0) return ['neutral', 'No change has passed so far.'];
+  return result_commit !== null || reason_code === 'ready_to_apply'
+    ? ['good', 'The result passes all required validations.']
+    : ['neutral', 'What is merged so far has passed. The result is not final.'];
+}

@@ -18,7 +18,7 @@ export class Tab {
     const browser = await launchBrowser();
     const context = await browser.newContext(options);
     const page = (tab.page = await context.newPage());
-    page.setDefaultTimeout(90_000);
+    context.setDefaultTimeout(90_000);
     page.on('console', (line) => line.type() === 'error' && tab.errors.push(line.text()));
     page.on('pageerror', (error) => tab.errors.push(error.stack));
     page.on('dialog', (dialog) => tab.errors.push(`A script ran: ${dialog.message()}`));

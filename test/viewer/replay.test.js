@@ -12,6 +12,7 @@ import { Scene } from '../../src/viewer/model/scene.js';
 import { filesOf } from '../../src/viewer/model/patch.js';
 import { timelineOf } from '../../src/viewer/model/timeline.js';
 import { EDIT, numbered, Project } from '../support/project.js';
+import { created, fact, leaf, strategy } from '../support/records.js';
 
 const hasState = (machine, path) => Boolean(machine.getStateNodeById(`${machine.id}.${path}`));
 
@@ -80,6 +81,24 @@ test('a reel replays to what the record was after every fact, however it is page
     rest.filter(({ fact }) => fact.type === 'ATTEMPT_STARTED').length,
   );
   expect(rests).toHaveLength(3);
+});
+
+test('the time after a crash is a rest, and no attempt is drawn through it', () => {
+  const attempt = fact('ATTEMPT_STARTED', { epoch: 1, worker: 0, base: 'base' }, 'a');
+  const chronicle = new Chronicle('plan', { seq: 1, timeMs: 0, fact: created() });
+  const before = [fact('PLAN_ACTIVATED'), ...strategy([leaf('a')]), attempt];
+  const facts = [
+    ...before.map((one) => [0, one]),
+    [2000, fact('CLOCK_TICKED')],
+    [22_000, fact('PLAN_ACTIVATED')],
+  ];
+  for (const [at, [timeMs, next]] of facts.entries())
+    chronicle.fold({ seq: at + 2, timeMs, fact: next });
+  expect(timelineOf(chronicle.reel)).toMatchObject({
+    slots: [[{ fromMs: 0, toMs: 2000, end: 'paused' }]],
+    rests: [{ clockMs: 2000, lastedMs: 20_000 }],
+  });
+  expect(new Scene(chronicle.reel, 6, true).standingOf(0)).toBe('paused');
 });
 
 test('every state that the page can light is in its machine', () => {

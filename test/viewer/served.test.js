@@ -70,7 +70,7 @@ describe.skipIf(inject('missing').includes('browser'))('the page of a server', (
     await vi.waitFor(() => served(project, Number(new URL(server.url).port)), { timeout: 90_000 });
     await page.getByText('Disconnected').waitFor({ state: 'detached' });
 
-    await tab.press('Execute');
+    await tab.confirm('Execute');
     await until(() => project.ran.length === 1);
     await tab.press('Suspend');
     await tab.status('Suspended');
@@ -180,6 +180,32 @@ describe.skipIf(inject('missing').includes('browser'))('the page of a server', (
     expect(project.changed()).toEqual(['f1.txt', 'f2.txt']);
     await tab.show('Failures');
     await tab.sees('It is <b>needed</b>');
+  }, 300_000);
+
+  test('says what a failed result points to, and what a waiting step needs', async () => {
+    const project = new Project(numbered(2));
+    const validations = [{ when: 'final', baseline: 'skip', run: '! grep -H edited f1.txt' }];
+    const final = await run(project, EDIT, { validations });
+    const stuck = await run(project, `test {file} = f0.txt && ${EDIT}`, {
+      ...{ apply: false, steps: { after: 'true' }, execution: { fail_fast: false } },
+    });
+    const server = await served(project);
+    const tab = await Tab.open(server.at(`${stuck.id}/tree/after`));
+    await tab.sees('It waits for f1.txt, which failed.');
+
+    const other = await tab.page.context().newPage();
+    await other.goto(`${server.url}/#/${final.id}`);
+    await tab.sees('The result fails a final validation.', other);
+    await other.close();
+
+    await tab.page.goto(`${server.url}/#/${final.id}/failures`);
+    await tab.confirm('Correct', {
+      within: tab.page.getByRole('article', { name: 'On the whole result' }),
+      fill: (dialog) => dialog.getByLabel('Another command').fill('echo mended >> {file}'),
+    });
+    await tab.status('Applied');
+    await tab.sees('The result passes all required validations.');
+    expect(project.read('f1.txt')).toBe('1\nmended\n');
   }, 300_000);
 
   test("shows an agent's trace and chart, and its attempt on the timeline", async () => {

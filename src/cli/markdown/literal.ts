@@ -48,8 +48,14 @@ function wordsOf(words: readonly string[]): string {
     else runs.push({ isPlain, words: [word] });
   }
   return runs
-    .map((run) => (run.isPlain ? run.words.join(' ') : code(run.words.join(' '), Infinity)))
+    .map((run) => (run.isPlain ? run.words.join(' ') : codeBeforeStop(run.words.join(' '))))
     .join(' ');
+}
+
+/** A comma or a full stop after a name belongs to the sentence. */
+function codeBeforeStop(text: string): string {
+  const [stop = ''] = /(?<=\w)[.,;]$/.exec(text) ?? [];
+  return code(text.slice(0, text.length - stop.length), Infinity) + stop;
 }
 
 function lineOf(text: string, most: number): string {

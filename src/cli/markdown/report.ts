@@ -1,7 +1,7 @@
 import { capText, durationText, numberText } from '../../domain/amounts.js';
 import { spendText } from '../../domain/agent/money.js';
 import { groupBy, sum } from '../../domain/collections.js';
-import { headlineOf } from '../../domain/headline.js';
+import { headlineOf, verdictOf } from '../../domain/headline.js';
 import { causesOf, type CauseReport } from '../../domain/views/causes.js';
 import type { Standing } from '../../domain/views/standings.js';
 import { clipMiddle, count, listSome, shortCommit } from '../../domain/wording.js';
@@ -17,12 +17,13 @@ const MAX_OPEN_CHANGES = 15;
 const MAX_LISTED_CHANGES = 200;
 const MAX_PARTS = 24;
 const MAX_OUTPUT_CHARACTERS = 1200;
+const MAX_GOAL_CHARACTERS = 4000;
 const TITLE_CHARACTERS = 120;
 
 const WHY_LEFT: Partial<Record<Standing, string>> = {
   halted: 'Halted',
   asking: 'Waiting for approval',
-  running: 'Still running',
+  running: 'With a worker',
   merging: 'Waiting to be merged',
   paused: 'Paused',
   queued: 'Not started',
@@ -59,11 +60,14 @@ function opening(plan: PlanView): string[] {
     follows && `following plan ${code(follows)}`,
     `under the profile ${code(profile.name, 60)}`,
   ];
-  const state = plan.host_pid ? 'Still running.' : headlineOf(plan)[1];
+  const [state = '', ...details] = (plan.host_pid ? 'Still running.' : headlineOf(plan)[1]).split(
+    '\n',
+  );
   return [
     `## ${prose(title, TITLE_CHARACTERS)}`,
-    isWhole ? '' : folded('The goal in full', block(clipMiddle(goal, MAX_OUTPUT_CHARACTERS))),
+    isWhole ? '' : folded('The goal in full', block(clipMiddle(goal, MAX_GOAL_CHARACTERS))),
     `**Status:** ${message(state, 600)}${work.total > 0 ? ` ${work.amount}: ${countsText(work)}.` : ''}`,
+    details.length > 0 ? block(clipMiddle(details.join('\n'), MAX_OUTPUT_CHARACTERS)) : '',
     `${origin.filter(Boolean).join(', ')}.`,
   ];
 }
@@ -149,7 +153,8 @@ function causeBlocks({ summary, leaves, titles, example }: CauseReport): string 
   ].join('\n\n');
 }
 
-function validated({ checked, validations, invariants }: PlanView): string[] {
+function validated(plan: PlanView): string[] {
+  const { checked, validations, invariants } = plan;
   const runs = validations.map(({ name, required, runs, failures, flaky }) =>
     [
       `${code(name)} ran ${count(runs, 'time')}`,
@@ -162,8 +167,8 @@ function validated({ checked, validations, invariants }: PlanView): string[] {
   );
   const wasRed = validations.some(({ required, failures }) => required && failures > 0);
   return [
-    checked ? '' : '**Nothing was checked:** no required validation ran.',
-    list(runs, BYTES.list) || (checked ? 'No validation has run.' : ''),
+    checked ? `**${verdictOf(plan)[1]}**` : '**Nothing was checked:** no required validation ran.',
+    list(runs, BYTES.list),
     wasRed
       ? 'The runs include those on the baseline, and those that searched for a bad change.'
       : '',

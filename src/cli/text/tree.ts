@@ -45,7 +45,8 @@ export function outline<Node>(
 function statusText({ node, tally, children }: Row, paint: Paint): string {
   if (!node) return tallyText(tally, paint);
   const { id, kind, state, outcome, outputs = [], needs = [], risky } = node;
-  const [isWaiting, lead] = [state === 'CREATE', leadOf(tally)];
+  const lead = leadOf(tally);
+  const isWaiting = state === 'CREATE' && lead === 'queued';
   const word = { plan: outcome ?? state, group: '', leaf: outcome ?? lead }[kind];
   return [
     outputs.length > 0 && `→ ${oneLine(listSome(outputs, 3))}`,

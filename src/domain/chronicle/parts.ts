@@ -1,7 +1,9 @@
 import type { AgentPhase } from '../agent/facts.js';
 import { toEvent } from '../events.js';
 import type { Entry, PlanFact } from '../facts.js';
+import { isOpen } from '../records/leaf.js';
 import { detailOf } from '../views/event-details.js';
+import { blockersOf } from '../views/tree.js';
 import { clip } from '../wording.js';
 import type { Chronicle } from './chronicle.js';
 
@@ -41,6 +43,8 @@ export interface Part {
   trace: Line[];
   /** Where its agent is in the agent's chart. */
   agent_state: string | null;
+  /** The failed leaf that it now cannot go on without. */
+  blocker: { id: string; title: string } | null;
 }
 
 export function partOf(chronicle: Chronicle, subplan: string | null, until: number): Part {
@@ -60,7 +64,15 @@ export function partOf(chronicle: Chronicle, subplan: string | null, until: numb
     attempts: attemptsIn(own, line).slice(-MAX_ATTEMPTS),
     trace: trace.slice(-MAX_TRACE_LINES).map(line),
     agent_state: phase ? agentStateOf(phase) : null,
+    blocker: subplan === null || until < Infinity ? null : blockerOf(chronicle, subplan),
   };
+}
+
+function blockerOf({ record }: Chronicle, id: string): Part['blocker'] {
+  const { tree } = record;
+  const isWaiting = tree.subplans.get(id)?.kind === 'leaf' && isOpen(tree.record(id).status);
+  const blocker = isWaiting && tree.failed.size > 0 ? blockersOf(record).get(id) : undefined;
+  return blocker ? { id: blocker.id, title: blocker.title } : null;
 }
 
 export function agentStateOf(phase: AgentPhase): string {

@@ -15,6 +15,7 @@ export class Recorder {
   readonly #touched = new Set<string>();
   readonly #asking = new Set<string>();
   #tree: Tree | undefined;
+  #hostedMs = 0;
 
   constructor(private readonly record: PlanRecord) {}
 
@@ -22,7 +23,11 @@ export class Recorder {
   note({ seq, timeMs, fact }: Entry<PlanFact>): void {
     const { reel, record } = this;
     const clockMs = record.metrics.activeMs;
-    Object.assign(reel, { seq, clockMs });
+    reel.seq = seq;
+    // The clock charges a little for a crash, and no leaf was at work in that time.
+    if (fact.type === 'PLAN_ACTIVATED' && reel.moments.at(-1)?.state.startsWith('ACTIVE'))
+      reel.moments.push({ seq, clockMs: reel.clockMs, timeMs: this.#hostedMs, state: 'CREATE' });
+    else reel.clockMs = clockMs;
     this.#followTree();
     if (fact.type === 'APPROVAL_REQUESTED' && fact.data.subplan_id)
       this.#touched.add(fact.data.subplan_id);
@@ -30,6 +35,7 @@ export class Recorder {
       for (const id of this.#asking) this.#touched.add(id);
     for (const id of this.#touched) this.#show(id);
     this.#touched.clear();
+    [reel.clockMs, this.#hostedMs] = [clockMs, record.hostedMs];
 
     const before = reel.moments.at(-1)?.state;
     const state = planStateAfter(before ?? 'CREATE', record, fact);

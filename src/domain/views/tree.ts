@@ -85,7 +85,7 @@ function groupOutcome({ cancelled, changed }: Tally): string {
 }
 
 /** For each leaf that cannot go on, the failed leaf that it or its group needs, directly or not. */
-function blockersOf(plan: PlanRecord): Map<string, Leaf> {
+export function blockersOf(plan: PlanRecord): Map<string, Leaf> {
   const { tree } = plan;
   const isWaiting = (id: string): boolean =>
     ['queued', 'submitted'].includes(tree.record(id).status);

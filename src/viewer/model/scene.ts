@@ -9,6 +9,8 @@ import { must, sum } from '../../domain/collections.js';
 import { groupState, type Tally } from '../../domain/records/lifecycle.js';
 import { STANDING_NAMES, STANDINGS, type Standing } from '../../domain/views/standings.js';
 
+const [RUNNING, PAUSED] = [STANDING_NAMES.indexOf('running'), STANDING_NAMES.indexOf('paused')];
+
 export type Counts = Record<Standing, number>;
 
 const noCounts = (): Counts =>
@@ -28,13 +30,15 @@ export class Scene {
   constructor(
     readonly reel: Reel,
     readonly seq: number,
+    /** Its host has died, which no fact says. */
+    isOrphan = false,
   ) {
     const { nodes, marks, moments } = reel;
     this.moment = must(moments[Math.max(0, countUntil(moments, seq) - 1)]);
     this.#standings = new Int8Array(nodes.length).fill(ABSENT);
     for (let at = 0, end = countUntil(marks, seq); at < end; at++) {
       const mark = must(marks[at]);
-      this.#standings[mark[2]] = mark[3];
+      this.#standings[mark[2]] = isOrphan && mark[3] === RUNNING ? PAUSED : mark[3];
     }
     // A group comes before all that is under it.
     for (let node = nodes.length - 1; node >= 0; node--) this.#countIn(node);

@@ -9,7 +9,7 @@ export const USES = {
   workers: 'Workers',
   queue: 'Merge queue alone',
   between: 'Between leaves',
-  final: 'Final checks',
+  final: 'After the last leaf',
   apply: 'Apply',
   other: 'Starting and stopping',
 } as const;
@@ -20,7 +20,7 @@ export interface Span {
   toMs: number;
 }
 
-/** The time for which a leaf held a slot, and what it was afterwards. */
+/** The time for which a leaf held a slot. It ends as `failed` if that was its last try. */
 export interface Stint extends Span {
   node: number;
   end: Standing;
@@ -48,9 +48,11 @@ function sweep({
 }: Reel): Pick<Timeline, 'slots' | 'depths'> & { busy: Span[] } {
   const [slots, depths, busy]: [Stint[][], Timeline['depths'], Span[]] = [[], [[0, 0]], []];
   const [running, merging] = [new Map<number, Stint>(), new Set<number>()];
+  const latest = new Map<number, Stint>();
   for (const [, clockMs, node, code] of marks) {
     const standing = STANDING_NAMES[code] ?? 'cancelled';
     const stint = running.get(node);
+    if (standing === 'failed') Object.assign(latest.get(node) ?? {}, { end: standing });
     if (stint) {
       Object.assign(stint, { toMs: clockMs, end: standing });
       running.delete(node);
@@ -60,6 +62,7 @@ function sweep({
       const free = slots.find((slot) => slot.at(-1)?.end !== 'running');
       if (free) free.push(started);
       else slots.push([started]);
+      latest.set(node, started);
       if (running.set(node, started).size === 1) busy.push({ fromMs: clockMs, toMs: endMs });
     }
     if (standing === 'merging' ? merging.add(node) : merging.delete(node))
@@ -102,7 +105,7 @@ function usesOf(
 function restsOf(moments: readonly Moment[]): Timeline['rests'] {
   return moments.flatMap(({ state, clockMs, timeMs }, at) => {
     const next = moments[at + 1];
-    const isRest = next && (state === 'SUSPENDED' || state === 'ERRORED');
+    const isRest = next && at > 0 && !state.startsWith('ACTIVE');
     return isRest ? { clockMs, lastedMs: next.timeMs - timeMs } : [];
   });
 }

@@ -37,11 +37,19 @@ export function Bar({ counts }: { counts: Amounts }): VNode {
   );
 }
 
-/** What the report knows of the leaves. It has no count of those that wait for a person. */
-export function countsOf({ leaves }: PlanView): Amounts {
-  const { changed, unchanged, failed, cancelled, running, unmerged, pending } = leaves;
-  const queued = pending - running - unmerged;
-  return { changed, unchanged, failed, cancelled, running, merging: unmerged, queued };
+/** What the report knows of the leaves. Those that are halted or paused count as queued there. */
+export function countsOf({
+  leaves,
+  host_pid,
+  pending_approvals,
+  pending_approvals_total,
+}: PlanView): Amounts {
+  const { changed, unchanged, failed, cancelled, unmerged: merging, pending } = leaves;
+  const running = host_pid === null ? 0 : leaves.running;
+  const asking =
+    pending_approvals_total - pending_approvals.filter((one) => !one.subplan_id).length;
+  const queued = Math.max(0, pending - running - merging - asking);
+  return { changed, unchanged, failed, cancelled, running, merging, asking, queued };
 }
 
 export function Status({ plan }: { plan: PlanView }): VNode {

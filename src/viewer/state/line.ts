@@ -31,6 +31,17 @@ export function signIn(token: string): void {
   login.set({ token });
 }
 
+/** A link that is opened in a new tab gets the token from a tab of the same server. */
+export function shareTokenAmongTabs(): void {
+  const tabs = new BroadcastChannel(TOKEN_KEY);
+  tabs.onmessage = ({ data }: MessageEvent<string | null>) => {
+    const { token, refusal } = login.value;
+    if (data === null && token) tabs.postMessage(token);
+    else if (data && !token && !refusal) signIn(data);
+  };
+  if (!login.value.token) tabs.postMessage(null);
+}
+
 /** The address then holds no secret, so it can be shown, bookmarked and passed on. */
 export async function takeTokenFromAddress(): Promise<void> {
   const [path = '', query] = location.hash.split('?');

@@ -11,6 +11,7 @@ import { Sign } from '../parts/standing.js';
 import { Awaited, Empty } from '../parts/states.js';
 import { Tabs, type Tab } from '../parts/tabs.js';
 import { useAnswer } from '../state/answer.js';
+import { hrefOf } from '../state/route.js';
 import { Chart } from './chart.js';
 import { Decisions } from './decisions.js';
 import { Diff } from './diff.js';
@@ -84,6 +85,7 @@ export function Details({ plan, scene, node, until }: Props): VNode {
     ),
   };
 
+  const blocker = part.value?.blocker;
   const isLarge = scene.countsOf(node).changed > MAX_UNASKED_LEAVES;
   const canAct = target && state !== undefined && until === undefined;
   const hasFailed = standing === 'failed' || scene.countsOf(node).failed > 0;
@@ -104,6 +106,15 @@ export function Details({ plan, scene, node, until }: Props): VNode {
           {canAct && hasFailed && canRetry(plan) && <Retry plan={plan} target={target} />}
           {canAct && canCorrect(plan) && <Correct plan={plan} target={target} />}
         </div>
+        {blocker && (
+          <p class="caution">
+            It waits for{' '}
+            <a href={hrefOf({ plan: plan.id, tab: 'tree', subplan: blocker.id })}>
+              {blocker.title}
+            </a>
+            , which failed.
+          </p>
+        )}
       </header>
       <Tabs
         label="Details"

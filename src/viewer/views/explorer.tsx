@@ -19,7 +19,11 @@ export function Explorer({ plan, reel }: { plan: PlanView; reel: Reel }): VNode 
   const [filter, setFilter] = useState<Filter>({ standings: [], search: '' });
   const { subplan } = useCell(route);
 
-  const scene = useMemo(() => new Scene(reel, until ?? reel.seq), [reel, until]);
+  const isOrphan = until === undefined && plan.state === 'ACTIVE' && plan.host_pid === null;
+  const scene = useMemo(
+    () => new Scene(reel, until ?? reel.seq, isOrphan),
+    [reel, until, isOrphan],
+  );
   const isSearching = filter.search !== '';
   const texts = useMemo(
     () => (isSearching ? searchTextsOf(reel.nodes) : []),

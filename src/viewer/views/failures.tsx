@@ -17,18 +17,42 @@ export function Failures({ plan }: { plan: PlanView }): VNode {
     { plan: plan.id },
     { version: JSON.stringify(plan.causes) + plan.leaves.failed },
   );
+  const hasOwn = plan.reason_code === 'final_failed' || plan.reason_code === 'baseline_failed';
   return (
-    <Awaited answer={answer}>
-      {(causes) =>
-        causes.length === 0 ? (
-          <Empty title="No leaf has failed">
-            Failures that are alike are listed here as one problem.
-          </Empty>
-        ) : (
-          causes.map((cause) => <Cause key={cause.id} plan={plan} cause={cause} />)
-        )
-      }
-    </Awaited>
+    <>
+      {hasOwn && <OwnFailure plan={plan} />}
+      <Awaited answer={answer}>
+        {(causes) =>
+          causes.length === 0 && !hasOwn ? (
+            <Empty title="No leaf has failed">
+              Failures that are alike are listed here as one problem.
+            </Empty>
+          ) : (
+            causes.map((cause) => <Cause key={cause.id} plan={plan} cause={cause} />)
+          )
+        }
+      </Awaited>
+    </>
+  );
+}
+
+/** That of the baseline, or of the whole result with the leaves that its output points to. */
+function OwnFailure({ plan }: { plan: PlanView }): VNode {
+  const [title, ...output] = (plan.reason ?? '').split('\n');
+  return (
+    <article class="card item" aria-label={title}>
+      <h3>{title}</h3>
+      <pre class="output" tabIndex={0}>
+        {output.join('\n')}
+      </pre>
+      {plan.suspects.map(({ subplan_id: id, title }) => (
+        <div key={id} class="toolbar">
+          <a href={hrefOf({ plan: plan.id, tab: 'tree', subplan: id })}>{title}</a>
+          <Retry plan={plan} target={{ id, title }} />
+          <Correct plan={plan} target={{ id, title }} />
+        </div>
+      ))}
+    </article>
   );
 }
 

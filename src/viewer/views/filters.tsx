@@ -39,6 +39,10 @@ export function Filters({ counts, filter, onChange }: Props): VNode {
         aria-keyshortcuts="/"
         placeholder="Search by path  ( / )"
         value={filter.search}
+        onKeyDown={({ key }) => {
+          if (key === 'Enter' || key === 'ArrowDown')
+            document.querySelector<HTMLElement>('[role=tree]')?.focus();
+        }}
         onInput={({ currentTarget }) => onChange({ ...filter, search: currentTarget.value })}
       />
       {STANDING_NAMES.filter((name) => counts[name] > 0 || isOn(name)).map((name) => (

@@ -9,6 +9,8 @@ import { Status } from '../parts/standing.js';
 import { hrefOf } from '../state/route.js';
 import { PlanActions } from './plan-actions.js';
 
+const SHORT_GOAL_CHARS = 80;
+
 /** What the plan is, what has come of it, and what it needs. */
 export function Heading({ plan }: { plan: PlanView }): VNode {
   const { id, goal, repository, branch, profile, created_at, follows, follow_up, next_step } = plan;
@@ -20,11 +22,17 @@ export function Heading({ plan }: { plan: PlanView }): VNode {
     <section class="heading" aria-label="Plan">
       <div class="title">
         <div>
-          <h1 title={goal}>{goal}</h1>
+          <h1>{goal}</h1>
           <small>
             <code>{id}</code> · {repository}
             {branch && ` on ${branch}`} · {profile.name} · {dateText(created_at)}
           </small>
+          {(goal.length > SHORT_GOAL_CHARS || goal.includes('\n')) && (
+            <details>
+              <summary>The goal in full</summary>
+              <p class="whole-goal">{goal}</p>
+            </details>
+          )}
         </div>
         <PlanActions plan={plan} />
       </div>

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 
 import { count } from '../../domain/wording.js';
 import type { Approval, PlanView } from '../../index.js';
@@ -14,6 +15,15 @@ import { Correct } from './redoing.js';
 
 export function Inbox({ plan }: { plan: PlanView }): VNode {
   const { id, pending_approvals: approvals, pending_approvals_total: total } = plan;
+  // The button that had the focus has gone with its approval.
+  const before = useRef(total);
+  useLayoutEffect(() => {
+    if (total < before.current && document.activeElement === document.body)
+      document
+        .querySelector<HTMLElement>('article, [role=tab][aria-selected=true]:not(:has(.count))')
+        ?.focus();
+    before.current = total;
+  }, [total]);
   if (total === 0)
     return (
       <Empty title="Nothing waits for you">
@@ -48,7 +58,7 @@ function Question({ plan, approval }: { plan: PlanView; approval: Approval }): V
   const { id, summary, subplan_id: subplan, command = approval.arguments, diff } = approval;
   const [about, deed] = [{ plan: plan.id, approval: id }, useDeed()];
   return (
-    <article class="card item" aria-label={summary}>
+    <article class="card item" aria-label={summary} tabIndex={-1}>
       <header>
         <h3>{summary}</h3>
         <div class="buttons">

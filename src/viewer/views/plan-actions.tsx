@@ -13,7 +13,7 @@ import { Retry } from './redoing.js';
 export function PlanActions({ plan }: { plan: PlanView }): VNode {
   const { id, state, reason_code, host_pid, branch, applied_commits, undo_commit } = plan;
   const deed = useDeed();
-  const button = (label: string, name: 'plan.execute' | 'plan.resume' | 'plan.suspend'): VNode => (
+  const button = (label: string, name: 'plan.resume' | 'plan.suspend'): VNode => (
     <button
       key={name}
       disabled={deed.isBusy}
@@ -33,7 +33,7 @@ export function PlanActions({ plan }: { plan: PlanView }): VNode {
     <div class="actions">
       <div class="buttons">
         {isRunning && button('Suspend', 'plan.suspend')}
-        {isNew && button('Execute', 'plan.execute')}
+        {isNew && <Execute key="execute" plan={plan} />}
         {canResume && (cap ? <RaiseCap plan={plan} cap={cap} /> : button('Resume', 'plan.resume'))}
         {canRetry(plan) && <Retry key="retry" plan={plan} label="Retry all" />}
         {isReady && <Apply key="apply" plan={plan} />}
@@ -67,6 +67,22 @@ export function PlanActions({ plan }: { plan: PlanView }): VNode {
   );
 }
 
+function Execute({ plan: { id } }: { plan: PlanView }): VNode {
+  return (
+    <AskFirst
+      label="Execute"
+      title="Run this plan?"
+      kind="primary"
+      work={({ hold }) => ask('plan.execute', { plan: id, ...(hold && { apply: false }) })}
+    >
+      <label class="choice">
+        <input type="checkbox" name="hold" defaultChecked /> Stop before Apply, so that I can review
+        the result
+      </label>
+    </AskFirst>
+  );
+}
+
 function Apply({ plan }: { plan: PlanView }): VNode {
   const { id, branch, leaves, checked } = plan;
   const left = leaves.total - leaves.changed - leaves.unchanged;
@@ -80,7 +96,7 @@ function Apply({ plan }: { plan: PlanView }): VNode {
       <p>
         The changes of {count(leaves.changed, 'leaf', 'leaves')} are committed.
         {left > 0 &&
-          ` The work of ${count(left, 'other')} is left out, and can be retried afterwards.`}
+          ` The work of ${count(left, 'other')} is left out: those that failed, and any leaf or step that needs them. It can be retried afterwards.`}
       </p>
       {!checked && <p class="caution">Nothing was checked: no required validation ran.</p>}
     </AskFirst>

@@ -34,7 +34,7 @@ export function Plans(): VNode {
               <table class="card">
                 <thead>
                   <tr>
-                    {['Goal', 'Status', 'Leaves', 'Files changed', 'Created'].map((name) => (
+                    {['Goal', 'Status', 'Leaves', 'Changed', 'Created'].map((name) => (
                       <th key={name}>{name}</th>
                     ))}
                   </tr>
@@ -53,7 +53,7 @@ export function Plans(): VNode {
 }
 
 function rowOf(plan: PlanView): VNode {
-  const { id, goal, repository, files, created_at, pending_approvals_total: asking } = plan;
+  const { id, goal, repository, leaves, created_at, pending_approvals_total: asking } = plan;
   return (
     <tr key={id}>
       <td>
@@ -72,7 +72,7 @@ function rowOf(plan: PlanView): VNode {
         <Bar counts={countsOf(plan)} />
       </td>
       <td>
-        {numberText(files.changed)} of {numberText(files.total)}
+        {numberText(leaves.changed)} of {numberText(leaves.total)}
       </td>
       <td>{dateText(created_at)}</td>
     </tr>

@@ -15,10 +15,11 @@ interface Target {
   title: string;
 }
 
-function settingsOf({ command, keepGoing }: Fields): Record<string, unknown> | undefined {
-  if (!command && !keepGoing) return undefined;
+function settingsOf({ command, model, keepGoing }: Fields): Record<string, unknown> | undefined {
+  const workers = [command && { run: command }, model && { model }].filter(Boolean);
+  if (workers.length === 0 && !keepGoing) return undefined;
   return {
-    ...(command && { workers: [{ run: command }] }),
+    ...(workers.length > 0 && { workers }),
     ...(keepGoing && { execution: { fail_fast: false } }),
   };
 }
@@ -91,6 +92,10 @@ export function Correct({ plan, target }: { plan: PlanView; target: Target }): V
           autocomplete="off"
           spellcheck={false}
         />
+      </label>
+      <label>
+        A model, for what that command leaves or in its place
+        <input name="model" class="code" placeholder="As for --model" autocomplete="off" />
       </label>
       <label class="choice">
         <input type="radio" name="mode" value="revert" defaultChecked /> Do the work again

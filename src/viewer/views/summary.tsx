@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 
 import { capText, durationText, NEAR_CAP, numberText } from '../../domain/amounts.js';
+import { verdictOf } from '../../domain/headline.js';
 import { count } from '../../domain/wording.js';
 import type { PlanView } from '../../index.js';
 import { Bar, countsOf, Sign, standingsIn } from '../parts/standing.js';
@@ -17,7 +18,7 @@ export function Summary({ plan }: { plan: PlanView }): VNode {
 }
 
 function Progress({ plan }: { plan: PlanView }): VNode {
-  const { leaves, files, time_left_seconds: left, host_pid, execution_metrics } = plan;
+  const { leaves, time_left_seconds: left, host_pid, execution_metrics } = plan;
   const counts = countsOf(plan);
   return (
     <section class="card" aria-label="Progress">
@@ -28,13 +29,13 @@ function Progress({ plan }: { plan: PlanView }): VNode {
         ) : (
           <>
             <strong>{numberText(leaves.total - leaves.pending)}</strong> of{' '}
-            {numberText(leaves.total)} leaves
+            {numberText(leaves.total)} {leaves.total === 1 ? 'leaf' : 'leaves'}
           </>
         )}
         <small>
           {left !== null && host_pid !== null
             ? `about ${durationText(left)} left`
-            : `${numberText(files.changed)} of ${numberText(files.total)} files changed in ${durationText(execution_metrics.wall_time_seconds)}`}
+            : `after ${durationText(execution_metrics.wall_time_seconds)}`}
         </small>
       </p>
       <Bar counts={counts} />
@@ -42,7 +43,7 @@ function Progress({ plan }: { plan: PlanView }): VNode {
         {standingsIn(counts).map((name) => (
           <li key={name}>
             <Sign standing={name} /> {numberText(counts[name] ?? 0)}{' '}
-            {name === 'queued' ? 'waiting' : name}
+            {name === 'queued' ? 'not done' : name}
           </li>
         ))}
       </ul>
@@ -50,12 +51,12 @@ function Progress({ plan }: { plan: PlanView }): VNode {
   );
 }
 
-function Checks({ plan: { validations, invariants, checked } }: { plan: PlanView }): VNode {
+function Checks({ plan }: { plan: PlanView }): VNode {
+  const [{ validations, invariants }, [tone, verdict]] = [plan, verdictOf(plan)];
   return (
     <section class="card" aria-label="Validation">
       <h2>Validation</h2>
-      {!checked && <p class="caution">Nothing is checked: the plan has no required validation.</p>}
-      {checked && validations.length === 0 && <small>No validation has run yet.</small>}
+      <p class={`verdict ${tone}`}>{verdict}</p>
       <dl class="checks">
         {validations.map(({ name, required, runs, failures, flaky }) => (
           <div key={name}>
@@ -78,7 +79,7 @@ function Checks({ plan: { validations, invariants, checked } }: { plan: PlanView
         ))}
       </dl>
       {validations.some(({ required, failures }) => required && failures > 0) && (
-        <small>A failed run is how a bad change is found. Only what passes is applied.</small>
+        <small>A failed run is how a bad change is found.</small>
       )}
     </section>
   );

@@ -10,7 +10,7 @@ import { timelineOf, USES, type Span, type Timeline, type Use } from '../model/t
 import { Canvas } from '../parts/canvas.js';
 import { Empty } from '../parts/states.js';
 import { go, hrefOf, type Route } from '../state/route.js';
-import { Tracks } from './tracks.js';
+import { STINT_COLOURS, Tracks } from './tracks.js';
 
 const ZOOMS = [1, 3, 9];
 const LEAST_SHARE = 0.005;
@@ -64,6 +64,13 @@ export function TimelineView({ plan, reel }: { plan: PlanView; reel: Reel }): VN
             </div>
           </div>
         </div>
+        <ul class="legend">
+          {Object.entries(STINT_COLOURS).map(([name, meaning]) => (
+            <li key={name}>
+              <span class={`sign ${name}`} /> {meaning}
+            </li>
+          ))}
+        </ul>
       </section>
       <div class="accounts">
         <Uses timeline={timeline} totalMs={reel.clockMs} />

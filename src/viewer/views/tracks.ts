@@ -147,8 +147,13 @@ export class Tracks {
   }
 }
 
-/** An attempt that ends with neither a change nor a question has failed, or was stopped. */
-function colourOf({ end }: Stint): string {
-  if (end === 'paused' || end === 'failed') return 'failed';
-  return end === 'asking' || end === 'halted' || end === 'cancelled' ? end : 'running';
+export const STINT_COLOURS = {
+  running: 'an attempt',
+  failed: 'its leaf failed',
+  paused: 'cut short, or tried again',
+};
+
+function colourOf({ end }: Stint): keyof typeof STINT_COLOURS {
+  if (end === 'failed') return end;
+  return ['running', 'merging', 'changed', 'unchanged'].includes(end) ? 'running' : 'paused';
 }
