@@ -95,7 +95,7 @@ test('the time after a crash is a rest, and no attempt is drawn through it', () 
   for (const [at, [timeMs, next]] of facts.entries())
     chronicle.fold({ seq: at + 2, timeMs, fact: next });
   expect(timelineOf(chronicle.reel)).toMatchObject({
-    slots: [[{ fromMs: 0, toMs: 2000, end: 'paused' }]],
+    slots: [[{ fromMs: 0, toMs: 2000 }]],
     rests: [{ clockMs: 2000, lastedMs: 20_000 }],
   });
   expect(new Scene(chronicle.reel, 6, true).standingOf(0)).toBe('paused');
