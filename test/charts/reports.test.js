@@ -33,7 +33,7 @@ test('a real plan is reported by cause, as text and as Markdown, and drawn', asy
   expect(markdown).toMatch(/^## Tell `@octocat`\n\n.*Partly applied.* 12 changed, 8 failed\./);
   expect(markdown).toMatch(/changed\n\n- `b\/f0.txt`[^]*left\n\n\*\*7 failed:\*\* .*TypeError/);
   expect(markdown).toMatch(
-    /validated\n\n\*\*The result passes all required validations.\*\*\n\n- `true` ran [^]*cost[^]*\| file writes \| 12 of 1,000 \|/,
+    /validated\n\nThe result passes all required validations\.\n\n- `true` ran [^]*cost[^]*\| file writes \| 12 of 1,000 \|/,
   );
   expect(outsideCode(markdown)).not.toMatch(ACTIVE);
 

@@ -167,7 +167,7 @@ function validated(plan: PlanView): string[] {
   );
   const wasRed = validations.some(({ required, failures }) => required && failures > 0);
   return [
-    checked ? `**${verdictOf(plan)[1]}**` : '**Nothing was checked:** no required validation ran.',
+    checked ? verdictOf(plan)[1] : '**Nothing was checked:** no required validation ran.',
     list(runs, BYTES.list),
     wasRed
       ? 'The runs include those on the baseline, and those that searched for a bad change.'
