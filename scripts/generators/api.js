@@ -69,6 +69,8 @@ class Surface {
       const isTaken = [...this.#names.values()].includes(symbol.name);
       return this.#names.set(type, isTaken ? `${symbol.name}2` : symbol.name).get(type);
     }
+    // A library's own name for a type stands for it.
+    if (type.aliasSymbol && !type.aliasTypeArguments && !isOwn) return symbol.name;
     if (!isNamed || isOwn || type.aliasSymbol) return this.#expanded(type);
     const given =
       type.objectFlags & ts.ObjectFlags.Reference ? this.checker.getTypeArguments(type) : [];
