@@ -1,9 +1,12 @@
+import { fstatSync, statSync } from 'node:fs';
+import { devNull } from 'node:os';
+
 import type { Command } from 'commander';
 
 import type { Runtime } from '../runtime.js';
 import { printNotice } from './output.js';
 
-/** A server that is away must not hold up a command that is done. */
+/** A server or a cluster that is away must not hold up a command that is done. */
 export const SUGGEST_WAIT_MS = 2000;
 
 /** Scripts poll the first two, and the others show triggers or are no person's. */
@@ -15,11 +18,17 @@ export async function suggestAfter(
   { triggers }: { triggers?: Pick<Runtime['triggers'], 'suggest'> },
 ): Promise<void> {
   if (!triggers || SILENT.test(`${command.parent?.name()} ${command.name()}`)) return;
-  let timer: NodeJS.Timeout | undefined;
-  const due = await Promise.race([
-    triggers.suggest({ ifConnected: true }).catch(() => null),
-    new Promise<null>((resolve) => (timer = setTimeout(resolve, SUGGEST_WAIT_MS, null))),
-  ]);
-  clearTimeout(timer);
+  if (isUnheard()) return;
+  const due = await triggers
+    .suggest({ ifConnected: true, clusterWaitMs: SUGGEST_WAIT_MS })
+    .catch(() => null);
   if (due) printNotice((await import('../domain/triggers/view.js')).suggestionText(due));
+}
+
+/** As a background host is. A suggestion is made only once, so it is kept for somebody who reads it. */
+function isUnheard(): boolean {
+  const stderr = fstatSync(process.stderr.fd);
+  return (
+    stderr.isCharacterDevice() && stderr.rdev === statSync(devNull, { throwIfNoEntry: false })?.rdev
+  );
 }

@@ -2,13 +2,17 @@ import { expect, test } from 'vitest';
 
 import { createGateway } from '#dist/runtime.js';
 
-import { Calendar, editing, preferLevel, trustOf, vouchFor } from '../support/habits.js';
-import { Project, until } from '../support/project.js';
+import { Calendar, DAY, editing, preferLevel, trustOf, vouchFor } from '../support/habits.js';
+import { AGENTS, Project, until } from '../support/project.js';
 
 test('commits to its paths make a trigger due, it is suggested once, and its own commits do not count', async () => {
   const project = new Project({ 'schema/index': '', README: '' });
+  // It comes to stand at yesterday, since the commands in this test go by the real clock.
+  const calendar = new Calendar(Date.now() - 6 * DAY);
+  project.ownRuntime = project.newRuntime({ now: calendar.now });
   const { plans, triggers } = project.runtime;
-  for (const name of ['a', 'b', 'c']) {
+  for (const [name, day] of Object.entries({ a: 0, b: 1, c: 5 })) {
+    calendar.day = day;
     expect(await triggers.list()).toEqual([]);
     project.commit({ [`schema/${name}`]: '' });
     const { id } = await plans.run(`Index ${name}`, {
@@ -24,13 +28,21 @@ test('commits to its paths make a trigger due, it is suggested once, and its own
   expect(await isDue()).toBe(false);
 
   project.commit({ 'schema/d': '' });
+  await expect(triggers.suggest({ signal: AbortSignal.abort() })).rejects.toThrow(/aborted/);
+  const outside = project.newRuntime({ cwd: project.scratch, now: calendar.now });
+  expect(await outside.triggers.suggest()).toBeNull();
+  expect(await triggers.suggest({ clusterWaitMs: 0 })).toMatchObject({ id });
+  expect(await triggers.suggest()).toBeNull();
+
+  // For the commands, that was another day.
   expect((await project.agents('plan', 'list')).stderr).toBe('');
+  const unheard = ['-c', '"$@" 2>/dev/null', 'sh', process.execPath, AGENTS, 'profile', 'list'];
+  expect((await project.spawn('sh', unheard).done).code).toBe(0);
   const next = await project.json('profile', 'list');
   expect([next.length, next.stderr]).toEqual([
     5,
     `Due: "Index c", which you ask for after commits to schema/. Run it: agents trigger confirm ${id}. Or: agents trigger dismiss ${id}\n`,
   ]);
-  expect(await triggers.suggest()).toBeNull();
   expect((await project.agents('trigger', 'list')).stdout).toMatch(
     /Index c +after commits to schema\/ +now +0\.50/,
   );
@@ -53,6 +65,7 @@ test('commits to its paths make a trigger due, it is suggested once, and its own
   expect(await triggers.poll()).toEqual([]);
   expect(await trustOf(project.runtime)).toEqual(scores);
 
+  calendar.day = 7;
   await plans.undo(unasked.id);
   expect((await project.agents('trigger', 'dismiss', id)).stdout).toContain('confidence 0.7.');
   expect((await project.agents('trust', 'show', 'file_write')).stdout).toMatch(

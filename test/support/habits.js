@@ -6,7 +6,11 @@ export const DAY = 86_400_000;
 
 export class Calendar {
   day = 0;
-  now = () => Date.UTC(2020, 0, 6) + this.day * DAY;
+  now = () => this.startMs + this.day * DAY;
+
+  constructor(startMs = Date.UTC(2020, 0, 6)) {
+    this.startMs = startMs;
+  }
 }
 
 /** The options of a plan that runs a command on one file. */

@@ -1,15 +1,20 @@
+import pLimit from 'p-limit';
+
 import { bookKeyOf, books, leftBy, keyPrefixOf, placeOf } from '../../actors/habits/triggers.js';
 import { readLevels } from '../../actors/habits/trust.js';
 import { findRepository } from '../../actors/plan-repository.js';
 import { LOCAL_USER } from '../../domain/access/caller.js';
 import { must } from '../../domain/collections.js';
 import { resolveId } from '../../domain/ids.js';
+import { messageOf } from '../../domain/problem.js';
 import { resolveSettings } from '../../domain/settings/layers.js';
 import type { Book, Trigger } from '../../domain/triggers/book.js';
 import { covers, dueFromMs } from '../../domain/triggers/patterns.js';
 import { lacksOf, withTrigger, type Moment } from '../../domain/triggers/rules.js';
 import type { TriggerView } from '../../domain/triggers/view.js';
 import { currentRepository, type Context } from '../context.js';
+
+const BOOKS_AT_ONCE = 16;
 
 /** A trigger as it was read, with its book's key and user, and the project's folder here. */
 export interface Found {
@@ -19,27 +24,44 @@ export interface Found {
   trigger: Trigger;
 }
 
+/** The books whose key starts so. One that cannot be read holds up no other, and `findIn` says why. */
+export async function readBooks({ services }: Context, prefix: string): Promise<Map<string, Book>> {
+  const { registers, logger } = services;
+  const read = async (key: string): Promise<[string, Book][]> => {
+    const book = await books.read(registers, key).catch((error: unknown) => {
+      logger?.info({ key }, messageOf(error));
+    });
+    return book ? [[key, book]] : [];
+  };
+  const keys = await registers.keys('triggers', prefix);
+  const inTurn = pLimit(BOOKS_AT_ONCE);
+  return new Map((await Promise.all(keys.map((key) => inTurn(read, key)))).flat());
+}
+
 /** Those of all books whose key starts so, and whose project has a folder here. */
-export async function findAll({ services }: Context, prefix: string): Promise<Found[]> {
-  const [found, place] = [[] as Found[], await placeOf(services)];
-  for (const key of await services.registers.keys('triggers', prefix)) {
-    const book = await books.read(services.registers, key);
-    const root = book?.places[place];
-    if (book && root !== undefined) found.push(...foundIn(book, key, root));
-  }
-  return found;
+export async function findAll(context: Context, prefix: string): Promise<Found[]> {
+  const place = await placeOf(context.services);
+  return [...(await readBooks(context, prefix))].flatMap(([key, book]) => {
+    const root = book.places[place];
+    return root === undefined ? [] : foundIn(book, key, root);
+  });
+}
+
+/** The local user's, in this repository. */
+export async function findIn({ services }: Context, root: string): Promise<Found[]> {
+  const key = await bookKeyOf(services, LOCAL_USER, root);
+  const book = await books.read(services.registers, key);
+  return book ? foundIn(book, key, root) : [];
 }
 
 /** The user's, in the project that they are in. A caller is in none, and gets them all. */
 export async function findOwn(context: Context, all = false): Promise<Found[]> {
-  const { caller, services } = context;
-  const user = caller?.user ?? LOCAL_USER;
-  const root = caller ? null : await currentRepository(context);
-  if (root === null) return findAll(context, keyPrefixOf(user));
-  const key = await bookKeyOf(services, user, root);
-  const book = await books.read(services.registers, key);
-  const others = all ? await findAll(context, keyPrefixOf(user)) : [];
-  return [...(book ? foundIn(book, key, root) : []), ...others.filter((one) => one.key !== key)];
+  const prefix = keyPrefixOf(context.caller?.user ?? LOCAL_USER);
+  const root = context.caller ? null : await currentRepository(context);
+  if (root === null) return findAll(context, prefix);
+  const here = await findIn(context, root);
+  const others = all ? await findAll(context, prefix) : [];
+  return [...here, ...others.filter(({ key }) => key !== here[0]?.key)];
 }
 
 function foundIn({ user, triggers }: Book, key: string, root: string): Found[] {

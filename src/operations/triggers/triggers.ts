@@ -3,7 +3,6 @@ import type { Watch } from '../../actors/host.js';
 import { requireRights } from '../../domain/access/caller.js';
 import { messageOf, Problem } from '../../domain/problem.js';
 import type { Channel } from '../../domain/triggers/book.js';
-import { occasionOf } from '../../domain/triggers/patterns.js';
 import { confirmed, dismissed, fired, isDeleted } from '../../domain/triggers/rules.js';
 import type { TriggerView } from '../../domain/triggers/view.js';
 import type { Context } from '../context.js';
@@ -18,12 +17,14 @@ import {
   findTrigger,
   isDue,
   momentOf,
-  revise,
   unfinishedPlanOf,
   viewOf,
   type Found,
 } from './finding.js';
 import { draftOf, storeFor, unaskedDraftOf } from './firing.js';
+import { tell, wasTold } from './suggesting.js';
+
+export { suggest } from './suggesting.js';
 
 export interface ConfirmOptions extends Watch {
   /** False only raises its confidence, and lets this occasion pass. */
@@ -75,22 +76,6 @@ export async function dismiss(
   return { ...(await viewOf(context, next)), deleted: isDeleted(next.trigger) };
 }
 
-/**
- * A trigger that is due and has not been suggested to its user on this occasion. From now on it has.
- * With `ifConnected`, it reaches for no cluster that this runtime has not yet used.
- */
-export async function suggest(
-  context: Context,
-  { ifConnected = false } = {},
-): Promise<TriggerView | null> {
-  if (ifConnected && context.wouldConnect()) return null;
-  for (const found of await findOwn(context)) {
-    if (wasTold(context, found, 'cli') || !(await isDue(context, found))) continue;
-    if (await tell(context, found, 'cli')) return viewOf(context, found);
-  }
-  return null;
-}
-
 /** What a server does twice a minute: it runs or suggests each trigger that is due, of every user. */
 export async function poll(context: Context, { signal }: Watch = {}): Promise<TriggerNews[]> {
   const news: TriggerNews[] = [];
@@ -125,21 +110,6 @@ async function tend(context: Context, found: Found, signal?: AbortSignal): Promi
     return [{ kind: 'fired', trigger, plan }];
   };
   return residence ? residence.admit(fire, true) : fire();
-}
-
-function wasTold({ services }: Context, { trigger }: Found, channel: Channel): boolean {
-  return trigger.told[channel] === occasionOf(trigger, services.now());
-}
-
-/** Resolves to whether this process is the one to say it. */
-async function tell(context: Context, found: Found, channel: Channel): Promise<boolean> {
-  const told = await revise(context, found, (trigger) => {
-    const occasion = occasionOf(trigger, context.services.now());
-    const isMoot = !channel.startsWith('refusal') && trigger.turn !== found.trigger.turn;
-    if (isMoot || trigger.told[channel] === occasion) return null;
-    return { ...trigger, told: { ...trigger.told, [channel]: occasion } };
-  });
-  return told !== null;
 }
 
 async function requireIdle(context: Context, { trigger }: Found): Promise<void> {
