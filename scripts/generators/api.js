@@ -59,6 +59,8 @@ class Surface {
 
   #text(type) {
     if (this.#names.has(type)) return this.#names.get(type);
+    if (this.checker.isTupleType(type))
+      return `[${this.checker.getTypeArguments(type).map((one) => this.#text(one))}]`;
     const symbol = type.aliasSymbol ?? type.symbol;
     const isOwn = symbol?.declarations?.every(
       (one) => !one.getSourceFile().fileName.includes('node_modules'),
