@@ -107,6 +107,8 @@ try {
       ),
     );
     const plain = median(await plainTimes(join(folder, `${speeds.length}.db`), entries));
+    const isMet = median(whole) < TARGET_MS;
+    if (!isMet) process.exitCode = 1;
     speeds.push({
       [`${rounded(ENTRIES)} entries`]: name,
       search: `${rounded(median(own))} ms`,
@@ -114,7 +116,7 @@ try {
       'a whole recall': `${rounded(median(whole))} ms`,
       'plain FTS5': `${rounded(plain)} ms`,
       ratio: rounded(plain / median(own)),
-      [`under ${TARGET_MS} ms`]: median(whole) < TARGET_MS ? 'yes' : '**no**',
+      [`under ${TARGET_MS} ms`]: isMet ? 'yes' : '**no**',
     });
   }
   const alone = await askAll(memory, scopeOf('alone'));

@@ -11,7 +11,8 @@ import { requests } from '#dist/domain/gate/requests.js';
 import { newPlanRecord } from '#dist/domain/records/plan.js';
 import { resolvePlanConfig } from '#dist/domain/settings/plan-config.js';
 import { eachDomain } from '#dist/domain/trust/levels.js';
-import { DAY_MS, NEW_STANDING, trustSchema, withOutcome } from '#dist/domain/trust/standing.js';
+import { DAY_MS } from '#dist/domain/time.js';
+import { NEW_STANDING, trustSchema, withOutcome } from '#dist/domain/trust/standing.js';
 import { chooseStores } from '#dist/services/cluster/stores.js';
 
 const [USER, PLANS, ROUNDS] = ['bench user', 200, 10_000];

@@ -15,6 +15,7 @@ import { halves, must } from '../domain/collections.js';
 import type { QueueEntry } from '../domain/entries.js';
 import type { PlanFact } from '../domain/facts.js';
 import { reasonOf, type Reason } from '../domain/problem.js';
+import { DAY_MS } from '../domain/time.js';
 import type { Failure, Judgement } from '../domain/work.js';
 import { action, effect, steps } from './effects.js';
 
@@ -25,7 +26,7 @@ import { action, effect, steps } from './effects.js';
 const PATIENCE_IN_GAPS = 4;
 const PATIENCE_KEPT_PER_ENTRY = 0.97;
 const MIN_PATIENCE_MS = 4000;
-const MAX_PATIENCE_MS = 7 * 24 * 3600 * 1000;
+const MAX_PATIENCE_MS = 7 * DAY_MS;
 
 /**
  * A merge that runs no command still moves the head, and every workspace follows one large move more

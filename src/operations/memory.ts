@@ -4,8 +4,8 @@ import { redactorFor } from '../actors/agent/secrets.js';
 import { EMBEDDING_TIMEOUT_MS, Memory, type Meaning } from '../actors/memory/memory.js';
 import { LOCAL_USER } from '../domain/access/caller.js';
 import { must, unique } from '../domain/collections.js';
+import { withoutCredentials } from '../domain/credentials.js';
 import { resolveId } from '../domain/ids.js';
-import { withoutCredentials } from '../domain/memory/credentials.js';
 import {
   MAX_FACT_CHARS,
   MAX_LINKS,
@@ -50,6 +50,10 @@ const line = (most: number): z.ZodString =>
   z.string().max(most, `may have up to ${most} characters`).trim();
 const filled = (most: number): z.ZodString => line(most).min(1, 'must not be empty');
 const user = filled(200).optional();
+const glob = filled(500).refine(
+  (text) => !/^~?\/|(^|\/)\.\.(\/|$)/.test(text),
+  'must be inside the repository, and relative to its root',
+);
 
 const searchSchema = z.object({
   query: line(MAX_QUERY_CHARS),
@@ -59,7 +63,7 @@ const searchSchema = z.object({
 });
 const addSchema = z.object({
   fact: filled(MAX_FACT_CHARS),
-  paths: z.array(filled(500)).max(MAX_GLOBS).default([]),
+  paths: z.array(glob).max(MAX_GLOBS).default([]),
   links: z.array(z.string()).max(MAX_LINKS).default([]),
   user,
 });

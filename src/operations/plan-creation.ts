@@ -13,6 +13,7 @@ import type { SessionRecord } from '../domain/records/session.js';
 import { checkCoherent } from '../domain/settings/coherence.js';
 import type { PlanChoices } from '../domain/settings/plan-config.js';
 import type { Layer, Settings } from '../domain/settings/schema.js';
+import { DAY_MS } from '../domain/time.js';
 import { reportOf } from '../domain/views/report.js';
 import { NO_FENCE } from '../services/journal/journal.js';
 import { currentConfigFiles, currentRepository, type Context } from './context.js';
@@ -23,7 +24,7 @@ import { openSession, requireActive, sessionToJoin } from './session-lookup.js';
 
 const MAX_GOAL_BYTES = 32 * 1024;
 /** To a server's caller, a plan's session is a conversation that may go on after the plan. */
-const KEPT_MS = 24 * 3600 * 1000;
+const KEPT_MS = DAY_MS;
 
 export interface PlanOptions {
   action?: string;

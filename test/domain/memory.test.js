@@ -1,13 +1,15 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 
+import { callLine } from '#dist/domain/agent/memo.js';
 import { typicalTokens } from '#dist/domain/agent/money.js';
-import { withoutCredentials } from '#dist/domain/memory/credentials.js';
+import { withoutCredentials } from '#dist/domain/credentials.js';
 import { MEMORY_KINDS, newEntry } from '#dist/domain/memory/entry.js';
 import { errorsIn } from '#dist/domain/memory/errors.js';
-import { generalised, hasFailed, procedureOf } from '#dist/domain/memory/procedures.js';
+import { generalised, hasFailed, procedureOf, taskOf } from '#dist/domain/memory/procedures.js';
 import { fused, withinBudget } from '#dist/domain/memory/recall.js';
 import { wordsOf } from '#dist/domain/memory/words.js';
+import { redactor } from '#dist/domain/secrets.js';
 import { renderPrompt } from '#dist/services/prompts/prompts.js';
 
 import { recalledIn } from '../support/memory.js';
@@ -87,6 +89,35 @@ test.each([
 });
 
 test.each([
+  ['The password is ', 'hunter2hunter2', '.'],
+  ['the password is ', 'Tr0ub4dor3', '. Keep it.'],
+  ['api_key: ', '4f9a8b7c6d5e4f3a2b1c', '.'],
+  ['SECRET_KEY = "', 'a1b2c3d4e5f6g7h8', '"'],
+  ['SECRET_KEY=', 'a8f5f167f44f4964e6c998dee827110c', ''],
+  ['PRIVATE_KEY=', 'abcdef1234567890', ''],
+  ['password  =  "', 'hunter2hunter2', '"'],
+  ['password = "', 'p@ssw0rd123', '"'],
+  ["{ passphrase: '", 'it is "long"', "', user: 'ada' }"],
+  ['DB_PASSWORD=', 'Tr0ub@dor&3xyz', ''],
+  ['export DB_PASSWORD=', 'S3cr3t@Pass9', '; run'],
+  ['DB_PASSWORD=', 'plum-and-quince', '\n'],
+  ['token=', 'token=a1'.repeat(30), '('],
+  ['DB password: ', 'correcthorsebattery', ''],
+])('of %j%j%j, the value and no more is withheld', (before, value, after) => {
+  const safe = `${before}[withheld: credential]${after}`;
+  expect([before + value + after, safe].map(withoutCredentials)).toEqual([safe, safe]);
+});
+
+test.each([
+  'token: Uint8Array;',
+  'The token is base64-encoded',
+  'the secret is sha256-hashed before use',
+  'The secret is 256-bit.',
+  'password authentication failed',
+  'password: "${DB_PASSWORD}", token: ""',
+  'ask("Password: ", "Again")',
+  'token = config.v2token1;',
+  'TOKEN=$OAUTH2_TOKEN',
   'const token = sha256digest(value);',
   'The token is in GITHUB_TOKEN',
   'password: string;',
@@ -103,6 +134,13 @@ test('a procedure is the calls that worked, and fails only for a leaf that follo
   );
   expect(procedureOf(steps('read', 'edit', 'test!', 'edit', 'test'))).toBe('read\nedit\ntest');
   expect(procedureOf(steps(...'abcdefghijklmnopqrstu'))).toBeNull();
+  const long = callLine({
+    name: 'shell_exec',
+    input: { command: `${'x'.repeat(100)} plum-4711-quince` },
+  });
+  expect([long.slice(-9), procedureOf(steps('edit', long))]).toEqual([' plum-47…', null]);
+  const redact = redactor([['KEY', 'plum-4711-quince']]);
+  expect(taskOf(`${'x'.repeat(490)} plum-4711-quince`, leaf('a'), redact)).not.toContain('plum');
   expect(hasFailed('fix\ntest', steps('fix!', 'edit', 'test'), true)).toBe(true);
   expect(hasFailed('fix\ntest', steps('test!', 'fix', 'test'), true)).toBe(false);
   expect(hasFailed('fix\ntest', steps('fix', 'test'), false)).toBe(true);
@@ -134,6 +172,9 @@ test('a leaf teaches only what an agent did for the accepted change, also over a
     { outcome: 'accepted', fixes: [], steps: [{ call: 'one' }, { call: 'two' }] },
   ]);
 
+  const sentBack = insightsOf(started(0), failed, ...work, end[0], failed);
+  expect(sentBack.map(({ outcome }) => outcome)).toEqual(['submitted', 'failed']);
+
   const rejected = fact('RESULT_REJECTED', { leaves: ['a'] });
   expect(insightsOf(...work, ...end, rejected).at(-1)).toEqual({
     kind: 'discredit',
@@ -150,6 +191,7 @@ test('a leaf teaches only what an agent did for the accepted change, also over a
   expect(fold(record, fact('MEMORY_UPDATED', update, 'a')).learning).toEqual({
     trails: new Map(),
     pending: new Map(),
+    teaching: new Map(),
     taught: new Map([['a', new Set(['id'])]]),
   });
 });

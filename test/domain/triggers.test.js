@@ -8,6 +8,7 @@ import {
   dismissed,
   fired,
   lacksOf,
+  lacksOfCheckout,
   withRequest,
   withTrigger,
   withUndone,
@@ -22,14 +23,18 @@ const EMPTY = { user: 'ada', places: {}, requests: [], triggers: [] };
 
 let plans = 0;
 
-function ask(book, at_ms, { topic = 'format', files = [], settings = {} } = {}) {
+function ask(
+  book,
+  at_ms,
+  { topic = 'format', files = [], settings = {}, ref = 'refs/heads/main' } = {},
+) {
   const request = {
     ...{ plan_id: `p${plans++}`, at_ms, tip: 'tip', touched: touchedBy(files), is_spent: false },
     likeness: { action: null, recipe: topic, words: [topic] },
     domains: ['file_write', 'code_execution'],
   };
   const action = { goal: `${topic} ${at_ms}`, settings, apply: true };
-  return withRequest(book, { request, action, ref: 'refs/heads/main' }, at_ms);
+  return withRequest(book, { request, action, ref }, at_ms);
 }
 
 const askedOn = (days, from = EMPTY) => days.reduce((book, day) => ask(book, day * DAY), from);
@@ -188,4 +193,14 @@ describe('confidence', () => {
     expect(undone.triggers).toMatchObject([{ confidence: 0.35 }]);
     expect(withUndone(undone, book.requests[2].plan_id)).toBe(undone);
   });
+});
+
+test('what was confirmed on one branch vouches for no other, nor for a detached checkout', () => {
+  const book = askedOn([0, 1, 2]);
+  const armed = { ...book, triggers: [{ ...book.triggers[0], confidence: 0.9 }] };
+  const [same, other, detached] = ['refs/heads/main', 'refs/heads/pull', 'HEAD'].map(
+    (ref) => ask(armed, 3 * DAY, { ref }).triggers[0],
+  );
+  expect([same.confidence, other.confidence]).toEqual([0.9, 0.5]);
+  expect(lacksOfCheckout(detached, 'HEAD')).toEqual(['a request from a branch']);
 });

@@ -1,9 +1,10 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 
 import { createGateway } from '#dist/runtime.js';
+import { Repository } from '#dist/services/git/repository.js';
 import { SqliteMemory } from '#dist/services/memory/sqlite-memory.js';
 
 import { scripted } from '../support/acp-script.js';
@@ -323,6 +324,43 @@ test('memory that is off, or not needed, is never opened, and one that fails cos
   ]);
 });
 
+test.each(['stored it', 'lost its commits'])(
+  'what memory could not confirm is taught once, and an undo drops it, where it %s',
+  async (fault) => {
+    const project = new Project(numbered(1));
+    await addModel(project, stumbling);
+    const memory = new SqliteMemory(join(project.scratch, 'own.db'));
+    onTestFinished(() => memory.close());
+    const [put, writes] = [memory.put.bind(memory), []];
+    // Each lesson fails at its first try, as if the host had died before it could note it.
+    memory.put = async (scope, entries) => {
+      const isFirst = !writes.some(([{ kind }]) => kind === entries[0].kind);
+      writes.push(entries);
+      if (fault === 'stored it' || !isFirst) await put(scope, entries);
+      if (!isFirst) return;
+      if (fault !== 'stored it')
+        vi.spyOn(Repository.prototype, 'diffText').mockRejectedValue(new Error('bad object'));
+      throw new Error('No answer');
+    };
+    onTestFinished(() => vi.restoreAllMocks());
+    const { plans, memory: kept } = (project.ownRuntime = project.newRuntime({ memory }));
+    const plan = await runModel(project, { validations: [{ run: COMPILE, when: 'leaf' }] });
+
+    const notices = await noticesOf(project, await plans.undo(plan.id));
+    const updates = await factsOf(project, plan.id, 'MEMORY_UPDATED');
+    const counts = updates.map(({ learned, dropped }) => [learned.length, dropped.length]);
+    const fixes = fault === 'stored it' ? 1 : 0;
+    expect(counts).toEqual([
+      [fixes, 0],
+      [1, 0],
+      [0, fixes + 1],
+    ]);
+    expect(notices.includes('A fix is left out of memory: bad object')).toBe(fixes === 0);
+    expect(writes.flat().flatMap(({ standing }) => standing ?? [])).toEqual([1, 1]);
+    expect(await kept.search()).toEqual([]);
+  },
+);
+
 describe('the operations', () => {
   test('keep entries in a provider of the program, with links both ways', async () => {
     const project = new Project(null);
@@ -356,6 +394,8 @@ describe('the operations', () => {
       [() => memory.add(' '), /Bad fact: must not be empty/],
       [() => memory.add('x'.repeat(2001)), /up to 2000 characters/],
       [() => memory.add('A fact', { paths: ['!src'] }), /negated/],
+      [() => memory.add('A fact', { paths: ['/abs/**'] }), /relative to its root/],
+      [() => memory.add('A fact', { paths: ['../up'] }), /inside the repository/],
       [() => memory.add('A fact', { links: ['abc'] }), /no entry of this memory "abc"/],
       [
         () => memory.add('Log in with plum-and-quince'),

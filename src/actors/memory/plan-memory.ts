@@ -2,12 +2,13 @@ import { userOf } from '../../domain/access/caller.js';
 import type { MemoryEntry } from '../../domain/memory/entry.js';
 import { withinBudget, type Recollection, type Reminder } from '../../domain/memory/recall.js';
 import { messageOf } from '../../domain/problem.js';
+import { DAY_MS } from '../../domain/time.js';
 import type { Leaf } from '../../domain/work.js';
 import type { Hosted } from './hosted.js';
 import { Memory } from './memory.js';
 import { PaidMeaning } from './paid-meaning.js';
 import { entriesFor } from './recalling.js';
-import { DAY_MS, Study } from './study.js';
+import { Study } from './study.js';
 
 /** The memory of a hosted plan. If it fails, the user is told once, and the plan goes on without. */
 export class PlanMemory {

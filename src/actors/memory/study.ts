@@ -2,8 +2,8 @@ import pLimit from 'p-limit';
 
 import { userOf } from '../../domain/access/caller.js';
 import { unique } from '../../domain/collections.js';
+import { withoutCredentials } from '../../domain/credentials.js';
 import type { FactOf } from '../../domain/facts.js';
-import { withoutCredentials } from '../../domain/memory/credentials.js';
 import {
   MAX_FACT_CHARS,
   newEntry,
@@ -19,12 +19,14 @@ import {
   promoted,
   taskOf,
 } from '../../domain/memory/procedures.js';
+import { messageOf } from '../../domain/problem.js';
 import {
   discreditedBy,
   type Fix,
   type Guidance,
   type Insight,
 } from '../../domain/records/learning.js';
+import { DAY_MS } from '../../domain/time.js';
 import { clip } from '../../domain/wording.js';
 import type { Repository } from '../../services/git/repository.js';
 import { redactorFor, type Redact } from '../agent/secrets.js';
@@ -36,9 +38,9 @@ import { Memory } from './memory.js';
 const MAX_FIX_CHARS = 1800;
 const MAX_FIX_PATHS = 20;
 const MAX_EXPIRED_AT_ONCE = 500;
-export const DAY_MS = 24 * 3600 * 1000;
 
 type Work = Insight & { kind: 'work' };
+type Cure = Pick<EntryDraft, 'text' | 'paths'>;
 type Update = Omit<FactOf<'MEMORY_UPDATED'>['data'], 'of' | 'dropped'>;
 
 interface Tools {
@@ -70,7 +72,7 @@ export class Study {
         await tools.memory.forget(dropped);
         const update =
           insight.kind === 'work'
-            ? await this.#takeWork(tools, insight)
+            ? await this.#takeWork(tools, insight, `${writer.record.id} ${of}`)
             : await this.#takeGuidance(tools, insight.guidance);
         const leaf = insight.kind === 'work' ? insight.leaf : null;
         writer.writeFor(leaf, { type: 'MEMORY_UPDATED', data: { of, ...update, dropped } });
@@ -132,48 +134,59 @@ export class Study {
     return { learned: [entry.id], demoted: [] };
   }
 
-  async #takeWork(tools: Tools, work: Work): Promise<Update> {
+  /** A host may have died between the store and the journal. What bears this `lesson` is then only counted. */
+  async #takeWork(tools: Tools, work: Work, lesson: string): Promise<Update> {
     const { memory } = tools;
     const isAccepted = work.outcome === 'accepted';
-    const failed = (await memory.list({ ids: work.offered })).filter(({ text }) =>
-      hasFailed(text, work.steps, isAccepted),
-    );
-    await memory.put(failed.map(demoted));
+    const failed = (await memory.list({ ids: work.offered }))
+      .filter(({ text }) => hasFailed(text, work.steps, isAccepted))
+      .map((entry) => (entry.lesson === lesson ? entry : demoted(entry)));
     const entries = [
-      ...(await this.#newFixes(tools, work)),
+      ...(await this.#newFixes(tools, work, lesson)),
       ...(await this.#notes(tools, work)),
-      ...(isAccepted ? await this.#procedure(tools, work) : []),
+      ...(isAccepted ? await this.#procedure(tools, work, lesson, failed) : []),
     ];
-    await memory.put(entries);
+    const changed = new Map([...failed, ...entries].map((entry) => [entry.id, entry]));
+    await memory.put(Array.from(changed.values(), (entry) => ({ ...entry, lesson })));
     return { learned: unique(entries.map(({ id }) => id)), demoted: failed.map(({ id }) => id) };
   }
 
   /** The first fix for an error stands, since those after it have been shown that one. */
-  async #newFixes(tools: Tools, { fixes, leaf }: Work): Promise<MemoryEntry[]> {
+  async #newFixes(tools: Tools, { fixes, leaf }: Work, lesson: string): Promise<MemoryEntry[]> {
     const entries: MemoryEntry[] = [];
     for (const fix of fixes) {
-      const draft = await this.#draftOf(tools, fix);
-      const entry = draft && this.#entry(tools, { by: 'agent', subplan: leaf.title }, draft);
-      if (entry && (await tools.memory.list({ ids: [entry.id] })).length === 0) entries.push(entry);
+      const output =
+        fix.log && (await this.services.journal.readBody(this.writer.record.id, fix.log));
+      const cue = errorsIn(tools.redact(output ?? fix.message)).join('\n');
+      if (cue === '') continue;
+      const entryWith = (cure: Cure): MemoryEntry =>
+        this.#entry(
+          tools,
+          { by: 'agent', subplan: leaf.title },
+          { kind: 'episodic', cue, ...cure },
+        );
+      const [known] = await tools.memory.list({ ids: [entryWith({ text: '' }).id] });
+      if (known?.lesson === lesson) entries.push(known);
+      const cure = known ? null : await this.#cureOf(tools, fix);
+      if (cure) entries.push(entryWith(cure));
     }
     return entries;
   }
 
-  /** Null for a fix that shows nothing, and for one whose plan was pruned. */
-  async #draftOf(
-    { repository, redact }: Tools,
-    { log, message, from, to }: Fix,
-  ): Promise<Omit<EntryDraft, 'source'> | null> {
-    const { record } = this.writer;
-    const output = log && (await this.services.journal.readBody(record.id, log));
-    const errors = errorsIn(redact(output ?? message));
-    if (errors.length === 0 || record.pruned) return null;
-    // The work that failed may have been on an earlier head, so only the leaf's own paths count.
-    const paths = (await repository.changedPaths(to.base, to.commit)).slice(0, MAX_FIX_PATHS);
-    if (paths.length === 0) return null;
-    const diff = await repository.diffText(from ?? to.base, to.commit, paths);
-    const text = clip(redact(diff.replace(/^(diff --git|index) .*\n/gm, '')), MAX_FIX_CHARS);
-    return text === '' ? null : { kind: 'episodic', cue: errors.join('\n'), text, paths };
+  /** Null for a fix that shows nothing or cannot be read, which must not hold up what comes after it. */
+  async #cureOf({ repository, redact }: Tools, { from, to }: Fix): Promise<Cure | null> {
+    if (this.writer.record.pruned) return null;
+    try {
+      // The work that failed may have been on an earlier head, so only the leaf's own paths count.
+      const paths = (await repository.changedPaths(to.base, to.commit)).slice(0, MAX_FIX_PATHS);
+      if (paths.length === 0) return null;
+      const diff = await repository.diffText(from ?? to.base, to.commit, paths);
+      const text = clip(redact(diff.replace(/^(diff --git|index) .*\n/gm, '')), MAX_FIX_CHARS);
+      return text === '' ? null : { text, paths };
+    } catch (error) {
+      this.writer.notice(`A fix is left out of memory: ${messageOf(error)}`);
+      return null;
+    }
   }
 
   async #notes(tools: Tools, { notes, leaf }: Work): Promise<MemoryEntry[]> {
@@ -188,12 +201,20 @@ export class Study {
     });
   }
 
-  async #procedure(tools: Tools, { steps, leaf }: Work): Promise<MemoryEntry[]> {
+  async #procedure(
+    tools: Tools,
+    { steps, leaf }: Work,
+    lesson: string,
+    failed: readonly MemoryEntry[],
+  ): Promise<MemoryEntry[]> {
     const text = procedureOf(steps);
     if (text === null) return [];
-    const draft = { kind: 'procedural', cue: taskOf(this.writer.record.goal, leaf), text } as const;
+    const cue = taskOf(this.writer.record.goal, leaf, tools.redact);
+    const draft = { kind: 'procedural', cue, text } as const;
     const entry = this.#entry(tools, { by: 'agent', subplan: leaf.title }, draft);
-    const [known] = await tools.memory.list({ ids: [entry.id] });
+    const [stored] = await tools.memory.list({ ids: [entry.id] });
+    if (stored?.lesson === lesson) return [stored];
+    const known = failed.find(({ id }) => id === entry.id) ?? stored;
     return [known ? promoted({ ...entry, standing: known.standing }, entry.updated_at) : entry];
   }
 }

@@ -39,6 +39,8 @@ export const memoryEntrySchema = z.object({
   standing: z.int().nullable(),
   /** When it was last stated or borne out. */
   updated_at: z.iso.datetime(),
+  /** The plan and the fact that last changed it, by which a change that is redone is made once. */
+  lesson: z.string().optional(),
 });
 export type MemoryEntry = z.infer<typeof memoryEntrySchema>;
 

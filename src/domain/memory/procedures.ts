@@ -19,13 +19,18 @@ export interface Step {
   failed: boolean;
 }
 
-/** What makes one leaf like another: what it is asked, and the kind of its files. */
-export function taskOf(goal: string, { task, instructions, files }: Leaf): string {
+/** What makes one leaf like another: what it is asked, and the kind of its files. Half a secret would not be recognised, so `redact` comes before the cut. */
+export function taskOf(
+  goal: string,
+  { task, instructions, files }: Leaf,
+  redact = (text: string): string => text,
+): string {
   const kinds = unique(files.map((path) => posix.extname(path))).filter(Boolean);
   const parts = [goal, task?.prompt, instructions].filter((part) => part !== undefined);
-  return [...parts.map((part) => clip(part, MAX_TASK_CHARS)), ...kinds.sort().slice(0, 5)].join(
-    ' ',
-  );
+  return [
+    ...parts.map((part) => clip(redact(part), MAX_TASK_CHARS)),
+    ...kinds.sort().slice(0, 5),
+  ].join(' ');
 }
 
 export function isSameTask(task: string, cue: string): boolean {
@@ -45,6 +50,8 @@ export function procedureOf(steps: readonly Step[]): string | null {
   const calls = steps
     .flatMap(({ call, failed }) => (failed ? [] : call))
     .filter((call, at, all) => call !== all[at - 1]);
+  // A call that was cut short cannot be made again, and may end in half a secret.
+  if (calls.some((call) => call.endsWith('…'))) return null;
   return calls.length > 0 && calls.length <= MAX_STEPS ? calls.join('\n') : null;
 }
 

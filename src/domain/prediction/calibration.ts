@@ -1,3 +1,5 @@
+import { DAY_MS } from '../time.js';
+
 import { z } from 'zod';
 
 /** How often one worker's attempts passed, among those of about the same stated confidence. */
@@ -12,7 +14,7 @@ export type Tally = z.infer<typeof tallySchema>;
 const BANDS = 5;
 /** The stated confidence counts as this many attempts. */
 const PRIOR_ATTEMPTS = 4;
-const HALF_LIFE_MS = 30 * 24 * 3600 * 1000;
+const HALF_LIFE_MS = 30 * DAY_MS;
 
 export const bandOf = (stated: number): number => Math.min(BANDS - 1, Math.floor(stated * BANDS));
 

@@ -2,9 +2,10 @@ import type { Usage } from '../agent/conversation.js';
 import { must } from '../collections.js';
 import type { Entry, FactOf, PlanFact } from '../facts.js';
 import type { Reason } from '../problem.js';
+import { DAY_MS } from '../time.js';
 import { leavesReset } from './resets.js';
 
-export const CHECKPOINT_LIFE_MS = 24 * 3600 * 1000;
+export const CHECKPOINT_LIFE_MS = DAY_MS;
 
 export type Checkpoint = FactOf<'AGENT_CHECKPOINTED'>['data'] & {
   /** When it was made, put off by the time that the plan has waited for a person since. */

@@ -63,6 +63,8 @@ export interface Learning {
   trails: Map<string, Trail>;
   /** What memory has yet to take in, by the `seq` of its fact. */
   pending: Map<number, Insight>;
+  /** The last fact of each leaf's work among those. */
+  teaching: Map<string, number>;
   /** The ids of the entries that each leaf has taught. Those of corrections are under null. */
   taught: Map<string | null, Set<string>>;
 }
@@ -76,17 +78,18 @@ interface Learner {
 }
 
 export function newLearning(): Learning {
-  return { trails: new Map(), pending: new Map(), taught: new Map() };
+  return { trails: new Map(), pending: new Map(), teaching: new Map(), taught: new Map() };
 }
 
 /** It sees the record as it was before the fact. */
 export function foldLearning(record: Learner, fact: PlanFact): void {
-  const { trails, pending, taught } = record.learning;
+  const { trails, pending, teaching, taught } = record.learning;
   const { type, data, subplan_id: id } = fact;
   switch (type) {
     case 'MEMORY_UPDATED': {
       const insight = pending.get(data.of);
       pending.delete(data.of);
+      if (id !== undefined && teaching.get(id) === data.of) teaching.delete(id);
       if (insight)
         for (const leafId of discreditedBy(record.learning, insight)) taught.delete(leafId);
       const own = taught.get(id ?? null) ?? [];
@@ -243,11 +246,12 @@ function tell(
   const offered = isOver ? trail.offered : [];
   const hasNews =
     outcome === 'failed'
-      ? offered.length > 0 || learning.taught.has(id) || isTeaching(learning, id)
+      ? offered.length > 0 || learning.taught.has(id) || learning.teaching.has(id)
       : fixes.length + steps.length + notes.length > 0;
   if (!hasNews) return;
   const leaf = tree.leaf(id);
   learning.pending.set(seq, { kind: 'work', leaf, outcome, fixes, notes, steps, offered });
+  learning.teaching.set(id, seq);
 }
 
 /** A leaf is accepted before any `final` validation has run. */
@@ -256,8 +260,4 @@ function judgesLeaves({ scope, validations }: Settings): boolean {
     scope.done_when !== undefined ||
     validations.some(({ required, when }) => required && when !== 'final')
   );
-}
-
-function isTeaching({ pending }: Learning, id: string): boolean {
-  return [...pending.values()].some((insight) => insight.kind === 'work' && insight.leaf.id === id);
 }

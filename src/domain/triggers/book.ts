@@ -66,6 +66,8 @@ const triggerSchema = z.object({
   since_ms: z.number(),
   anchor: z.string(),
   ref: z.string(),
+  /** The clone in which it was last asked for or answered, at each seat. It comes before the book's. */
+  places: z.record(z.string(), z.string()).optional(),
   /** The last plans that did its work, oldest first. */
   plans: z.array(z.string()),
   /** The occasion of which each channel was last told. */

@@ -1,9 +1,8 @@
 import { must } from '../collections.js';
-import { DAY_MS } from '../trust/standing.js';
+import { DAY_MS, HOUR_MS } from '../time.js';
 import { count, listSome } from '../wording.js';
 import type { PastRequest, Trigger, TriggerPattern } from './book.js';
 
-const HOUR_MS = 3600 * 1000;
 /** A rhythm has this share of its gaps within this much of their median. */
 const [STEADY_SHARE, TOLERANCE] = [2 / 3, 0.25];
 const MAX_TOUCHED = 32;

@@ -2,8 +2,9 @@ import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 
 import { unique } from '../collections.js';
+import { DAY_MS } from '../time.js';
 import type { Levels } from '../trust/levels.js';
-import { DAY_MS } from '../trust/standing.js';
+import { branchName } from '../wording.js';
 import type { Book, Likeness, PastRequest, Trigger, TriggerAction } from './book.js';
 import { areSimilar } from './likeness.js';
 import { lastBeatMs, patternOf } from './patterns.js';
@@ -72,7 +73,7 @@ function doneByHand(
 ): Trigger {
   const essence = (one: TriggerAction): TriggerAction =>
     request.likeness.recipe === null ? one : { ...one, goal: '' };
-  const isSame = isDeepStrictEqual(essence(trigger.action), essence(action));
+  const isSame = ref === trigger.ref && isDeepStrictEqual(essence(trigger.action), essence(action));
   // Its own runs leave gaps among the requests, which would pass for a slower rhythm.
   const isOpen = trigger.activations === 0 || trigger.pattern.kind === 'irregular';
   const found = isOpen && similar.length >= LEAST_REQUESTS ? patternOf(similar) : null;
@@ -88,6 +89,10 @@ function doneByHand(
 
 export function withPlan(trigger: Trigger, planId: string): Trigger {
   return { ...trigger, plans: [...trigger.plans, planId].slice(-MAX_PLANS) };
+}
+
+export function placedAt(trigger: Trigger, place: string, root: string): Trigger {
+  return { ...trigger, places: { ...trigger.places, [place]: root } };
 }
 
 export const isDeleted = ({ confidence }: Trigger): boolean => confidence < CONFIDENCE.least;
@@ -162,4 +167,11 @@ export function lacksOf({ confidence, domains }: Trigger, levels: Levels): strin
       .filter((domain) => levels[domain] !== 'AUTONOMOUS')
       .map((domain) => `AUTONOMOUS trust in ${domain}`),
   ];
+}
+
+/** Another branch may be a stranger's, and would supply the action, the config and the scripts. */
+export function lacksOfCheckout({ ref }: Trigger, current: string | null): string[] {
+  if (current === null) return ['its repository'];
+  if (ref === 'HEAD') return ['a request from a branch'];
+  return ref === current ? [] : [`a checkout of ${branchName(ref)}`];
 }

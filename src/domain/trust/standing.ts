@@ -1,6 +1,7 @@
 import { z } from 'zod';
 
 import { sum } from '../collections.js';
+import { DAY_MS } from '../time.js';
 import {
   domainSchema,
   eachDomain,
@@ -15,7 +16,6 @@ import {
   type TrustLevel,
 } from './levels.js';
 
-export const DAY_MS = 24 * 3600 * 1000;
 export const STARTING_SCORE = 25;
 export const POINTS = { simple: 1, complex: 3, failure: -5, critical: -30 } as const;
 const MAX_SCORE = 100;

@@ -16,7 +16,7 @@ const messageSchema = z.object({ entry: memoryEntrySchema.nullable() });
 
 /**
  * A subject for each entry, in the stream of bodies. That keeps one message a subject, so what is
- * forgotten leaves the servers, and only hosts may read or write it.
+ * forgotten can no longer be read, and only hosts may read or write it.
  */
 export class NatsMemoryLog implements MemoryLog {
   constructor(
