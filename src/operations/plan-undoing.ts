@@ -1,4 +1,5 @@
 import { readLevels } from '../actors/habits/trust.js';
+import type { Watch } from '../actors/host.js';
 import { withPlan } from '../actors/lease.js';
 import { openPlanRepository } from '../actors/plan-repository.js';
 import type { PlanWriter } from '../actors/plan-writer.js';
@@ -17,7 +18,11 @@ import { checkCaughtUp } from './plan-clones.js';
 import { show, type PlanView } from './plan-reports.js';
 
 /** Takes an applied plan back with a new commit. What was committed since is kept. */
-export async function undo(context: Context, prefix: string): Promise<PlanView> {
+export async function undo(
+  context: Context,
+  prefix: string,
+  watch: Pick<Watch, 'observer'> = {},
+): Promise<PlanView> {
   const { id, outcome, applied_commits, branches } = await findPlan(context, prefix);
   if (branches.length > 0) {
     const hint = `To drop them: git branch -D ${branches.map(({ name }) => singleQuote(name)).join(' ')}`;
@@ -46,6 +51,7 @@ export async function undo(context: Context, prefix: string): Promise<PlanView> 
         );
       const repository = await openPlanRepository(services, writer.record);
       await checkCaughtUp(context, writer.record, repository);
+      context.host.observe(writer, watch);
       await takeBack(repository, writer);
       await context.host.learnFrom(writer);
     },

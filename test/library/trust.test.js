@@ -124,3 +124,12 @@ test('trust that a newer release has stored is left alone, and stops no plan', a
   expect(careful.pending_approvals[0].summary).toContain('is OBSERVE');
   await expect(trust.show()).rejects.toThrow('newer release');
 });
+
+test('a cap in the environment that is no number loses no outcome, and an undo says so', async () => {
+  const project = new Project(numbered(1));
+  const { id } = await project.runtime.plans.run('Edit', editing('f0.txt'));
+  const env = { TRUST_ESCALATION_CAP_DAYS: '7d' };
+  const { code, stderr } = await project.agents('plan', 'undo', id, { env });
+  expect([code, stderr]).toEqual([0, expect.stringContaining('cannot be "7d". Trust goes by')]);
+  expect(await trustOf(project.runtime)).toMatchObject({ file_write: 0 });
+});

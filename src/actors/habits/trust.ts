@@ -39,12 +39,24 @@ export function capDaysOf({ outside }: Services, { trust }: Settings): number {
   return capDaysIn(outside.env) ?? trust.escalation_cap_days;
 }
 
+/** A slip in the environment must not lose an outcome, least of all an undo. */
+function capDaysFor(services: Services, writer: PlanWriter): number {
+  const { settings } = writer.record.status.config;
+  try {
+    return capDaysOf(services, settings);
+  } catch (error) {
+    const days = settings.trust.escalation_cap_days;
+    writer.notice(`${messageOf(error)} Trust goes by trust.escalation_cap_days, which is ${days}.`);
+    return days;
+  }
+}
+
 export const trustLearner: Learner = {
   name: 'trust',
-  async learn(services, record) {
+  async learn(services, record, _, writer) {
     const marks = marksOf(record);
     if (marks.size === 0) return;
-    const capDays = capDaysOf(services, record.status.config.settings);
+    const capDays = capDaysFor(services, writer);
     const about = { plan_id: record.id, fact_ms: record.conduct.judgedMs };
     await register.update(services.registers, keyPart(userOf(record)), (stored) => {
       let trust = stored;

@@ -1,11 +1,13 @@
 import { Option, type Command } from 'commander';
 
+import { factOf } from '../../domain/events.js';
 import { count } from '../../domain/wording.js';
 import type { PlanView, Watch } from '../../index.js';
 import { defineAnywhere, group } from '../define.js';
 import { hostPlan, watching } from '../hosting.js';
 import { inspectOption } from '../inspecting.js';
 import { options, optionsOf, planOptions, type HostFlags, type PlanFlags } from '../options.js';
+import { printNotice } from '../output.js';
 import { reportText } from '../text/report.js';
 import { addApprovingCommands } from './plan-approving.js';
 import { addCorrectingCommands } from './plan-correcting.js';
@@ -128,6 +130,10 @@ function addHostingCommands(plan: Command): void {
   });
 }
 
+const printNotices: Watch['observer'] = (events) => {
+  for (const { type, data } of events.map(factOf)) if (type === 'NOTICE') printNotice(data.message);
+};
+
 function addStoppingCommands(plan: Command): void {
   const descriptions = {
     suspend: 'Pause a plan. Its finished work is kept',
@@ -140,7 +146,7 @@ function addStoppingCommands(plan: Command): void {
       description: descriptions[name],
       example: `agents plan ${name} 3f2a`,
       async run({ runtime, output, args: [id] }) {
-        output.result(await runtime.plans[name](id), reportText);
+        output.result(await runtime.plans[name](id, { observer: printNotices }), reportText);
       },
     });
   }
