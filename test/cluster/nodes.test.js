@@ -2,7 +2,10 @@ import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
+
+import { PROTOCOL } from '#dist/domain/cluster/jobs.js';
+import { chooseStores } from '#dist/services/cluster/stores.js';
 
 import { ClusterProject, hasNats, HERE, storedIn } from '../support/cluster.js';
 import { EDIT, GATE, NOTE, numbered, until } from '../support/project.js';
@@ -35,6 +38,25 @@ async function objectsOf(project) {
 }
 
 describe.runIf(hasNats)('a node', () => {
+  test('says which side to upgrade, where a host speaks another protocol', async () => {
+    const project = await ClusterProject.open(numbered(1), { nodes: 1 });
+    const stores = chooseStores({ home: project.home, cwd: project.root, env: project.env });
+    onTestFinished(stores.close);
+    const { queue } = await stores.cluster();
+    const advice = { [PROTOCOL - 1]: 'its host', [PROTOCOL + 1]: 'this node' };
+    for (const [protocol, side] of Object.entries(advice)) {
+      await queue.offer('attempt', {
+        protocol: Number(protocol),
+        session: 's',
+        plan: `p${protocol}`,
+        fence: 1,
+        job: 1,
+      });
+      const line = `protocol ${protocol}, and this node ${PROTOCOL}. Upgrade ${side}`;
+      await until(() => project.nodes[0].result.stderr.includes(line));
+    }
+  });
+
   test('gets commits as git bundles that are incremental after the first', async () => {
     const files = { ...numbered(3), 'large.bin': randomBytes(200_000) };
     const project = await ClusterProject.open(files, { init: ['--object-format=sha256'] });

@@ -40,6 +40,7 @@ export class Node {
   readonly #lines = new Set<HostLine>();
   readonly #busy: Record<Lane, Set<Promise<void>>> = { attempt: new Set(), validation: new Set() };
   readonly #draining = new AbortController();
+  readonly #foreignPlans = new Set<string>();
   #jobsDone = 0;
   #restMs = 0;
 
@@ -113,8 +114,12 @@ export class Node {
     const { ticket } = delivery;
     if (ticket.protocol !== PROTOCOL) {
       await this.#decline(delivery);
+      // Its tickets keep coming back, for a node that can do them.
+      if (this.#foreignPlans.has(ticket.plan)) return;
+      this.#foreignPlans.add(ticket.plan);
+      const older = ticket.protocol < PROTOCOL ? 'its host, and resume the plan' : 'this node';
       return this.cluster.say(
-        `Plan ${ticket.plan} is hosted by another release, whose jobs this node cannot do.`,
+        `Plan ${ticket.plan} is hosted by another release, whose jobs this node cannot do: that speaks protocol ${ticket.protocol}, and this node ${PROTOCOL}. Upgrade ${older}.`,
       );
     }
     const caller = { fence: ticket.fence, job: ticket.job, claim: newId() };
