@@ -22,7 +22,7 @@ export async function suggestAfter(
   const due = await triggers
     .suggest({ ifConnected: true, clusterWaitMs: SUGGEST_WAIT_MS })
     .catch(() => null);
-  if (due) printNotice((await import('../domain/triggers/view.js')).suggestionText(due));
+  if (due) printNotice((await import('../domain/triggers/view.js')).reminderText(due));
 }
 
 /** As a background host is. A suggestion is made only once, so it is kept for somebody who reads it. */

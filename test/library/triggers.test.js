@@ -1,6 +1,11 @@
-import { expect, test } from 'vitest';
+import * as fs from 'node:fs';
+import { join } from 'node:path';
 
+import { expect, onTestFinished, test, vi } from 'vitest';
+
+import { suggest } from '#dist/operations/triggers/triggers.js';
 import { createGateway } from '#dist/runtime.js';
+import { SqliteRegisters } from '#dist/services/registers/sqlite-registers.js';
 
 import { Calendar, DAY, editing, preferLevel, trustOf, vouchFor } from '../support/habits.js';
 import { AGENTS, Project, until } from '../support/project.js';
@@ -41,7 +46,7 @@ test('commits to its paths make a trigger due, it is suggested once, and its own
   const next = await project.json('profile', 'list');
   expect([next.length, next.stderr]).toEqual([
     5,
-    `Due: "Index c", which you ask for after commits to schema/. Run it: agents trigger confirm ${id}. Or: agents trigger dismiss ${id}\n`,
+    `Due in ${project.root}: "Index c", which you ask for after commits to schema/. Run it: agents trigger confirm ${id}. Or: agents trigger dismiss ${id}\n`,
   ]);
   expect((await project.agents('trigger', 'list')).stdout).toMatch(
     /Index c +after commits to schema\/ +now +0\.50/,
@@ -130,7 +135,7 @@ test('of two servers one runs a user’s trigger, within their rights, and no ot
 
   calendar.day = 3;
   expect(await serve(2)).toEqual([
-    expect.stringMatching(/^For ada, in .* Due: "Edit", .* every day/),
+    expect.stringMatching(/^For ada, in .* Due: "Edit", .* every day.* dismiss \w+ --user ada$/),
   ]);
   preferLevel(project, 'AUTONOMOUS');
   expect(await serve(2)).toEqual([expect.stringContaining('is not run: ada has no token here')]);
@@ -142,4 +147,74 @@ test('of two servers one runs a user’s trigger, within their rights, and no ot
     { owner: 'ada', outcome: 'applied', branch: expect.stringMatching(/^agents-trigger\/\w+-1$/) },
     ...Array(3).fill({ branch: 'main' }),
   ]);
+  const [{ id }] = await project.runtime.triggers.list({ user: 'ada' });
+  expect(await project.json('trigger', 'dismiss', id, '--user', 'ada')).toMatchObject({
+    user: 'ada',
+    confidence: 0.75,
+  });
+});
+
+test('a trigger runs unasked only in its own project, on its own branch, and by no lesser caller’s word', async () => {
+  const [project, calendar] = [new Project({ a: '' }), new Calendar()];
+  project.env.DEPLOY_TOKEN = 'plum-4711-quince';
+  const runtimeIn = (cwd) => project.newRuntime({ cwd, now: calendar.now });
+  const { plans, triggers } = runtimeIn(project.root);
+  // Neither a config that cannot be written nor a book that cannot be read stops anything.
+  project.write({ '.git/config.lock': '' });
+  const registers = new SqliteRegisters(join(project.home, 'habits.db'));
+  onTestFinished(() => registers.close());
+  await registers.swap('triggers', '0-0', { version: 99 }, 0);
+  for (calendar.day of [0, 1, 2]) await plans.run('Check', editing('a', 'true'));
+  const [{ id }] = await triggers.list();
+  expect(project.read('.git/config')).not.toContain('cleveragents');
+  fs.rmSync(project.path('.git/config.lock'));
+  await plans.run('Check with plum-4711-quince', editing('a', 'true'));
+  await plans.run('Check', editing('a', `true ghp_${'a1'.repeat(18)}`));
+  await plans.run('Other', editing('a', ':'));
+  const [, key] = (await registers.keys('triggers', '')).sort();
+  expect(JSON.stringify(await registers.read('triggers', key))).not.toMatch(/plum|ghp_/);
+
+  const gateway = await createGateway({ cwd: project.root, env: project.env }, 1);
+  onTestFinished(() => gateway.close());
+  const lesser = gateway.counterFor(
+    { user: 'local', rights: ['approve'] },
+    new AbortController().signal,
+  );
+  await expect(lesser.call('trigger.confirm', { trigger: id, run: false })).rejects.toMatchObject({
+    code: 'forbidden',
+  });
+
+  preferLevel(project, 'AUTONOMOUS');
+  await vouchFor(triggers, id);
+  calendar.day = 3.5;
+  project.git('switch', '--quiet', '--create', 'strangers');
+  expect(await triggers.poll()).toMatchObject([
+    { kind: 'suggested', trigger: { lacks: ['a checkout of main'] } },
+  ]);
+  project.git('switch', '--quiet', 'main');
+
+  const moved = join(project.scratch, 'moved');
+  fs.renameSync(project.root, moved);
+  const other = new Project({ a: 'another project' });
+  await expect(runtimeIn(other.root).triggers.confirm(id)).rejects.toThrow('is no longer in');
+  fs.renameSync(other.root, project.root);
+  expect([await triggers.list(), await triggers.poll()]).toEqual([[], []]);
+  expect(await triggers.list({ all: true })).toMatchObject([
+    { is_due: false, lacks: ['its repository'] },
+  ]);
+  expect(await runtimeIn(moved).triggers.list()).toMatchObject([{ id, is_due: true }]);
+  expect(await triggers.poll()).toMatchObject([{ kind: 'fired', plan: { repository: moved } }]);
+
+  project.git('-C', moved, 'config', 'cleveragents.project', 'another');
+  expect(await runtimeIn(moved).triggers.list()).toEqual([]);
+});
+
+test('a suggestion starts no git with no trigger stored, and gives up on a cluster that is away', async () => {
+  const [keys, openRepository] = [vi.fn().mockResolvedValue([]), vi.fn()];
+  const context = { services: { registers: { keys }, openRepository, cluster: async () => ({}) } };
+  expect(await suggest(context)).toBeNull();
+
+  keys.mockReturnValue(new Promise(() => {}));
+  expect(await suggest(context, { clusterWaitMs: 0 })).toBeNull();
+  expect(openRepository).not.toHaveBeenCalled();
 });

@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 
 import { expect, test } from 'vitest';
 
+import { Calendar } from '../support/habits.js';
 import { AGENTS, EDIT, numbered, scratchFolder, until } from '../support/project.js';
 import { ServedProject } from '../support/server.js';
 
@@ -153,4 +154,30 @@ test('it says what is wrong with the server, the token or the command', async ()
   );
   await project.stop();
   expect(await errorOf(project.url, ['plan', 'list'])).toMatch(/gave no answer: .*ECONNREFUSED/);
+});
+
+test('with --server, a caller sees their trust and answers their triggers', async () => {
+  const project = new ServedProject(numbered(1));
+  const calendar = new Calendar();
+  const { plans } = project.newRuntime({ now: calendar.now });
+  for (calendar.day of [0, 1, 2]) await plans.run('Edit', { action: 'edit' });
+  await project.serve('--allow', 'approve');
+  const remote = (...args) => project.json('--server', project.url, ...args);
+
+  const [{ id }] = await remote('trigger', 'list');
+  const trust = await remote('trust', 'show', 'file_write');
+  expect(trust).toMatchObject([{ user: 'local', score: 26.5 }]);
+  const plan = await remote('trigger', 'confirm', id);
+  expect([plan.code, plan.outcome]).toEqual([0, 'applied']);
+  expect(await remote('trigger', 'dismiss', id)).toMatchObject({
+    confidence: 0.45,
+    activations: 1,
+  });
+  for (const command of [
+    ['trust', 'show'],
+    ['trigger', 'list'],
+  ]) {
+    const { stderr } = await project.agents('--server', project.url, ...command, '--user', 'ada');
+    expect(stderr).toContain('A server shows you only your own');
+  }
 });

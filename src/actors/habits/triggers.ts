@@ -1,7 +1,6 @@
-import { z } from 'zod';
-
 import { userOf } from '../../domain/access/caller.js';
 import { must, unique } from '../../domain/collections.js';
+import { withoutCredentials } from '../../domain/credentials.js';
 import { targetRef, type PlanRecord } from '../../domain/records/plan.js';
 import {
   bookSchema,
@@ -11,7 +10,8 @@ import {
 } from '../../domain/triggers/book.js';
 import { likenessOf } from '../../domain/triggers/likeness.js';
 import { touchedBy } from '../../domain/triggers/patterns.js';
-import { requestsLike, withRequest, withUndone } from '../../domain/triggers/rules.js';
+import { placedAt, requestsLike, withRequest, withUndone } from '../../domain/triggers/rules.js';
+import type { Repository } from '../../services/git/repository.js';
 import type { Learner } from '../learners.js';
 import { openPlanRepository, seatOf } from '../plan-repository.js';
 import type { Services } from '../services.js';
@@ -21,7 +21,6 @@ import { keyPart, Register } from './register.js';
 const MAX_ACTION_BYTES = 16 * 1024;
 
 export const books = new Register('triggers', bookSchema);
-const projects = new Register('project', z.string());
 
 /** Tells one folder of a project from another, which on a cluster may be another machine's. */
 export async function placeOf(services: Services): Promise<string> {
@@ -31,23 +30,16 @@ export async function placeOf(services: Services): Promise<string> {
 /** What the keys of all of a user's books start with. */
 export const keyPrefixOf = (user: string): string => `${keyPart(user)}-`;
 
-/** On a cluster all clones are one project. Telling which may walk the history, so it is done once. */
-export async function bookKeyOf(services: Services, user: string, root: string): Promise<string> {
-  const seat = await seatOf(services);
-  if (seat === undefined) return keyPrefixOf(user) + keyPart(root);
-  const project = await projects.update(
-    services.registers,
-    keyPart(`${seat} ${root}`),
-    async (known) => known ?? (await (await services.openRepository(root)).project({ pin: false })),
-  );
-  return keyPrefixOf(user) + keyPart(project);
+/** A project is what it is for memory, so its clones share a book. */
+export async function bookKeyOf(user: string, repository: Repository): Promise<string> {
+  return keyPrefixOf(user) + keyPart(await repository.project({ pin: false }));
 }
 
 export const triggerLearner: Learner = {
   name: 'triggers',
   async learn(services, record, occasion) {
     if (occasion !== 'undone') return isRequest(record) ? noteRequest(services, record) : undefined;
-    const key = await bookKeyOf(services, userOf(record), await rootOf(services, record));
+    const key = await bookKeyOf(userOf(record), await cloneOf(services, record));
     await books.update(services.registers, key, (book) => book && withUndone(book, record.id));
   },
 };
@@ -60,20 +52,24 @@ function isRequest({ status: { outcome, reason }, follows, trigger, origin }: Pl
   return isGood && origin !== null && !follows && !trigger;
 }
 
-async function rootOf(services: Services, record: PlanRecord): Promise<string> {
+async function cloneOf(services: Services, record: PlanRecord): Promise<Repository> {
   const isOwn = record.seat === (await seatOf(services));
-  return isOwn ? must(record.repository) : (await openPlanRepository(services, record)).root;
+  return isOwn
+    ? services.openRepository(must(record.repository))
+    : openPlanRepository(services, record);
 }
 
 async function noteRequest(services: Services, record: PlanRecord): Promise<void> {
   const action = actionOf(record);
   if (Buffer.byteLength(JSON.stringify(action)) > MAX_ACTION_BYTES) return;
-  const [user, root, nowMs] = [userOf(record), await rootOf(services, record), services.now()];
+  const repository = await cloneOf(services, record);
+  if (await holdsSecret(services, repository, record, action)) return;
+  const [user, { root }, nowMs] = [userOf(record), repository, services.now()];
   const [{ ref, base }, { applied }] = [must(record.origin), record];
   const likeness = likenessOf(record.goal, record.status.config);
   const isOnOwnBranch = targetRef(record) === ref && applied.branches.length === 0;
-  const [key, place] = [await bookKeyOf(services, user, root), await placeOf(services)];
-  await books.update(services.registers, key, async (stored) => {
+  const [key, place] = [await bookKeyOf(user, repository), await placeOf(services)];
+  const kept = await books.update(services.registers, key, async (stored) => {
     const book: Book = stored ?? { user, places: {}, requests: [], triggers: [] };
     const before = requestsLike(book, likeness, nowMs).at(-1);
     const start = applied.pieces[0]?.base ?? base;
@@ -87,8 +83,28 @@ async function noteRequest(services: Services, record: PlanRecord): Promise<void
       is_spent: false,
     };
     const next = withRequest(book, { request, action, ref }, nowMs);
-    return next === book ? stored : { ...next, places: { ...book.places, [place]: root } };
+    if (next === book) return stored;
+    const triggers = next.triggers.map((one) =>
+      one.plans.includes(record.id) ? placedAt(one, place, root) : one,
+    );
+    return { ...next, triggers, places: { ...book.places, [place]: root } };
   });
+  if (kept?.triggers.length) await repository.project({ pin: true });
+}
+
+/** A trigger is stored and shown as it was asked for, and could not run with a part withheld. */
+async function holdsSecret(
+  services: Services,
+  repository: Repository,
+  { status }: PlanRecord,
+  action: TriggerAction,
+): Promise<boolean> {
+  const { redactorFor } = await import('../agent/secrets.js');
+  const redact = await redactorFor(services, repository, status.config.settings);
+  const safe = JSON.stringify(action, (_, value: unknown) =>
+    typeof value === 'string' ? withoutCredentials(redact(value)) : value,
+  );
+  return safe !== JSON.stringify(action);
 }
 
 /** What was committed since a request, but for its own result, which may have been merged late. */

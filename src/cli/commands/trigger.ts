@@ -1,6 +1,7 @@
 import { Option, type Command } from 'commander';
 
 import { must } from '../../domain/collections.js';
+import { Problem } from '../../domain/problem.js';
 import { patternText } from '../../domain/triggers/patterns.js';
 import { goalOf } from '../../domain/triggers/view.js';
 import type { TriggerView } from '../../index.js';
@@ -18,13 +19,23 @@ export function addTriggerCommands(program: Command): void {
     'agents trigger list',
   );
 
-  defineAnywhere<[], { all?: true }>(trigger, {
+  const userOption = new Option('--user <name>', 'a user of the server which is kept here');
+  const checkUser = (user: string | undefined): void => {
+    if (user === undefined || !trigger.optsWithGlobals().server) return;
+    const hint = 'Type this where the server is, without --server.';
+    throw new Problem('forbidden', 'A server shows you only your own triggers.', hint);
+  };
+
+  defineAnywhere<[], { all?: true; user?: string }>(trigger, {
     usage: 'list',
     description: 'List your triggers in this project',
     example: 'agents trigger list',
-    options: [new Option('--all', 'those of every project')],
-    async run({ runtime, output, flags: { all } }) {
-      output.result(await runtime.triggers.list({ all }), triggerTable);
+    options: [new Option('--all', 'those of every project'), userOption],
+    async run({ runtime, output, flags: { all, user } }) {
+      checkUser(user);
+      output.result(await runtime.triggers.list({ all, user }), (views) =>
+        triggerTable(views, all),
+      );
     },
   });
 
@@ -47,12 +58,14 @@ export function addTriggerCommands(program: Command): void {
     },
   });
 
-  defineAnywhere<[string]>(trigger, {
+  defineAnywhere<[string], { user?: string }>(trigger, {
     usage: 'dismiss <id>',
     description: 'Let it pass, and take 0.15 from its confidence. Below 0.3 it is deleted',
     example: 'agents trigger dismiss 5d1c',
-    async run({ runtime, output, args: [id] }) {
-      output.result(await runtime.triggers.dismiss(id), (view) =>
+    options: [userOption],
+    async run({ runtime, output, args: [id], flags: { user } }) {
+      checkUser(user);
+      output.result(await runtime.triggers.dismiss(id, { user }), (view) =>
         view.deleted ? `Trigger ${view.id} is deleted.` : standingText(view),
       );
     },
@@ -67,17 +80,17 @@ function standingText({ id, confidence, lacks }: TriggerView): string {
   return `Trigger ${id} now has the confidence ${confidence}. ${outlook}`;
 }
 
-function triggerTable(triggers: readonly TriggerView[]): string {
-  const isMixed = new Set(triggers.map(({ project }) => project)).size > 1;
+function triggerTable(triggers: readonly TriggerView[], all = false): string {
+  const namesProjects = all || new Set(triggers.map(({ project }) => project)).size > 1;
   const rows = triggers.map((one) => [
     ...[one.id, goalOf(one), patternText(one.pattern), dueText(one), one.confidence.toFixed(2)],
     ...[String(one.activations), String(one.suppressed_count)],
     one.lacks.length > 0 ? 'no' : 'yes',
-    ...(isMixed ? [one.project] : []),
+    ...(namesProjects ? [one.project] : []),
   ]);
   const header = ['TRIGGER', 'GOAL', 'WHEN', 'DUE', 'CONFIDENCE', 'RUNS', 'DISMISSED', 'UNASKED'];
   const whenEmpty = 'No triggers. Three similar requests within 14 days make one.';
-  return table(isMixed ? [...header, 'PROJECT'] : header, rows, whenEmpty);
+  return table(namesProjects ? [...header, 'PROJECT'] : header, rows, whenEmpty);
 }
 
 function dueText({ is_due, waits_for, due_from }: TriggerView): string {

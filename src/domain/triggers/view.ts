@@ -1,3 +1,4 @@
+import { LOCAL_USER } from '../access/caller.js';
 import type { TrustDomain } from '../trust/levels.js';
 import { clip } from '../wording.js';
 import type { TriggerAction, TriggerPattern } from './book.js';
@@ -33,7 +34,23 @@ export function goalOf({ action }: Pick<TriggerView, 'action'>): string {
   return clip(action.goal.replace(/\s+/g, ' '), MAX_GOAL_CHARS);
 }
 
+const dueText = (trigger: TriggerView): string =>
+  `"${goalOf(trigger)}", which you ask for ${patternText(trigger.pattern)}.`;
+
+const answersText = ({ id }: TriggerView): string =>
+  `Run it: agents trigger confirm ${id}. Or: agents trigger dismiss ${id}`;
+
+/** For its user, at the end of a command. */
+export function reminderText(trigger: TriggerView): string {
+  return `Due in ${trigger.project}: ${dueText(trigger)} ${answersText(trigger)}`;
+}
+
+/** For a server's log. Its keeper can stop a caller's trigger, and cannot vouch for it. */
 export function suggestionText(trigger: TriggerView): string {
-  const { id, pattern } = trigger;
-  return `Due: "${goalOf(trigger)}", which you ask for ${patternText(pattern)}. Run it: agents trigger confirm ${id}. Or: agents trigger dismiss ${id}`;
+  const { id, user } = trigger;
+  const answers =
+    user === LOCAL_USER
+      ? answersText(trigger)
+      : `Only ${user} can confirm it. To dismiss it here: agents trigger dismiss ${id} --user ${user}`;
+  return `Due: ${dueText(trigger)} ${answers}`;
 }

@@ -10,9 +10,16 @@ import { messageOf } from '../../domain/problem.js';
 import { resolveSettings } from '../../domain/settings/layers.js';
 import type { Book, Trigger } from '../../domain/triggers/book.js';
 import { covers, dueFromMs } from '../../domain/triggers/patterns.js';
-import { lacksOf, withTrigger, type Moment } from '../../domain/triggers/rules.js';
+import {
+  lacksOf,
+  lacksOfCheckout,
+  placedAt,
+  withTrigger,
+  type Moment,
+} from '../../domain/triggers/rules.js';
 import type { TriggerView } from '../../domain/triggers/view.js';
-import { currentRepository, type Context } from '../context.js';
+import type { Repository } from '../../services/git/repository.js';
+import type { Context } from '../context.js';
 
 const BOOKS_AT_ONCE = 16;
 
@@ -41,35 +48,68 @@ export async function readBooks({ services }: Context, prefix: string): Promise<
 /** Those of all books whose key starts so, and whose project has a folder here. */
 export async function findAll(context: Context, prefix: string): Promise<Found[]> {
   const place = await placeOf(context.services);
-  return [...(await readBooks(context, prefix))].flatMap(([key, book]) => {
-    const root = book.places[place];
-    return root === undefined ? [] : foundIn(book, key, root);
-  });
+  return [...(await readBooks(context, prefix))].flatMap(([key, book]) =>
+    book.triggers.flatMap((trigger) => {
+      const root = folderOf(book, trigger, place);
+      return root === undefined ? [] : { key, user: book.user, root, trigger };
+    }),
+  );
 }
 
-/** The local user's, in this repository. */
-export async function findIn({ services }: Context, root: string): Promise<Found[]> {
-  const key = await bookKeyOf(services, LOCAL_USER, root);
+function folderOf(book: Book, trigger: Trigger, place: string): string | undefined {
+  return trigger.places?.[place] ?? book.places[place];
+}
+
+/** A user's, in this repository. One whose folder is gone moves here, so that a server finds it. */
+export async function findIn(
+  context: Context,
+  user: string,
+  repository: Repository,
+): Promise<Found[]> {
+  const { services } = context;
+  const [key, place] = [await bookKeyOf(user, repository), await placeOf(services)];
   const book = await books.read(services.registers, key);
-  return book ? foundIn(book, key, root) : [];
+  if (!book) return [];
+  const all = book.triggers.map((trigger) => ({ key, user, root: repository.root, trigger }));
+  for (const found of all) {
+    const root = folderOf(book, found.trigger, place) ?? found.root;
+    if (root !== found.root && !(await repositoryOf(context, { ...found, root })))
+      await revise(context, found, (one) => placedAt(one, place, found.root));
+  }
+  return all;
+}
+
+/** Null if the folder is gone, or holds another project by now. */
+export async function repositoryOf(
+  { services }: Context,
+  { key, user, root }: Found,
+): Promise<Repository | null> {
+  const repository = await findRepository(services, root);
+  return repository?.root === root && (await bookKeyOf(user, repository)) === key
+    ? repository
+    : null;
+}
+
+export interface Whose {
+  /** A user of this home's server. A caller always has their own. */
+  user?: string;
+  /** Those of every project. */
+  all?: boolean;
 }
 
 /** The user's, in the project that they are in. A caller is in none, and gets them all. */
-export async function findOwn(context: Context, all = false): Promise<Found[]> {
-  const prefix = keyPrefixOf(context.caller?.user ?? LOCAL_USER);
-  const root = context.caller ? null : await currentRepository(context);
-  if (root === null) return findAll(context, prefix);
-  const here = await findIn(context, root);
-  const others = all ? await findAll(context, prefix) : [];
+export async function findOwn(context: Context, whose: Whose): Promise<Found[]> {
+  const { caller, services, cwd } = context;
+  const user = caller?.user ?? whose.user ?? LOCAL_USER;
+  const repository = caller ? null : await findRepository(services, cwd);
+  if (!repository) return findAll(context, keyPrefixOf(user));
+  const here = await findIn(context, user, repository);
+  const others = whose.all ? await findAll(context, keyPrefixOf(user)) : [];
   return [...here, ...others.filter(({ key }) => key !== here[0]?.key)];
 }
 
-function foundIn({ user, triggers }: Book, key: string, root: string): Found[] {
-  return triggers.map((trigger) => ({ key, user, root, trigger }));
-}
-
-export async function findTrigger(context: Context, prefix: string): Promise<Found> {
-  const all = await findOwn(context, true);
+export async function findTrigger(context: Context, prefix: string, user?: string): Promise<Found> {
+  const all = await findOwn(context, { user, all: true });
   const ids = all.map(({ trigger }) => trigger.id);
   const id = resolveId(prefix, ids, { noun: 'trigger', hint: 'List them: agents trigger list' });
   return must(all[ids.indexOf(id)]);
@@ -91,17 +131,26 @@ export async function revise(
 }
 
 /** The same, unless somebody has run or answered it since it was found. */
-export function claim(
+export async function claim(
   context: Context,
   found: Found,
   change: (trigger: Trigger) => Trigger,
 ): Promise<Found | null> {
-  return revise(context, found, (now) => (now.turn === found.trigger.turn ? change(now) : null));
+  const place = await placeOf(context.services);
+  return revise(context, found, (now) =>
+    now.turn === found.trigger.turn ? placedAt(change(now), place, found.root) : null,
+  );
 }
 
-export async function momentOf({ services }: Context, { root, trigger }: Found): Promise<Moment> {
-  const head = await (await findRepository(services, root))?.tip('HEAD');
-  return { nowMs: services.now(), head: head ?? trigger.anchor };
+export async function momentOf(context: Context, found: Found): Promise<Moment> {
+  const head = await (await repositoryOf(context, found))?.tip('HEAD');
+  return { nowMs: context.services.now(), head: head ?? found.trigger.anchor };
+}
+
+/** What the state of its folder lacks for it to run unasked. */
+export async function lacksHere(context: Context, found: Found): Promise<string[]> {
+  const current = await (await repositoryOf(context, found))?.currentRef();
+  return lacksOfCheckout(found.trigger, current ?? null);
 }
 
 export async function viewOf(context: Context, found: Found): Promise<TriggerView> {
@@ -116,18 +165,26 @@ export async function viewOf(context: Context, found: Found): Promise<TriggerVie
     due_from: timeOf(dueFromMs(trigger)),
     is_due: await isDue(context, found),
     waits_for: await unfinishedPlanOf(context, trigger),
-    lacks: lacksOf(trigger, await readLevels(context.services, user, settings)),
+    lacks: [
+      ...lacksOf(trigger, await readLevels(context.services, user, settings)),
+      ...(await lacksHere(context, found)),
+    ],
   };
 }
 
 export async function isDue(context: Context, found: Found): Promise<boolean> {
   const { trigger } = found;
-  const fromMs = dueFromMs(trigger) ?? Infinity;
-  if (context.services.now() >= fromMs) return !(await unfinishedPlanOf(context, trigger));
-  const news = await watchedChanges(context, found);
-  if (news.paths.length === 0 || (await unfinishedPlanOf(context, trigger))) return false;
-  const own = await leftBy(context.services, found.root, trigger.plans, news.head);
-  return news.paths.some((path) => !own.has(path));
+  const hasCome = context.services.now() >= (dueFromMs(trigger) ?? Infinity);
+  if (!hasCome && !(await hasNews(context, found))) return false;
+  if (await unfinishedPlanOf(context, trigger)) return false;
+  return (await repositoryOf(context, found)) !== null;
+}
+
+async function hasNews(context: Context, found: Found): Promise<boolean> {
+  const { paths, head } = await watchedChanges(context, found);
+  if (paths.length === 0) return false;
+  const own = await leftBy(context.services, found.root, found.trigger.plans, head);
+  return paths.some((path) => !own.has(path));
 }
 
 /** One that has failed holds nothing up, and has cost its trust. */

@@ -6,12 +6,14 @@ import { withPlan } from '../../domain/triggers/rules.js';
 import { currentRepository, type Context } from '../context.js';
 import { newConfig } from '../plan-configuring.js';
 import { checkRunnable, draft, store, type Draft } from '../plan-creation.js';
-import { revise, type Found } from './finding.js';
+import { lacksHere, repositoryOf, revise, type Found } from './finding.js';
 
 /** A trigger's request, checked as if its user had made it just now. */
-export async function draftOf(context: Context, { root, trigger }: Found): Promise<Draft> {
+export async function draftOf(context: Context, found: Found): Promise<Draft> {
+  const { root, trigger } = found;
   const { goal, apply, ...options } = trigger.action;
   await checkOffered(context, root);
+  await checkPresent(context, found);
   const plan = await draft({ ...context, cwd: root }, goal, options);
   plan.start.config.hold = !apply;
   plan.start.trigger = { id: trigger.id, unasked: false };
@@ -29,6 +31,9 @@ export async function unaskedDraftOf(context: Context, found: Found): Promise<Dr
   const options = mergeLayers(start.config.options, { apply });
   const choices = { ...start.config, options, hold: false };
   const config = await newConfig(context, found.root, choices, session);
+  // The checkout may have changed while its files were read. The next round looks again.
+  if ((await lacksHere(context, found)).length > 0)
+    throw new Problem('unavailable', `The checkout in ${found.root} has changed.`, 'Try again.');
   // With an owner, a server goes on with it after a crash or an approval.
   return {
     start: { ...start, config, owner: found.user, trigger: { id, unasked: true } },
@@ -51,7 +56,16 @@ async function standInFor({ tokens }: Context, user: string): Promise<Caller | u
   throw new Problem('forbidden', `${user} has no token here.`, `agents token create ${user}`);
 }
 
-/** Another repository may have been made in the same folder. */
+/** A plan with no repository would run in whichever its user is in. */
+async function checkPresent(context: Context, found: Found): Promise<void> {
+  if (await repositoryOf(context, found)) return;
+  const { root, trigger } = found;
+  const message = `The project of trigger ${trigger.id} is no longer in ${root}.`;
+  const hint = `Confirm it where the project is now. Or: agents trigger dismiss ${trigger.id}`;
+  throw new Problem('wrong_state', message, hint);
+}
+
+/** The history may have been replaced, or this may be a clone that is behind. */
 async function checkSameHistory({ services }: Context, { root, trigger }: Found): Promise<void> {
   if (await (await services.openRepository(root)).tip(trigger.anchor)) return;
   const message = `${root} lacks the commit ${trigger.anchor}, at which it was last seen.`;

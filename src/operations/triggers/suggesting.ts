@@ -1,9 +1,10 @@
 import { keyPrefixOf } from '../../actors/habits/triggers.js';
+import { findRepository } from '../../actors/plan-repository.js';
 import { LOCAL_USER } from '../../domain/access/caller.js';
 import type { Channel, Trigger } from '../../domain/triggers/book.js';
 import { dueFromMs, occasionOf } from '../../domain/triggers/patterns.js';
 import type { TriggerView } from '../../domain/triggers/view.js';
-import { currentRepository, type Context } from '../context.js';
+import type { Context } from '../context.js';
 import { findAll, findIn, isDue, readBooks, revise, viewOf, type Found } from './finding.js';
 
 export interface SuggestOptions {
@@ -63,8 +64,8 @@ async function candidates(context: Context): Promise<Found[]> {
   if (caller) return (await findAll(context, keyPrefixOf(caller.user))).filter(mayBeDue);
   const books = [...(await readBooks(context, keyPrefixOf(LOCAL_USER))).values()];
   if (!books.some(({ triggers }) => triggers.some((trigger) => mayBeDue({ trigger })))) return [];
-  const root = await currentRepository(context);
-  return root === null ? [] : (await findIn(context, root)).filter(mayBeDue);
+  const repository = await findRepository(services, context.cwd);
+  return repository ? (await findIn(context, LOCAL_USER, repository)).filter(mayBeDue) : [];
 }
 
 export function wasTold(

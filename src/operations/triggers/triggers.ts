@@ -20,6 +20,7 @@ import {
   unfinishedPlanOf,
   viewOf,
   type Found,
+  type Whose,
 } from './finding.js';
 import { draftOf, storeFor, unaskedDraftOf } from './firing.js';
 import { tell, wasTold } from './suggesting.js';
@@ -39,9 +40,9 @@ export type TriggerNews =
   | { kind: 'failed'; trigger_id: string; message: string };
 
 /** The user's triggers in this project. With `all`, or outside a repository, those of every project. */
-export async function list(context: Context, { all = false } = {}): Promise<TriggerView[]> {
+export async function list(context: Context, whose: Whose = {}): Promise<TriggerView[]> {
   const views: TriggerView[] = [];
-  for (const found of await findOwn(context, all)) views.push(await viewOf(context, found));
+  for (const found of await findOwn(context, whose)) views.push(await viewOf(context, found));
   return views;
 }
 
@@ -56,7 +57,9 @@ export async function confirm(
   const made = await madeBefore(context);
   if (made) return { ...(await viewOf(context, found)), plan: made };
   if (run) await requireIdle(context, found);
-  const draft = run ? await draftOf(context, found) : null;
+  // Confidence leads to runs that nobody asks for, so a caller vouches only for what they could run.
+  const checked = run || context.caller ? await draftOf(context, found) : null;
+  const draft = run ? checked : null;
   if (draft) await checkHostable(context, draft.start.config.settings, options);
   const moment = await momentOf(context, found);
   const next = answered(found, await claim(context, found, (one) => confirmed(one, moment, run)));
@@ -69,8 +72,9 @@ export async function confirm(
 export async function dismiss(
   context: Context,
   id: string,
+  { user }: Pick<Whose, 'user'> = {},
 ): Promise<TriggerView & { deleted: boolean }> {
-  const found = await findTrigger(context, id);
+  const found = await findTrigger(context, id, user);
   const moment = await momentOf(context, found);
   const next = answered(found, await claim(context, found, (one) => dismissed(one, moment)));
   return { ...(await viewOf(context, next)), deleted: isDeleted(next.trigger) };

@@ -1,5 +1,5 @@
 /** What is kept for each user, or for each user and project. */
-export type RegisterKind = 'trust' | 'triggers' | 'project';
+export type RegisterKind = 'trust' | 'triggers';
 
 export interface Revised {
   /** Undefined, with the revision 0, where none was ever written. */
