@@ -95,7 +95,7 @@ const operations = {
 
   'trust.show': (context, options) => trust.show(context, options),
   'trigger.list': (context) => triggers.list(context),
-  'trigger.suggest': (context) => triggers.suggest(context),
+  'trigger.suggest': (context, _, signal) => triggers.suggest(context, { signal }),
   'trigger.confirm': (context, { trigger, run }) =>
     triggers.confirm(context, trigger, { run, ...detached }),
   'trigger.dismiss': (context, { trigger }) => triggers.dismiss(context, trigger),

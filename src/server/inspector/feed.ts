@@ -7,7 +7,7 @@ import {
   type InspectionEvent,
 } from 'xstate';
 
-import { withoutCredentials } from '../../domain/memory/credentials.js';
+import { withoutCredentials } from '../../domain/credentials.js';
 import { redactor } from '../../domain/secrets.js';
 import { abridged } from './abridging.js';
 
