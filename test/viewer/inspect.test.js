@@ -58,8 +58,8 @@ describe.skipIf(inject('missing').includes('browser'))('agents inspect', () => {
     await tab.status('Running');
     await tab.sees('5 running', tab.region('Progress'));
     expect(page.url()).not.toContain('token');
-    expect(await page.locator('h1').textContent()).toBe(GOAL.replace('\x1b', '␛'));
-    await tab.select(HOSTILE.replace('\x1b', '␛'));
+    expect(await page.locator('h1').textContent()).toBe(GOAL.replace('\x1b', '^['));
+    await tab.select(HOSTILE.replace('\x1b', '^['));
     await tab.show('Statechart');
     await page.locator('.lit[data-state="ACTIVE.attempting.running"]').waitFor();
 

@@ -10,6 +10,7 @@ import { machines } from '#dist/index.js';
 
 import { Scene } from '../../src/viewer/model/scene.js';
 import { filesOf } from '../../src/viewer/model/patch.js';
+import { withVisibleControls } from '../../src/viewer/model/text.js';
 import { timelineOf } from '../../src/viewer/model/timeline.js';
 import { EDIT, numbered, Project } from '../support/project.js';
 import { created, fact, leaf, strategy } from '../support/records.js';
@@ -107,6 +108,13 @@ test('every state that the page can light is in its machine', () => {
   for (const phase of phaseSchema.options)
     expect(hasState(machines.agent, agentStateOf(phase))).toBe(true);
   expect(hasState(machines.group, 'ACTIVE.supervising')).toBe(true);
+});
+
+test('carriage returns show in a patch only where they differ', () => {
+  const linesOf = (body) =>
+    filesOf(withVisibleControls(`diff --git a/a b/a\n@@\n${body}`))[0].lines;
+  expect(linesOf('-a\r\n+b\r\n')).toEqual(['@@', '-a', '+b']);
+  expect(linesOf('-a\r\n+a\n')).toEqual(['@@', '-a^M', '+a']);
 });
 
 test("git's patch is read by file, whatever the names and the lines say", () => {

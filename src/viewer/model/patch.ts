@@ -19,9 +19,15 @@ export function filesOf(patch: string): FilePatch[] {
         (line) => !/^(index |--- |\+\+\+ )/.test(line),
       );
       const count = (sign: string): number => body.filter((line) => line.startsWith(sign)).length;
-      const lines = [...notes, ...body];
+      const lines = [...notes, ...withoutCommonReturns(body)];
       return { name: nameIn(title, head), lines, added: count('+'), removed: count('-') };
     });
+}
+
+/** A carriage return is worth showing only where some lines lack it. */
+function withoutCommonReturns(lines: string[]): string[] {
+  const isCommon = lines.every((line) => !/^[-+ ]/.test(line) || line.endsWith('^M'));
+  return isCommon ? lines.map((line) => line.replace(/\^M$/, '')) : lines;
 }
 
 /** Unless the file has moved, the title names it twice, whatever spaces the name has. */
