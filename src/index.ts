@@ -20,6 +20,7 @@ export type {
   Workplace,
 } from './domain/functions.js';
 export type { Profile } from './domain/gate/profiles.js';
+export type { TierChoice } from './domain/gate/tier.js';
 export type { Approval, Violation } from './domain/gate/verdicts.js';
 export type { MemoryEntry, MemoryKind, MemoryScope, MemorySource } from './domain/memory/entry.js';
 export type { Finding as PlanFinding } from './domain/records/findings.js';
@@ -51,6 +52,7 @@ export type { TakenLeaf } from './operations/plan-taking.js';
 export type { SessionView } from './operations/sessions.js';
 export type { ConfirmOptions, TriggerNews } from './operations/triggers/triggers.js';
 export type { TrustOptions } from './operations/trust.js';
+export type { VmBuildOptions } from './operations/vm.js';
 export type { Action } from './services/config/config-files.js';
 export type { Resource } from './services/config/resources.js';
 export type { Grant } from './services/config/tokens.js';
@@ -63,4 +65,6 @@ export type {
   VectorQuery,
 } from './services/memory/provider.js';
 export type { Shell } from './services/shell/shell.js';
+export type { ImageManifest as VmImage } from './services/vm/image/image.js';
+export type { VmSummary } from './services/vm/vms.js';
 export type { Workspace, Workspaces } from './services/workspace/workspace.js';

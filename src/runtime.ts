@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -8,9 +9,11 @@ import { Host } from './actors/host.js';
 import type { Learner } from './actors/learners.js';
 import { memoryLearner } from './actors/memory/learner.js';
 import type { Services } from './actors/services.js';
+import type { Fleet } from './actors/vm/fleet.js';
 import { FairShare } from './domain/fair-share.js';
 import type { Functions } from './domain/functions.js';
 import { Problem } from './domain/problem.js';
+import { resolveSettings } from './domain/settings/layers.js';
 import * as actions from './operations/actions.js';
 import * as config from './operations/config.js';
 import type { Context } from './operations/context.js';
@@ -40,6 +43,7 @@ import * as sessions from './operations/sessions.js';
 import * as tokens from './operations/tokens.js';
 import * as triggers from './operations/triggers/triggers.js';
 import * as trust from './operations/trust.js';
+import * as vm from './operations/vm.js';
 import { openNodeFolder } from './services/cluster/node-folder.js';
 import { chooseStores } from './services/cluster/stores.js';
 import { ConfigFiles } from './services/config/config-files.js';
@@ -116,6 +120,7 @@ const operations = {
   nodes,
   trust,
   triggers,
+  vm,
 };
 
 const learners: Learner[] = [trustLearner, triggerLearner, memoryLearner];
@@ -130,7 +135,7 @@ type Bound<Group> = {
 export type Runtime = {
   [Group in keyof typeof operations]: Bound<(typeof operations)[Group]>;
 } & Bound<{ doctor: typeof doctor }> & {
-    /** Closes the journal. Let the operations that are under way end first. */
+    /** Snapshots and stops its VMs, and closes the journal. Let the operations that are under way end first. */
     close: () => Promise<void>;
   };
 
@@ -177,6 +182,7 @@ function wire(
 
   const stores = chooseStores({ home, cwd: resolve(cwd), env, say: options.onNotice });
   const memories = memoryStore(home, stores.cluster, options.memory);
+  const vms = lazyFleet(home, env, options.onNotice);
 
   const servicesWith = (env: NodeJS.ProcessEnv, folder: string): Services => ({
     journal: stores.journal,
@@ -186,6 +192,7 @@ function wire(
     cwd: resolve(cwd),
     shell: own.shell ?? localShell,
     sandbox: localSandbox(home, env),
+    vm: vms,
     models: sdkModels(env),
     memory: memories.open,
     builtInTools: async () => (await import('./services/tools/built-in.js')).builtInTools,
@@ -245,5 +252,31 @@ function wire(
       return { folder, services: servicesWith(withoutNats(env), folder.path) };
     },
   };
-  return { context, close: () => memories.close().finally(stores.close) };
+  return { context, close: () => vms.close().finally(memories.close).finally(stores.close) };
+}
+
+/** Nothing of the VM is loaded until a plan or the user asks for it. */
+function lazyFleet(
+  home: string,
+  env: NodeJS.ProcessEnv,
+  notice: RuntimeOptions['onNotice'] = () => undefined,
+): Services['vm'] & { close: () => Promise<void> } {
+  const folder = join(home, 'vm');
+  const credentials = async () =>
+    resolveSettings([await new ConfigFiles(home, home).level('user')]).vm.credentials;
+  const open = async (): Promise<Fleet> => {
+    const { Fleet } = await import('./actors/vm/fleet.js');
+    const { LocalVms } = await import('./services/vm/local-vms.js');
+    return new Fleet(new LocalVms({ folder, env, credentials }), notice);
+  };
+  let fleet: Promise<Fleet> | undefined;
+  return {
+    hasImage: () => existsSync(join(folder, 'image.json')),
+    fleet: () => (fleet ??= open()),
+    async close() {
+      const opened = fleet;
+      fleet = undefined;
+      await (await opened)?.close();
+    },
+  };
 }

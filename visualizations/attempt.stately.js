@@ -294,7 +294,7 @@ export const machine = createMachine({
         "broken": {
           "type": "final",
           "entry": [
-            "fail"
+            "conclude"
           ]
         }
       }

@@ -15,6 +15,7 @@ const JOBS = {
   agent: 'The loop of the built-in agent: plan, act, observe.',
   scheduler: 'Decides which leaves run, for the whole plan.',
   'merge-queue': 'Merges changes in batches, and splits a batch that fails its validations.',
+  vm: 'One user’s VM: booted or restored, claimed by leaves, snapshotted and stopped.',
 };
 
 export const MACHINES = Object.fromEntries(

@@ -2,6 +2,7 @@ import { EventEmitter, once } from 'node:events';
 
 import type { Gate } from '../domain/gate/gate.js';
 import { costWithin, type Request } from '../domain/gate/request.js';
+import type { Tier } from '../domain/gate/tier.js';
 import type { Amounts, GateVerdict, Violation } from '../domain/gate/verdicts.js';
 import { findingFact } from '../domain/prevention/findings.js';
 import { Problem } from '../domain/problem.js';
@@ -34,7 +35,7 @@ export interface Keeper {
   call(
     request: Request,
     signal: AbortSignal,
-    work: (cost: Amounts) => Promise<Settlement>,
+    work: (cost: Amounts, tier?: Tier) => Promise<Settlement>,
   ): Promise<GateVerdict>;
 }
 
@@ -48,6 +49,8 @@ export function enforce(keeper: Keeper, requests: readonly Request[]): void {
 export interface Reservation {
   id: number;
   request: Request;
+  /** Where it is to run. */
+  tier?: Tier;
 }
 
 /** Takes a hosted plan's actions through its gate, and keeps the ledger and the journal in step. */
@@ -128,14 +131,14 @@ export class Gatekeeper implements Keeper {
   async call(
     request: Request,
     signal: AbortSignal,
-    work: (cost: Amounts) => Promise<Settlement>,
+    work: (cost: Amounts, tier?: Tier) => Promise<Settlement>,
   ): Promise<GateVerdict> {
     const { verdict, reservation } = await this.reserve(request, signal);
     if (!reservation) return verdict;
     let settlement: Settlement | undefined;
     try {
       await this.writer.flushed();
-      settlement = await work(reservation.request.cost ?? {});
+      settlement = await work(reservation.request.cost ?? {}, reservation.tier);
       return verdict;
     } finally {
       this.settle(reservation, settlement);
@@ -152,7 +155,7 @@ export class Gatekeeper implements Keeper {
     const verdict = await this.#pass(wanted, signal, (request, approval) => {
       const { tool = null, cost: amounts = {} } = request;
       writer.writeFor(request.leaf, { type: 'BUDGET_RESERVED', data: { tool, amounts, approval } });
-      reservation = { id: writer.record.seq, request };
+      reservation = { id: writer.record.seq, request, tier: gate.tierFor(request)?.tier };
       gate.ledger.reserve(`call ${reservation.id}`, gate.drawsOf(request));
     });
     if (verdict.kind === 'refuse')
@@ -180,7 +183,8 @@ export class Gatekeeper implements Keeper {
   #noteTier(request: Request): void {
     const data = this.gate.tierFor(request);
     const last = data && this.writer.record.conduct.tiers.get(data.subject);
-    const isSame = last?.reason === data?.reason && last?.domain === data?.domain;
+    const isSame =
+      last?.tier === data?.tier && last?.reason === data?.reason && last?.domain === data?.domain;
     if (data && !isSame) this.writer.write({ type: 'TIER_CHOSEN', data });
   }
 

@@ -1,4 +1,5 @@
 import type { Surroundings } from '../domain/gate/lookout.js';
+import { demandForVm } from '../domain/gate/tier.js';
 import type { PlanExcerpt } from '../domain/records/excerpt.js';
 import { writeCheck, type WriteCheck } from '../domain/scope.js';
 import type { Settings } from '../domain/settings/schema.js';
@@ -11,6 +12,7 @@ import { Secrets } from './agent/secrets.js';
 import { Groundwork } from './effects/groundwork.js';
 import { planEnclosure } from './plan-enclosure.js';
 import type { Tenant } from './tenant.js';
+import type { PlanVm } from './vm/plan-vm.js';
 
 /** What all the work of one plan shares on one machine. Each part is opened on first use. */
 export class Premises {
@@ -22,6 +24,7 @@ export class Premises {
   #writeCheck: { settings: Settings; check: WriteCheck } | undefined;
   #repository: Promise<Repository> | undefined;
   #pool: Promise<WorkspacePool> | undefined;
+  #vm: PlanVm | undefined;
 
   constructor(
     tenant: Tenant,
@@ -43,6 +46,21 @@ export class Premises {
     return this.record.status.config.settings;
   }
 
+  /** All of its commands have to run in a VM. */
+  get demandsVm(): boolean {
+    return demandForVm(this.record.status.config) !== null;
+  }
+
+  /** Undefined until a command has needed it. */
+  get vm(): PlanVm | undefined {
+    return this.#vm;
+  }
+
+  async openVm(): Promise<PlanVm> {
+    const { PlanVm } = await import('./vm/plan-vm.js');
+    return (this.#vm ??= new PlanVm(this.#tenant));
+  }
+
   repository(): Promise<Repository> {
     return this.#tenant.repository();
   }
@@ -53,7 +71,7 @@ export class Premises {
       this.repository(),
       services.sandbox.status(this.#settings.sandbox),
     ]);
-    return { root, ...services.whereabouts, sandbox };
+    return { root, ...services.whereabouts, sandbox, hasImage: services.vm.hasImage() };
   }
 
   /** Judges paths against a leaf's write scope, which the strategist may have widened since the start. */
@@ -65,7 +83,10 @@ export class Premises {
   }
 
   pool(): Promise<WorkspacePool> {
-    const setupEnclosure: Enclosure = (visit) => this.enclosure({ ...visit, network: true });
+    const setupEnclosure: Enclosure = async (visit) =>
+      this.demandsVm
+        ? (await this.openVm()).enter(visit)
+        : this.enclosure({ ...visit, network: true });
     return (this.#pool ??= this.repository().then((repository) =>
       this.#tenant.services.workspaces.open(repository, {
         ...this.lot,
@@ -78,6 +99,7 @@ export class Premises {
   /** Leaves no process and no workspace behind, also none of an earlier host. */
   async close(): Promise<void> {
     await this.kit.close();
+    await this.#vm?.close();
     await (await this.#pool?.catch(() => undefined))?.close();
     await (await this.#repository?.catch(() => undefined))?.close();
     await this.#tenant.services.workspaces.sweep(this.lot.planId, this.lot.fence);

@@ -24,6 +24,7 @@ import type { Sandbox } from '../services/sandbox/sandbox.js';
 import type { EnclosedPlace, Shell } from '../services/shell/shell.js';
 import type { Tool } from '../services/tools/tool.js';
 import type { Workspaces } from '../services/workspace/workspace.js';
+import type { Fleet } from './vm/fleet.js';
 
 /** All that actors may touch. `runtime.ts` chooses what stands behind each name. */
 export interface Services {
@@ -36,6 +37,7 @@ export interface Services {
   cwd: string;
   shell: Shell;
   sandbox: Sandbox;
+  vm: { hasImage: () => boolean; fleet: () => Promise<Fleet> };
   models: Models;
   memory(): Promise<MemoryProvider>;
   builtInTools(): Promise<readonly Tool[]>;

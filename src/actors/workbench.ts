@@ -1,4 +1,5 @@
 import type { PlanFact } from '../domain/facts.js';
+import type { Tier } from '../domain/gate/tier.js';
 import type { Recollection, Reminder } from '../domain/memory/recall.js';
 import { findingFact, graded, type Suspicion } from '../domain/prevention/findings.js';
 import type { PlanExcerpt } from '../domain/records/excerpt.js';
@@ -82,14 +83,35 @@ export abstract class Workbench {
     work: (workspace: Workspace) => Promise<T>,
   ): Promise<T> {
     const workspace = await (await this.pool()).take(commit, options);
-    return work(workspace).finally(() => workspace.release());
+    return work(workspace).finally(() => this.release(workspace));
   }
 
-  /** Where the plan's commands run, with what they may want to know in their environment. */
+  /** Hands a workspace back, and with it any claim on the VM. */
+  release(workspace: Workspace, options?: Parameters<Workspace['release']>[0]): void {
+    this.premises.vm?.release(workspace);
+    workspace.release(options);
+  }
+
+  /** Where the plan's commands run in a VM, this claims it for a workspace now. */
+  async claimVm(workspace: Workspace, signal: AbortSignal): Promise<void> {
+    if (this.premises.demandsVm)
+      await (await this.premises.openVm()).seatOf(workspace).catchUp(signal);
+  }
+
+  /** Resolves to the way to free it. No core is held during a wait for the VM, whose holder may need one. */
+  async takeCore(workspace: Workspace, signal: AbortSignal): Promise<() => void> {
+    await this.claimVm(workspace, signal);
+    return this.services.cores.take(signal);
+  }
+
+  /** Where the plan's commands run, with what they may want to know in their environment. `tier` is the gate's word on one call. */
   placeIn(
-    { path, env, launcher, stages }: Workspace,
+    workspace: Workspace,
     about: { leaf?: Leaf; group?: string | null } = {},
+    tier?: Tier,
   ): EnclosedPlace {
+    const [{ path, env, launcher, stages }, { premises }] = [workspace, this];
+    const isInVm = tier ? tier === 'vm' : premises.demandsVm;
     const { leaf, group = leaf?.group } = about;
     const variables = {
       CLEVERAGENTS_PLAN_ID: this.record.id,
@@ -106,7 +128,9 @@ export abstract class Workbench {
       stages,
       env: this.secrets.withheldFrom(env),
       variables,
-      enclosure: this.premises.enclosure,
+      enclosure: isInVm
+        ? async (visit) => (await premises.openVm()).enter(visit, workspace)
+        : premises.enclosure,
     };
   }
 

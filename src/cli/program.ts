@@ -17,6 +17,7 @@ import { addSessionCommands } from './commands/session.js';
 import { addTokenCommands } from './commands/token.js';
 import { addTriggerCommands } from './commands/trigger.js';
 import { addTrustCommands } from './commands/trust.js';
+import { addVmCommands } from './commands/vm.js';
 import { buildRoot } from './root.js';
 
 const COMMANDS = [
@@ -37,6 +38,7 @@ const COMMANDS = [
   addServeCommands,
   addTokenCommands,
   addNodeCommand,
+  addVmCommands,
 ];
 
 export function buildProgram(): Command {

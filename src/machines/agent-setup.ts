@@ -8,7 +8,8 @@ import * as threads from '../domain/agent/thread.js';
 import type { AgentEnd, Thread, Toll } from '../domain/agent/thread.js';
 import { must, narrow } from '../domain/collections.js';
 import type { PlanFact } from '../domain/facts.js';
-import { messageOf } from '../domain/problem.js';
+import { messageOf, reasonOf } from '../domain/problem.js';
+import { VmUnavailable } from '../domain/vm.js';
 import { plainFailure } from '../domain/work.js';
 import { action, effect, steps } from './effects.js';
 
@@ -161,7 +162,10 @@ export const agentSetup = setup({
       },
     }),
     breakDown: assign((_, error: unknown) => ({
-      end: { kind: 'failed' as const, failure: plainFailure('system', messageOf(error)) },
+      end:
+        error instanceof VmUnavailable
+          ? { kind: 'blocked' as const, reason: reasonOf(error) }
+          : { kind: 'failed' as const, failure: plainFailure('system', messageOf(error)) },
     })),
   },
   guards: {

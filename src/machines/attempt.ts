@@ -3,7 +3,8 @@ import { assign, setup } from 'xstate';
 import type { AttemptInput, AttemptResult } from '../domain/attempt.js';
 import { must } from '../domain/collections.js';
 import type { PlanFact } from '../domain/facts.js';
-import { messageOf } from '../domain/problem.js';
+import { messageOf, reasonOf } from '../domain/problem.js';
+import { VmUnavailable } from '../domain/vm.js';
 import { plainFailure, type Change, type Failure } from '../domain/work.js';
 import type { AgentInput, AgentOutput } from './agent-setup.js';
 import { agentMachine } from './agent.js';
@@ -238,7 +239,7 @@ export const attemptMachine = setup({
           },
         },
         timedOut: { type: 'final', entry: { type: 'fail', params: timeoutFailure } },
-        broken: { type: 'final', entry: { type: 'fail', params: systemFailure } },
+        broken: { type: 'final', entry: { type: 'conclude', params: breakdown } },
       },
       onDone: 'stopping',
     },
@@ -270,8 +271,20 @@ function timeoutFailure({ context }: { context: AttemptContext }): Failure {
   return plainFailure('timeout', `the leaf timed out after ${limit}`);
 }
 
-function systemFailure({ event }: { event: { type: string; error?: unknown } }): Failure {
-  return plainFailure('system', messageOf(event.error));
+/** A VM that one leaf cannot have, none can. So that is no failure of this leaf. */
+function breakdown({
+  context,
+  event: { error },
+}: {
+  context: AttemptContext;
+  event: { type: string; error?: unknown };
+}): AttemptResult {
+  if (error instanceof VmUnavailable) return { kind: 'blocked', reason: reasonOf(error) };
+  return {
+    kind: 'failed',
+    failure: plainFailure('system', messageOf(error)),
+    change: changeOf(context),
+  };
 }
 
 /** What the effect yielded whose end led into this state. */

@@ -6,6 +6,7 @@ import { mergeQueueMachine } from './merge-queue.js';
 import { planMachine } from './plan.js';
 import { schedulerMachine } from './scheduler.js';
 import { sessionMachine } from './session.js';
+import { vmMachine } from './vm.js';
 
 /**
  * The statecharts, with their effects named and not provided. Their names are a promise, and so are
@@ -21,6 +22,7 @@ export const machines: {
   agent: typeof agentMachine;
   scheduler: typeof schedulerMachine;
   mergeQueue: typeof mergeQueueMachine;
+  vm: typeof vmMachine;
 } = {
   session: sessionMachine,
   plan: planMachine,
@@ -30,4 +32,5 @@ export const machines: {
   agent: agentMachine,
   scheduler: schedulerMachine,
   mergeQueue: mergeQueueMachine,
+  vm: vmMachine,
 };

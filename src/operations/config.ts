@@ -1,6 +1,11 @@
 import { findKey, parseAssignment } from '../domain/settings/assignments.js';
 import { isTable, layerOf, valueAt } from '../domain/settings/keys.js';
-import { effectiveSettings, type EffectiveSetting, type Level } from '../domain/settings/layers.js';
+import {
+  checkCredentials,
+  effectiveSettings,
+  type EffectiveSetting,
+  type Level,
+} from '../domain/settings/layers.js';
 import {
   isKeyText,
   NATS_VARIABLES,
@@ -10,6 +15,7 @@ import {
 } from '../domain/settings/nats.js';
 import { configFileSchema, type Layer } from '../domain/settings/schema.js';
 import { capDaysIn } from '../domain/settings/trust.js';
+import { vmSettingsIn } from '../domain/settings/vm.js';
 import type { ConfigFiles, FileLevel } from '../services/config/config-files.js';
 import { currentConfigFiles, type Context } from './context.js';
 import { checkProfile, checkSettings } from './plan-configuring.js';
@@ -28,7 +34,7 @@ export async function show(context: Context, key?: string): Promise<EffectiveSet
 function environmentLevel({ services }: Context): Level {
   const days = capDaysIn(services.outside.env);
   const layer = days === undefined ? {} : layerOf('trust.escalation_cap_days', days);
-  return { source: 'environment', layer };
+  return { source: 'environment', layer: { ...layer, vm: vmSettingsIn(services.outside.env) } };
 }
 
 async function natsSettings(
@@ -70,6 +76,7 @@ export async function set(
 ): Promise<EffectiveSetting & { path: string }> {
   refuseSecretKey(key, 'a config file');
   const change = checkSettings(parseAssignment(key, value), configFileSchema);
+  checkCredentials({ source: level, layer: change });
   const profile = valueAt(change, 'automation.default_profile');
   if (typeof profile === 'string') await checkProfile(context, profile);
   const files = await currentConfigFiles(context);

@@ -1,11 +1,13 @@
 import { sum } from '../domain/collections.js';
 import { Problem, reasonOf } from '../domain/problem.js';
 import { resolveSettings } from '../domain/settings/layers.js';
+import { capDaysIn } from '../domain/settings/trust.js';
 import { count, listSome, shortCommit } from '../domain/wording.js';
 import type { Cluster } from '../services/cluster/cluster.js';
 import { list as listActions } from './actions.js';
 import { currentConfigFiles, type Context } from './context.js';
 import { list as listProfiles, show as showProfile } from './profiles.js';
+import { checkVm } from './vm-upkeep.js';
 
 /** The first git whose `merge-tree` merges without a checkout. */
 const OLDEST_GIT = '2.38';
@@ -34,6 +36,7 @@ const CHECKS: Check[] = [
   { name: 'config', severity: 'failed', run: checkConfig },
   { name: 'machine', severity: 'warning', run: checkMachine },
   { name: 'sandbox', severity: 'warning', run: checkSandbox },
+  { name: 'vm', severity: 'warning', run: checkVm },
   { name: 'repository', severity: 'warning', run: checkRepository },
 ];
 
@@ -101,7 +104,12 @@ async function checkMessages(context: Context): Promise<string | null> {
 }
 
 async function checkConfig(context: Context): Promise<string> {
-  const { automation } = resolveSettings(await (await currentConfigFiles(context)).levels());
+  const { automation, memory, models } = resolveSettings(
+    await (await currentConfigFiles(context)).levels(),
+  );
+  capDaysIn(context.services.outside.env);
+  if (memory.embedding_model !== undefined)
+    await context.services.models.openEmbedder(memory.embedding_model, models);
   await listProfiles(context);
   await showProfile(context, automation.default_profile);
   return `valid, with ${count((await listActions(context)).length, 'action')}`;

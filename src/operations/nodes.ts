@@ -8,6 +8,7 @@ import { Problem } from '../domain/problem.js';
 import type { Cluster } from '../services/cluster/cluster.js';
 import type { Context } from './context.js';
 import { checkGit } from './doctor.js';
+import { fillWarmPool } from './vm-upkeep.js';
 
 const MAX_SLOTS = 1000;
 
@@ -27,6 +28,7 @@ export async function run(
   }
   await checkGit(context);
   const cluster = await requireCluster(context);
+  await fillWarmPool(context);
   const { folder, services } = await context.openNode();
   const guests = new Guests(
     services,

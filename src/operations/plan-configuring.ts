@@ -98,12 +98,13 @@ export async function actionChoice(
   name: string,
 ): Promise<PlanChoices['action']> {
   const action = await files.action(name);
-  const { profile = null, allow = [], guide, read_only, human_approval_required } = action;
+  const { profile = null, allow = [], guide, read_only, human_approval_required, tier } = action;
   return {
     ...{ name, profile, allow, layer: action.settings },
     ...(guide && { guide: await files.guide(guide) }),
     ...(read_only && { read_only }),
     ...(human_approval_required && { human_approval_required }),
+    ...(tier && { tier }),
   };
 }
 

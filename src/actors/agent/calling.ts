@@ -1,6 +1,7 @@
 import type { ToolCall, ToolResult } from '../../domain/agent/conversation.js';
 import { callLine } from '../../domain/agent/memo.js';
 import type { AgentEnd } from '../../domain/agent/thread.js';
+import { MAX_LEVEL } from '../../domain/agent/tools/delegate.js';
 import { must } from '../../domain/collections.js';
 import type { Request } from '../../domain/gate/request.js';
 import { requests } from '../../domain/gate/requests.js';
@@ -26,9 +27,13 @@ export async function callTool(
   if ((memo.allowance?.tool_calls ?? Infinity) < 1) return OUT_OF_ALLOWANCE;
   const call = must(memo.pending[0]);
   const prepared = await prepareCall(desk, agent, call);
-  const request = await requestOf(desk, call, prepared);
+  const request = {
+    ...(await requestOf(desk, call, prepared)),
+    isLastLevel: agent.above.length === MAX_LEVEL,
+  };
   const review = prepared.traits.read_only ? null : await reviewApproach(desk, agent, signal);
-  const run: Prepared['run'] = (stop) => within(timeLeftMs, stop, prepared.run);
+  const run: Prepared['run'] = (stop, tier) =>
+    within(timeLeftMs, stop, (signal) => prepared.run(signal, tier));
   const trial = {
     call,
     prepared: { ...prepared, run },
@@ -61,9 +66,9 @@ export async function passGate(post: Post, trial: Trial): Promise<Passage> {
   let ran: (Deed & { result: ToolResult }) | undefined;
   const verdict = await (
     await shop.gatekeeper()
-  ).call(request, signal, async () => {
+  ).call(request, signal, async (_, tier) => {
     const startMs = performance.now();
-    const outcome = await prepared.run(signal);
+    const outcome = await prepared.run(signal, tier);
     const toll = { durationMs: Math.round(performance.now() - startMs), used: { tool_calls: 1 } };
     const result = { ...outcome.result, output: redact(outcome.result.output) };
     recordCall(post, trial, result, toll.durationMs);

@@ -1,5 +1,6 @@
 import type { ToolResult } from '../../domain/agent/conversation.js';
 import type { OwnTool } from '../../domain/agent/tools/own-tool.js';
+import type { Tier } from '../../domain/gate/tier.js';
 import type { Leaf } from '../../domain/work.js';
 import type { Model } from '../../services/models/model.js';
 import type { Site, Tool } from '../../services/tools/tool.js';
@@ -15,13 +16,20 @@ export interface Conclusion<Input = unknown> {
   accept(input: Input, signal: AbortSignal): Promise<void> | void;
 }
 
+/** A site whose commands run on the tier that the gate has named for their call. */
+export interface TieredSite extends Omit<Site, 'run'> {
+  runOn(tier: Tier | undefined): Site['run'];
+  /** Brings the VM's copy of the workspace in step, if a VM can be had. */
+  catchUpVm(signal: AbortSignal): Promise<void>;
+}
+
 /** What a call of a tool works with. */
 export interface Post {
   shop: Workbench;
   /** Null for the strategist, which also has no `draft`: it writes nothing. */
   leaf: Leaf | null;
   draft: Draft | null;
-  site: Site;
+  site: TieredSite;
   tools: readonly Tool[];
   redact: Redact;
   reminders: Reminders;

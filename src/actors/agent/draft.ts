@@ -15,6 +15,8 @@ export class Draft {
   snapshot: string;
   /** Those of the agent and of its sub-agents at work, from the top. None, at a fresh start. */
   memos: Memo[] = [];
+  /** The snapshot of the VM that its commands last ran on. */
+  #vmSnapshot: string | undefined;
 
   private constructor(
     private readonly shop: Workbench,
@@ -44,6 +46,7 @@ export class Draft {
     const ref = `${planRefs(this.shop.record.id)}/${this.#refName}`;
     const capture = await workspace.capture(ref, signal, this.base);
     this.snapshot = capture?.commit ?? this.base;
+    this.#vmSnapshot = this.shop.premises.vm?.snapshotOf(workspace) ?? this.#vmSnapshot;
     return capture;
   }
 
@@ -66,7 +69,13 @@ export class Draft {
       summary: must(shop.writer.keepLog(summaryOf(must(memos.at(-1))))),
       memos: must(shop.writer.keepLog(JSON.stringify(stored))),
     };
-    const data = { worker: workerName(worker), base, snapshot, ...bodies };
+    const data = {
+      worker: workerName(worker),
+      base,
+      snapshot,
+      vm_snapshot: this.#vmSnapshot,
+      ...bodies,
+    };
     shop.writer.writeFor(leaf, { type: 'AGENT_CHECKPOINTED', data });
   }
 
@@ -92,6 +101,7 @@ export class Draft {
     };
     this.memos = checkpoint.hasFailed ? [sentBack] : stored;
     this.snapshot = snapshot;
+    this.#vmSnapshot = checkpoint.vm_snapshot;
     shop.writer.writeFor(this.attempt.leaf, { type: 'AGENT_RESUMED', data: { snapshot } });
   }
 

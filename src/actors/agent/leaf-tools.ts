@@ -1,10 +1,10 @@
 import type { Leaf } from '../../domain/work.js';
-import type { Site, Tool } from '../../services/tools/tool.js';
+import type { Tool } from '../../services/tools/tool.js';
 import type { Workspace } from '../../services/workspace/workspace.js';
 import { objectionsTo } from '../effects/aftermath.js';
 import { checkDraft } from '../effects/invariants.js';
 import type { Workbench } from '../workbench.js';
-import type { Post } from './desk.js';
+import type { Post, TieredSite } from './desk.js';
 import type { Draft } from './draft.js';
 import type { Reminders } from './reminding.js';
 
@@ -50,15 +50,18 @@ export async function siteOf(
   shop: Workbench,
   workspace: Workspace,
   leaf: Leaf | null,
-): Promise<Site> {
+): Promise<TieredSite> {
   const keeper = await shop.gatekeeper();
-  const place = shop.placeIn(workspace, { leaf: leaf ?? undefined });
   return {
     path: workspace.path,
     view: workspace.view,
     mayRead: (path) => keeper.mayShow(leaf, path),
-    run: (line, signal, timeoutSeconds = COMMAND_TIMEOUT_SECONDS) =>
-      shop.services.shell.runLine(line, { place, signal, timeoutSeconds, yields: true }),
+    runOn(tier) {
+      const place = shop.placeIn(workspace, { leaf: leaf ?? undefined }, tier);
+      return (line, signal, timeoutSeconds = COMMAND_TIMEOUT_SECONDS) =>
+        shop.services.shell.runLine(line, { place, signal, timeoutSeconds, yields: true });
+    },
+    catchUpVm: async (signal) => (await shop.premises.openVm()).catchUp(workspace, signal),
   };
 }
 

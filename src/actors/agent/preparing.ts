@@ -12,7 +12,8 @@ import {
 } from '../../domain/agent/tools/tool-search.js';
 import type { Intent, ToolTraits } from '../../domain/agent/traits.js';
 import { must, unique } from '../../domain/collections.js';
-import { withoutCredentials } from '../../domain/memory/credentials.js';
+import type { Tier } from '../../domain/gate/tier.js';
+import { withoutCredentials } from '../../domain/credentials.js';
 import { fault } from '../../domain/prevention/decisions.js';
 import { Problem, Unsound } from '../../domain/problem.js';
 import { matchOutputs } from '../../domain/scope.js';
@@ -35,7 +36,7 @@ export interface Prepared extends Intent {
   traits: ToolTraits;
   /** The files that it deletes for good. */
   deleted: string[];
-  run: (signal: AbortSignal) => Promise<Outcome>;
+  run: (signal: AbortSignal, tier?: Tier) => Promise<Outcome>;
 }
 
 const MAX_FAULT_CHARS = 1000;
@@ -84,7 +85,12 @@ export async function prepareWork(
   tool: Tool,
   announce?: () => Promise<void>,
 ): Promise<Prepared> {
-  const prepared = await tool.prepare(call.input, post.site);
+  const { site } = post;
+  let granted: Tier | undefined;
+  const prepared = await tool.prepare(call.input, {
+    ...site,
+    run: (...args) => site.runOn(granted)(...args),
+  });
   const { write_scope: scope, destructive } = tool.traits;
   const deleted = scope === 'path' && destructive ? await lossesAmong(post, prepared.writes) : [];
   const isSpared = scope === 'path' && deleted.length === 0;
@@ -93,9 +99,12 @@ export async function prepareWork(
     tool: tool.name,
     traits: { ...tool.traits, destructive: destructive && !isSpared },
     deleted,
-    async run(signal) {
+    async run(signal, tier) {
+      granted = tier;
       if (scope === 'outside') await announce?.();
-      return { result: await prepared.run(signal) };
+      const result = await prepared.run(signal);
+      if (tier === 'vm' && tool.traits.tier === 'in-process') await site.catchUpVm(signal);
+      return { result };
     },
   };
 }

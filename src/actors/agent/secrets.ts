@@ -1,3 +1,4 @@
+import { userOf } from '../../domain/access/caller.js';
 import { judgeOf } from '../../domain/prevention/invariants.js';
 import { credentialsIn, credentialsInFile, redactor } from '../../domain/secrets.js';
 import { namePattern } from '../../domain/settings/sandbox.js';
@@ -37,7 +38,11 @@ export class Secrets {
   async known(): Promise<Secret[]> {
     const { services } = this.plan;
     const filed = this.plan.repository().then((repository) => inFiles(services, repository));
-    return [...inEnvironment(services, this.#settings), ...(await filed.catch(() => []))];
+    return [
+      ...inEnvironment(services, this.#settings),
+      ...(await filed.catch(() => [])),
+      ...(await this.#inVm()),
+    ];
   }
 
   get #settings(): Settings {
@@ -48,13 +53,23 @@ export class Secrets {
   get #areAtRisk(): boolean {
     return (
       this.plan.isGuest ||
+      Object.keys(this.#settings.vm.credentials).length > 0 ||
       hasAgents(this.#settings.workers) ||
       (this.#settings.strategy.model ?? judgeOf(this.#settings)) !== undefined
     );
   }
 
   async #read(): Promise<Redact> {
-    return redactorFor(this.plan.services, await this.plan.repository(), this.#settings);
+    const [{ services }, repository] = [this.plan, await this.plan.repository()];
+    return redactorFor(services, repository, this.#settings, await this.#inVm());
+  }
+
+  /** If one of them cannot be read, no VM starts, and so none of them can be printed. */
+  async #inVm(): Promise<Secret[]> {
+    const { services, record } = this.plan;
+    if (!services.vm.hasImage()) return [];
+    const { vms } = await services.vm.fleet();
+    return (await vms.credentialsOf(userOf(record)).catch(() => null))?.secrets ?? [];
   }
 }
 
@@ -87,6 +102,11 @@ export async function redactorFor(
   services: Services,
   repository: Repository,
   settings: Settings,
+  others: readonly Secret[] = [],
 ): Promise<Redact> {
-  return redactor([...inEnvironment(services, settings), ...(await inFiles(services, repository))]);
+  return redactor([
+    ...inEnvironment(services, settings),
+    ...(await inFiles(services, repository)),
+    ...others,
+  ]);
 }

@@ -25,13 +25,13 @@ export class Briefer {
   ) {}
 
   async current(): Promise<NumberedBrief> {
-    const { goal, status, tree } = this.site.writer.record;
+    const { goal, owner, status, tree } = this.site.writer.record;
     const [{ config }, ownWorkers] = [status, [...tree.ownWorkers.values()]];
     const provisions = await this.#provisionsFor(config.settings.workspace);
     const last = this.#last;
     if (last?.brief.config === config && isDeepStrictEqual(last.brief.ownWorkers, ownWorkers))
       return last;
-    const brief = { goal, config, ownWorkers, provisions };
+    const brief = { goal, owner, config, ownWorkers, provisions };
     return (this.#last = { briefNumber: ++briefs, brief });
   }
 

@@ -153,8 +153,8 @@ export class Posting {
         return GONE;
       }
       this.#reservations.set(reservation.id, reservation);
-      const { id, request: granted } = reservation;
-      return { kind: 'judged', verdict, reservation: { id, cost: granted.cost ?? {} } };
+      const { id, request: granted, tier } = reservation;
+      return { kind: 'judged', verdict, reservation: { id, cost: granted.cost ?? {}, tier } };
     } catch (error) {
       if (patience.aborted) return { kind: 'wait' };
       throw error;

@@ -239,7 +239,7 @@ export class AttemptRun {
   async prepareChecks(signal: AbortSignal): Promise<undefined> {
     this.#isAsCaptured = false;
     await must(this.#workspace).reset(this.#change?.commit ?? this.#base, signal);
-    this.#freeCore = await this.shop.services.cores.take(signal);
+    this.#freeCore = await this.shop.takeCore(must(this.#workspace), signal);
   }
 
   async runChecks(signal: AbortSignal): Promise<Failure | null> {
@@ -288,7 +288,7 @@ export class AttemptRun {
       await Promise.allSettled(this.#running);
     }
     this.#dropCore();
-    this.#workspace?.release({ isAsCaptured: this.#isAsCaptured });
+    if (this.#workspace) this.shop.release(this.#workspace, { isAsCaptured: this.#isAsCaptured });
     return this.#facts;
   }
 

@@ -3,6 +3,7 @@ import { posix } from 'node:path';
 import type { Prompt } from '../../domain/agent/conversation.js';
 import { groupBy } from '../../domain/collections.js';
 import { checkFunctions } from '../../domain/functions.js';
+import { demandForVm } from '../../domain/gate/tier.js';
 import { enforced, isAbout, judgeOf } from '../../domain/prevention/invariants.js';
 import { Problem } from '../../domain/problem.js';
 import { commandsAmong, modelsAmong } from '../../domain/settings/workers.js';
@@ -42,7 +43,10 @@ async function checkCommands(shop: Workbench, base: string, signal: AbortSignal)
   await shop.inWorkspace(base, { signal }, async (workspace) => {
     const place = shop.placeIn(workspace);
     const check = async (command: string | undefined, mayBeMade: boolean): Promise<void> => {
-      if (command !== undefined) await services.shell.check(command, place, mayBeMade);
+      // In a VM, the step before may install any program.
+      if (command === undefined || (mayBeMade && shop.premises.demandsVm)) return;
+      await shop.claimVm(workspace, signal);
+      await services.shell.check(command, place, mayBeMade);
     };
     await check(before, false);
     for (const command of commandsAmong(withAllWorkers(settings, shop.record.tree).workers))
@@ -65,6 +69,11 @@ async function checkWorkers(shop: Workbench, base: string, signal: AbortSignal):
   if (modelsAmong(settings.workers).length > 0) await kit.mcpTools();
   for (const worker of settings.workers) {
     if (worker.kind !== 'agent' || kit.checked.has(`agent ${worker.agent}`)) continue;
+    const demand = demandForVm(shop.record.status.config);
+    if (demand) {
+      const message = `${demand} The outside agent ${worker.agent} cannot run in one.`;
+      throw new Problem('bad_input', message, 'Use a model or a command as the worker.');
+    }
     const agent = await services.openOutsideAgent(worker.agent, settings.agents);
     await shop.inWorkspace(base, { signal }, (workspace) =>
       agent.check(shop.placeIn(workspace), signal),

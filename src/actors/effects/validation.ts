@@ -63,7 +63,7 @@ export const holdHearings: Task<'validation'> = (shop, signal, { commit, hearing
   const emptyCaches = hearings.some((hearing) => isDue(hearing) && hearing.stage === 'final');
   return shop
     .inWorkspace(commit, { signal, emptyCaches }, async (workspace) => {
-      const freeCore = await shop.services.cores.take(signal);
+      const freeCore = await shop.takeCore(workspace, signal);
       return validate(shop, hearings, { workspace, signal, record }).finally(freeCore);
     })
     .catch((error: unknown) => ({ objection: objectionToSetup(shop, error, signal), green: [] }));

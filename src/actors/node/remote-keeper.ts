@@ -2,6 +2,7 @@ import type { Answer } from '../../domain/cluster/jobs.js';
 import { narrow } from '../../domain/collections.js';
 import type { Lookout } from '../../domain/gate/lookout.js';
 import type { Request } from '../../domain/gate/request.js';
+import type { Tier } from '../../domain/gate/tier.js';
 import type { Amounts, GateVerdict, Violation } from '../../domain/gate/verdicts.js';
 import type { Leaf } from '../../domain/work.js';
 import type { Keeper, Settlement } from '../gatekeeper.js';
@@ -51,13 +52,13 @@ export class RemoteKeeper implements Keeper {
   async call(
     request: Request,
     signal: AbortSignal,
-    work: (cost: Amounts) => Promise<Settlement>,
+    work: (cost: Amounts, tier?: Tier) => Promise<Settlement>,
   ): Promise<GateVerdict> {
     const { verdict, reservation } = await this.#put('RESERVE', request, signal);
     if (!reservation) return verdict;
     let settlement: Settlement = { used: reservation.cost, failed: true };
     try {
-      settlement = await work(reservation.cost);
+      settlement = await work(reservation.cost, reservation.tier);
       return verdict;
     } finally {
       await this.pen.turn({ type: 'SETTLE', reservation: reservation.id, ...settlement });

@@ -75,6 +75,7 @@ export function explanationText(explanation: Explanation, paint: Paint): string 
     ancestors,
     related,
     findings,
+    tiers,
     corrections,
     leaves,
     note,
@@ -85,6 +86,8 @@ export function explanationText(explanation: Explanation, paint: Paint): string 
     note && printable(note),
     steps.length > 0 && `It follows from:\n${indent(steps.join('\n'))}`,
     ...[...related, decision].map((one) => detailsOf(plan, one, paint)),
+    tiers.length > 0 &&
+      `Tiers:\n${indent(tiers.map(({ subject, tier, reason }) => oneLine(`${subject}: ${tier}. ${reason}`)).join('\n'))}`,
     findings.length > 0 && findingTable(findings),
     corrections.map(correctionLine).join('\n'),
     isCorrectable &&

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Profile } from '../gate/profiles.js';
 import type { PlanConfig } from '../settings/plan-config.js';
 import { validationName, type Settings } from '../settings/schema.js';
+import { VM_USES } from '../settings/vm.js';
 import { requireRights, type Caller } from './caller.js';
 
 type Limits = Pick<PlanConfig, 'settings' | 'profile'>;
@@ -59,6 +60,9 @@ function droppedRules(before: Settings, after: Settings): string[] {
       (validation) => `replace the validation "${validationName(validation)}"`,
     ),
     ...lost(({ invariants }) => invariants).map(({ name }) => `replace the invariant "${name}"`),
+    ...(VM_USES.indexOf(after.vm.use) < VM_USES.indexOf(before.vm.use)
+      ? [`lower vm.use from ${before.vm.use}`]
+      : []),
     ...(goal !== undefined && goal !== after.scope.done_when ? ['replace scope.done_when'] : []),
   ];
 }

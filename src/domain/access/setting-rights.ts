@@ -13,7 +13,7 @@ const NEEDS = new Map([
     ...['execution.subplan_timeout_seconds', 'guards.budget', 'guards.tool_limits'],
     ...['guards.denylist.tools', 'guards.denylist.commands', 'guards.denylist.file_patterns'],
     ...['scope.exclude', 'scope.protect', 'scope.order', 'scope.files_per_leaf'],
-    ...['scope.max_cycle_files', 'apply.commits'],
+    ...['scope.max_cycle_files', 'apply.commits', 'vm.use'],
   ),
   // A model or an agent has a shell, so to choose one is to choose commands.
   ...each(

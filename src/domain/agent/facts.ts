@@ -17,6 +17,8 @@ export const checkpointedSchema = z.object({
   worker: z.string(),
   base: z.string(),
   snapshot: z.string(),
+  /** The snapshot that its VM went on from, if it had one. */
+  vm_snapshot: z.string().optional(),
   summary: z.string(),
   memos: z.string(),
 });

@@ -16,6 +16,8 @@ export const MAX_SHOWN_NEEDS = 8;
 /** What all jobs of a plan have in common. A node is told once, and again whenever it changes. */
 export const briefSchema = z.object({
   goal: z.string(),
+  /** Whose VM its commands get. */
+  owner: z.string().optional(),
   config: planConfigSchema,
   ownWorkers: z.array(workerSchema),
   provisions: provisionsSchema,
@@ -68,13 +70,13 @@ export function backgroundOf(
 /** The plan as a job on a node sees it. */
 export function excerptFrom(
   id: string,
-  { goal, config, ownWorkers }: Brief,
+  { goal, owner, config, ownWorkers }: Brief,
   { origin, needs, findings, checkpoint }: Background,
   leafId: string | null,
 ): PlanExcerpt {
   const needed = new Map(needs.map((need) => [need.id, need]));
   return {
-    ...{ id, goal, origin },
+    ...{ id, goal, owner, origin },
     status: { config },
     tree: {
       ownWorkers: new Map(ownWorkers.map((worker) => [workerName(worker), worker])),

@@ -4,6 +4,7 @@ import { agentFactSchemas } from '../agent/facts.js';
 import { attemptInputSchema, attemptResultSchema } from '../attempt.js';
 import { planFactSchema, type PlanFact } from '../facts.js';
 import { requestSchema } from '../gate/request.js';
+import { tierSchema } from '../gate/tier.js';
 import { amountsSchema, gateVerdictSchema, violationSchema } from '../gate/verdicts.js';
 import { recollectionSchema, reminderSchema } from '../memory/recall.js';
 import { reasonSchema } from '../reason-schema.js';
@@ -118,7 +119,9 @@ export const answerSchema = z.discriminatedUnion('kind', [
   z.object({
     kind: z.literal('judged'),
     verdict: gateVerdictSchema,
-    reservation: z.object({ id: z.int(), cost: amountsSchema }).optional(),
+    reservation: z
+      .object({ id: z.int(), cost: amountsSchema, tier: tierSchema.optional() })
+      .optional(),
   }),
   /** The budget is held by calls that may yet settle for less, so ask again. */
   z.object({ kind: z.literal('wait') }),

@@ -1,3 +1,4 @@
+import type { TierChoice } from '../gate/tier.js';
 import { enforced, forbiddenAmong } from '../prevention/invariants.js';
 import type { Finding } from '../records/findings.js';
 import type { PlanRecord } from '../records/plan.js';
@@ -17,6 +18,8 @@ export interface Explanation {
   /** How many leaves a correction of it is about. */
   leaves: number;
   findings: Finding[];
+  /** Where the plan's workers and tools last ran, and why. */
+  tiers: TierChoice[];
   corrections: CorrectionReport[];
   /** For a file that no leaf has: why not. */
   note: string | null;
@@ -41,6 +44,7 @@ export function explanationOf(
     related: [...log.all.values()].filter(isRelated),
     leaves: subplan === null ? tree.leaves.length : isThere ? tree.leavesUnder(subplan).length : 0,
     findings: findings.on.get(subplan) ?? [],
+    tiers: [...record.conduct.tiers.values()],
     corrections: corrections.history
       .filter((past) => past.leaves?.some((id) => id === subplan) ?? above.has(past.subplan))
       .map(correctionReportOf),

@@ -61,7 +61,8 @@ export class Gate extends Lookout {
     if (danger && (isUnread || this.record.status.config.profile.root === 'auto')) {
       return { kind: 'refuse', reason: `Safety Violation: ${danger.reason}` };
     }
-    const isExposed = isChosen && lines.length > 0 && sighting.isExposed;
+    const isExposed =
+      isChosen && lines.length > 0 && sighting.isExposed && this.tierFor(request)?.tier !== 'vm';
     const [concern = null] = [
       danger && { kind: danger.rule, reason: danger.reason },
       isExposed && NO_SANDBOX,
@@ -82,12 +83,15 @@ export class Gate extends Lookout {
   }
 
   /** Where an action runs once it is allowed. Null for one that sets nothing going. */
-  tierFor({ domain, runs, sighting }: Request): TierChoice | null {
+  tierFor({ leaf, domain, runs, sighting, isLastLevel = false }: Request): TierChoice | null {
     if (!domain || !runs) return null;
     const [trust, own] = [this.trust()[domain], this.surroundings.sandbox];
     const onNode = sighting?.isExposed ? 'unavailable' : 'on';
     const sandbox = sighting && own !== 'off' ? onNode : own;
-    return { subject: runs.subject, domain, trust, ...resolveTier(runs.need, trust, sandbox) };
+    const { hasImage = false } = sighting ?? this.surroundings;
+    const task = { ...runs, isLastLevel, isStrategist: leaf === null };
+    const means = { sandbox, hasImage, config: this.record.status.config };
+    return { subject: runs.subject, domain, trust, ...resolveTier(task, trust, means) };
   }
 
   /** What the layers of prevention have against it. */

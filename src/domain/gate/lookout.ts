@@ -11,6 +11,8 @@ import type { Violation } from './verdicts.js';
 
 export interface Surroundings extends Whereabouts {
   sandbox: SandboxStatus;
+  /** An image for VMs is built. */
+  hasImage?: boolean;
 }
 
 /** The part of the gate that depends on the machine where an action would run, and on no history. */
@@ -38,6 +40,7 @@ export class Lookout {
     return {
       denied: this.#denied(request, lines),
       isExposed: this.surroundings.sandbox === 'unavailable',
+      hasImage: this.surroundings.hasImage,
     };
   }
 

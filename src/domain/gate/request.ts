@@ -23,6 +23,8 @@ const sightingSchema = z.object({
   denied: violationSchema.nullable(),
   /** No sandbox works there. */
   isExposed: z.boolean(),
+  /** An image for VMs is built there. */
+  hasImage: z.boolean().optional(),
 });
 export type Sighting = z.infer<typeof sightingSchema>;
 
@@ -69,6 +71,8 @@ export const requestSchema = z.object({
   isReadOnly: z.boolean().optional(),
   writes: texts.optional(),
   additions: z.array(additionSchema).readonly().optional(),
+  /** It is a call of the last level of sub-agents. */
+  isLastLevel: z.boolean().optional(),
   /** It asks under every profile. */
   needsPerson: z.boolean().optional(),
   /** What would be put to a person is refused. */

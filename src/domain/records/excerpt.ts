@@ -10,7 +10,7 @@ import type { Tree } from './tree.js';
  * All of a plan's record that work in a workspace may read. The host has the whole record. A node
  * has the entries for the leaf at hand and for those that it needs.
  */
-export interface PlanExcerpt extends Pick<PlanRecord, 'id' | 'goal' | 'origin'> {
+export interface PlanExcerpt extends Pick<PlanRecord, 'id' | 'goal' | 'owner' | 'origin'> {
   status: Pick<PlanStatus, 'config'>;
   tree: Pick<Tree, 'ownWorkers'> & {
     leaf(id: string): Pick<Leaf, 'title'>;

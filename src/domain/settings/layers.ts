@@ -91,6 +91,7 @@ export function resolveSettings(levels: readonly Level[]): Settings {
   const stated = levels.reduce<Layer>((lower, { layer }) => mergeLayers(lower, layer), {});
   const settings = settingsSchema.parse(stated);
   const { workers, automation, scope } = settings;
+  for (const level of levels) checkCredentials(level);
   settings.invariants = reconcile(levels).map(({ invariant }) => invariant);
   if (workers.length === 0 && automation.default_model !== undefined)
     workers.push(workerSchema.parse({ model: automation.default_model }));
@@ -98,6 +99,13 @@ export function resolveSettings(levels: readonly Level[]): Settings {
   const isOrdered = workers[0] !== undefined && isAgent(workers[0]);
   if (isOrdered && valueAt(stated, 'scope.order') === undefined) scope.order = 'dependencies';
   return settings;
+}
+
+/** A repository, or a caller, could otherwise ask for any file of the user's. */
+export function checkCredentials({ source, layer }: Level): void {
+  if (source === 'user' || valueAt(layer, 'vm.credentials') === undefined) return;
+  const hint = 'Put it in your own config.toml, as with: agents config set --user';
+  throw new Problem('bad_input', `[vm.credentials] cannot be set for one ${source}.`, hint);
 }
 
 export function effectiveSettings(levels: readonly Level[]): EffectiveSetting[] {

@@ -20,6 +20,7 @@ const planChoicesSchema = z.object({
       guide: z.string().optional(),
       read_only: z.boolean().optional(),
       human_approval_required: z.boolean().optional(),
+      tier: z.literal('vm').optional(),
       layer: layerSchema,
     })
     .nullable(),

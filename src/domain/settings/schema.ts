@@ -12,6 +12,7 @@ import { natsSchema } from './nats.js';
 import { outsideAgentsSchema } from './outside-agents.js';
 import { sandboxSchema } from './sandbox.js';
 import { trustSettingsSchema } from './trust.js';
+import { vmSchema } from './vm.js';
 import { commandsAmong, workerSchema } from './workers.js';
 
 export const validationSchema = z
@@ -133,6 +134,7 @@ export const settingsSchema = z.strictObject({
       .describe('Names of ignored folders that a workspace keeps from one use to the next.'),
   }),
   sandbox: sandboxSchema,
+  vm: vmSchema,
   apply: table({
     branch: text.optional().describe('The branch to apply to. Without one, the current branch.'),
     commits: z.enum(['plan', 'leaf']).default('plan').describe('One commit in all, or one a leaf.'),
@@ -246,6 +248,10 @@ export const actionSchema = settingsSchema.extend({
       .boolean()
       .optional()
       .describe('Its workers may change nothing. In action files only.'),
+    tier: z
+      .literal('vm')
+      .optional()
+      .describe('With `vm`, all the commands of its plans run in a VM. In action files only.'),
     human_approval_required: z
       .boolean()
       .optional()

@@ -11,6 +11,7 @@ import type { Context } from '../context.js';
 import { list, show, type PlanView } from '../plan-reports.js';
 import { takeUp } from '../plan-running.js';
 import { poll, type TriggerNews } from '../triggers/triggers.js';
+import { fillWarmPool } from '../vm-upkeep.js';
 
 const ROUND_MS = 30_000;
 const MAX_SKIPPED_ROUNDS = 120;
@@ -33,6 +34,7 @@ export class Upkeep {
   /** Resolves to the plans that it has resumed. */
   async start(): Promise<string[]> {
     this.#timer = setInterval(() => void this.#round().catch(this.#complain), ROUND_MS);
+    await fillWarmPool(this.context).catch(this.#complain);
     const plans = await this.#plansHere().catch((error: unknown) => (this.#complain(error), []));
     for (const plan of plans) if (plan.owner !== null) this.#awaitAnswer(plan);
     const resumed = await this.#takeUpAll(plans);

@@ -142,7 +142,10 @@ async function runAll(
   try {
     for (const { script, variables } of invocations) {
       const job = { place, signal, yields, talk, variables: { ...place.variables, ...variables } };
-      exitCode = await runThrough(entry, `${entry.prelude} ${script}`, job, onOutput);
+      // The wait for a VM is no part of a command's time.
+      exitCode = await (entry.carry && !talk
+        ? entry.carry(script, { variables: job.variables, signal: stop, timeoutSeconds }, onOutput)
+        : runThrough(entry, `${entry.prelude} ${script}`, job, onOutput));
       if (exitCode !== 0) break;
     }
   } finally {

@@ -33,6 +33,12 @@ export interface Entry {
   leave?: () => Promise<void>;
   /** A quicker way than `words` to the same sandbox, in a place that runs many commands. */
   stage?: Stage;
+  /** Runs a script in a VM, in place of all the above. Resolves to null if it was stopped. */
+  carry?: (
+    script: string,
+    job: Pick<CommandJob, 'signal' | 'timeoutSeconds'> & Pick<StagedJob, 'variables'>,
+    onOutput: (data: Buffer) => void,
+  ) => Promise<number | null>;
 }
 
 /** The costly part of a sandbox, which commands can use one after another. */

@@ -1,0 +1,237 @@
+# Process 1 of a guest. It serves the host over a virtio port; src/services/vm/channel.ts has the
+# format. It is in Perl, and loads no module, since that is the one language that every Debian has.
+use strict;
+
+my %CALL = (lstat => 6, dup2 => 33, clone => 56, sync => 162, settimeofday => 164, mount => 165,
+  umount => 166, sethostname => 170, exit => 231, pidfd => 434);
+my %KINDS = (4 => 'd', 8 => 'f', 10 => 'l');
+my ($NEW_MOUNTS, $NEW_PIDS, $SIGCHLD, $BIND, $DETACH) = (0x20000, 0x20000000, 17, 4096, 2);
+my ($ADD_ENTROPY, $RESEED, $RESIZE, $TRIM) = (0x40085203, 0x5207, 0x40086610, 0xc0185879);
+my ($WRITE_OR_CREATE, $CHUNK, $LULL_SECONDS) = (0101, 65536, 0.02);
+
+my ($port, $runner, %jobs);
+my ($input, $is_online) = ('', 0);
+
+sub call { my ($name, @args) = @_; syscall($CALL{$name}, @args) }
+sub mount { call('mount', $_[0], $_[1], $_[2], $_[3] // 0, 0) == 0 or die "$_[1]: $!\n" }
+sub ip { system '/run/busybox', 'ip', @_ }
+sub fields { unpack '(N/a)*', $_[0] }
+
+sub make_path {
+  my ($path) = @_;
+  return if $path eq '' || -d $path;
+  make_path($path =~ s{/[^/]*\z}{}r);
+  mkdir $path or -d $path or die "$path: $!\n";
+}
+
+sub remove {
+  my ($path) = @_;
+  return if unlink $path;
+  opendir my $folder, $path or return;
+  remove("$path/$_") for grep { !/\A\.\.?\z/ } readdir $folder;
+  rmdir $path or die "$path: $!\n";
+}
+
+sub reply {
+  my ($id, $kind, $body) = @_;
+  my $frame = pack('NNa', length $body, $id, $kind) . $body;
+  while (length $frame) {
+    my $sent = syswrite $port, $frame;
+    $sent ? substr($frame, 0, $sent, '') : select undef, undef, undef, 0.01;
+  }
+}
+
+# A restored guest has the clock, the random numbers and the routes of its snapshot. It is the host
+# that cuts the network off; without a route, a program fails at once and does not wait.
+sub wake {
+  my ($seconds, $micros, $seed, $has_network) = @_;
+  if ($has_network != $is_online) {
+    ip(qw(link set eth0), $has_network ? 'up' : 'down');
+    ip(qw(route add default via 10.0.2.2)) if $has_network;
+    $is_online = $has_network;
+  }
+  call('settimeofday', pack('qq', $seconds, $micros), 0);
+  open my $random, '>', '/dev/urandom' or die "$!\n";
+  my $entropy = pack('ii', 8 * length $seed, length $seed) . $seed;
+  ioctl $random, $ADD_ENTROPY, $entropy;
+  ioctl $random, $RESEED, 0;
+  '';
+}
+
+# Leaves the disk whole, and as small as it can be.
+sub settle {
+  remove('/space/work');
+  call('sync');
+  open my $space, '<', '/space' or die "$!\n";
+  my $everything = pack 'QQQ', 0, ~0, 0;
+  ioctl $space, $TRIM, $everything;
+  '';
+}
+
+sub write_files {
+  while (my ($kind, $path, $mode, $time, $offset, $data) = splice @_, 0, 6) {
+    if ($kind eq 'gone') { remove($path) }
+    elsif ($kind eq 'link') { remove($path); symlink $data, $path or die "$path: $!\n" }
+    elsif ($kind eq 'folder') { make_path($path); chmod $mode, $path }
+    else {
+      remove($path) if $offset == 0;
+      sysopen my $file, $path, $WRITE_OR_CREATE, 0600 or die "$path: $!\n";
+      sysseek $file, $offset, 0;
+      while (length $data) { substr $data, 0, syswrite($file, $data) || die("$path: $!\n"), '' }
+      chmod $mode, $file;
+      utime $time, $time, $file;
+    }
+  }
+  '';
+}
+
+sub read_files {
+  my $answer = '';
+  while (my ($path, $offset, $length) = splice @_, 0, 3) {
+    open my $file, '<:raw', $path or die "$path: $!\n";
+    sysseek $file, $offset, 0;
+    defined sysread $file, my $data, $length or die "$path: $!\n";
+    $answer .= pack 'N/a', $data;
+  }
+  $answer;
+}
+
+# Does `work` in a process of its own, whose output and exit code go to the host.
+sub start_job {
+  my ($namespaces, $work) = @_;
+  pipe my $reader, my $writer or die "$!\n";
+  my $pid = call('clone', $namespaces | $SIGCHLD, 0, 0, 0, 0);
+  die "$!\n" if $pid < 0;
+  if ($pid == 0) {
+    call('dup2', fileno $writer, $_) for 1, 2;
+    call('exit', 0) if eval { $work->(); 1 };
+    syswrite STDERR, $@;
+    call('exit', 126);
+  }
+  open my $ending, '<&=', call('pidfd', $pid, 0) or die "$!\n";
+  +{ pid => $pid, output => $reader, ending => $ending };
+}
+
+# A command is process 1 of a namespace of its own, so all that it started ends with it. Making that
+# costs as much as a small command does, so one is made ahead, and waits for its order.
+sub start_runner {
+  pipe my $orders, my $order or die "$!\n";
+  my $job = start_job($NEW_MOUNTS | $NEW_PIDS, sub {
+    close $order;
+    mount('proc', '/proc', 'proc');
+    mount('tmp', '/tmp', 'tmpfs');
+    my $given = '';
+    1 while sysread $orders, $given, $CHUNK, length $given;
+    my ($script, $folder, $binds, $variables) = fields($given);
+    confine(fields($binds)) if $binds ne '';
+    chdir $folder or die "$folder: $!\n";
+    %ENV = fields($variables);
+    exec '/bin/sh', '-c', $script, 'sh' or die "/bin/sh: $!\n";
+  });
+  +{ %$job, order => $order };
+}
+
+sub execute {
+  my $job = $runner // start_runner();
+  undef $runner;
+  syswrite $job->{order}, pack '(N/a)*', @_;
+  close delete $job->{order};
+  $job;
+}
+
+# Pipes, sockets, devices and any .git stay here. Perl's own lstat has no nanoseconds.
+sub list {
+  my ($top) = @_;
+  start_job(0, sub {
+    close $runner->{order} if $runner;
+    chdir $top or die "$top: $!\n";
+    my ($stat, @folders) = ("\0" x 144, '');
+    while (defined(my $folder = shift @folders)) {
+      opendir my $names, "./$folder" or die "$folder: $!\n";
+      for my $name (grep { !/\A(\.|\.\.|\.git)\z/i } readdir $names) {
+        my $path = $folder . $name;
+        syscall($CALL{lstat}, $path, $stat) == 0 or die "$path: $!\n";
+        my ($inode, $mode, $size, @times) = unpack 'x8 Q x8 L x20 q x32 q4', $stat;
+        my $kind = $KINDS{ $mode >> 12 } or next;
+        push @folders, "$path/" if $kind eq 'd';
+        printf "%s %o %d %d/%d.%d/%d.%d\0%s\0%s\0", $kind, $mode & 0777, $size, $inode, @times, $path,
+          $kind eq 'l' ? readlink $path : '';
+      }
+    }
+    close STDOUT or die "$!\n";
+  });
+}
+
+# Of the space, it sees only these folders.
+sub confine {
+  while (my ($source, $target) = splice @_, 0, 2) {
+    make_path($target);
+    mount($source, $target, 0, $BIND);
+  }
+  call('umount', '/space', $DETACH);
+}
+
+sub stop { kill 'KILL', $jobs{ $_[0] }{pid} if $jobs{ $_[0] }; '' }
+
+my %SERVE = (P => sub { '' }, T => \&wake, S => \&settle, W => \&write_files, R => \&read_files, K => \&stop,
+  X => \&execute, L => \&list);
+sub serve_host {
+  sysread $port, $input, 16 * $CHUNK, length $input or return select undef, undef, undef, 0.01;
+  while (length $input >= 9) {
+    my ($length, $id, $kind) = unpack 'NNa', $input;
+    last if length $input < 9 + $length;
+    my @fields = fields(substr substr($input, 0, 9 + $length, ''), 9);
+    my $answer = eval { $SERVE{$kind}->(@fields) };
+    if ($@) { reply($id, 'F', $@) }
+    elsif (ref $answer) { $jobs{$id} = $answer }
+    else { reply($id, 'A', $answer) }
+  }
+}
+
+sub serve_job {
+  my ($id, $ready) = @_;
+  my $job = $jobs{$id};
+  if ($job->{output} && vec $ready, fileno $job->{output}, 1) {
+    return reply($id, 'O', $_) if sysread $job->{output}, $_, $CHUNK;
+    delete $job->{output};
+  }
+  return if $job->{output} || !vec $ready, fileno $job->{ending}, 1;
+  waitpid $job->{pid}, 0;
+  delete $jobs{$id};
+  reply($id, 'A', $? & 127 ? 128 + ($? & 127) : $? >> 8);
+}
+
+sub start {
+  mount('proc', '/proc', 'proc');
+  mount('sys', '/sys', 'sysfs');
+  mkdir "/dev/$_" for qw(pts shm);
+  mount('pts', '/dev/pts', 'devpts');
+  mount('shm', '/dev/shm', 'tmpfs');
+  symlink '/proc/self/fd', '/dev/fd';
+  symlink "/proc/self/fd/$_", '/dev/' . qw(stdin stdout stderr)[$_] for 0 .. 2;
+  call('sethostname', 'guest', 5);
+  ip(qw(link set lo up));
+  ip(qw(address add 10.0.2.15/24 dev eth0));
+  # The host may have made the disk larger.
+  if (open my $size, '<', '/sys/block/vdb/size' and open my $space, '<', '/space') {
+    my $blocks = pack 'Q', <$size> / 8;
+    ioctl $space, $RESIZE, $blocks;
+  }
+  until ($port && fileno $port) {
+    opendir my $devices, '/dev' or die "$!\n";
+    my ($name) = grep { /^vport\d+p1$/ } readdir $devices;
+    $name && sysopen $port, "/dev/$name", 2 or select undef, undef, undef, 0.01;
+  }
+  reply(0, 'A', '');
+}
+
+start();
+while (1) {
+  my $ready = '';
+  vec($ready, fileno $_, 1) = 1 for $port, map { $_->{output} // $_->{ending} } values %jobs;
+  my $found = select $ready, undef, undef, $runner || %jobs ? undef : $LULL_SECONDS;
+  $runner = eval { start_runner() } if $found == 0;
+  next if $found <= 0;
+  serve_job($_, $ready) for keys %jobs;
+  serve_host() if vec $ready, fileno $port, 1;
+}

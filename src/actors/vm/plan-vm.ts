@@ -1,0 +1,102 @@
+import { userOf } from '../../domain/access/caller.js';
+import { Problem, reasonOf } from '../../domain/problem.js';
+import { notesOnGuest } from '../../domain/vm.js';
+import { namePattern } from '../../domain/settings/sandbox.js';
+import type { Enclosure, Entry } from '../../services/shell/shell.js';
+import type { Original, VmOrder } from '../../services/vm/vms.js';
+import type { Tenant } from '../tenant.js';
+import { VmSeat } from './vm-seat.js';
+
+/** The others describe this machine, and not the guest. */
+const PORTABLE = [
+  'TZ',
+  'CI',
+  'NO_COLOR',
+  'SOURCE_DATE_EPOCH',
+  'NODE_ENV',
+  'GIT_AUTHOR_*',
+  'GIT_COMMITTER_*',
+];
+/** What a shell does that knows nothing of `Entry.carry`. */
+const NOWHERE = ['sh', '-c', 'echo "This command may run only in the VM." >&2; exit 126'];
+
+/** What one plan has in its user's VM on this machine. */
+export class PlanVm {
+  readonly #seats = new Map<string, VmSeat>();
+  readonly #visited = new Set<string>();
+  #isDegraded = false;
+
+  constructor(private readonly plan: Tenant) {}
+
+  seatOf(original: Original): VmSeat {
+    const seat =
+      this.#seats.get(original.path) ??
+      new VmSeat(this.plan.services.vm.fleet, () => this.#order, original, this.#notice);
+    this.#seats.set(original.path, seat);
+    this.#visited.add(original.path);
+    return seat;
+  }
+
+  snapshotOf({ path }: Original): string | undefined {
+    return this.#seats.get(path)?.snapshotId;
+  }
+
+  release({ path }: Pick<Original, 'path'>): void {
+    this.#seats.get(path)?.release();
+    this.#seats.delete(path);
+  }
+
+  /** The way into the VM for one command. Without `original`, it is claimed for that command alone. */
+  enter({ path, env, readable, writable }: Parameters<Enclosure>[0], original?: Original): Entry {
+    const seat = this.seatOf(original ?? { path, view: path });
+    const { sandbox } = this.plan.record.status.config.settings;
+    const isPassed = namePattern([...PORTABLE, ...sandbox.env]);
+    const passed = Object.fromEntries(Object.entries(env).filter(([name]) => isPassed.test(name)));
+    return {
+      ...{ words: NOWHERE, env: {}, prelude: '' },
+      explain: (_, output) => notesOnGuest(output, sandbox.network),
+      leave: () => Promise.resolve(original ? undefined : this.release({ path })),
+      carry: (script, { variables: own, signal, timeoutSeconds }, onOutput) => {
+        const all = Object.entries({ ...passed, ...own });
+        const variables = Object.fromEntries(
+          all.filter((one): one is [string, string] => one[1] !== undefined),
+        );
+        return seat.run(
+          { script, variables, readable, writable, signal, onOutput },
+          timeoutSeconds,
+        );
+      },
+    };
+  }
+
+  /** For a file tool, which is safe without the VM, and so does without if none can be had. */
+  async catchUp(original: Original, signal: AbortSignal): Promise<void> {
+    if (this.#isDegraded) return;
+    try {
+      await this.seatOf(original).catchUp(signal);
+    } catch (error) {
+      if (signal.aborted || !(error instanceof Problem)) throw error;
+      this.#degrade(reasonOf(error).message);
+    }
+  }
+
+  async close(): Promise<void> {
+    for (const path of this.#seats.keys()) this.release({ path });
+    if (this.#visited.size > 0)
+      await (await this.plan.services.vm.fleet()).forget(this.#order.user, this.#visited);
+  }
+
+  #degrade(cause: string): void {
+    if (!this.#isDegraded)
+      this.#notice(`File tools run in-process, and commands still need the VM. ${cause}`);
+    this.#isDegraded = true;
+  }
+
+  readonly #notice = (message: string): void => this.plan.notice(message);
+
+  get #order(): VmOrder {
+    const { record } = this.plan;
+    const { vm: settings, sandbox } = record.status.config.settings;
+    return { user: userOf(record), settings, network: sandbox.network };
+  }
+}

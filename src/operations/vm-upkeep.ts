@@ -1,0 +1,33 @@
+import { LOCAL_USER } from '../domain/access/caller.js';
+import { reasonOf } from '../domain/problem.js';
+import { resolveSettings } from '../domain/settings/layers.js';
+import type { Settings } from '../domain/settings/schema.js';
+import { currentConfigFiles, type Context } from './context.js';
+
+export async function settingsHere(context: Context): Promise<Settings> {
+  return resolveSettings(await (await currentConfigFiles(context)).levels());
+}
+
+/** For `doctor`. VMs are optional, so without an image nothing is wrong. */
+export async function checkVm(context: Context): Promise<string> {
+  const { vm } = context.services;
+  // A broken config has a finding of its own.
+  const settings = (await settingsHere(context).catch(() => resolveSettings([]))).vm;
+  const { vms } = await vm.fleet();
+  if (!vm.hasImage() && settings.use !== 'always')
+    return vms.describe(settings).catch((error: unknown) => {
+      const { message, hint } = reasonOf(error);
+      return `not in use. ${message} ${hint}`;
+    });
+  const description = await vms.describe(vms.effective(settings));
+  await vms.credentialsOf(LOCAL_USER);
+  return description;
+}
+
+/** For a process that stays: a server or a node. */
+export async function fillWarmPool(context: Context): Promise<void> {
+  const { vm } = context.services;
+  if (!vm.hasImage()) return;
+  const settings = await settingsHere(context);
+  await (await vm.fleet()).warm(settings.vm, settings.sandbox.network);
+}
