@@ -9,6 +9,7 @@ const SLOW = [
   'test/library/ninety-days.test.js',
   'test/library/prediction.test.js',
   'test/services/workspaces.test.js',
+  'test/vm/guests.test.js',
 ];
 
 class SlowFirst extends BaseSequencer {

@@ -28,6 +28,11 @@ const NEEDS = {
     packages: ['chromium', 'fonts-dejavu-core'],
     tests: 'test/viewer/',
   },
+  vm: {
+    probe: 'qemu-system-x86_64 --version && PATH="$PATH:/usr/sbin" debugfs -V && apt-get --version',
+    packages: ['qemu-system-x86', 'e2fsprogs'],
+    tests: 'test/vm/guests.test.js',
+  },
   signing: {
     probe: 'command -v ssh-keygen',
     packages: ['openssh-client'],
