@@ -21,6 +21,8 @@ echo 'force-unsafe-io' >etc/dpkg/dpkg.cfg.d/guest
 echo 'APT::Sandbox::User "root";' >etc/apt/apt.conf.d/guest
 printf '#!/bin/sh\nexit 101\n' >usr/sbin/policy-rc.d
 chmod +x usr/sbin/policy-rc.d
+(cd usr/share/ca-certificates && printf '%s\n' */*.crt) >etc/ca-certificates.conf
+sed '' usr/share/ca-certificates/*/*.crt >etc/ssl/certs/ca-certificates.crt
 
 # Credentials live in memory alone, so that a cold boot forgets them.
 mkdir -p root/.ssh

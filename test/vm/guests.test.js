@@ -45,7 +45,7 @@ describe.runIf(hasQemu)('a real guest', { timeout: 600_000 }, () => {
       action: { tier: 'vm' },
       scope: { select: `${inGuest} && echo looking >&2 && ls *.txt` },
       workspace: {
-        setup: `${inGuest} && mkdir deps && grep -q ^deb /etc/apt/sources.list && hello >deps/greeting`,
+        setup: `${inGuest} && mkdir deps && grep -q CERTIFICATE /usr/lib/ssl/cert.pem && hello >deps/greeting`,
       },
       // Each leaf waits until the other is at work, in a workspace that it must not see.
       workers: [

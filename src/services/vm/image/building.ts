@@ -20,7 +20,7 @@ import { IMAGE_FILES, imagesIn, manifestIn, type ImageManifest } from './image.j
 import { guestFile } from './initrd.js';
 
 /** Without the last, bookworm would bring all of Perl along to merge /usr. */
-const BASE = ['?essential', 'apt', 'mawk', '?exact-name(usr-is-merged)'];
+const BASE = ['?essential', 'apt', 'mawk', 'ca-certificates', '?exact-name(usr-is-merged)'];
 /** In the order in which they load. A kernel may have some of them built in. */
 const MODULES = [
   ...['virtio_ring', 'virtio', 'virtio_mmio', 'virtio_blk', 'virtio_console'],
@@ -31,6 +31,8 @@ const ROOT_SIZE = '16G';
 const EXTRAS = '/var/cache/extras';
 const INSTALL = `apt-get install --yes --no-install-recommends ${EXTRAS}/*.deb &&
   rm -r ${EXTRAS} /var/cache/apt/*.bin && /run/busybox mount -o remount,ro /`;
+const STEP = /^(Unpacking|Setting up) [a-z0-9+.-]{2,80}/;
+const MAX_STEP_CHARS = 100;
 
 export interface BuildOrder {
   packages: readonly string[];
@@ -86,9 +88,11 @@ export class ImageBuild {
     const debian = new Debian(this.programs, join(this.#scratch, 'apt'));
     this.#step('Reading the lists of packages');
     await debian.update();
-    if (packages.length > 0) await debian.check(packages);
     this.#step('Fetching the kernel and the base system');
-    const boot = await debian.fetchBoot();
+    // Without Debian's lists every name is unknown, and the lack of a kernel says why.
+    const kernelPackage = await debian.findKernel();
+    if (packages.length > 0) await debian.check(packages);
+    const boot = await debian.fetchBoot(kernelPackage);
     const base = await debian.fetch(BASE, join(this.#scratch, 'base'));
     this.#step(`Unpacking ${count(base.length + boot.length, 'package')}`);
     const [kernel, status] = await allEnded([this.#unpackBoot(boot), this.#unpackBase(base)]);
@@ -160,10 +164,12 @@ export class ImageBuild {
     mkdirSync(place.folder);
     const vm = await this.provider.create({ ...settings, ...place, network: false }, signal);
     const output = new BoundedOutput();
+    let unended = '';
     const onOutput = (data: Buffer): void => {
       output.add(data);
-      for (const [step] of data.toString().matchAll(/^(Unpacking|Setting up) [a-z0-9+.-]{2,80}/gm))
-        onProgress(step);
+      const lines = (unended + data.toString()).split(/[\r\n]/);
+      unended = (lines.pop() ?? '').slice(0, MAX_STEP_CHARS);
+      for (const step of lines.flatMap((line) => STEP.exec(line)?.[0] ?? [])) onProgress(step);
     };
     const code = await vm
       .execute({ script: INSTALL, signal, onOutput })

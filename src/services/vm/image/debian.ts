@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { unique } from '../../../domain/collections.js';
@@ -10,6 +10,7 @@ const KERNEL = 'linux-image-cloud-amd64';
 /** This machine's apt and its sources, with lists and a cache of their own, so that any user can ask. */
 export class Debian {
   readonly #archives: string;
+  #updateFailure: Problem | undefined;
 
   constructor(
     private readonly programs: Programs,
@@ -27,8 +28,11 @@ export class Debian {
     );
   }
 
+  /** A source that fails may be one that the build does not need, so only a lack of packages counts. */
   async update(): Promise<void> {
-    await this.#apt('apt-get', ['update', '--error-on=any']);
+    await this.#apt('apt-get', ['update']).catch((error: unknown) => {
+      this.#updateFailure = error as Problem;
+    });
   }
 
   /** This machine's sources of Debian itself, as a sources.list. A login in an address stays behind. */
@@ -40,7 +44,9 @@ export class Debian {
       'Identifier: Packages',
       'Origin: Debian',
     ]);
-    const lines = unique(listed.split('\n')).filter((line) => line.startsWith('deb http'));
+    const lines = unique(listed.split('\n'))
+      .map((line) => line.replace(/mirror\+file:(\S+)/, (_, list: string) => firstMirrorIn(list)))
+      .filter((line) => line.startsWith('deb http'));
     return lines.map((line) => `${line.replace(/\/\/[^/ ]*@/, '//')}\n`).join('');
   }
 
@@ -66,14 +72,23 @@ export class Debian {
       });
   }
 
-  /** The kernel and busybox, without what they depend on. Resolves to their files. */
-  async fetchBoot(): Promise<string[]> {
+  /** Resolves to the name of its package. */
+  async findKernel(): Promise<string> {
     const listed = await this.#apt('apt-cache', ['depends', KERNEL]).catch(() => '');
     const [, kernel] = /Depends: (linux-image-\S+)/.exec(listed) ?? [];
     if (kernel === undefined) {
-      const hint = 'Build the image on Debian, and copy vm/image.json and vm/images to this home.';
-      throw new Problem('system_failed', `This machine's apt sources have no ${KERNEL}.`, hint);
+      if (this.#updateFailure) throw this.#updateFailure;
+      throw new Problem(
+        'system_failed',
+        `No apt source of this machine that could be reached has ${KERNEL}.`,
+        'On Debian, see what `apt-get update` says. Elsewhere, build the image on Debian, and copy vm/image.json and vm/images to this home.',
+      );
     }
+    return kernel;
+  }
+
+  /** The kernel and busybox, without what they depend on. Resolves to their files. */
+  async fetchBoot(kernel: string): Promise<string[]> {
     await this.#apt('apt-get', ['download', kernel, 'busybox-static']);
     return readdirSync(this.folder)
       .filter((name) => name.endsWith('.deb'))
@@ -108,4 +123,9 @@ export class Debian {
       );
     }
   }
+}
+
+/** A guest does not have this machine's list of mirrors. */
+function firstMirrorIn(list: string): string {
+  return /^http\S+/m.exec(readFileSync(list.replace(/\/$/, ''), 'utf8'))?.[0] ?? '';
 }
