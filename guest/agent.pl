@@ -3,13 +3,14 @@
 use strict;
 
 my %CALL = (lstat => 6, dup2 => 33, clone => 56, sync => 162, settimeofday => 164, mount => 165,
-  umount => 166, sethostname => 170, exit => 231, pidfd => 434);
+  umount => 166, sethostname => 170, clock_gettime => 228, exit => 231, pidfd => 434);
 my %KINDS = (4 => 'd', 8 => 'f', 10 => 'l');
 my ($NEW_MOUNTS, $NEW_PIDS, $SIGCHLD, $BIND, $DETACH) = (0x20000, 0x20000000, 17, 4096, 2);
 my ($ADD_ENTROPY, $RESEED, $RESIZE, $TRIM) = (0x40085203, 0x5207, 0x40086610, 0xc0185879);
 my ($WRITE_OR_CREATE, $CHUNK, $LULL_SECONDS) = (0101, 65536, 0.02);
+my ($COARSE_CLOCK, $SHORT_LIST) = (5, 100);
 
-my ($port, $runner, %jobs);
+my ($port, $runner, $call_id, %jobs);
 my ($input, $is_online) = ('', 0);
 
 sub call { my ($name, @args) = @_; syscall($CALL{$name}, @args) }
@@ -139,25 +140,44 @@ sub execute {
   $job;
 }
 
-# Pipes, sockets, devices and any .git stay here. Perl's own lstat has no nanoseconds.
+sub tick {
+  my $now = "\0" x 16;
+  syscall $CALL{clock_gettime}, $COARSE_CLOCK, $now;
+  join '.', unpack 'qq', $now;
+}
+
+# Takes so many paths off a queue, to which it adds what is in them, and describes them. Pipes,
+# sockets, devices and any .git stay here. Perl's own lstat has no nanoseconds.
+sub describe {
+  my ($top, $queue, $most) = @_;
+  my ($text, $stat, $tick, $is_racy) = ('', "\0" x 144, tick());
+  while ($most-- && defined(my $path = shift @$queue)) {
+    my $whole = "$top/$path";
+    syscall($CALL{lstat}, $whole, $stat) == 0 or die "$path: $!\n";
+    my ($inode, $mode, $size, @times) = unpack 'x8 Q x8 L x20 q x32 q4', $stat;
+    my $kind = $KINDS{ $mode >> 12 } or next;
+    if ($kind eq 'd') {
+      opendir my $names, $whole or die "$path: $!\n";
+      push @$queue, map { $path eq '' ? $_ : "$path/$_" } grep { !/\A(\.|\.\.|\.git)\z/i } readdir $names;
+    }
+    next if $path eq '';
+    $is_racy ||= "$times[2].$times[3]" eq $tick;
+    $text .= sprintf "%s %o %d %d/%d.%d/%d.%d\0%s\0%s\0", $kind, $mode & 0777, $size, $inode, @times, $path,
+      $kind eq 'l' ? readlink $whole : '';
+  }
+  # Within this tick of the clock, a file could change again and keep its times.
+  select undef, undef, undef, 0.001 while $is_racy && tick() eq $tick;
+  $text;
+}
+
+# A process costs more than a short list does, but a long list must not hold up the other jobs.
 sub list {
-  my ($top) = @_;
+  my ($top, $queue) = ($_[0], ['']);
+  reply($call_id, 'O', describe($top, $queue, $SHORT_LIST));
+  return 0 if !@$queue;
   start_job(0, sub {
     close $runner->{order} if $runner;
-    chdir $top or die "$top: $!\n";
-    my ($stat, @folders) = ("\0" x 144, '');
-    while (defined(my $folder = shift @folders)) {
-      opendir my $names, "./$folder" or die "$folder: $!\n";
-      for my $name (grep { !/\A(\.|\.\.|\.git)\z/i } readdir $names) {
-        my $path = $folder . $name;
-        syscall($CALL{lstat}, $path, $stat) == 0 or die "$path: $!\n";
-        my ($inode, $mode, $size, @times) = unpack 'x8 Q x8 L x20 q x32 q4', $stat;
-        my $kind = $KINDS{ $mode >> 12 } or next;
-        push @folders, "$path/" if $kind eq 'd';
-        printf "%s %o %d %d/%d.%d/%d.%d\0%s\0%s\0", $kind, $mode & 0777, $size, $inode, @times, $path,
-          $kind eq 'l' ? readlink $path : '';
-      }
-    }
+    print describe($top, $queue, $SHORT_LIST) while @$queue;
     close STDOUT or die "$!\n";
   });
 }
@@ -181,6 +201,7 @@ sub serve_host {
     my ($length, $id, $kind) = unpack 'NNa', $input;
     last if length $input < 9 + $length;
     my @fields = fields(substr substr($input, 0, 9 + $length, ''), 9);
+    $call_id = $id;
     my $answer = eval { $SERVE{$kind}->(@fields) };
     if ($@) { reply($id, 'F', $@) }
     elsif (ref $answer) { $jobs{$id} = $answer }

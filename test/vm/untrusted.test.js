@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { Duplex } from 'node:stream';
 
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 
 import { Channel, pack } from '#dist/services/vm/channel.js';
 import { GuestAgent } from '#dist/services/vm/guest-agent.js';
@@ -161,4 +161,25 @@ test('no more comes back than the disk of the guest could hold', async () => {
   liar.next = parseListing(Buffer.from(listing(['f', 'sparse', '', 10 ** 14])));
   await expect(mirror.fetch(new HostTree(workspace))).rejects.toThrow('larger than the disk');
   expect(fs.readdirSync(workspace)).toEqual([]);
+
+  const leave = async (...names) => {
+    await mirror.send(new HostTree(workspace));
+    liar.next = parseListing(Buffer.from(listing(...names.map((name) => ['f', name, '', 600]))));
+    await mirror.fetch(new HostTree(workspace));
+  };
+  await leave('first');
+  await expect(leave('first', 'second')).rejects.toThrow('larger than the disk');
+});
+
+test('a young file that changes and keeps its times is known to have changed', () => {
+  const workspace = scratchFolder();
+  const tree = new HostTree(workspace);
+  fs.writeFileSync(join(workspace, 'a'), 'a');
+  const clock = vi.spyOn(Date, 'now').mockReturnValue(fs.statSync(join(workspace, 'a')).ctimeMs);
+  const before = tree.entry('a');
+  clock.mockRestore();
+  const later = { ...before, digest: undefined };
+  expect(tree.hasChanged('a', before, later)).toBe(false);
+  fs.writeFileSync(join(workspace, 'a'), 'b');
+  expect(tree.hasChanged('a', before, later)).toBe(true);
 });

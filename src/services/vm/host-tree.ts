@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import {
   closeSync,
   lstatSync,
@@ -15,9 +16,13 @@ import { isGit, MAX_ENTRIES } from './listing.js';
 import { PART_BYTES, rawPath, type GuestEntry, type GuestWrite, type RawPath } from './provider.js';
 
 const ENTRIES_PER_TURN = 2000;
+/** The clock of a file system is coarse, so a file this young can change and keep its times. */
+const RACY_MS = 2000;
 
 export interface HostEntry extends Pick<GuestEntry, 'kind' | 'mode' | 'stamp'> {
   modifiedSeconds: number;
+  /** Of its content, where it was too young for its stamp to be relied on. */
+  digest?: string;
 }
 
 /** A folder of the host, by raw paths. It follows no link. */
@@ -34,12 +39,27 @@ export class HostTree {
   }
 
   entry(path: RawPath): HostEntry | undefined {
-    const stats = lstatSync(this.at(path), { throwIfNoEntry: false });
+    const [nowMs, stats] = [Date.now(), lstatSync(this.at(path), { throwIfNoEntry: false })];
     const kind = stats && kindOf(stats);
     if (!stats || !kind) return undefined;
     const { mode, size, mtimeMs, ctimeMs } = stats;
     const stamp = kind === 'folder' ? String(mode) : `${mode} ${size} ${mtimeMs} ${ctimeMs}`;
-    return { kind, stamp, mode: mode & 0o777, modifiedSeconds: Math.floor(mtimeMs / 1000) };
+    const entry = { kind, stamp, mode: mode & 0o777, modifiedSeconds: Math.floor(mtimeMs / 1000) };
+    const isRacy = kind !== 'folder' && Math.abs(nowMs - ctimeMs) < RACY_MS;
+    return isRacy ? { ...entry, digest: this.#digestOf(path, entry) } : entry;
+  }
+
+  /** As git does, it compares the content of what was racy. */
+  hasChanged(path: RawPath, before: HostEntry | undefined, now: HostEntry): boolean {
+    if (before?.stamp !== now.stamp) return true;
+    if (before.digest === undefined) return false;
+    return before.digest !== (now.digest ?? this.#digestOf(path, now));
+  }
+
+  #digestOf(path: RawPath, entry: HostEntry): string {
+    const hash = createHash('sha256');
+    for (const { data = '' } of this.writesOf(path, entry, path)) hash.update(data);
+    return hash.digest('base64');
   }
 
   /** All but `.git`. A folder comes before what is in it. */

@@ -8,7 +8,6 @@ import {
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 
 import { sum } from '../../domain/collections.js';
 import { VmUnavailable } from '../../domain/vm.js';
@@ -21,9 +20,6 @@ import {
   type GuestWrite,
   type RawPath,
 } from './provider.js';
-
-/** A file that is written twice within one tick of the kernel's clock has the same times. */
-const TICK_MS = 10;
 
 /** A copy in the guest of a folder of the host. Only what has changed goes either way. */
 export class Mirror {
@@ -42,10 +38,10 @@ export class Mirror {
     const gone = [...(agreed?.host ?? [])].filter(
       ([path, { kind }]) => host.get(path)?.kind !== kind,
     );
-    const changed = [...host].filter(
-      ([path, { stamp }]) => agreed?.host.get(path)?.stamp !== stamp,
+    const changed = [...host].filter(([path, entry]) =>
+      tree.hasChanged(path, agreed?.host.get(path), entry),
     );
-    if (agreed && gone.length + changed.length === 0) return;
+    if (agreed && gone.length + changed.length === 0) return void (agreed.host = host);
     const { folder } = this;
     function* writes(): Iterable<GuestWrite> {
       if (!agreed)
@@ -78,7 +74,9 @@ export class Mirror {
     );
     const of = (kind: GuestEntry['kind']): GuestEntry[] =>
       changed.filter((entry) => entry.kind === kind);
-    if (sum(of('file'), ({ size }) => size) > this.maxBytes) throw tooMuch();
+    // All of it counts, or each command could add as much again.
+    const bytes = sum([...guest.values()], ({ kind, size }) => (kind === 'file' ? size : 0));
+    if (bytes > this.maxBytes) throw tooMuch();
     for (const [path] of gone.toReversed()) {
       rmSync(tree.at(path), { recursive: true, force: true });
       host.delete(path);
@@ -96,7 +94,6 @@ export class Mirror {
       const entry = tree.entry(path);
       if (entry) host.set(path, entry);
     }
-    if (changed.length > 0) await sleep(TICK_MS);
     this.#agreed = { host, guest };
   }
 
