@@ -92,15 +92,10 @@ export abstract class Workbench {
     workspace.release(options);
   }
 
-  /** Where the plan's commands run in a VM, this claims it for a workspace now. */
-  async claimVm(workspace: Workspace, signal: AbortSignal): Promise<void> {
-    if (this.premises.demandsVm)
-      await (await this.premises.openVm()).seatOf(workspace).catchUp(signal);
-  }
-
   /** Resolves to the way to free it. No core is held during a wait for the VM, whose holder may need one. */
   async takeCore(workspace: Workspace, signal: AbortSignal): Promise<() => void> {
-    await this.claimVm(workspace, signal);
+    if (this.premises.demandsVm)
+      await (await this.premises.openVm()).seatOf(workspace).catchUp(signal);
     return this.services.cores.take(signal);
   }
 

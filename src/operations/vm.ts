@@ -3,7 +3,7 @@ import { unique } from '../domain/collections.js';
 import { Problem } from '../domain/problem.js';
 import { clip } from '../domain/wording.js';
 import type { ImageManifest } from '../services/vm/image/image.js';
-import type { VmSummary } from '../services/vm/vms.js';
+import type { VacateOptions, VmSummary } from '../services/vm/vms.js';
 import type { Context } from './context.js';
 import { settingsHere } from './vm-upkeep.js';
 
@@ -60,16 +60,16 @@ export async function list({ services }: Context): Promise<VmSummary[]> {
 }
 
 /** Snapshots and stops a user's VM, in whichever process runs it, once no leaf is at work in it. */
-export function stop(context: Context, user: string = LOCAL_USER): Promise<VmSummary> {
-  return vacate(context, user, false);
+export function stop(context: Context, user: string = LOCAL_USER, { onProgress }: Pick<VmBuildOptions, 'onProgress'> = {}): Promise<VmSummary> {
+  return vacate(context, user, { erase: false, onProgress });
 }
 
 /** The same, and deletes its snapshot, with all that was installed in it. */
-export function reset(context: Context, user: string = LOCAL_USER): Promise<VmSummary> {
-  return vacate(context, user, true);
+export function reset(context: Context, user: string = LOCAL_USER, { onProgress }: Pick<VmBuildOptions, 'onProgress'> = {}): Promise<VmSummary> {
+  return vacate(context, user, { erase: true, onProgress });
 }
 
-async function vacate(context: Context, user: string, erase: boolean): Promise<VmSummary> {
+async function vacate(context: Context, user: string, options: VacateOptions): Promise<VmSummary> {
   const { vms } = await context.services.vm.fleet();
   const find = (): VmSummary => {
     const found = vms.list().find((one) => one.user === user);
@@ -80,6 +80,6 @@ async function vacate(context: Context, user: string, erase: boolean): Promise<V
       'See those that do: agents vm list',
     );
   };
-  await vms.vacate(find().user, { erase });
+  await vms.vacate(find().user, options);
   return find();
 }

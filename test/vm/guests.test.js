@@ -217,7 +217,10 @@ describe.runIf(hasQemu)('a real guest', { timeout: 600_000 }, () => {
 
     // The leaf has released it, so another process can have it stopped.
     expect(pid).toBe(process.pid);
-    expect((await project.agents('vm', 'stop')).stdout).toBe('The VM of local is stopped.\n');
+    expect(await project.agents('vm', 'stop')).toMatchObject({
+      stdout: 'The VM of local is stopped.\n',
+      stderr: expect.stringContaining(`for process ${pid} to let go`),
+    });
     expect(qemusOf(project.home)).toEqual([]);
   });
 

@@ -45,8 +45,7 @@ async function checkCommands(shop: Workbench, base: string, signal: AbortSignal)
     const check = async (command: string | undefined, mayBeMade: boolean): Promise<void> => {
       // In a VM, the step before may install any program.
       if (command === undefined || (mayBeMade && shop.premises.demandsVm)) return;
-      await shop.claimVm(workspace, signal);
-      await services.shell.check(command, place, mayBeMade);
+      await services.shell.check(command, place, mayBeMade, signal);
     };
     await check(before, false);
     for (const command of commandsAmong(withAllWorkers(settings, shop.record.tree).workers))

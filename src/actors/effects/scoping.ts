@@ -77,7 +77,7 @@ export function runSelect(
   const { shell } = shop.services;
   const timeoutSeconds = shop.settings.execution.subplan_timeout_seconds;
   return shop.inWorkspace(base, { signal }, async (workspace) => {
-    await shell.check(command, shop.placeIn(workspace));
+    await shell.check(command, shop.placeIn(workspace), false, signal);
     const run = await shell.ask(command, {
       place: shop.placeIn(workspace),
       signal,

@@ -1,3 +1,4 @@
+import { deadlineOf } from '../../domain/deadline.js';
 import { reasonOf } from '../../domain/problem.js';
 import { VmUnavailable } from '../../domain/vm.js';
 import type { VmSettings } from '../../domain/settings/vm.js';
@@ -19,10 +20,10 @@ export class Fleet {
   async claim(order: VmOrder, signal: AbortSignal, notice: Notice): Promise<Claim> {
     const spec = await this.vms.specOf(order);
     const { warm_pool_size, wait_seconds } = spec.settings;
-    const [vm, patience] = [this.#use(order.user, warm_pool_size), new AbortController()];
-    const timer = setTimeout(() => patience.abort(), wait_seconds * 1000);
+    const vm = this.#use(order.user, warm_pool_size);
+    const patience = deadlineOf({ seconds: wait_seconds, signal });
     try {
-      return await vm.claim(spec, AbortSignal.any([signal, patience.signal]), notice);
+      return await vm.claim(spec, patience.signal, notice);
     } catch (error) {
       if (signal.aborted || !patience.signal.aborted) throw error;
       throw new VmUnavailable(
@@ -30,7 +31,7 @@ export class Fleet {
         'Another plan may be using it: see `agents vm list`. Resume later, or raise vm.wait_seconds.',
       );
     } finally {
-      clearTimeout(timer);
+      patience.clear();
     }
   }
 

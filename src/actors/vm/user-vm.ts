@@ -1,6 +1,7 @@
 import { createActor, fromPromise, waitFor, type Actor, type PromiseActorLogic } from 'xstate';
 
 import { must } from '../../domain/collections.js';
+import { deadlineOf } from '../../domain/deadline.js';
 import { reasonOf } from '../../domain/problem.js';
 import { VmUnavailable } from '../../domain/vm.js';
 import { MAX_VM_FAILURES, vmMachine } from '../../machines/vm.js';
@@ -46,11 +47,14 @@ export class UserVm {
       actors: {
         occupy: fromPromise(async () => {
           this.#abandoning = new AbortController();
-          const signal = AbortSignal.any([this.#closing.signal, this.#abandoning.signal]);
-          this.#berth = await vms.occupy(must(this.#spec), signal, tell).catch((error: unknown) => {
-            if (!signal.aborted) throw error;
-            return undefined;
-          });
+          const { signal, clear } = deadlineOf(this.#closing, this.#abandoning);
+          this.#berth = await vms
+            .occupy(must(this.#spec), signal, tell)
+            .catch((error: unknown) => {
+              if (!signal.aborted) throw error;
+              return undefined;
+            })
+            .finally(clear);
           return this.#berth ? (this.#berth.canRestore ? 'snapshot' : 'cold') : 'abandoned';
         }),
         restore: step((berth, signal) => berth.restore(signal)),
@@ -94,7 +98,7 @@ export class UserVm {
     this.#waiting.add(waiter);
     try {
       for (let hasWaited = false; ;) {
-        AbortSignal.any([signal, this.#closing.signal]).throwIfAborted();
+        for (const one of [signal, this.#closing.signal]) one.throwIfAborted();
         const now = actor.getSnapshot();
         const { failure } = now.context;
         if (now.matches('broken')) {

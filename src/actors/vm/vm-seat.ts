@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 
+import { deadlineOf } from '../../domain/deadline.js';
 import { VmLost } from '../../domain/vm.js';
 import type { WorkspaceCommand, Original, VmOrder } from '../../services/vm/vms.js';
 import type { Fleet } from './fleet.js';
@@ -64,11 +65,10 @@ export class VmSeat {
       await workspace.send(signal);
       // Without the network, nothing that a command did outlasts its VM.
       isRepeatable &&= !this.order().network;
-      const clock = timeoutSeconds ? [AbortSignal.timeout(Math.ceil(timeoutSeconds * 1000))] : [];
-      exitCode = await workspace.execute({
-        ...command,
-        signal: AbortSignal.any([signal, ...clock]),
-      });
+      const deadline = deadlineOf({ seconds: timeoutSeconds, signal });
+      exitCode = await workspace
+        .execute({ ...command, signal: deadline.signal })
+        .finally(deadline.clear);
     } catch (error) {
       if (!(isRepeatable && error instanceof VmLost)) throw error;
       await claim.berth.ended;

@@ -42,7 +42,7 @@ export function addVmCommands(program: Command): void {
     description: "Snapshot and stop your VM, or that of one of your server's users",
     example: 'agents vm stop',
     async run({ runtime, output, args: [user] }) {
-      output.result(await runtime.vm.stop(user), (one) =>
+      output.result(await runtime.vm.stop(user, { onProgress: printNotice }), (one) =>
         oneLine(`The VM of ${one.user} is stopped.`),
       );
     },
@@ -53,7 +53,7 @@ export function addVmCommands(program: Command): void {
     description: 'Stop it and delete its snapshot, with all that was installed in it',
     example: 'agents vm reset',
     async run({ runtime, output, args: [user] }) {
-      output.result(await runtime.vm.reset(user), (one) =>
+      output.result(await runtime.vm.reset(user, { onProgress: printNotice }), (one) =>
         oneLine(`The VM of ${one.user} will start afresh.`),
       );
     },

@@ -14,7 +14,6 @@ import { runInGroup, type GroupJob } from './process-group.js';
 import type {
   CommandJob,
   CommandRun,
-  EnclosedPlace,
   Entry,
   Shell,
   StagedJob,
@@ -71,7 +70,7 @@ export const localShell: Shell = {
     }
   },
 
-  async check(command, place, mayBeMade = false) {
+  async check(command, place, mayBeMade = false, signal = new AbortController().signal) {
     const [{ script } = { script: command }] = bindPaths(command, ANY_PATHS);
     const read = ['-c', '/bin/sh -n -c "$1" sh 2>&1 || :', 'sh', script];
     const { text: syntaxError } = await runProgram('/bin/sh', read, { cwd: '/', env: {} });
@@ -81,7 +80,7 @@ export const localShell: Shell = {
     }
     const program = firstProgram(command);
     if (program === undefined || (mayBeMade && program.includes('/'))) return;
-    await checkProgram(program, place);
+    await checkProgram(program, { place, signal });
   },
 };
 
@@ -100,14 +99,14 @@ async function collect(
 }
 
 /** Looks from inside the sandbox, where the command will. */
-async function checkProgram(program: string, place: EnclosedPlace): Promise<void> {
+async function checkProgram(program: string, job: Pick<Job, 'place' | 'signal'>): Promise<void> {
   const script = `command -v -- ${singleQuote(program)} || exit ${NOT_FOUND}`;
-  const job = { place, signal: new AbortController().signal };
   const output = new BoundedOutput();
   const { exitCode, explain } = await runAll([{ script, variables: {} }], job, (data) =>
     output.add(data),
   );
   if (exitCode === 0) return;
+  job.signal.throwIfAborted();
   if (exitCode !== NOT_FOUND) {
     const message = `No command can start in the workspace: ${output.toString().trim()}`;
     const hint = explain('', output.toString())[0] ?? 'Run `agents doctor` to check this machine.';

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 
+import { deadlineOf } from '../../domain/deadline.js';
 import { Problem } from '../../domain/problem.js';
 import { vmSettingsIn, type VmSettings } from '../../domain/settings/vm.js';
 import { LocalBerth } from './berth.js';
@@ -11,9 +12,9 @@ import { Programs } from './programs.js';
 import type { VmProvider } from './provider.js';
 import { QemuProvider } from './qemu/qemu-provider.js';
 import { Space } from './space.js';
-import type { Berth, VmOrder, Vms, VmSpec, VmSummary } from './vms.js';
+import type { Berth, VacateOptions, VmOrder, Vms, VmSpec, VmSummary } from './vms.js';
 
-const VACATE_TIMEOUT_MS = 60_000;
+const VACATE_TIMEOUT_SECONDS = 60;
 
 export interface VmsOptions {
   folder: string;
@@ -95,13 +96,18 @@ export class LocalVms implements Vms {
       });
   }
 
-  async vacate(user: string, { erase }: { erase: boolean }): Promise<void> {
-    const [space, signal] = [this.#space(user), AbortSignal.timeout(VACATE_TIMEOUT_MS)];
-    const letGo = await space.hold(signal).catch((error: unknown) => {
+  async vacate(user: string, { erase, onProgress }: VacateOptions): Promise<void> {
+    const space = this.#space(user);
+    const { signal, clear } = deadlineOf({ seconds: VACATE_TIMEOUT_SECONDS });
+    const onWait = (pid: number | null): void =>
+      onProgress?.(
+        `Waiting up to ${VACATE_TIMEOUT_SECONDS} s for process ${pid ?? 'unknown'} to let go of the VM.`,
+      );
+    const letGo = await space.hold(signal, onWait).catch((error: unknown) => {
       if (!signal.aborted) throw error;
       const message = `The VM of ${user} is at work for a plan in process ${space.holder}.`;
       throw new Problem('wrong_state', message, 'Let the plan end, or suspend it.');
-    });
+    }).finally(clear);
     try {
       if (erase) space.snapshots.drop();
     } finally {

@@ -69,6 +69,12 @@ export interface VmSummary {
   snapshot: { id: string; taken_at: string; bytes: number } | null;
 }
 
+export interface VacateOptions {
+  erase: boolean;
+  /** Hears that it has to wait. */
+  onProgress?: (step: string) => void;
+}
+
 /** The image and the users' spaces on this machine. */
 export interface Vms {
   build(order: BuildOrder): Promise<ImageManifest>;
@@ -82,5 +88,5 @@ export interface Vms {
   occupy(spec: VmSpec, signal: AbortSignal, notice: (message: string) => void): Promise<Berth>;
   list(): VmSummary[];
   /** Resolves once no process runs the user's VM. With `erase`, its snapshot goes too. */
-  vacate(user: string, options: { erase: boolean }): Promise<void>;
+  vacate(user: string, options: VacateOptions): Promise<void>;
 }

@@ -58,10 +58,11 @@ export class QemuVm extends GuestAgent implements Vm {
     // The path of a socket may have only 107 bytes.
     const folder = openSync(this.blueprint.folder, 'r');
     const server = createServer().listen(`/proc/self/fd/${folder}/${SOCKET}`);
-    const monitor = this.#monitor;
+    const [monitor, { ended }] = [this.#monitor, this];
+    let keeping: Promise<void> | undefined;
     async function* memoryFrom(socket: Socket): AsyncIterable<Buffer> {
       yield* socket;
-      await monitor.migrated();
+      await Promise.race([monitor.migrated(), ended.then((loss) => Promise.reject(loss))]);
     }
     const save = async (): Promise<void> => {
       await once(server, 'listening');
@@ -71,13 +72,15 @@ export class QemuVm extends GuestAgent implements Vm {
         once(server, 'connection') as Promise<[Socket]>,
         monitor.call('migrate', { uri: `unix:${SOCKET}` }),
       ]);
-      await keep(memoryFrom(socket)).finally(() => socket.destroy());
+      await (keeping = keep(memoryFrom(socket)).finally(() => socket.destroy()));
       await monitor.call('cont');
       await this.wake(this.blueprint.network);
     };
-    await this.qemu.during('its snapshot', STEP_TIMEOUT_MS, save()).finally(() => {
+    await this.qemu.during('its snapshot', STEP_TIMEOUT_MS, save()).finally(async () => {
       server.close();
       closeSync(folder);
+      // It writes to the space, which another process may hold once this has settled.
+      await keeping?.catch(() => undefined);
     });
   }
 
