@@ -106,7 +106,8 @@ export abstract class Workbench {
     tier?: Tier,
   ): EnclosedPlace {
     const [{ path, env, launcher, stages }, { premises }] = [workspace, this];
-    const isInVm = tier ? tier === 'vm' : premises.demandsVm;
+    // A tool that runs in-process may still start a command, which then is like any other of the plan.
+    const isInVm = tier && tier !== 'in-process' ? tier === 'vm' : premises.demandsVm;
     const { leaf, group = leaf?.group } = about;
     const variables = {
       CLEVERAGENTS_PLAN_ID: this.record.id,

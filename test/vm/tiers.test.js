@@ -76,6 +76,18 @@ test('without an image, a demand runs nothing on the host, and the plan can be r
   expect([resumed.outcome, project.ran]).toEqual(['applied', ['ran']]);
 });
 
+test("a demand holds for the commands of a program's own tool", async () => {
+  const project = new Project(numbered(1));
+  await addModel(project, inTurn(calls(call('own__note', {}))));
+  const said = [];
+  const run = (_, { exec }) => exec('echo ran').catch((error) => said.push(error.message));
+  const tools = { note: { description: 'Notes.', effect: 'read_only', run } };
+  const workers = [{ model: 'local', attempts: 1 }];
+  const settings = { ...ALWAYS, workers, scope: { include: ['*.txt'] } };
+  await project.newRuntime({ tools }).plans.run('Note', { settings });
+  expect(said[0]).toContain('No VM image is built');
+});
+
 test('a level-2 sub-agent never asks for a VM, and an outside agent is refused', async () => {
   const project = new Project(numbered(1));
   // Any call that asked for a VM would find this, and say so.
