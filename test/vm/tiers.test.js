@@ -121,6 +121,21 @@ test('a level-2 sub-agent never asks for a VM, and an outside agent is refused',
   expect((await project.runtime.doctor()).find(({ name }) => name === 'vm').status).toBe('warning');
 });
 
+test("the secrets in a user's git config are known as such", () => {
+  const project = new Project(null);
+  project.write({
+    '../gitconfig': `[user]\nemail = ada@example.invalid
+      [url "https://ada:secret-1@example.invalid/"]\ninsteadOf = ssh://git@example.invalid/
+      [url "https://secret-2-as-a-name@example.invalid/"]
+      [http]\nextraHeader = "Authorization: Basic secret-3=="\nextraheader = Private-Token: secret-4
+      [credential]\nhelper = "!f() { echo password=secret-5; }; f"`,
+  });
+  const { secrets } = readCredentials({ git_config: '~/gitconfig' }, project.env);
+  expect(secrets.map(([, value]) => value).join(' ')).toBe(
+    'secret-1 secret-2-as-a-name secret-3== secret-4 secret-5',
+  );
+});
+
 test('bad input is refused with its cause', async () => {
   const project = new Project(numbered(1));
   const { vm, plans, config } = project.runtime;

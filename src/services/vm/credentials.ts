@@ -38,13 +38,14 @@ export function readCredentials(
   const exported = token
     ? [...variables, ['NPM_CONFIG_GLOBALCONFIG', `${FOLDER}/npmrc`]]
     : variables;
+  const gitconfig = names?.git_config === undefined ? lines([]) : read(names.git_config);
   const files = {
     ...Object.fromEntries(keys),
     ssh_config: lines([
       'StrictHostKeyChecking accept-new',
       ...keys.map(([name]) => `IdentityFile ${FOLDER}/${name}`),
     ]),
-    gitconfig: names?.git_config === undefined ? lines([]) : read(names.git_config),
+    gitconfig,
     npmrc: lines(names?.npm_registry && token ? npmLines(names.npm_registry, token[1]) : []),
     variables: lines(exported.map(([name, value = '']) => `export ${name}=${singleQuote(value)}`)),
   };
@@ -60,8 +61,23 @@ export function readCredentials(
       ...variables,
       ...(token ? [token] : []),
       ...keyLines.map((line): [string, string] => ['DEPLOY_KEY', line]),
+      ...secretsInGitConfig(gitconfig.toString()).map((one): [string, string] => ['GIT_CONFIG', one]),
     ],
   };
+}
+
+/** The login of an address, the last word of a header, and what is set as a password or a token. */
+const IN_GIT_CONFIG = [
+  /:\/\/[^/\s:@]*:([^/\s"]+)@/g,
+  /https?:\/\/([^/\s:@]{16,})[:@]/g,
+  /extraheader[ \t]*=[^:\n]{1,100}:[ \t]*(?:\w+ +)?([^\s"]+)/gi,
+  /(?:pass(?:word)?|token|secret)[ \t]*=[ \t]*\\?["']?([^\s"';\\]+)/gi,
+];
+
+function secretsInGitConfig(text: string): string[] {
+  return IN_GIT_CONFIG.flatMap((pattern) =>
+    [...text.matchAll(pattern)].map(([, secret = '']) => secret),
+  );
 }
 
 const lines = (all: readonly string[]): Buffer =>
