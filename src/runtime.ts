@@ -262,12 +262,12 @@ function lazyFleet(
   notice: RuntimeOptions['onNotice'] = () => undefined,
 ): Services['vm'] & { close: () => Promise<void> } {
   const folder = join(home, 'vm');
-  const credentials = async () =>
-    resolveSettings([await new ConfigFiles(home, home).level('user')]).vm.credentials;
+  const own = async () => resolveSettings([await new ConfigFiles(home, home).level('user')]).vm;
+  const credentials = async () => (await own()).credentials;
   const open = async (): Promise<Fleet> => {
     const { Fleet } = await import('./actors/vm/fleet.js');
     const { LocalVms } = await import('./services/vm/local-vms.js');
-    return new Fleet(new LocalVms({ folder, env, credentials }), notice);
+    return new Fleet(new LocalVms({ folder, env, credentials }), notice, own);
   };
   let fleet: Promise<Fleet> | undefined;
   return {

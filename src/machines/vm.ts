@@ -165,7 +165,11 @@ export const vmMachine = setup({
         saving: {
           invoke: {
             src: 'snapshot',
-            onDone: { target: 'warm', actions: 'noteSaved' },
+            // It may have lost its place in the pool meanwhile.
+            onDone: [
+              { guard: 'isInWarmPool', target: 'warm', actions: 'noteSaved' },
+              { target: '#vm.closing' },
+            ],
             onError: { target: '#vm.closing', actions: { type: 'tellUnsaved', params: errorOf } },
           },
         },

@@ -28,6 +28,9 @@ export async function checkVm(context: Context): Promise<string> {
 export async function fillWarmPool(context: Context): Promise<void> {
   const { vm } = context.services;
   if (!vm.hasImage()) return;
-  const settings = await settingsHere(context);
-  await (await vm.fleet()).warm(settings.vm, settings.sandbox.network);
+  const fleet = await vm.fleet();
+  await fleet.warm(async () => {
+    const { vm: settings, sandbox } = await settingsHere(context);
+    return { settings, network: sandbox.network };
+  });
 }

@@ -6,10 +6,14 @@ import { lifecycleOf, testMachine } from './model.js';
 
 const BROKEN = new Error('broken');
 const outcomes = () => [undefined, BROKEN];
-const world = (isInWarmPool) => () => ({
-  input: { isInWarmPool: () => isInWarmPool },
-  ...{ hasSpace: false, isUp: false, isSaved: true, claims: 0, failures: 0, told: [] },
-});
+const world = (isInWarmPool) => () => {
+  const state = {
+    input: { isInWarmPool: () => isInWarmPool(state) },
+    ...{ hasSpace: false, isUp: false, isSaved: true, claims: 0, failures: 0, told: [] },
+  };
+  return state;
+};
+const untilSnapshot = ({ last }) => last.src !== 'snapshot';
 const MAX_CLAIMS = 2;
 
 /** What each effect that succeeds does to the world. */
@@ -35,7 +39,7 @@ function happen(event, state) {
 
 const model = {
   machine: vmMachine,
-  worlds: [world(false), world(true)],
+  worlds: [() => false, () => true, untilSnapshot].map(world),
   actions: {
     watch: (_, state) => (state.wasReady = true),
     tellUnrestored: (_, { told }) => told.push('restore'),
@@ -62,6 +66,7 @@ const model = {
     expect(snapshot.matches({ running: 'claimed' })).toBe(claims > 0);
     if (top === 'running') expect([hasSpace, isUp, hasCredentials]).toEqual([true, true, true]);
     if (top === 'stopped' || top === 'broken') expect([hasSpace, isUp]).toEqual([false, false]);
+    if (snapshot.matches({ running: 'warm' })) expect(state.input.isInWarmPool()).toBe(true);
     if (top === 'broken') expect(failures).toBeGreaterThanOrEqual(MAX_VM_FAILURES);
     if (last?.src === 'leave' && !last.error)
       expect(top === 'broken').toBe(failures >= MAX_VM_FAILURES);

@@ -61,7 +61,7 @@ export class Guests {
     this.credentials = credentials;
     const named = async () => vmSchema.parse({ credentials: this.credentials }).credentials;
     this.vms = new LocalVms({ folder: join(home, 'vm'), env, credentials: named });
-    this.fleet = new Fleet(this.vms, this.notice);
+    this.fleet = new Fleet(this.vms, this.notice, async () => vmSchema.parse(SMALL));
   }
 
   static of({ home, env }, credentials) {

@@ -14,13 +14,16 @@ export class Fleet {
   constructor(
     readonly vms: Vms,
     private readonly notice: Notice,
+    /** Those of this machine's own config. The pool is every user's, so no plan can size it. */
+    private readonly ownSettings: () => Promise<VmSettings>,
   ) {}
 
   /** It rejects with the cause if no VM can be had in time. */
   async claim(order: VmOrder, signal: AbortSignal, notice: Notice): Promise<Claim> {
     const spec = await this.vms.specOf(order);
-    const { warm_pool_size, wait_seconds } = spec.settings;
-    const vm = this.#use(order.user, warm_pool_size);
+    const { wait_seconds } = spec.settings;
+    await this.#sizeWarmPool();
+    const vm = this.#use(order.user);
     const patience = deadlineOf({ seconds: wait_seconds, signal });
     try {
       return await vm.claim(spec, patience.signal, notice);
@@ -35,19 +38,27 @@ export class Fleet {
     }
   }
 
-  /** Starts the VMs of those who used theirs last, as far as the warm pool has room. */
-  async warm(settings: VmSettings, network: boolean): Promise<void> {
-    const { warm_pool_size: size } = this.vms.effective(settings);
+  /** Starts the VMs of those who used theirs last, as far as the warm pool has room. Never rejects. */
+  async warm(order: () => Promise<Omit<VmOrder, 'user'>>): Promise<void> {
+    try {
+      await this.#warm(await order());
+    } catch (error) {
+      this.notice(`No VM is kept ready. ${reasonOf(error).message}`);
+    }
+  }
+
+  async #warm({ settings, network }: Omit<VmOrder, 'user'>): Promise<void> {
+    await this.#sizeWarmPool();
     const recent = this.vms
       .list()
       .flatMap(({ user, state, snapshot }) =>
         snapshot && state === 'stopped' ? { user, ...snapshot } : [],
       )
       .sort((a, b) => b.taken_at.localeCompare(a.taken_at))
-      .slice(0, size);
+      .slice(0, this.#warmPoolSize);
     for (const { user } of recent.toReversed()) {
       await this.vms.specOf({ user, settings, network }).then(
-        (spec) => this.#use(user, size).start(spec),
+        (spec) => this.#use(user).start(spec),
         (error: unknown) =>
           this.notice(`The VM of ${user} is not kept ready. ${reasonOf(error).message}`),
       );
@@ -67,12 +78,15 @@ export class Fleet {
     await Promise.all([...this.#users.values()].map((vm) => vm.close()));
   }
 
-  #use(user: string, warmPoolSize: number): UserVm {
+  async #sizeWarmPool(): Promise<void> {
+    this.#warmPoolSize = this.vms.effective(await this.ownSettings()).warm_pool_size;
+  }
+
+  #use(user: string): UserVm {
     const vm =
       this.#users.get(user) ?? new UserVm(this.vms, () => this.#isInWarmPool(user), this.notice);
     this.#users.delete(user);
     this.#users.set(user, vm);
-    this.#warmPoolSize = warmPoolSize;
     for (const [name, other] of this.#users)
       if (other.isWarm && !this.#isInWarmPool(name)) other.stop();
     return vm;

@@ -34,7 +34,7 @@ export class Upkeep {
   /** Resolves to the plans that it has resumed. */
   async start(): Promise<string[]> {
     this.#timer = setInterval(() => void this.#round().catch(this.#complain), ROUND_MS);
-    await fillWarmPool(this.context).catch(this.#complain);
+    await fillWarmPool(this.context);
     const plans = await this.#plansHere().catch((error: unknown) => (this.#complain(error), []));
     for (const plan of plans) if (plan.owner !== null) this.#awaitAnswer(plan);
     const resumed = await this.#takeUpAll(plans);
