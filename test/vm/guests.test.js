@@ -201,7 +201,7 @@ describe.runIf(hasQemu)('a real guest', { timeout: 600_000 }, () => {
     const plan = await runModel(project);
 
     expect(project.read('f0.txt')).toBe(`one\n${shared.bootId}`);
-    expect(server.requests.at(-1).text).toMatch(/one\n.*nowhere: not found[^]*agents vm build/);
+    expect(server.requests.at(-1).text).toMatch(/one\n.*nowhere: not found[^]*agents vm build hello PACKAGE/);
     expect(server.requests.at(-1).last.text).toContain(shared.bootId.trim());
     expect((await project.runtime.plans.explain(plan.id, 'f0.txt')).tiers).toContainEqual(
       expect.objectContaining({
@@ -338,7 +338,7 @@ describe.runIf(hasQemu)('a real guest', { timeout: 600_000 }, () => {
     });
     expect((await project.leaves(full.id))['f0.txt'].error).toContain('exit code 1');
     const [{ failure }] = await factsOf(project, full.id, 'ATTEMPT_FAILED');
-    expect(failure.excerpt).toContain('The disk of the VM is full.');
+    expect(failure.excerpt).toContain('The VM is out of space.');
 
     const next = await plans.run('Edit', { settings: { ...ALWAYS, workers: [{ run: EDIT }] } });
     expect(next).toMatchObject({

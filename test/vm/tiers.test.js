@@ -1,11 +1,14 @@
 // What holds without QEMU: the choice of a tier, and the refusals.
 import * as fs from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 
 import { expect, test } from 'vitest';
 
 import { resolveTier } from '#dist/domain/gate/tier.js';
+import { notesOnGuest } from '#dist/domain/vm.js';
 import { readCredentials } from '#dist/services/vm/credentials.js';
+import { LocalVms } from '#dist/services/vm/local-vms.js';
 import { Programs } from '#dist/services/vm/programs.js';
 
 import { EDIT, NOTE, numbered, Project } from '../support/project.js';
@@ -134,6 +137,18 @@ test("the secrets in a user's git config are known as such", () => {
   expect(secrets.map(([, value]) => value).join(' ')).toBe(
     'secret-1 secret-2-as-a-name secret-3== secret-4 secret-5',
   );
+});
+
+test('a VM that is too small, or too large for this machine, has its setting named', () => {
+  const notes = (output, exitCode) => notesOnGuest(output, { exitCode, packages: [] }).join();
+  expect([notes('', 137), notes('No space left on device', 1), notes('', 1)]).toEqual([
+    expect.stringContaining('vm.memory_mb'),
+    expect.stringMatching(/\/tmp.*vm.memory_mb.*vm.space_mb/),
+    '',
+  ]);
+  const vms = new LocalVms({ folder: '', env: {} });
+  expect(() => vms.effective({ memory_mb: 2 ** 40 })).toThrow('MB of memory on a machine');
+  expect(vms.effective({ cores: 2 ** 20 }).cores).toBe(availableParallelism());
 });
 
 test('bad input is refused with its cause', async () => {

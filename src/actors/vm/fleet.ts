@@ -79,7 +79,7 @@ export class Fleet {
   }
 
   async #sizeWarmPool(): Promise<void> {
-    this.#warmPoolSize = this.vms.effective(await this.ownSettings()).warm_pool_size;
+    this.#warmPoolSize = this.vms.warmPoolSize(await this.ownSettings());
   }
 
   #use(user: string): UserVm {

@@ -1,6 +1,6 @@
 import { userOf } from '../../domain/access/caller.js';
 import { Problem, reasonOf } from '../../domain/problem.js';
-import { notesOnGuest } from '../../domain/vm.js';
+import { notesOnGuest, type GuestCircumstances } from '../../domain/vm.js';
 import { namePattern } from '../../domain/settings/sandbox.js';
 import type { Enclosure, Entry } from '../../services/shell/shell.js';
 import type { Original, VmOrder } from '../../services/vm/vms.js';
@@ -52,19 +52,20 @@ export class PlanVm {
     const { sandbox } = this.plan.record.status.config.settings;
     const isPassed = namePattern([...PORTABLE, ...sandbox.env]);
     const passed = Object.fromEntries(Object.entries(env).filter(([name]) => isPassed.test(name)));
+    const seen: GuestCircumstances = { exitCode: null, hasNetwork: sandbox.network, packages: [] };
     return {
       ...{ words: NOWHERE, env: {}, prelude: '' },
-      explain: (_, output) => notesOnGuest(output, sandbox.network),
+      explain: (_, output) => notesOnGuest(output, seen),
       leave: () => Promise.resolve(original ? undefined : this.release({ path })),
-      carry: (script, { variables: own, signal, timeoutSeconds }, onOutput) => {
+      carry: async (script, { variables: own, signal, timeoutSeconds }, onOutput) => {
         const all = Object.entries({ ...passed, ...own });
         const variables = Object.fromEntries(
           all.filter((one): one is [string, string] => one[1] !== undefined),
         );
-        return seat.run(
-          { script, variables, readable, writable, signal, onOutput },
-          timeoutSeconds,
-        );
+        const command = { script, variables, readable, writable, signal, onOutput };
+        seen.exitCode = await seat.run(command, timeoutSeconds);
+        seen.packages = seat.packages;
+        return seen.exitCode;
       },
     };
   }

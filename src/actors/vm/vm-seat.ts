@@ -25,6 +25,11 @@ export class VmSeat {
     return this.#claim?.berth.snapshotId ?? undefined;
   }
 
+  /** Those of the image that the claimed VM runs. */
+  get packages(): readonly string[] {
+    return this.#claim?.berth.packages ?? [];
+  }
+
   /** Claims the VM, and gives it what the host has written. */
   async catchUp(signal: AbortSignal): Promise<void> {
     await this.#inTurn(async () =>

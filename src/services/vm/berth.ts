@@ -55,6 +55,10 @@ export class LocalBerth implements Berth {
     return this.#snapshot?.id ?? null;
   }
 
+  get packages(): readonly string[] {
+    return this.spec.image.packages;
+  }
+
   get isWanted(): boolean {
     return this.parts.space.isWanted;
   }

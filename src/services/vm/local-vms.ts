@@ -1,8 +1,10 @@
 import { createHash } from 'node:crypto';
+import { availableParallelism, totalmem } from 'node:os';
 
 import { deadlineOf } from '../../domain/deadline.js';
 import { Problem } from '../../domain/problem.js';
 import { vmSettingsIn, type VmSettings } from '../../domain/settings/vm.js';
+import { VmUnavailable } from '../../domain/vm.js';
 import { LocalBerth } from './berth.js';
 import { readCredentials, type Credentials } from './credentials.js';
 import { ImageBuild, type BuildOrder } from './image/building.js';
@@ -33,7 +35,8 @@ export class LocalVms implements Vms {
     this.#provider = new QemuProvider(this.#programs, options.folder);
   }
 
-  build(order: BuildOrder): Promise<ImageManifest> {
+  async build({ settings, ...rest }: BuildOrder): Promise<ImageManifest> {
+    const order = { ...rest, settings: this.effective(settings) };
     return new ImageBuild(this.options.folder, this.#programs, this.#provider, order).run();
   }
 
@@ -46,7 +49,17 @@ export class LocalVms implements Vms {
   }
 
   effective(settings: VmSettings): VmSettings {
-    return { ...settings, ...vmSettingsIn(this.options.env) };
+    const ownMb = Math.floor(totalmem() / 2 ** 20);
+    if (settings.memory_mb > ownMb) {
+      const message = `The VM cannot have ${settings.memory_mb} MB of memory on a machine with ${ownMb} MB.`;
+      throw new VmUnavailable(message, 'Lower vm.memory_mb.');
+    }
+    const cores = Math.min(settings.cores, availableParallelism());
+    return { ...settings, cores, ...vmSettingsIn(this.options.env) };
+  }
+
+  warmPoolSize({ warm_pool_size }: VmSettings): number {
+    return vmSettingsIn(this.options.env).warm_pool_size ?? warm_pool_size;
   }
 
   async credentialsOf(user: string): Promise<Credentials> {

@@ -46,6 +46,8 @@ export interface GuestWorkspace {
 export interface Berth {
   readonly canRestore: boolean;
   readonly snapshotId: string | null;
+  /** Those of its image, besides the base. */
+  readonly packages: readonly string[];
   /** Another process waits for the space. */
   readonly isWanted: boolean;
   /** It resolves once the VM that was started last is gone. */
@@ -80,8 +82,9 @@ export interface Vms {
   build(order: BuildOrder): Promise<ImageManifest>;
   /** What VMs would run on and from. It rejects with what is missing. */
   describe(settings: VmSettings): Promise<string>;
-  /** The settings, under this process's variables. */
+  /** The settings, under this process's variables and within this machine's cores. Throws for more memory than it has. */
   effective(settings: VmSettings): VmSettings;
+  warmPoolSize(settings: VmSettings): number;
   specOf(order: VmOrder): Promise<VmSpec>;
   credentialsOf(user: string): Promise<Credentials>;
   /** Waits until no other process has the space. */

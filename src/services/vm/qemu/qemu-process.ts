@@ -90,6 +90,8 @@ export class QemuProcess {
   #lossBy(code: number | null): VmLost {
     if (this.#cause !== undefined) return new VmLost(this.#cause);
     if (code === null || code > 128) return new VmLost('QEMU was killed');
+    if (this.#errors.includes('cannot set up guest memory'))
+      return new VmLost('this machine could not give it its memory', 'Lower vm.memory_mb.');
     if (code !== 0) return new VmLost(`QEMU failed (${quoted(this.#errors)})`);
     if (this.#console.includes('guest: the space is damaged'))
       return new SpaceDamaged('its disk is damaged');
