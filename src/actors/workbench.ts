@@ -125,7 +125,7 @@ export abstract class Workbench {
       env: this.secrets.withheldFrom(env),
       variables,
       enclosure: isInVm
-        ? async (visit) => (await premises.openVm()).enter(visit, workspace)
+        ? async (visit) => (await premises.openVm()).enter(visit, workspace, leaf)
         : premises.enclosure,
     };
   }

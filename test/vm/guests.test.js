@@ -294,7 +294,9 @@ describe.runIf(hasQemu)('a real guest', { timeout: 600_000 }, () => {
     ];
     const ring = await doorbell((socket) => answers.shift()(socket));
 
-    const plan = await project.run(`${ring} && ${EDIT}`, ...ONLINE);
+    // The step's work has to outlast both.
+    const before = ['--before', 'touch /root/tool'];
+    const plan = await project.run(`test -e /root/tool && ${ring} && ${EDIT}`, ...ONLINE, ...before);
     expect(plan).toMatchObject({ code: 1, reason_code: 'worker_blocked', files: { failed: 0 } });
     expect(plan.reason).toContain('QEMU was killed');
     expect(qemusOf(project.home)).toEqual([]);
@@ -304,6 +306,7 @@ describe.runIf(hasQemu)('a real guest', { timeout: 600_000 }, () => {
     await until(() => qemusOf(project.home).length === 0);
     expect(await project.runtime.plans.resume(plan.id)).toMatchObject({ outcome: 'applied' });
     expect(answers).toEqual([]);
+    expect((await noticesOf(project, plan.id)).join()).not.toContain('not the one');
   });
 
   test('boots from its disk if the memory of its snapshot is damaged, and afresh if the disk is', async () => {

@@ -1,7 +1,9 @@
 import { userOf } from '../../domain/access/caller.js';
+import { demandForVm } from '../../domain/gate/tier.js';
 import { Problem, reasonOf } from '../../domain/problem.js';
 import { notesOnGuest, type GuestCircumstances } from '../../domain/vm.js';
 import { namePattern } from '../../domain/settings/sandbox.js';
+import type { Leaf } from '../../domain/work.js';
 import type { Enclosure, Entry } from '../../services/shell/shell.js';
 import type { Original, VmOrder } from '../../services/vm/vms.js';
 import type { Tenant } from '../tenant.js';
@@ -20,10 +22,16 @@ const PORTABLE = [
 /** What a shell does that knows nothing of `Entry.carry`. */
 const NOWHERE = ['sh', '-c', 'echo "This command may run only in the VM." >&2; exit 126'];
 
+/** What a plan runs first, and which may install things outside the workspace. */
+type Preparation = 'workspace.setup' | 'steps.before';
+
 /** What one plan has in its user's VM on this machine. */
 export class PlanVm {
   readonly #seats = new Map<string, VmSeat>();
   readonly #visited = new Set<string>();
+  /** Those that later commands may count on. */
+  readonly #expected = new Set<Preparation>();
+  readonly #told = new Set<string>();
   #isDegraded = false;
 
   constructor(private readonly plan: Tenant) {}
@@ -46,16 +54,21 @@ export class PlanVm {
     this.#seats.delete(path);
   }
 
-  /** The way into the VM for one command. Without `original`, it is claimed for that command alone. */
-  enter({ path, env, readable, writable }: Parameters<Enclosure>[0], original?: Original): Entry {
+  /** The way into the VM for one command. Without `original` it is `workspace.setup`, with a claim of its own. */
+  enter({ path, env, readable, writable }: Parameters<Enclosure>[0], original?: Original, leaf?: Pick<Leaf, 'step'>): Entry {
     const seat = this.seatOf(original ?? { path, view: path });
-    const { sandbox } = this.plan.record.status.config.settings;
+    const { config } = this.plan.record.status;
+    const { sandbox, steps } = config.settings;
+    const prepares = original ? leaf?.step === 'before' && 'steps.before' : 'workspace.setup';
+    // The step may have run in another process, before a resume.
+    if (leaf && !prepares && steps.before !== undefined && demandForVm(config)) this.#expected.add('steps.before');
+    let lacks: string[] = [];
     const isPassed = namePattern([...PORTABLE, ...sandbox.env]);
     const passed = Object.fromEntries(Object.entries(env).filter(([name]) => isPassed.test(name)));
     const seen: GuestCircumstances = { exitCode: null, hasNetwork: sandbox.network, packages: [] };
     return {
       ...{ words: NOWHERE, env: {}, prelude: '' },
-      explain: (_, output) => notesOnGuest(output, seen),
+      explain: (_, output) => [...lacks, ...notesOnGuest(output, seen)],
       leave: () => Promise.resolve(original ? undefined : this.release({ path })),
       carry: async (script, { variables: own, signal, timeoutSeconds }, onOutput) => {
         const all = Object.entries({ ...passed, ...own });
@@ -65,6 +78,11 @@ export class PlanVm {
         const command = { script, variables, readable, writable, signal, onOutput };
         seen.exitCode = await seat.run(command, timeoutSeconds);
         seen.packages = seat.packages;
+        if (!prepares) lacks = this.#tellLacks(seat);
+        else if (seen.exitCode === 0) {
+          this.#expected.add(prepares);
+          seat.notePrepared(this.#nameOf(prepares));
+        }
         return seen.exitCode;
       },
     };
@@ -85,6 +103,25 @@ export class PlanVm {
     for (const path of this.#seats.keys()) this.release({ path });
     if (this.#visited.size > 0)
       await (await this.plan.services.vm.fleet()).forget(this.#order.user, this.#visited);
+  }
+
+  #nameOf(preparation: Preparation): string {
+    return `${this.plan.record.id} ${preparation}`;
+  }
+
+  /** What the VM lacks of the plan's preparations. The plan hears of each once. */
+  #tellLacks(seat: VmSeat): string[] {
+    const lacks = [...this.#expected]
+      .filter((one) => seat.lacks(this.#nameOf(one)))
+      .map(
+        (one) =>
+          `This VM is not the one that ${one} ran in, and lacks what that installed outside the workspace. Start a new plan, or put it in the image.`,
+      );
+    for (const lack of lacks) {
+      if (!this.#told.has(lack)) this.#notice(lack);
+      this.#told.add(lack);
+    }
+    return lacks;
   }
 
   #degrade(cause: string): void {

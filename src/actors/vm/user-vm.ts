@@ -15,6 +15,8 @@ export interface Claim {
   berth: Berth;
   /** False once its VM is gone. */
   isLive(): boolean;
+  /** Notes what has prepared it. It is then stopped, and so saved, as soon as nobody works in it. */
+  notePrepared(preparation: string): void;
   release(): void;
 }
 
@@ -33,6 +35,7 @@ export class UserVm {
   #berth: Berth | undefined;
   #watch: NodeJS.Timeout | undefined;
   #abandoning = new AbortController();
+  #isSaveDue = false;
 
   constructor(vms: Vms, isInWarmPool: () => boolean, tellProcess: Notice) {
     const step = (
@@ -121,7 +124,19 @@ export class UserVm {
     actor.send(claim);
     const berth = must(this.#berth);
     const isLive = (): boolean => berth === this.#berth && actor.getSnapshot().matches('running');
-    return { berth, isLive, release: () => void (isLive() && actor.send({ type: 'RELEASE' })) };
+    return {
+      berth,
+      isLive,
+      notePrepared: (preparation) => {
+        berth.preparations.add(preparation);
+        this.#isSaveDue ||= isLive();
+      },
+      release: () => {
+        if (!isLive()) return;
+        actor.send({ type: 'RELEASE' });
+        if (this.#isSaveDue) this.stop();
+      },
+    };
   }
 
   /** It does nothing unless the VM is stopped. */
@@ -161,6 +176,7 @@ export class UserVm {
   async #leave(): Promise<undefined> {
     const berth = this.#berth;
     this.#berth = undefined;
+    this.#isSaveDue = false;
     clearInterval(this.#watch);
     await berth?.leave();
   }

@@ -30,6 +30,14 @@ export class VmSeat {
     return this.#claim?.berth.packages ?? [];
   }
 
+  notePrepared(preparation: string): void {
+    this.#claim?.notePrepared(preparation);
+  }
+
+  lacks(preparation: string): boolean {
+    return this.#claim?.berth.preparations.has(preparation) === false;
+  }
+
   /** Claims the VM, and gives it what the host has written. */
   async catchUp(signal: AbortSignal): Promise<void> {
     await this.#inTurn(async () =>

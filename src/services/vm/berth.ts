@@ -11,6 +11,7 @@ import type { Space } from './space.js';
 import type { Berth, GuestWorkspace, Original, VmSpec } from './vms.js';
 
 const AFRESH = 'so the VM starts afresh, without what was installed in it.';
+const MAX_PREPARATIONS = 1000;
 
 export interface BerthParts {
   programs: Programs;
@@ -22,6 +23,7 @@ export interface BerthParts {
 
 /** A VM runs on a copy of its snapshot's disk, so no crash can spoil the snapshot. */
 export class LocalBerth implements Berth {
+  readonly preparations: Set<string>;
   readonly #blueprint: Blueprint & { disk: string };
   readonly #workspaces = new Map<string, MirroredWorkspace>();
   #snapshot: Snapshot | null;
@@ -43,6 +45,7 @@ export class LocalBerth implements Berth {
     const last = snapshots.last();
     const isDamaged = last === 'damaged' || (last !== null && last.user !== spec.user);
     this.#snapshot = !isDamaged && last?.image === image.id ? last : null;
+    this.preparations = new Set(this.#snapshot?.preparations);
     if (last && !this.#snapshot)
       parts.notice(`${isDamaged ? 'The snapshot is damaged' : 'The image is new'}, ${AFRESH}`);
   }
@@ -81,6 +84,7 @@ export class LocalBerth implements Berth {
       if (!(error instanceof SpaceDamaged && this.#snapshot)) throw error;
       this.parts.notice(`The disk of the snapshot is damaged, ${AFRESH}`);
       this.#snapshot = null;
+      this.preparations.clear();
       await this.boot(signal);
     }
   }
@@ -93,7 +97,8 @@ export class LocalBerth implements Berth {
     const { user, image, fingerprint } = this.spec;
     this.#workspaces.clear();
     await must(this.#vm).snapshot(async (memory) => {
-      const about = { user, image: image.id, fingerprint };
+      const preparations = [...this.preparations].slice(-MAX_PREPARATIONS);
+      const about = { user, image: image.id, fingerprint, preparations };
       this.#snapshot = await this.parts.space.snapshots.keep(about, memory, this.#blueprint.disk);
     });
   }

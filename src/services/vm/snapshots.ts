@@ -20,6 +20,8 @@ const snapshotSchema = z.object({
   image: z.string(),
   /** Its memory is of use only while this stays the same. */
   fingerprint: z.string(),
+  /** What plans have run to prepare its disk. */
+  preparations: z.array(z.string()).default([]),
   memory_crc: z.int(),
   /** To read all of the disk would cost more than a restore does. */
   disk: z.object({ bytes: z.int(), modified_ms: z.number() }),
@@ -82,7 +84,7 @@ export class Snapshots {
   }
 
   async keep(
-    about: Pick<Snapshot, 'user' | 'image' | 'fingerprint'>,
+    about: Pick<Snapshot, 'user' | 'image' | 'fingerprint' | 'preparations'>,
     memory: AsyncIterable<Buffer>,
     disk: string,
   ): Promise<Snapshot> {

@@ -48,6 +48,8 @@ export interface Berth {
   readonly snapshotId: string | null;
   /** Those of its image, besides the base. */
   readonly packages: readonly string[];
+  /** What plans have run to prepare its disk. A snapshot keeps them, and so they are lost with their work. */
+  readonly preparations: Set<string>;
   /** Another process waits for the space. */
   readonly isWanted: boolean;
   /** It resolves once the VM that was started last is gone. */
