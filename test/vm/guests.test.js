@@ -1,5 +1,5 @@
 // One file, so that one image serves all that needs a real guest.
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 
@@ -35,6 +35,13 @@ const ONLINE = ['--set', 'vm.use=always', '--set', 'sandbox.network=true'];
 const noticesOf = async (project, id) =>
   (await factsOf(project, id, 'NOTICE')).map(({ message }) => message);
 
+function replaceQemu(project, script) {
+  const qemu = join(project.scratch, 'tools/bin/qemu-system-x86_64');
+  fs.mkdirSync(join(qemu, '..'), { recursive: true });
+  fs.writeFileSync(qemu, `#!/bin/sh\n[ "$1" = --version ] && exec echo 1.0\n${script}`, { mode: 0o755 });
+  project.env.PATH = `${join(qemu, '..')}:${project.env.PATH}`;
+}
+
 describe.runIf(hasQemu)('a real guest', { timeout: 600_000 }, () => {
   const shared = sharedImage();
   const withImage = (project, options) => (shared.lendTo(project.home, options), project);
@@ -43,6 +50,7 @@ describe.runIf(hasQemu)('a real guest', { timeout: 600_000 }, () => {
     const inGuest = `test "$(uname -r)" = ${shared.image.kernel}`;
     const action = {
       action: { tier: 'vm' },
+      execution: { memory_per_leaf_mb: 0 },
       scope: { select: `${inGuest} && echo looking >&2 && ls *.txt` },
       workspace: {
         setup: `${inGuest} && mkdir deps && grep -q CERTIFICATE /usr/lib/ssl/cert.pem && hello >deps/greeting`,
@@ -51,7 +59,7 @@ describe.runIf(hasQemu)('a real guest', { timeout: 600_000 }, () => {
       workers: [
         {
           run: `{ cat {original} deps/greeting; uname -r; ${BOOT_ID}; } >{file}; touch /root/{file}
-            until [ -e /root/f0.txt ] && [ -e /root/f1.txt ]; do sleep 0.1; done
+            timeout 120 sh -c 'until [ -e /root/f0.txt ] && [ -e /root/f1.txt ]; do sleep 0.1; done' || exit
             test "$(grep -l Hello *.txt)" = {file} && test -z "$(ls /space)"`,
         },
       ],
@@ -88,11 +96,7 @@ describe.runIf(hasQemu)('a real guest', { timeout: 600_000 }, () => {
 
   test('keeps a package and credentials over an idle stop, from a second user, and until they change', async () => {
     const project = withImage(new Project(null), { booted: false });
-    Object.assign(project.env, {
-      NPM: 'npm-secret',
-      API: "it's secret",
-      VM_SESSION_TTL_MINUTES: '0.001',
-    });
+    Object.assign(project.env, { NPM: 'npm-secret', API: "it's secret" });
     project.write({
       '../key': 'first-deploy-key\n',
       '../gitconfig': '[user]\n',
@@ -108,19 +112,20 @@ describe.runIf(hasQemu)('a real guest', { timeout: 600_000 }, () => {
       variables: ['API'],
     };
     const guests = Guests.of(project, { local });
+    fs.chmodSync(project.path('tool/DEBIAN'), 0o755);
     execFileSync('dpkg-deb', [
       '-Zgzip',
       '-b',
       project.path('tool'),
       join(guests.workspace(), 'tool.deb'),
     ]);
-    const installed = await guests.run(`dpkg -i tool.deb >/dev/null && ${BOOT_ID}`);
+    const installed = await guests.run(`dpkg -i tool.deb >/dev/null && ${BOOT_ID}`, { idle_minutes: 0.001 });
     expect(installed.exitCode, installed.output).toBe(0);
     await until(() => guests.stateOf().state === 'stopped');
     expect(qemusOf(project.home)).toEqual([]);
 
     const look = `exec 2>&-; ${BOOT_ID}; echo "$API"; cat /usr/share/tool /etc/gitconfig /run/credentials/key-* $NPM_CONFIG_GLOBALCONFIG </dev/null`;
-    const { output } = await guests.run(look, { idle_minutes: 15 });
+    const { output } = await guests.run(look);
     expect(output).toContain(
       `${installed.output}it's secret\ninstalled\n[user]\nfirst-deploy-key\n`,
     );
@@ -333,16 +338,18 @@ describe.runIf(hasQemu)('a real guest', { timeout: 600_000 }, () => {
   });
 
   test('says so when its disk is full, and grows when it is given more', async () => {
-    const project = withImage(new Project({ 'f0.txt': 'x'.repeat(2_000_000) }));
+    const project = withImage(new Project(numbered(1)));
     const fill = 'fallocate -l 1G /root/junk';
     const { plans } = project.runtime;
     const full = await plans.run('Fill', {
-      settings: { ...ALWAYS, workers: [{ run: `rm {file}; ${fill}` }] },
+      settings: { ...ALWAYS, workers: [{ run: `${fill}` }] },
     });
     expect((await project.leaves(full.id))['f0.txt'].error).toContain('exit code 1');
     const [{ failure }] = await factsOf(project, full.id, 'ATTEMPT_FAILED');
     expect(failure.excerpt).toContain('The VM is out of space.');
 
+    // Far more than the first plan's workspace has left free.
+    project.commit({ 'f0.txt': 'x'.repeat(16_000_000) });
     const next = await plans.run('Edit', { settings: { ...ALWAYS, workers: [{ run: EDIT }] } });
     expect(next).toMatchObject({
       reason_code: 'worker_blocked',
@@ -362,6 +369,8 @@ describe.runIf(hasQemu)('a real guest', { timeout: 600_000 }, () => {
     const states = async () =>
       Object.fromEntries((await project.runtime.vm.list()).map((one) => [one.user, one]));
     await until(() => qemusOf(project.home, { all: false }).length === 1);
+    // Or each pause in the plan would cost a snapshot.
+    await project.runtime.config.set('vm.idle_minutes', '15');
 
     const env = {
       CLEVERAGENTS_SERVER: project.url,
@@ -371,6 +380,7 @@ describe.runIf(hasQemu)('a real guest', { timeout: 600_000 }, () => {
     expect((await remote.run(EDIT, '--set', 'vm.use=auto')).error.message).toContain(
       'lower vm.use',
     );
+    expect((await states()).local.state).toBe('running');
     expect(await remote.run(`${BOOT_ID} >{file}`)).toMatchObject({ outcome: 'applied' });
     expect(project.read('f0.txt')).not.toBe(shared.bootId);
     await until(async () => (await states()).local.state === 'stopped');
@@ -391,14 +401,7 @@ describe.runIf(hasQemu)('a real guest', { timeout: 600_000 }, () => {
 
   test('is no longer tried after three failures in a row, while file tools go on without it', async () => {
     const project = withImage(new Project(numbered(1)), { booted: false });
-    const qemu = join(project.scratch, 'tools/bin/qemu-system-x86_64');
-    fs.mkdirSync(join(qemu, '..'), { recursive: true });
-    fs.writeFileSync(
-      qemu,
-      '#!/bin/sh\n[ "$1" = --version ] && exec echo 1.0\necho broken >&2; exit 1',
-      { mode: 0o755 },
-    );
-    project.env.PATH = `${join(qemu, '..')}:${project.env.PATH}`;
+    replaceQemu(project, 'echo broken >&2; exit 1');
     await addModel(project, inTurn(calls(write('f0.txt'), write('f0.txt', 'again\n'))));
     const plan = await runModel(project, ALWAYS);
     expect(plan).toMatchObject({ outcome: 'applied' });
@@ -422,14 +425,17 @@ describe.runIf(hasQemu)('a real guest', { timeout: 600_000 }, () => {
     expect(project.read('f0.txt')).toBe('again\n');
   });
 
-  test('is probed for KVM once, and runs on whatever that shows', async () => {
-    const project = withImage(new Project(null), { accelerator: 'auto' });
-    const describeVm = async () =>
-      (await project.newRuntime().doctor()).find(({ name }) => name === 'vm').detail;
-    const found = await describeVm();
-    const verdict = join(project.home, 'vm/kvm');
-    const works = fs.existsSync(verdict) && fs.readFileSync(verdict, 'utf8').endsWith('true');
-    expect(found).toContain(works ? 'with KVM' : 'with software emulation');
-    expect([await describeVm(), qemusOf(project.home)]).toEqual([found, []]);
+  test('gets KVM only if a guest came up on it, which is tried once', async () => {
+    const project = withImage(new Project(null), { accelerator: 'auto', booted: false });
+    const hasDevice = spawnSync('sh', ['-c', 'test -r /dev/kvm -a -w /dev/kvm']).status === 0;
+    const hasKvmWith = async (script) => {
+      replaceQemu(project, script);
+      const findings = await project.newRuntime().doctor();
+      return findings.find(({ name }) => name === 'vm').detail.includes('with KVM');
+    };
+    expect(await hasKvmWith("echo 'guest: started'")).toBe(hasDevice);
+    expect(await hasKvmWith('exit 1')).toBe(hasDevice);
+    fs.rmSync(join(project.home, 'vm/kvm'), { force: true });
+    expect(await hasKvmWith('exit 1')).toBe(false);
   });
 });

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 
 import { resolveTier } from '#dist/domain/gate/tier.js';
+import { vmSettingsIn } from '#dist/domain/settings/vm.js';
 import { notesOnGuest } from '#dist/domain/vm.js';
 import { readCredentials } from '#dist/services/vm/credentials.js';
 import { LocalVms } from '#dist/services/vm/local-vms.js';
@@ -182,6 +183,7 @@ test('bad input is refused with its cause', async () => {
   expect(await withVariable('2')).toEqual([
     { key: 'vm.warm_pool_size', value: 2, source: 'environment' },
   ]);
+  expect(vmSettingsIn({ VM_SESSION_TTL_MINUTES: '0.5' })).toEqual({ idle_minutes: 0.5 });
   await expect(withVariable('many')).rejects.toThrow('VM_WARM_POOL_SIZE');
   expect(() => new Programs({ PATH: project.scratch }).find('qemu-system-x86_64')).toThrow(
     'VMs need',
