@@ -1,1 +1,0 @@
-export { withoutCredentials } from '../credentials.js';
