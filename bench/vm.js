@@ -1,17 +1,22 @@
 // Times a cold boot, a restore and a command of a VM, under software emulation: node bench/vm.js
-// It builds an image in a folder of its own, and exits 1 if a ratio is under its floor.
+// Commands run back to back. It builds an image in a folder of its own, and exits 1 if a ratio is under its floor.
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 
+import { Fleet } from '#dist/actors/vm/fleet.js';
+import { VmSeat } from '#dist/actors/vm/vm-seat.js';
 import { vmSchema } from '#dist/domain/settings/vm.js';
 import { LocalVms } from '#dist/services/vm/local-vms.js';
 
 const [ROUNDS, COMMANDS, FILES] = [5, 20, 2000];
-/** A plan's commands have a model's turn, or at least a capture, between them. */
-const PAUSE_MS = 100;
-const FLOORS = { restore: 8, command: 20 };
+const [BARE, WHOLE] = ['an empty command alone', 'an empty command of a plan, with both ways'];
+/** What has to be so many times faster than what. */
+const FLOORS = [
+  ['a restore', 8, 'a cold boot'],
+  [BARE, 20, 'a restore'],
+  [WHOLE, 20, 'a restore'],
+];
 
 const folder = mkdtempSync(join(tmpdir(), 'agents-bench-'));
 const vms = new LocalVms({ folder, env: process.env, credentials: async () => ({}) });
@@ -36,20 +41,38 @@ function workspaceOf(files) {
   return { path, view: path };
 }
 
-async function execute(workspace, script) {
-  const command = {
-    script,
-    readable: [],
-    writable: [],
-    onOutput: (data) => console.error(`${data}`),
-  };
-  if ((await workspace.execute(command)) !== 0) throw new Error(`\`${script}\` failed.`);
+async function succeed(run, script) {
+  const onOutput = (data) => console.error(`${data}`);
+  if ((await run({ script, readable: [], writable: [], signal, onOutput })) !== 0)
+    throw new Error(`\`${script}\` failed.`);
 }
 
-async function edit(workspace) {
-  await workspace.send();
-  await execute(workspace, 'echo >> p0/f0.txt');
-  await workspace.fetch([]);
+/** By the way that a plan takes: what differs is sent, the command runs, and its changes are fetched. */
+async function timeSeats(order, workspaces) {
+  const fleet = new Fleet(vms, console.error, async () => settings);
+  const seats = workspaces.map(
+    (one) =>
+      new VmSeat(
+        async () => fleet,
+        () => order,
+        one,
+        console.error,
+      ),
+  );
+  const [few, many] = seats.map(
+    (seat) => (script) => succeed((command) => seat.run(command), script),
+  );
+  const edit = 'echo >> p0/f0.txt';
+  try {
+    await timed('a restore and a first edit, of 10 files', () => few(edit));
+    for (let n = 0; n < COMMANDS; n++) await timed(WHOLE, () => few(':'));
+    await timed('an edit, with both ways of 10 files', () => few(edit));
+    await timed(`sending ${FILES} files`, () => seats[1].catchUp(signal));
+    await timed(`an edit, with both ways of ${FILES} files`, () => many(edit));
+  } finally {
+    for (const seat of seats) seat.release();
+    await fleet.close();
+  }
 }
 
 async function inBerth(spec, work) {
@@ -61,7 +84,8 @@ try {
   await timed('building the image', () =>
     vms.build({ packages: [], settings, signal, onProgress() {} }),
   );
-  const spec = await vms.specOf({ user: 'bench', settings, network: false });
+  const order = { user: 'bench', settings, network: false };
+  const spec = await vms.specOf(order);
   const [small, large] = [workspaceOf(10), workspaceOf(FILES)];
   for (let round = 0; round < ROUNDS; round++) {
     await vms.vacate('bench', { erase: true });
@@ -72,31 +96,20 @@ try {
     });
     await inBerth(spec, async (berth) => {
       await timed('a restore', () => berth.restore(signal));
-      const [few, many] = [small, large].map((one) => berth.workspace(one));
-      await timed('the first edit after it, of 10 files', () => edit(few));
-      for (let n = 0; n < COMMANDS; n++) {
-        await sleep(PAUSE_MS);
-        await timed('a command', () => execute(few, ':'));
-        await timed('a second one, straight after it', () => execute(few, ':'));
-      }
-      await timed('an edit, with both ways of 10 files', () => edit(few));
-      await timed(`sending ${FILES} files`, () => many.send());
-      await timed(`an edit, with both ways of ${FILES} files`, () => edit(many));
+      const workspace = berth.workspace(small);
+      await workspace.send();
+      for (let n = 0; n < COMMANDS; n++) await timed(BARE, () => succeed(workspace.execute, ':'));
     });
+    await timeSeats(order, [small, large]);
   }
 
   console.log(await vms.describe(settings));
   for (const name of times.keys())
     console.log(`${median(name).toFixed(1).padStart(9)} ms  ${name}`);
-  for (const [name, slower] of [
-    ['restore', 'a cold boot'],
-    ['command', 'a restore'],
-  ]) {
-    const ratio = median(slower) / median(`a ${name}`);
-    console.log(
-      `A ${name} is ${ratio.toFixed(1)} times faster than ${slower} (floor: ${FLOORS[name]}).`,
-    );
-    if (ratio < FLOORS[name]) process.exitCode = 1;
+  for (const [name, floor, slower] of FLOORS) {
+    const ratio = median(slower) / median(name);
+    console.log(`${ratio.toFixed(1)} times faster than ${slower} (floor: ${floor}): ${name}`);
+    if (ratio < floor) process.exitCode = 1;
   }
 } finally {
   rmSync(folder, { recursive: true, force: true });

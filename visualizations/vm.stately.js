@@ -230,10 +230,14 @@ export const machine = createMachine({
               "src": "snapshot",
               "onDone": [
                 {
+                  "guard": "isInWarmPool",
                   "target": "warm",
                   "actions": [
                     "noteSaved"
                   ]
+                },
+                {
+                  "target": "#vm.closing"
                 }
               ],
               "onError": [

@@ -60,12 +60,20 @@ export async function list({ services }: Context): Promise<VmSummary[]> {
 }
 
 /** Snapshots and stops a user's VM, in whichever process runs it, once no leaf is at work in it. */
-export function stop(context: Context, user: string = LOCAL_USER, { onProgress }: Pick<VmBuildOptions, 'onProgress'> = {}): Promise<VmSummary> {
+export function stop(
+  context: Context,
+  user: string = LOCAL_USER,
+  { onProgress }: Pick<VmBuildOptions, 'onProgress'> = {},
+): Promise<VmSummary> {
   return vacate(context, user, { erase: false, onProgress });
 }
 
 /** The same, and deletes its snapshot, with all that was installed in it. */
-export function reset(context: Context, user: string = LOCAL_USER, { onProgress }: Pick<VmBuildOptions, 'onProgress'> = {}): Promise<VmSummary> {
+export function reset(
+  context: Context,
+  user: string = LOCAL_USER,
+  { onProgress }: Pick<VmBuildOptions, 'onProgress'> = {},
+): Promise<VmSummary> {
   return vacate(context, user, { erase: true, onProgress });
 }
 

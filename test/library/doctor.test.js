@@ -10,6 +10,10 @@ test.each([
   project.write({ '../home/config.toml': config });
   const runtime = project.newRuntime({ env: { ...project.env, ...variables } });
   expect(await runtime.doctor()).toContainEqual(
-    expect.objectContaining({ name: 'config', status: 'failed', detail: expect.stringContaining(name) }),
+    expect.objectContaining({
+      name: 'config',
+      status: 'failed',
+      detail: expect.stringContaining(name),
+    }),
   );
 });

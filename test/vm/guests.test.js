@@ -38,7 +38,9 @@ const noticesOf = async (project, id) =>
 function replaceQemu(project, script) {
   const qemu = join(project.scratch, 'tools/bin/qemu-system-x86_64');
   fs.mkdirSync(join(qemu, '..'), { recursive: true });
-  fs.writeFileSync(qemu, `#!/bin/sh\n[ "$1" = --version ] && exec echo 1.0\n${script}`, { mode: 0o755 });
+  fs.writeFileSync(qemu, `#!/bin/sh\n[ "$1" = --version ] && exec echo 1.0\n${script}`, {
+    mode: 0o755,
+  });
   project.env.PATH = `${join(qemu, '..')}:${project.env.PATH}`;
 }
 
@@ -79,6 +81,7 @@ describe.runIf(hasQemu)('a real guest', { timeout: 600_000 }, () => {
       `1\nHello, world!\n${shared.image.kernel}\n${shared.bootId}`,
     );
     expect(shared.bootId).not.toBe(fs.readFileSync('/proc/sys/kernel/random/boot_id', 'utf8'));
+    expect((await noticesOf(project, plan.id)).join()).not.toContain('not the one');
     expect(shared.steps).toContain('Setting up hello');
     expect(qemusOf(project.home)).toEqual([]);
     expect((await project.agents('plan', 'explain', plan.id, 'f0.txt')).stdout).toContain(
@@ -119,7 +122,9 @@ describe.runIf(hasQemu)('a real guest', { timeout: 600_000 }, () => {
       project.path('tool'),
       join(guests.workspace(), 'tool.deb'),
     ]);
-    const installed = await guests.run(`dpkg -i tool.deb >/dev/null && ${BOOT_ID}`, { idle_minutes: 0.001 });
+    const installed = await guests.run(`dpkg -i tool.deb >/dev/null && ${BOOT_ID}`, {
+      idle_minutes: 0.001,
+    });
     expect(installed.exitCode, installed.output).toBe(0);
     await until(() => guests.stateOf().state === 'stopped');
     expect(qemusOf(project.home)).toEqual([]);
@@ -160,7 +165,7 @@ describe.runIf(hasQemu)('a real guest', { timeout: 600_000 }, () => {
     fs.symlinkSync('large', at('link'));
     const first =
       await guests.run(String.raw`set -e; test ! -e .git; cat link link >twice; chmod +x twice
-      mv old new; ln -s /etc old; rm link; mkdir link; mkfifo pipe; echo raw >"$(printf 'b\377')"
+      mv old new; ln -s /etc old; rm link; mkdir link; (cd link; touch $(seq 150)); mkfifo pipe; echo raw >"$(printf 'b\377')"
       mkdir -p .git new/.GIT; echo lost | tee .git/HEAD >new/.GIT/config; sleep 1000 & exit 7`);
 
     expect(first).toEqual({ exitCode: 7, output: '' });
@@ -174,6 +179,7 @@ describe.runIf(hasQemu)('a real guest', { timeout: 600_000 }, () => {
       'twice',
       '\xc3\xbc $(x)\n',
     ]);
+    expect(fs.readdirSync(at('link'))).toHaveLength(150);
     expect(fs.readFileSync(at('twice')).equals(Buffer.concat([large, large]))).toBe(true);
     expect([fs.statSync(at('twice')).mode & 0o100, fs.readlinkSync(at('old'))]).toEqual([
       0o100,
@@ -206,7 +212,9 @@ describe.runIf(hasQemu)('a real guest', { timeout: 600_000 }, () => {
     const plan = await runModel(project);
 
     expect(project.read('f0.txt')).toBe(`one\n${shared.bootId}`);
-    expect(server.requests.at(-1).text).toMatch(/one\n.*nowhere: not found[^]*agents vm build hello PACKAGE/);
+    expect(server.requests.at(-1).text).toMatch(
+      /one\n.*nowhere: not found[^]*agents vm build hello PACKAGE/,
+    );
     expect(server.requests.at(-1).last.text).toContain(shared.bootId.trim());
     expect((await project.runtime.plans.explain(plan.id, 'f0.txt')).tiers).toContainEqual(
       expect.objectContaining({
@@ -292,16 +300,16 @@ describe.runIf(hasQemu)('a real guest', { timeout: 600_000 }, () => {
 
   test('leaves no process when QEMU or its host is killed, and the plan resumes', async () => {
     const project = withImage(new Project(numbered(1)));
-    const answers = [
-      () => killQemu(project.home),
-      () => host.child.kill('SIGKILL'),
-      (socket) => socket.end(),
-    ];
+    const answers = [() => killQemu(project.home), () => host.child.kill('SIGKILL')];
     const ring = await doorbell((socket) => answers.shift()(socket));
 
     // The step's work has to outlast both.
     const before = ['--before', 'touch /root/tool'];
-    const plan = await project.run(`test -e /root/tool && ${ring} && ${EDIT}`, ...ONLINE, ...before);
+    const plan = await project.run(
+      `{ test ! -e /root/tool || ${ring}; } && ${EDIT}`,
+      ...ONLINE,
+      ...before,
+    );
     expect(plan).toMatchObject({ code: 1, reason_code: 'worker_blocked', files: { failed: 0 } });
     expect(plan.reason).toContain('QEMU was killed');
     expect(qemusOf(project.home)).toEqual([]);
@@ -309,9 +317,12 @@ describe.runIf(hasQemu)('a real guest', { timeout: 600_000 }, () => {
     const host = project.start('plan', 'resume', plan.id, { env: {} });
     await host.done;
     await until(() => qemusOf(project.home).length === 0);
-    expect(await project.runtime.plans.resume(plan.id)).toMatchObject({ outcome: 'applied' });
     expect(answers).toEqual([]);
-    expect((await noticesOf(project, plan.id)).join()).not.toContain('not the one');
+
+    // Like a reset, but without the cold boot.
+    execFileSync('cp', ['-a', join(shared.home, 'vm/users'), join(project.home, 'vm')]);
+    expect(await project.runtime.plans.resume(plan.id)).toMatchObject({ outcome: 'applied' });
+    expect((await noticesOf(project, plan.id)).join()).toContain('not the one that steps.before');
   });
 
   test('boots from its disk if the memory of its snapshot is damaged, and afresh if the disk is', async () => {
@@ -342,7 +353,7 @@ describe.runIf(hasQemu)('a real guest', { timeout: 600_000 }, () => {
     const fill = 'fallocate -l 1G /root/junk';
     const { plans } = project.runtime;
     const full = await plans.run('Fill', {
-      settings: { ...ALWAYS, workers: [{ run: `${fill}` }] },
+      settings: { ...ALWAYS, workers: [{ run: `rm {file}; ${fill}` }] },
     });
     expect((await project.leaves(full.id))['f0.txt'].error).toContain('exit code 1');
     const [{ failure }] = await factsOf(project, full.id, 'ATTEMPT_FAILED');

@@ -55,13 +55,18 @@ export class PlanVm {
   }
 
   /** The way into the VM for one command. Without `original` it is `workspace.setup`, with a claim of its own. */
-  enter({ path, env, readable, writable }: Parameters<Enclosure>[0], original?: Original, leaf?: Pick<Leaf, 'step'>): Entry {
+  enter(
+    { path, env, readable, writable }: Parameters<Enclosure>[0],
+    original?: Original,
+    leaf?: Pick<Leaf, 'step'>,
+  ): Entry {
     const seat = this.seatOf(original ?? { path, view: path });
     const { config } = this.plan.record.status;
     const { sandbox, steps } = config.settings;
     const prepares = original ? leaf?.step === 'before' && 'steps.before' : 'workspace.setup';
     // The step may have run in another process, before a resume.
-    if (leaf && !prepares && steps.before !== undefined && demandForVm(config)) this.#expected.add('steps.before');
+    if (leaf && !prepares && steps.before !== undefined && demandForVm(config))
+      this.#expected.add('steps.before');
     let lacks: string[] = [];
     const isPassed = namePattern([...PORTABLE, ...sandbox.env]);
     const passed = Object.fromEntries(Object.entries(env).filter(([name]) => isPassed.test(name)));

@@ -47,7 +47,9 @@ export const vmSchema = table({
     .min(0)
     .max(1000)
     .default(0)
-    .describe('The VMs of so many recent users stay ready. Only your own config and `VM_WARM_POOL_SIZE` count.'),
+    .describe(
+      'The VMs of so many recent users stay ready. Only your own config and `VM_WARM_POOL_SIZE` count.',
+    ),
   wait_seconds: seconds.default(300).describe('How long a command waits for its VM.'),
   credentials: named(credentialsSchema),
 });

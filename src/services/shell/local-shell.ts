@@ -11,14 +11,7 @@ import { runProgram } from '../machine/program.js';
 import { bindPaths, type Invocation } from './binding.js';
 import { BoundedOutput } from './bounded-output.js';
 import { runInGroup, type GroupJob } from './process-group.js';
-import type {
-  CommandJob,
-  CommandRun,
-  Entry,
-  Shell,
-  StagedJob,
-  TalkJob,
-} from './shell.js';
+import type { CommandJob, CommandRun, Entry, Shell, StagedJob, TalkJob } from './shell.js';
 import { firstProgram } from './syntax.js';
 
 const MAX_ANSWER_MIB = 64;

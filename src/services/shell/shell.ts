@@ -139,5 +139,10 @@ export interface Shell {
    * Rejects with a Problem if the command cannot even start. Nothing of it is run. With
    * `mayBeMade`, a program that is named by its path need not exist yet.
    */
-  check(command: string, place: EnclosedPlace, mayBeMade?: boolean, signal?: AbortSignal): Promise<void>;
+  check(
+    command: string,
+    place: EnclosedPlace,
+    mayBeMade?: boolean,
+    signal?: AbortSignal,
+  ): Promise<void>;
 }

@@ -61,7 +61,10 @@ export function readCredentials(
       ...variables,
       ...(token ? [token] : []),
       ...keyLines.map((line): [string, string] => ['DEPLOY_KEY', line]),
-      ...secretsInGitConfig(gitconfig.toString()).map((one): [string, string] => ['GIT_CONFIG', one]),
+      ...secretsInGitConfig(gitconfig.toString()).map((one): [string, string] => [
+        'GIT_CONFIG',
+        one,
+      ]),
     ],
   };
 }

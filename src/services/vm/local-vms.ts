@@ -116,11 +116,14 @@ export class LocalVms implements Vms {
       onProgress?.(
         `Waiting up to ${VACATE_TIMEOUT_SECONDS} s for process ${pid ?? 'unknown'} to let go of the VM.`,
       );
-    const letGo = await space.hold(signal, onWait).catch((error: unknown) => {
-      if (!signal.aborted) throw error;
-      const message = `The VM of ${user} is at work for a plan in process ${space.holder}.`;
-      throw new Problem('wrong_state', message, 'Let the plan end, or suspend it.');
-    }).finally(clear);
+    const letGo = await space
+      .hold(signal, onWait)
+      .catch((error: unknown) => {
+        if (!signal.aborted) throw error;
+        const message = `The VM of ${user} is at work for a plan in process ${space.holder}.`;
+        throw new Problem('wrong_state', message, 'Let the plan end, or suspend it.');
+      })
+      .finally(clear);
     try {
       if (erase) space.snapshots.drop();
     } finally {
