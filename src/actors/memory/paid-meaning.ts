@@ -1,4 +1,5 @@
 import { bytesOf, typicalTokens } from '../../domain/agent/money.js';
+import { deadlineOf } from '../../domain/deadline.js';
 import { requests } from '../../domain/gate/requests.js';
 import type { Amounts } from '../../domain/gate/verdicts.js';
 import { messageOf } from '../../domain/problem.js';
@@ -41,9 +42,9 @@ export class PaidMeaning {
     });
     const request = requests.model(leaf, embedder.name, costOf(bytesOf(texts)));
     if (!(await this.#embedder) || !keeper.allows(request)) return null;
-    const signal = AbortSignal.any([stop, AbortSignal.timeout(EMBEDDING_TIMEOUT_MS)]);
     let vectors: number[][] | null = null;
     await keeper.call(request, stop, async (worst) => {
+      const { signal, clear } = deadlineOf({ seconds: EMBEDDING_TIMEOUT_MS / 1000, signal: stop });
       try {
         const reply = await embedder.embed(texts.map(redact), signal);
         vectors = reply.vectors;
@@ -52,6 +53,8 @@ export class PaidMeaning {
         stop.throwIfAborted();
         if (await this.#embedder) this.#giveUp(error);
         return { used: signal.aborted ? worst : {}, failed: true };
+      } finally {
+        clear();
       }
     });
     return vectors;
