@@ -346,7 +346,7 @@ test('the settings that need no right are these, and no later one joins them uns
       'execution.subplan_timeout_seconds',
     ],
     ...['execution.max_children', 'scope.exclude', 'scope.protect', 'scope.order'],
-    ...['scope.files_per_leaf', 'scope.max_cycle_files', 'apply.commits'],
+    ...['scope.files_per_leaf', 'scope.max_cycle_files', 'vm.use', 'apply.commits'],
     ...['denylist.tools', 'denylist.commands', 'denylist.file_patterns'],
     ...[
       'budget.max_llm_tokens',
