@@ -2,16 +2,17 @@
 # format. It is in Perl, and loads no module, since that is the one language that every Debian has.
 use strict;
 
-my %CALL = (lstat => 6, dup2 => 33, clone => 56, sync => 162, settimeofday => 164, mount => 165,
-  umount => 166, sethostname => 170, clock_gettime => 228, exit => 231, pidfd => 434);
+my %CALL = (read => 0, close => 3, lstat => 6, dup2 => 33, clone => 56, execve => 59, chdir => 80,
+  mkdir => 83, sync => 162, settimeofday => 164, mount => 165, umount => 166, sethostname => 170,
+  clock_gettime => 228, exit => 231, pipe2 => 293, pidfd => 434);
 my %KINDS = (4 => 'd', 8 => 'f', 10 => 'l');
 my ($NEW_MOUNTS, $NEW_PIDS, $SIGCHLD, $BIND, $DETACH) = (0x20000, 0x20000000, 17, 4096, 2);
 my ($ADD_ENTROPY, $RESEED, $RESIZE, $TRIM) = (0x40085203, 0x5207, 0x40086610, 0xc0185879);
-my ($WRITE_OR_CREATE, $CHUNK, $LULL_SECONDS) = (0101, 65536, 0.02);
+my ($WRITE_OR_CREATE, $CHUNK, $EXISTS, $CLOSE_ON_EXEC) = (0101, 65536, 17, 0x80000);
 my ($COARSE_CLOCK, $SHORT_LIST) = (5, 100);
 
-my ($port, $runner, $call_id, %jobs);
-my ($input, $is_online) = ('', 0);
+my ($port, $call_id, %jobs);
+my ($input, $buffer, $is_online) = ('', "\0" x $CHUNK, 0);
 
 sub call { my ($name, @args) = @_; syscall($CALL{$name}, @args) }
 sub mount { call('mount', $_[0], $_[1], $_[2], $_[3] // 0, 0) == 0 or die "$_[1]: $!\n" }
@@ -97,47 +98,58 @@ sub read_files {
   $answer;
 }
 
-# Does `work` in a process of its own, whose output and exit code go to the host.
+# Does `work` in a process of its own, whose output and exit code go to the host. A job has bare
+# descriptors, since Perl makes several system calls for each handle.
 sub start_job {
   my ($namespaces, $work) = @_;
-  pipe my $reader, my $writer or die "$!\n";
-  my $pid = call('clone', $namespaces | $SIGCHLD, 0, 0, 0, 0);
-  die "$!\n" if $pid < 0;
+  my $ends = "\0" x 8;
+  syscall($CALL{pipe2}, $ends, $CLOSE_ON_EXEC) == 0 or die "$!\n";
+  my ($reader, $writer) = unpack 'ii', $ends;
+  my $pid = syscall $CALL{clone}, $namespaces | $SIGCHLD, 0, 0, 0, 0;
   if ($pid == 0) {
-    call('dup2', fileno $writer, $_) for 1, 2;
+    syscall $CALL{dup2}, $writer, 1;
+    syscall $CALL{dup2}, $writer, 2;
     call('exit', 0) if eval { $work->(); 1 };
     syswrite STDERR, $@;
     call('exit', 126);
   }
-  open my $ending, '<&=', call('pidfd', $pid, 0) or die "$!\n";
-  +{ pid => $pid, output => $reader, ending => $ending };
+  my $ending = $pid < 0 ? -1 : syscall $CALL{pidfd}, $pid, 0;
+  syscall $CALL{close}, $writer;
+  return { pid => $pid, output => $reader, ending => $ending } if $ending >= 0;
+  my $error = "$!\n";
+  syscall $CALL{close}, $reader;
+  die $error;
 }
 
-# A command is process 1 of a namespace of its own, so all that it started ends with it. Making that
-# costs as much as a small command does, so one is made ahead, and waits for its order.
-sub start_runner {
-  pipe my $orders, my $order or die "$!\n";
-  my $job = start_job($NEW_MOUNTS | $NEW_PIDS, sub {
-    close $order;
-    mount('proc', '/proc', 'proc');
-    mount('tmp', '/tmp', 'tmpfs');
-    my $given = '';
-    1 while sysread $orders, $given, $CHUNK, length $given;
-    my ($script, $folder, $binds, $variables) = fields($given);
-    confine(fields($binds)) if $binds ne '';
-    chdir $folder or die "$folder: $!\n";
-    %ENV = fields($variables);
-    exec '/bin/sh', '-c', $script, 'sh' or die "/bin/sh: $!\n";
-  });
-  +{ %$job, order => $order };
-}
-
+# A command is process 1 of a namespace of its own, so all that it started ends with it. Each page of
+# Perl that a new process touches costs it a fault, so its system calls are worked out beforehand.
 sub execute {
-  my $job = $runner // start_runner();
-  undef $runner;
-  syswrite $job->{order}, pack '(N/a)*', @_;
-  close delete $job->{order};
-  $job;
+  my ($script, $folder, $binds, $variables) = @_;
+  my %variables = fields($variables);
+  my @words = ('/bin/sh', '-c', $script, 'sh');
+  my @environment = map { "$_=$variables{$_}" } keys %variables;
+  my @steps = (
+    ['/proc', $CALL{mount}, 'proc', '/proc', 'proc', 0, 0],
+    ['/tmp', $CALL{mount}, 'tmp', '/tmp', 'tmpfs', 0, 0],
+    $binds ne '' ? confining(fields($binds)) : (),
+    [$folder, $CALL{chdir}, $folder],
+    ['/bin/sh', $CALL{execve}, '/bin/sh', pack('p*', @words, undef), pack('p*', @environment, undef)],
+  );
+  start_job($NEW_MOUNTS | $NEW_PIDS, sub {
+    for my $step (@steps) {
+      syscall($step->[1], @$step[2 .. $#$step]) == 0 or $! == $EXISTS or die "$step->[0]: $!\n";
+    }
+  });
+}
+
+# Of the space, it sees only these folders.
+sub confining {
+  my @steps;
+  while (my ($source, $target) = splice @_, 0, 2) {
+    push @steps, [$target, $CALL{mkdir}, substr($target, 0, pos $target), 0777] while $target =~ m{/[^/]+}g;
+    push @steps, [$target, $CALL{mount}, $source, $target, 0, $BIND, 0];
+  }
+  @steps, ['/space', $CALL{umount}, '/space', $DETACH];
 }
 
 sub tick {
@@ -176,19 +188,9 @@ sub list {
   reply($call_id, 'O', describe($top, $queue, $SHORT_LIST));
   return 0 if !@$queue;
   start_job(0, sub {
-    close $runner->{order} if $runner;
     print describe($top, $queue, $SHORT_LIST) while @$queue;
     close STDOUT or die "$!\n";
   });
-}
-
-# Of the space, it sees only these folders.
-sub confine {
-  while (my ($source, $target) = splice @_, 0, 2) {
-    make_path($target);
-    mount($source, $target, 0, $BIND);
-  }
-  call('umount', '/space', $DETACH);
 }
 
 sub stop { kill 'KILL', $jobs{ $_[0] }{pid} if $jobs{ $_[0] }; '' }
@@ -212,17 +214,21 @@ sub serve_host {
 sub serve_job {
   my ($id, $ready) = @_;
   my $job = $jobs{$id};
-  if ($job->{output} && vec $ready, fileno $job->{output}, 1) {
-    return reply($id, 'O', $_) if sysread $job->{output}, $_, $CHUNK;
-    delete $job->{output};
+  if ($job->{output} && vec $ready, $job->{output}, 1) {
+    my $length = syscall $CALL{read}, $job->{output}, $buffer, $CHUNK;
+    return reply($id, 'O', substr $buffer, 0, $length) if $length > 0;
+    syscall $CALL{close}, delete $job->{output};
   }
-  return if $job->{output} || !vec $ready, fileno $job->{ending}, 1;
+  return if $job->{output} || !vec $ready, $job->{ending}, 1;
   waitpid $job->{pid}, 0;
   delete $jobs{$id};
   reply($id, 'A', $? & 127 ? 128 + ($? & 127) : $? >> 8);
+  syscall $CALL{close}, $job->{ending};
 }
 
 sub start {
+  # Perl ignores it, and commands would inherit that.
+  $SIG{FPE} = 'DEFAULT';
   mount('proc', '/proc', 'proc');
   mount('sys', '/sys', 'sysfs');
   mkdir "/dev/$_" for qw(pts shm);
@@ -249,10 +255,8 @@ sub start {
 start();
 while (1) {
   my $ready = '';
-  vec($ready, fileno $_, 1) = 1 for $port, map { $_->{output} // $_->{ending} } values %jobs;
-  my $found = select $ready, undef, undef, $runner || %jobs ? undef : $LULL_SECONDS;
-  $runner = eval { start_runner() } if $found == 0;
-  next if $found <= 0;
+  vec($ready, $_, 1) = 1 for fileno $port, map { $_->{output} // $_->{ending} } values %jobs;
+  next if select($ready, undef, undef, undef) <= 0;
   serve_job($_, $ready) for keys %jobs;
   serve_host() if vec $ready, fileno $port, 1;
 }

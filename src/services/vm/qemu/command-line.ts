@@ -57,7 +57,10 @@ function kernelOptions({ hasKvm, purpose }: Launch): string {
   // An emulated processor does not speculate, and on a busy host its clock cannot be calibrated.
   // Code at a random address would be translated anew for each process.
   const emulated = `mitigations=off norandmaps no_timer_check tsc=reliable tsc_early_khz=${counterKhz()}`;
-  return hasKvm ? always : `${always} ${emulated}`;
+  // These guard a kernel against its own users, or account for them. A guest has only root.
+  const lean = 'init_on_alloc=0 hardened_usercopy=off randomize_kstack_offset=off lsm=capability';
+  const quiet = 'audit=0 cgroup_disable=memory,pressure preempt=none rcupdate.rcu_expedited=1';
+  return hasKvm ? always : [always, emulated, lean, quiet, 'nowatchdog'].join(' ');
 }
 
 /** An emulated guest reads the host's time stamp counter. BogoMIPS are twice its MHz. */
