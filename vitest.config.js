@@ -1,3 +1,5 @@
+import { availableParallelism } from 'node:os';
+
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
 
@@ -26,7 +28,8 @@ export default defineConfig({
     setupFiles: ['test/support/coverage.js'],
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    maxWorkers: '100%',
+    // Many tests wait for a lease or a time-out, and leave a core idle meanwhile.
+    maxWorkers: availableParallelism() + 1,
     // A worker loads the product once for all of its files, and keeps its warm processes.
     isolate: false,
     sequence: { sequencer: SlowFirst },
