@@ -14,7 +14,10 @@ const WIDTHS = [
   [/[A-Z]/, 0.7],
   [/./, 0.55],
 ];
+/** Where the stack's fonts are missing, Linux has DejaVu, which is this much wider. */
+const FALLBACK_WIDTH = 1.12;
 const widthOf = (text, size) =>
+  FALLBACK_WIDTH *
   Math.ceil([...text].reduce((sum, one) => sum + WIDTHS.find(([is]) => is.test(one))[1], 0) * size);
 
 const headHeight = ({ notes, jumps }) => {
