@@ -30,7 +30,7 @@ export const recollectionSchema = z.object({
 export type Recollection = z.infer<typeof recollectionSchema>;
 
 /** One line of JSON, so that no text can start another entry or close the tag around it. */
-export function recollectionOf({ id, kind, cue, text, links, source }: MemoryEntry): Recollection {
+function recollectionOf({ id, kind, cue, text, links, source }: MemoryEntry): Recollection {
   const content = {
     episodic: { error: cue, fix: text },
     semantic: { fact: text, links: links.length > 0 ? links : undefined },

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { Problem } from '../problem.js';
 import { table } from './fields.js';
 
-export const CAP_VARIABLE = 'TRUST_ESCALATION_CAP_DAYS';
+const CAP_VARIABLE = 'TRUST_ESCALATION_CAP_DAYS';
 const MAX_CAP_DAYS = 3650;
 
 const days = z.number().min(0).max(MAX_CAP_DAYS);

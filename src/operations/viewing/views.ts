@@ -6,7 +6,6 @@ import { outputOf, partOf } from '../../domain/chronicle/parts.js';
 import { reelAfter, type Reel } from '../../domain/chronicle/reel.js';
 import { first } from '../../domain/collections.js';
 import type { Decision } from '../../domain/decisions/decision.js';
-import { explanationOf } from '../../domain/decisions/explanation.js';
 import { Problem } from '../../domain/problem.js';
 import { checkLayer } from '../../domain/settings/layers.js';
 import type { Layer } from '../../domain/settings/schema.js';
@@ -78,7 +77,7 @@ const views = {
     const { record, log } = await read(plan);
     const all = [...log.all.values()];
     if (subplan === undefined) return all.filter(({ subplan_id }) => subplan_id === null);
-    const above = explanationOf(record, log, findDecision(record, log, subplan)).ancestors;
+    const above = log.pathTo(findDecision(record, log, subplan)).slice(0, -1);
     const own = all.filter(({ subplan_id }) => subplan_id === subplan);
     return [...above.filter((decision) => !own.includes(decision)), ...own];
   },

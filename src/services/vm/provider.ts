@@ -5,7 +5,6 @@ import type { VmLost } from '../../domain/vm.js';
 export type RawPath = string;
 
 export const rawPath = (path: string): RawPath => Buffer.from(path).toString('latin1');
-export const readablePath = (path: RawPath): string => Buffer.from(path, 'latin1').toString();
 
 export interface GuestEntry {
   /** From the folder that was listed. It never leads out of it, or into a `.git`. */
