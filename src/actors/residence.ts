@@ -1,8 +1,8 @@
 import { once, setMaxListeners } from 'node:events';
 
 import { deadlineOf, type Wait } from '../domain/deadline.js';
-import type { FairShare } from '../domain/fair-share.js';
 import { messageOf, Problem } from '../domain/problem.js';
+import type { FairShare } from '../domain/scheduling/fair-share.js';
 import { DRAINED, type Watch } from './host.js';
 
 export const MAX_HOSTED_PLANS = 256;

@@ -1,9 +1,9 @@
 import type { Logger } from 'pino';
 import type { InspectionEvent } from 'xstate';
 
-import type { FairShare } from '../domain/fair-share.js';
 import type { Functions } from '../domain/functions.js';
 import type { Whereabouts } from '../domain/gate/denylist.js';
+import type { FairShare } from '../domain/scheduling/fair-share.js';
 import type { Bus } from '../services/bus/bus.js';
 import type { Cluster } from '../services/cluster/cluster.js';
 import type { readEnvFiles } from '../services/config/env-files.js';

@@ -12,7 +12,7 @@ import {
 
 import { must, pushTo } from '../domain/collections.js';
 import { onTopOf } from '../domain/correction/leaves.js';
-import { companionsOf, groundworkOf } from '../domain/entries.js';
+import { companionsOf, groundworkOf } from '../domain/merging/entries.js';
 import { isDone } from '../domain/records/leaf.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import type { Leaf } from '../domain/work.js';

@@ -1,6 +1,7 @@
 import { and, assertEvent, assign, setup } from 'xstate';
 
-import { MAX_UNMERGED_CHANGES } from '../domain/agenda.js';
+import { halves, must } from '../domain/collections.js';
+import type { PlanFact } from '../domain/facts.js';
 import {
   batchSize,
   judgeAll,
@@ -10,11 +11,10 @@ import {
   type QueueHistory,
   type Sifting,
   type Trial,
-} from '../domain/batching.js';
-import { halves, must } from '../domain/collections.js';
-import type { QueueEntry } from '../domain/entries.js';
-import type { PlanFact } from '../domain/facts.js';
+} from '../domain/merging/batching.js';
+import type { QueueEntry } from '../domain/merging/entries.js';
 import { reasonOf, type Reason } from '../domain/problem.js';
+import { MAX_UNMERGED_CHANGES } from '../domain/scheduling/agenda.js';
 import { DAY_MS } from '../domain/time.js';
 import type { Failure, Judgement } from '../domain/work.js';
 import { action, effect, steps } from './effects.js';

@@ -15,9 +15,9 @@ import {
   endings,
   type Ending,
 } from '../domain/endings.js';
-import { entryOf } from '../domain/entries.js';
 import type { PlanFact } from '../domain/facts.js';
 import { timeLeftMs, timeViolation } from '../domain/gate/clock.js';
+import { entryOf } from '../domain/merging/entries.js';
 import { dueRevision } from '../domain/prevention/revision.js';
 import { reasonOf } from '../domain/problem.js';
 import { reasons } from '../domain/reasons.js';

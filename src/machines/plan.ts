@@ -1,11 +1,11 @@
 import { assertEvent, not } from 'xstate';
 
-import { Agenda } from '../domain/agenda.js';
 import { must } from '../domain/collections.js';
 import type { Correction } from '../domain/correction/correction.js';
 import { endings } from '../domain/endings.js';
 import type { FactOf, PlanFact } from '../domain/facts.js';
 import { dueRevision } from '../domain/prevention/revision.js';
+import { Agenda } from '../domain/scheduling/agenda.js';
 import { validationsFor } from '../domain/validations.js';
 import type { LandingResult } from '../domain/work.js';
 import type { MergeQueueInput } from './merge-queue.js';

@@ -1,6 +1,6 @@
 import { assertEvent, assign, enqueueActions, setup } from 'xstate';
 
-import type { Agenda } from '../domain/agenda.js';
+import type { Agenda } from '../domain/scheduling/agenda.js';
 import { action, source } from './effects.js';
 
 export type SchedulerEvent =

@@ -1,7 +1,7 @@
 import type { Layer } from '../domain/settings/schema.js';
 import type { Action } from '../services/config/config-files.js';
 import { currentConfigFiles, currentRepository, type Context } from './context.js';
-import { acceptSettings, checkProfile } from './plan-configuring.js';
+import { acceptSettings, checkProfile } from './plans/configuring.js';
 
 export interface ActionOptions {
   description?: string;

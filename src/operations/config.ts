@@ -18,7 +18,7 @@ import { capDaysIn } from '../domain/settings/trust.js';
 import { vmSettingsIn } from '../domain/settings/vm.js';
 import type { ConfigFiles, FileLevel } from '../services/config/config-files.js';
 import { currentConfigFiles, type Context } from './context.js';
-import { checkProfile, checkSettings } from './plan-configuring.js';
+import { checkProfile, checkSettings } from './plans/configuring.js';
 
 /** Each setting's value and where it comes from: all of them, one table's, or one. */
 export async function show(context: Context, key?: string): Promise<EffectiveSetting[]> {

@@ -5,7 +5,7 @@ import { reconcile, type Invariant } from '../domain/settings/invariants.js';
 import { resolveSettings, type Level } from '../domain/settings/layers.js';
 import type { ConfigFiles } from '../services/config/config-files.js';
 import { currentConfigFiles, type Context } from './context.js';
-import { checkSettings } from './plan-configuring.js';
+import { checkSettings } from './plans/configuring.js';
 
 /** Where an invariant is kept: in an action, in the user's own config, or else in the project's. */
 export interface InvariantPlace {

@@ -1,16 +1,16 @@
 import { isVisibleTo } from '../domain/access/caller.js';
-import type { Cause } from '../domain/causes.js';
+import { must } from '../domain/collections.js';
 import type { Decision } from '../domain/decisions/decision.js';
 import type { DecisionLog } from '../domain/decisions/log.js';
 import { resolveId } from '../domain/ids.js';
 import { Problem } from '../domain/problem.js';
-import type { Tree } from '../domain/records/tree.js';
-import type { SessionRecord } from '../domain/records/session.js';
+import type { Cause } from '../domain/records/causes.js';
 import type { PlanRecord } from '../domain/records/plan.js';
+import type { SessionRecord } from '../domain/records/session.js';
+import type { Tree } from '../domain/records/tree.js';
 import type { PlanReport } from '../domain/views/report.js';
 import type { Leaf } from '../domain/work.js';
 import type { StreamKind, Streams } from '../services/journal/journal.js';
-import { must } from '../domain/collections.js';
 import type { ReadingContext } from './context.js';
 
 /** Newest first. Another user's plan or session is to a caller as one that does not exist. */

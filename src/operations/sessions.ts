@@ -8,9 +8,9 @@ import { reasons } from '../domain/reasons.js';
 import type { SessionRecord } from '../domain/records/session.js';
 import { currentRepository, type Context } from './context.js';
 import { findSession, visible, wasMade } from './lookup.js';
-import { checkProfile, defaultProfile } from './plan-configuring.js';
-import { withHost, type PlanView } from './plan-reports.js';
-import { resume as resumePlan } from './plan-running.js';
+import { checkProfile, defaultProfile } from './plans/configuring.js';
+import { withHost, type PlanView } from './plans/reports.js';
+import { resume as resumePlan } from './plans/running.js';
 import { show as showProfile } from './profiles.js';
 import { requireOpen, sessionsIn } from './session-lookup.js';
 

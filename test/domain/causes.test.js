@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 
-import { capText, durationText } from '#dist/domain/amounts.js';
-import { Causes } from '#dist/domain/causes.js';
+import { Causes } from '#dist/domain/records/causes.js';
 import { foldPlan } from '#dist/domain/records/plan.js';
+import { capText, durationText } from '#dist/domain/views/amounts.js';
 import { reportOf } from '#dist/domain/views/report.js';
 
 import { CHANGE, configOf, fact, fold, leaf, recordOf, strategy } from '../support/records.js';

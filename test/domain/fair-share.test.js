@@ -3,7 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 
-import { FairShare } from '#dist/domain/fair-share.js';
+import { FairShare } from '#dist/domain/scheduling/fair-share.js';
 
 const { signal } = new AbortController();
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 
-import { Agenda } from '#dist/domain/agenda.js';
+import { Agenda } from '#dist/domain/scheduling/agenda.js';
 import { decompose } from '#dist/domain/strategy/decompose.js';
 import { choosePilot } from '#dist/domain/strategy/pilot.js';
 

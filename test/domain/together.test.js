@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 
-import { Agenda } from '#dist/domain/agenda.js';
+import { rejectedEntries, secondChances } from '#dist/domain/merging/second-chance.js';
 import { isDone, isOpen } from '#dist/domain/records/leaf.js';
-import { rejectedEntries, secondChances } from '#dist/domain/second-chance.js';
+import { Agenda } from '#dist/domain/scheduling/agenda.js';
 import { treeOf } from '#dist/domain/views/tree.js';
 
 import { leavesOf } from '../support/project.js';

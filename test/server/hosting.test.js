@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 
 import { MAX_HOSTED_PLANS, Residence } from '#dist/actors/residence.js';
-import { FairShare } from '#dist/domain/fair-share.js';
+import { FairShare } from '#dist/domain/scheduling/fair-share.js';
 import { Database } from '#dist/services/sqlite/database.js';
 
 import { underLoad } from '../../bench/support/load.js';

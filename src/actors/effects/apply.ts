@@ -1,5 +1,5 @@
+import { commitMessages } from '../../domain/applying/commit-messages.js';
 import { must } from '../../domain/collections.js';
-import { commitMessages } from '../../domain/commit-messages.js';
 import { Problem } from '../../domain/problem.js';
 import { targetRef, unapplied } from '../../domain/records/plan.js';
 import { branchName } from '../../domain/wording.js';

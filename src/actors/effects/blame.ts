@@ -1,7 +1,7 @@
-import type { Hunt } from '../../domain/batching.js';
 import type { Objection } from '../../domain/cluster/tasks.js';
 import { must } from '../../domain/collections.js';
-import type { QueueEntry } from '../../domain/entries.js';
+import type { Hunt } from '../../domain/merging/batching.js';
+import type { QueueEntry } from '../../domain/merging/entries.js';
 import { namedIn } from '../../domain/output.js';
 import { namesOf } from '../../domain/paths.js';
 import { importsOf } from '../../domain/strategy/cycles.js';

@@ -1,6 +1,6 @@
 import { fromCallback, type CallbackActorLogic, type EventObject } from 'xstate';
 
-import { capacityFor } from '../../domain/capacity.js';
+import { capacityFor } from '../../domain/scheduling/capacity.js';
 import { count } from '../../domain/wording.js';
 import type { Workshop } from '../workshop.js';
 

@@ -1,9 +1,9 @@
 import { must } from '../../domain/collections.js';
 import { targetRef } from '../../domain/records/plan.js';
 import { validationName } from '../../domain/settings/schema.js';
-import { missingSteps } from '../../domain/steps.js';
 import { stepLeaf } from '../../domain/strategy/decompose.js';
 import { pilotOf } from '../../domain/strategy/pilot.js';
+import { missingSteps } from '../../domain/strategy/steps.js';
 import { isExpectedToFail, validationsFor } from '../../domain/validations.js';
 import type { Failure } from '../../domain/work.js';
 import type { Workspace } from '../../services/workspace/workspace.js';

@@ -1,5 +1,5 @@
 import { must, unique } from '../../domain/collections.js';
-import { changesOf } from '../../domain/entries.js';
+import { changesOf } from '../../domain/merging/entries.js';
 import { pathsBefore } from '../../domain/paths.js';
 import { validationName, type Validation } from '../../domain/settings/schema.js';
 import { canRepair, mendablePaths, type Rejection } from '../../domain/strategy/repair.js';

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 
 import type { AttemptInput, AttemptResult } from '../../domain/attempt.js';
 import { must } from '../../domain/collections.js';
-import { changesOf } from '../../domain/entries.js';
+import { changesOf } from '../../domain/merging/entries.js';
 import { HOPELESS, MENDABLE, severest } from '../../domain/prevention/escalation.js';
 import {
   findingFact,

@@ -1,7 +1,7 @@
-import { sift, type Trial } from '../../domain/batching.js';
 import type { Hearing, Objection } from '../../domain/cluster/tasks.js';
 import { groupBy } from '../../domain/collections.js';
-import type { QueueEntry } from '../../domain/entries.js';
+import { sift, type Trial } from '../../domain/merging/batching.js';
+import type { QueueEntry } from '../../domain/merging/entries.js';
 import { validationName, type Validation } from '../../domain/settings/schema.js';
 import { isExpectedToFail, validationsFor } from '../../domain/validations.js';
 import type { Failure, Judgement, Verdict } from '../../domain/work.js';

@@ -1,5 +1,5 @@
+import { commitMessages } from '../../domain/applying/commit-messages.js';
 import { must } from '../../domain/collections.js';
-import { commitMessages } from '../../domain/commit-messages.js';
 import { Problem, reasonOf, type Reason } from '../../domain/problem.js';
 import { reasons } from '../../domain/reasons.js';
 import { unapplied } from '../../domain/records/plan.js';

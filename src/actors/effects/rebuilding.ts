@@ -1,6 +1,6 @@
+import { commitMessages } from '../../domain/applying/commit-messages.js';
 import { must } from '../../domain/collections.js';
-import { commitMessages } from '../../domain/commit-messages.js';
-import { changesOf, entriesAmong } from '../../domain/entries.js';
+import { changesOf, entriesAmong } from '../../domain/merging/entries.js';
 import { unapplied } from '../../domain/records/plan.js';
 import type { Validation } from '../../domain/settings/schema.js';
 import { validationsFor } from '../../domain/validations.js';

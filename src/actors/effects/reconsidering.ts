@@ -1,7 +1,7 @@
-import type { Trial } from '../../domain/batching.js';
 import { must } from '../../domain/collections.js';
-import type { QueueEntry } from '../../domain/entries.js';
-import { rejectedEntries, secondChances } from '../../domain/second-chance.js';
+import type { Trial } from '../../domain/merging/batching.js';
+import type { QueueEntry } from '../../domain/merging/entries.js';
+import { rejectedEntries, secondChances } from '../../domain/merging/second-chance.js';
 import type { Workshop } from '../workshop.js';
 import { tryBatch } from './merging.js';
 

@@ -1,7 +1,7 @@
-import { sift, type Sifting } from '../../domain/batching.js';
 import type { Objection } from '../../domain/cluster/tasks.js';
 import { halves, must } from '../../domain/collections.js';
-import { isStale, type QueueEntry } from '../../domain/entries.js';
+import { sift, type Sifting } from '../../domain/merging/batching.js';
+import { isStale, type QueueEntry } from '../../domain/merging/entries.js';
 import { checkProtected, matchProtected } from '../../domain/scope.js';
 import { validationsFor } from '../../domain/validations.js';
 import type { LeafChange, Verdict } from '../../domain/work.js';

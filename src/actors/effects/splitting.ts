@@ -1,7 +1,7 @@
+import { commitMessages } from '../../domain/applying/commit-messages.js';
+import { partBranchName, partsOf, type Part } from '../../domain/applying/split.js';
 import { halves, must, unique } from '../../domain/collections.js';
-import { commitMessages } from '../../domain/commit-messages.js';
 import { unapplied } from '../../domain/records/plan.js';
-import { partBranchName, partsOf, type Part } from '../../domain/split.js';
 import type { Branch } from '../../domain/work.js';
 import type { Repository } from '../../services/git/repository.js';
 import type { Workshop } from '../workshop.js';

@@ -1,8 +1,8 @@
-import { capText, durationText, numberText } from '../../domain/amounts.js';
 import { spendText } from '../../domain/agent/money.js';
 import { groupBy, sum } from '../../domain/collections.js';
-import { headlineOf, verdictOf } from '../../domain/headline.js';
+import { capText, durationText, numberText } from '../../domain/views/amounts.js';
 import { causesOf, type CauseReport } from '../../domain/views/causes.js';
+import { headlineOf, verdictOf } from '../../domain/views/headline.js';
 import type { Standing } from '../../domain/views/standings.js';
 import { clipMiddle, count, listSome, shortCommit } from '../../domain/wording.js';
 import type { PlanView, TreeNode } from '../../index.js';

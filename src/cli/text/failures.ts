@@ -1,5 +1,5 @@
-import { numberText } from '../../domain/amounts.js';
 import { sum } from '../../domain/collections.js';
+import { numberText } from '../../domain/views/amounts.js';
 import { causesOf, type CauseReport, type FailureReport } from '../../domain/views/causes.js';
 import type { PlanReport } from '../../domain/views/report.js';
 import { indent, oneLine, printable, type Paint } from './paint.js';

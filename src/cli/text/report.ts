@@ -1,14 +1,14 @@
 import { spendText } from '../../domain/agent/money.js';
-import { durationText } from '../../domain/amounts.js';
 import { machineOf } from '../../domain/cluster/seats.js';
-import { commitsText, headlineOf, type Tone } from '../../domain/headline.js';
+import { durationText } from '../../domain/views/amounts.js';
 import { choiceText } from '../../domain/views/choices.js';
+import { commitsText, headlineOf, type Tone } from '../../domain/views/headline.js';
 import type { Counts, PlanReport } from '../../domain/views/report.js';
 import { count, listSome } from '../../domain/wording.js';
 import type { PlanView } from '../../index.js';
 import { pendingText } from './approvals.js';
-import { failureTexts } from './failures.js';
 import { correctionLine } from './decisions.js';
+import { failureTexts } from './failures.js';
 import { preventionLines } from './findings.js';
 import { oneLine, printable, type Colour, type Paint } from './paint.js';
 import { table } from './table.js';

@@ -1,5 +1,5 @@
-import { numberText } from '../../domain/amounts.js';
 import { pushTo } from '../../domain/collections.js';
+import { numberText } from '../../domain/views/amounts.js';
 import type { Standing } from '../../domain/views/standings.js';
 import type { TreeNode } from '../../index.js';
 import { oneLine } from '../text/paint.js';

@@ -1,4 +1,4 @@
-import { capText, durationText, numberText, NEAR_CAP } from '../../domain/amounts.js';
+import { capText, durationText, numberText, NEAR_CAP } from '../../domain/views/amounts.js';
 import type { CapReport } from '../../domain/views/progress.js';
 import { count } from '../../domain/wording.js';
 import type { PlanView, TreeNode } from '../../index.js';

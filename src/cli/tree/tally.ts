@@ -1,5 +1,5 @@
-import { numberText } from '../../domain/amounts.js';
 import { sum } from '../../domain/collections.js';
+import { numberText } from '../../domain/views/amounts.js';
 import type { Standing } from '../../domain/views/standings.js';
 import type { TreeNode } from '../../index.js';
 import type { Colour, Paint } from '../text/paint.js';

@@ -1,6 +1,6 @@
-import type { Cause } from '../causes.js';
 import type { Decision } from '../decisions/decision.js';
 import { Problem } from '../problem.js';
+import type { Cause } from '../records/causes.js';
 import type { PlanRecord } from '../records/plan.js';
 import { strategistOf, treeKeysIn } from '../settings/plan-config.js';
 import type { Layer } from '../settings/schema.js';

@@ -1,8 +1,8 @@
-import { Causes } from '../causes.js';
 import { must, pushTo } from '../collections.js';
 import { workerName, type WorkerSettings } from '../settings/workers.js';
 import { companionLists } from '../strategy/companions.js';
 import type { Leaf, Split, Subplan } from '../work.js';
+import { Causes } from './causes.js';
 import { NEW_LEAF, type LeafRecord, type LeafStatus } from './leaf.js';
 import type { Tally } from './lifecycle.js';
 

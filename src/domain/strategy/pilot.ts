@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 
 import { must, sum } from '../collections.js';
-import { companionsOf } from '../entries.js';
+import { companionsOf } from '../merging/entries.js';
 import { isOpen } from '../records/leaf.js';
 import type { PlanRecord } from '../records/plan.js';
 import type { Leaf } from '../work.js';

@@ -1,5 +1,5 @@
-import type { Cause } from '../causes.js';
 import { first, must } from '../collections.js';
+import type { Cause } from '../records/causes.js';
 import type { Tree } from '../records/tree.js';
 
 const MAX_NAMED_LEAVES = 5;

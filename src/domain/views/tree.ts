@@ -1,5 +1,5 @@
 import { pushTo, unique } from '../collections.js';
-import { companionsOf } from '../entries.js';
+import { companionsOf } from '../merging/entries.js';
 import { leafState, type LeafStatus } from '../records/leaf.js';
 import { groupState, type LifecycleState, type Tally } from '../records/lifecycle.js';
 import type { PlanRecord } from '../records/plan.js';

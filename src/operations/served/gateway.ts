@@ -8,7 +8,7 @@ import type { Layer } from '../../domain/settings/schema.js';
 import { show as showAction } from '../actions.js';
 import type { Context } from '../context.js';
 import { subscribe } from '../events.js';
-import type { PlanView } from '../plan-reports.js';
+import type { PlanView } from '../plans/reports.js';
 import { Chronicles } from '../viewing/chronicles.js';
 import { view } from '../viewing/views.js';
 import { call, type CallResult } from './calls.js';

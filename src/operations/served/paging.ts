@@ -2,8 +2,8 @@ import { deadlineOf } from '../../domain/deadline.js';
 import { forCallers, toEvent, type PlanEvent } from '../../domain/events.js';
 import { isUnderWay } from '../../domain/views/report.js';
 import type { Context } from '../context.js';
-import { logs, recordOf, type LogEntry } from '../plan-reading.js';
-import { show, type PlanView } from '../plan-reports.js';
+import { logs, recordOf, type LogEntry } from '../plans/reading.js';
+import { show, type PlanView } from '../plans/reports.js';
 
 const MAX_LOG_PAGE_CHARS = 8 * 2 ** 20;
 /** A host that dies writes no fact to say so. */

@@ -8,8 +8,8 @@ import type { PlanRecord } from '../../domain/records/plan.js';
 import { goalOf, suggestionText } from '../../domain/triggers/view.js';
 import { isUnderWay } from '../../domain/views/report.js';
 import type { Context } from '../context.js';
-import { list, show, type PlanView } from '../plan-reports.js';
-import { takeUp } from '../plan-running.js';
+import { list, show, type PlanView } from '../plans/reports.js';
+import { takeUp } from '../plans/running.js';
 import { poll, type TriggerNews } from '../triggers/triggers.js';
 import { fillWarmPool } from '../vm-upkeep.js';
 

@@ -4,8 +4,8 @@ import { Problem } from '../../domain/problem.js';
 import { mergeLayers } from '../../domain/settings/layers.js';
 import { withPlan } from '../../domain/triggers/rules.js';
 import { currentRepository, type Context } from '../context.js';
-import { newConfig } from '../plan-configuring.js';
-import { checkRunnable, draft, store, type Draft } from '../plan-creation.js';
+import { newConfig } from '../plans/configuring.js';
+import { checkRunnable, draft, store, type Draft } from '../plans/creation.js';
 import { lacksHere, repositoryOf, revise, type Found } from './finding.js';
 
 /** A trigger's request, checked as if its user had made it just now. */

@@ -6,10 +6,10 @@ import type { Channel } from '../../domain/triggers/book.js';
 import { confirmed, dismissed, fired, isDeleted } from '../../domain/triggers/rules.js';
 import type { TriggerView } from '../../domain/triggers/view.js';
 import type { Context } from '../context.js';
-import { madeBefore } from '../plan-creation.js';
-import { checkHostable } from '../plan-launching.js';
-import type { PlanView } from '../plan-reports.js';
-import { execute } from '../plan-running.js';
+import { madeBefore } from '../plans/creation.js';
+import { checkHostable } from '../plans/launching.js';
+import type { PlanView } from '../plans/reports.js';
+import { execute } from '../plans/running.js';
 import {
   claim,
   findAll,

@@ -13,8 +13,8 @@ import { causeReportOf } from '../../domain/views/causes.js';
 import { clipMiddle } from '../../domain/wording.js';
 import type { Context } from '../context.js';
 import { findDecision, findPlan } from '../lookup.js';
-import { patchOf } from '../plan-diffing.js';
-import type { PlanView } from '../plan-reports.js';
+import { patchOf } from '../plans/diffing.js';
+import type { PlanView } from '../plans/reports.js';
 import { news, standing } from '../served/paging.js';
 import type { Chronicles } from './chronicles.js';
 

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 
-import { numberText } from '../../domain/amounts.js';
-import { headlineOf } from '../../domain/headline.js';
+import { numberText } from '../../domain/views/amounts.js';
+import { headlineOf } from '../../domain/views/headline.js';
 import { STANDING_NAMES, type Standing } from '../../domain/views/standings.js';
 import type { PlanView } from '../../index.js';
 import { statusOf } from '../model/status.js';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 
-import { numberText } from '../../domain/amounts.js';
+import { numberText } from '../../domain/views/amounts.js';
 import { STANDING_NAMES, type Standing } from '../../domain/views/standings.js';
 import type { Filter } from '../model/rows.js';
 import type { Counts } from '../model/scene.js';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 
 import { sum } from '../../domain/collections.js';
-import { headlineOf } from '../../domain/headline.js';
+import { headlineOf } from '../../domain/views/headline.js';
 import { count } from '../../domain/wording.js';
 import type { PlanView } from '../../index.js';
 import { dateText } from '../model/text.js';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 
-import { durationText, numberText } from '../../domain/amounts.js';
 import { countUntil } from '../../domain/chronicle/reel.js';
+import { durationText, numberText } from '../../domain/views/amounts.js';
 import type { Scene } from '../model/scene.js';
 
 interface Props {

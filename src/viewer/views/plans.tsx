@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 
-import { numberText } from '../../domain/amounts.js';
+import { numberText } from '../../domain/views/amounts.js';
 import { count } from '../../domain/wording.js';
 import type { PlanView } from '../../index.js';
 import { dateText } from '../model/text.js';

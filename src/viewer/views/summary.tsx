@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 
-import { capText, durationText, NEAR_CAP, numberText } from '../../domain/amounts.js';
-import { verdictOf } from '../../domain/headline.js';
+import { capText, durationText, NEAR_CAP, numberText } from '../../domain/views/amounts.js';
+import { verdictOf } from '../../domain/views/headline.js';
 import { count } from '../../domain/wording.js';
 import type { PlanView } from '../../index.js';
 import { Bar, countsOf, Sign, standingsIn } from '../parts/standing.js';

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 
-import { durationText } from '../../domain/amounts.js';
 import type { Reel } from '../../domain/chronicle/reel.js';
 import { groupBy, sum } from '../../domain/collections.js';
+import { durationText } from '../../domain/views/amounts.js';
 import { count } from '../../domain/wording.js';
 import type { PlanView } from '../../index.js';
 import { timelineOf, USES, type Span, type Timeline, type Use } from '../model/timeline.js';

@@ -1,5 +1,5 @@
-import { durationText } from '../../domain/amounts.js';
 import type { Reel } from '../../domain/chronicle/reel.js';
+import { durationText } from '../../domain/views/amounts.js';
 import { count } from '../../domain/wording.js';
 import { USES, type Span, type Stint, type Timeline } from '../model/timeline.js';
 import type { Sheet, Spot } from '../parts/canvas.js';

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 
-import { numberText } from '../../domain/amounts.js';
 import { NO_NODE } from '../../domain/chronicle/reel.js';
 import { must } from '../../domain/collections.js';
+import { numberText } from '../../domain/views/amounts.js';
 import { ancestorsOf, childrenIn, rowsOf, type Row } from '../model/rows.js';
 import { totalOf, type Scene } from '../model/scene.js';
 import { Bar, Sign } from '../parts/standing.js';
