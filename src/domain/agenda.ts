@@ -1,0 +1,1 @@
+export * from './scheduling/agenda.js';

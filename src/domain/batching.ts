@@ -1,0 +1,1 @@
+export * from './merging/batching.js';
