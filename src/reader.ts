@@ -1,4 +1,4 @@
-import { list, show, type PlanView } from './operations/plan-reports.js';
+import { list, show, type PlanView } from './operations/plans/reports.js';
 import { signsOfCluster } from './services/config/cluster-signs.js';
 import { SqliteSummaries } from './services/journal/sqlite-summaries.js';
 import { homeOf, journalIn } from './services/machine/home.js';
