@@ -140,7 +140,17 @@ export type Runtime = {
   };
 
 export function createRuntime(options: RuntimeOptions = {}): Runtime {
-  const { context, close } = wire(options);
+  return runtimeOn(wire(options));
+}
+
+/** The services as they were chosen, and the way to close them. */
+interface Wiring {
+  context: Context;
+  close: () => Promise<void>;
+}
+
+/** It is apart from `wire` so that the simulator can put its own services in between. */
+export function runtimeOn({ context, close }: Wiring): Runtime {
   const bind = <Group extends object>(group: Group): Bound<Group> =>
     Object.fromEntries(
       Object.entries(group).map(([name, operation]: [string, (context: Context) => unknown]) => [
@@ -171,10 +181,7 @@ export async function findToken({ inHome }: { inHome: boolean }): Promise<string
   return hasAny ? new Tokens(homeOf(process.cwd(), env), env).findOwn() : null;
 }
 
-function wire(
-  options: RuntimeOptions,
-  slots?: FairShare,
-): { context: Context; close: () => Promise<void> } {
+export function wire(options: RuntimeOptions, slots?: FairShare): Wiring {
   const { cwd = process.cwd(), machine = thisMachine, logger, services: own = {} } = options;
   const { workers, validations, tools } = options;
   const env = childEnvironment(options.env ?? process.env);
