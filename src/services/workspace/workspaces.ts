@@ -7,7 +7,7 @@ import type { Shell } from '../shell/shell.js';
 import { Layout } from './layout.js';
 import { OverlayPool } from './overlay/overlay-pool.js';
 import { Pool } from './pool.js';
-import { removeInBackground } from './remove.js';
+import { remove, removeInBackground } from './remove.js';
 import { Supplier } from './supplier.js';
 import type { Workspaces } from './workspace.js';
 
@@ -31,14 +31,19 @@ export function localWorkspaces(root: string, shell: Shell, machine: Machine): W
 
     async sweep(planId, fence) {
       const folder = join(root, planId);
-      if (!existsSync(folder)) return;
-      for (const pool of readdirSync(folder).filter((name) => Number(name) <= fence)) {
-        renameSync(join(folder, pool), join(root, `${TRASH}${planId}-${pool}`));
+      for (const pool of namesIn(folder).filter((name) => Number(name) <= fence)) {
+        try {
+          renameSync(join(folder, pool), join(root, `${TRASH}${planId}-${pool}`));
+        } catch {
+          // On a full disk even a new name may not fit.
+          await remove(join(folder, pool));
+        }
       }
       // It stays if a later host has a pool in it.
-      await rmdir(folder).catch(() => null);
-      // This takes along whatever an earlier deletion was stopped in.
-      const trash = readdirSync(root).filter((name) => name.startsWith(TRASH));
+      if (existsSync(folder)) await rmdir(folder).catch(() => null);
+      // This takes along whatever an earlier deletion was stopped in, or a kill kept from starting.
+      const trash = namesIn(root).filter((name) => name.startsWith(TRASH));
+      if (trash.length === 0) return;
       await removeInBackground(
         trash.map((name) => join(root, name)),
         DELETION_PATIENCE_MS,
@@ -46,3 +51,5 @@ export function localWorkspaces(root: string, shell: Shell, machine: Machine): W
     },
   };
 }
+
+const namesIn = (folder: string): string[] => (existsSync(folder) ? readdirSync(folder) : []);

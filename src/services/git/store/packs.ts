@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 
 import { sum } from '../../../domain/collections.js';
 import { packOf, type PackedObject } from './pack-format.js';
-import { PackGuards } from './pack-guards.js';
+import { draftsOf, PackGuards } from './pack-guards.js';
 
 /** This many packs of one generation become one of the next. */
 const PACKS_PER_MERGE = 8;
@@ -83,7 +83,7 @@ export class Packs {
     const writtenMs = Date.now();
     this.#guards.add(name);
     // Git finds a pack by its index, so that comes last.
-    await this.#publish({ [`${name}.pack`]: pack, [`${name}.idx`]: index });
+    await this.#publish(name, { pack, idx: index });
     const replacedMs = performance.now();
     for (const { name, writtenMs } of this.#small.splice(kept))
       this.#replaced.push({ name, writtenMs, replacedMs });
@@ -93,10 +93,10 @@ export class Packs {
       this.#small.push({ name, objects, bytes: pack.length, generation, writtenMs });
   }
 
-  async #publish(files: Record<string, Buffer>): Promise<void> {
-    // `git gc` clears what a crash leaves under such a name.
-    const drafts = Object.entries(files).map(([name, bytes]) => {
-      return { name, bytes, path: join(this.folder, `tmp_pack_${randomUUID()}`) };
+  async #publish(pack: string, files: Record<string, Buffer>): Promise<void> {
+    const drafts = Object.entries(files).map(([ending, bytes]) => {
+      const path = join(this.folder, draftsOf(pack) + randomUUID());
+      return { name: `${pack}.${ending}`, bytes, path };
     });
     const writes = drafts.map(({ path, bytes }) =>
       synced(path, 'wx', (file) => {
