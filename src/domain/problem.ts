@@ -74,14 +74,20 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+export const FREE_SPACE =
+  'Free some space: `df -h` shows which disk is full. Finished work is kept.\n' +
+  'Then repeat the command, or for a plan that has begun: agents plan resume ID';
+
+/** It goes by the words, which are all that reaches us from git and other programs. */
+export function isDiskFull(error: unknown): boolean {
+  return /no space left on device|dis[kc] quota exceeded|\bEDQUOT\b/i.test(messageOf(error));
+}
+
 export function reasonOf(error: unknown): Reason {
-  return error instanceof Problem
-    ? { code: error.code, message: error.message, hint: error.hint }
-    : {
-        code: 'system_failed',
-        message: messageOf(error),
-        hint: 'Run `agents doctor` to check this machine.',
-      };
+  if (error instanceof Problem)
+    return { code: error.code, message: error.message, hint: error.hint };
+  const hint = isDiskFull(error) ? FREE_SPACE : 'Run `agents doctor` to check this machine.';
+  return { code: 'system_failed', message: messageOf(error), hint };
 }
 
 /** A decision that may not enter the tree. Any other Problem with one is a lack of consistency. */

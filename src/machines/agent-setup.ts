@@ -8,8 +8,7 @@ import * as threads from '../domain/agent/thread.js';
 import type { AgentEnd, Thread, Toll } from '../domain/agent/thread.js';
 import { must, narrow } from '../domain/collections.js';
 import type { PlanFact } from '../domain/facts.js';
-import { messageOf, reasonOf } from '../domain/problem.js';
-import { VmUnavailable } from '../domain/vm.js';
+import { breakdownBy } from '../domain/breakdown.js';
 import { plainFailure } from '../domain/work.js';
 import { action, effect, steps } from './effects.js';
 
@@ -161,12 +160,7 @@ export const agentSetup = setup({
         ),
       },
     }),
-    breakDown: assign((_, error: unknown) => ({
-      end:
-        error instanceof VmUnavailable
-          ? { kind: 'blocked' as const, reason: reasonOf(error) }
-          : { kind: 'failed' as const, failure: plainFailure('system', messageOf(error)) },
-    })),
+    breakDown: assign((_, error: unknown) => ({ end: breakdownBy(error) })),
   },
   guards: {
     is: (_, [outcome, kind]: [Outcome, Outcome['kind']]) => outcome.kind === kind,

@@ -1,10 +1,9 @@
 import { assign, setup } from 'xstate';
 
 import type { AttemptInput, AttemptResult } from '../domain/attempt.js';
+import { breakdownBy } from '../domain/breakdown.js';
 import { must } from '../domain/collections.js';
 import type { PlanFact } from '../domain/facts.js';
-import { messageOf, reasonOf } from '../domain/problem.js';
-import { VmUnavailable } from '../domain/vm.js';
 import { plainFailure, type Change, type Failure } from '../domain/work.js';
 import type { AgentInput, AgentOutput } from './agent-setup.js';
 import { agentMachine } from './agent.js';
@@ -271,7 +270,6 @@ function timeoutFailure({ context }: { context: AttemptContext }): Failure {
   return plainFailure('timeout', `the leaf timed out after ${limit}`);
 }
 
-/** A VM that one leaf cannot have, none can. So that is no failure of this leaf. */
 function breakdown({
   context,
   event: { error },
@@ -279,12 +277,8 @@ function breakdown({
   context: AttemptContext;
   event: { type: string; error?: unknown };
 }): AttemptResult {
-  if (error instanceof VmUnavailable) return { kind: 'blocked', reason: reasonOf(error) };
-  return {
-    kind: 'failed',
-    failure: plainFailure('system', messageOf(error)),
-    change: changeOf(context),
-  };
+  const end = breakdownBy(error);
+  return end.kind === 'failed' ? { ...end, change: changeOf(context) } : end;
 }
 
 /** What the effect yielded whose end led into this state. */

@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 
 import { Problem } from '../../domain/problem.js';
+import { foldersWritten, withFullDisk } from './disk.js';
 
 export interface ProgramOptions {
   cwd: string;
@@ -53,7 +54,7 @@ export function runProgram(
         return;
       }
       const cause = Buffer.concat(errors).toString().trim() || `it ended with ${code ?? signal}`;
-      reject(new Error(`${program} failed: ${cause}`));
+      reject(new Error(withFullDisk(`${program} failed: ${cause}`, foldersWritten(cwd, env))));
     });
   });
 }

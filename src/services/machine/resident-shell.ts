@@ -5,6 +5,7 @@ import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 import { singleQuote } from '../../domain/wording.js';
+import { foldersWritten, withFullDisk } from './disk.js';
 
 /** On SIGTERM git deletes its lock files, some of which are in the user's repository. */
 const TIDY_UP_MS = 200;
@@ -66,7 +67,8 @@ export class ResidentShell {
     const [[output, code], [errors]] = await Promise.all([this.#read(stdout), this.#read(stderr)]);
     if (code === '0') return Buffer.from(output, 'latin1');
     const cause = Buffer.from(errors, 'latin1').toString().trim();
-    throw new Error(cause || `a script in ${this.cwd} was killed`);
+    if (!cause) throw new Error(`a script in ${this.cwd} was killed`);
+    throw new Error(withFullDisk(cause, foldersWritten(this.cwd, this.env)));
   }
 
   #start(): ChildProcessWithoutNullStreams {

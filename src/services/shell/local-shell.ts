@@ -7,6 +7,7 @@ import { withNotes } from '../../domain/output.js';
 import { Problem } from '../../domain/problem.js';
 import { singleQuote } from '../../domain/wording.js';
 import type { Paths } from '../../domain/work.js';
+import { isFull, noSpaceIn } from '../machine/disk.js';
 import { runProgram } from '../machine/program.js';
 import { bindPaths, type Invocation } from './binding.js';
 import { BoundedOutput } from './bounded-output.js';
@@ -144,6 +145,8 @@ async function runAll(
     clearTimeout(timer);
     await entry.leave?.();
   }
+  // Its exit code then says nothing of the work, and its files may be cut short even if that is 0.
+  if (exitCode !== null && isFull(path)) throw new Error(noSpaceIn(path));
   return { exitCode, durationMs: Math.round(performance.now() - startMs), explain: entry.explain };
 }
 
