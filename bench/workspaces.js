@@ -10,6 +10,8 @@ import { thisMachine } from '#dist/services/machine/machine.js';
 import { localShell } from '#dist/services/shell/local-shell.js';
 import { localWorkspaces } from '#dist/services/workspace/workspaces.js';
 
+import { median } from './support/table.js';
+
 const [files = 50_000, rounds = 3] = process.argv.slice(2).map(Number);
 /** As when a batch of ten leaves has been merged. */
 const FILES_PER_MOVE = 10;
@@ -24,7 +26,6 @@ const { signal } = new AbortController();
 const git = (args, input) => execFileSync('git', args, { cwd: root, input }).toString().trimEnd();
 const pathOf = (n) => `src/p${Math.floor(n / 1000)}/m${Math.floor(n / 25) % 40}/f${n}.js`;
 const mean = (values) => sum(values, Number) / values.length;
-const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
 /** The first commit, and one more for each move. */
 function generate() {

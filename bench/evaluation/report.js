@@ -1,3 +1,5 @@
+import { dollars } from '#dist/domain/wording.js';
+
 const SUMMED = 'passed total tokens cost_usd plan act observe drafts drafts_changed'.split(' ');
 
 const withRate = (row) => ({ ...row, pass_rate: row.passed / row.total });
@@ -31,7 +33,6 @@ export const reportOf = ({ model, maxUsd, checkUsd, runs }) => ({
   reflection: effectOf(runs),
 });
 
-const dollars = (usd) => `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
 const percent = (rate) => `${Math.round(100 * rate)}%`;
 const modeOf = ({ reflection }) => (reflection ? 'on' : 'off');
 

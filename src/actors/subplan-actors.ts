@@ -14,6 +14,7 @@ import { must, pushTo } from '../domain/collections.js';
 import { onTopOf } from '../domain/correction/leaves.js';
 import { companionsOf, groundworkOf } from '../domain/merging/entries.js';
 import { isDone } from '../domain/records/leaf.js';
+import { openIn } from '../domain/records/lifecycle.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import type { Leaf } from '../domain/work.js';
 import type { attemptMachine } from '../machines/attempt.js';
@@ -120,8 +121,8 @@ export function supervision<Context extends MachineContext, Event extends EventO
 }
 
 function groupInput({ tree }: PlanRecord, id: string): GroupInput {
-  const { queued, running, submitted, failed } = tree.tallyOf(id);
-  return { id, openLeaves: queued + running + submitted, failedLeaves: failed };
+  const tally = tree.tallyOf(id);
+  return { id, openLeaves: openIn(tally), failedLeaves: tally.failed };
 }
 
 function leafInput(plan: PlanRecord, id: string): LeafInput {

@@ -42,3 +42,8 @@ export function clipMiddle(text: string, most: number): string {
     ? `${text.slice(0, each)}\n[…]\n${text.slice(-each)}`.toWellFormed()
     : text;
 }
+
+/** An ISO time to the minute, as in "2026-12-31 09:14". */
+export function minuteOf(time: string): string {
+  return time.slice(0, 16).replace('T', ' ');
+}

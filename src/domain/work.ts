@@ -86,6 +86,10 @@ export const subplanSchema = z.discriminatedUnion('kind', [groupSchema, leafSche
 export type Subplan = z.infer<typeof subplanSchema>;
 export type Leaf = z.infer<typeof leafSchema>;
 
+export function leafIdsAmong(subplans: readonly Subplan[]): string[] {
+  return subplans.flatMap(({ kind, id }) => (kind === 'leaf' ? id : []));
+}
+
 /** The paths and patterns that a leaf may write besides its files. */
 export function claimsOf({ products, repair }: Pick<Leaf, 'products' | 'repair'>): string[] {
   return repair?.paths ?? products.flatMap(({ outputs }) => outputs);

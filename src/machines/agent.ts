@@ -8,6 +8,7 @@ import {
   type Deed,
   type Thought,
 } from './agent-setup.js';
+import { errorOf } from './effects.js';
 
 type Done<Output> = { event: { output: Output } };
 
@@ -23,7 +24,7 @@ const takeEnd = {
 } as const;
 const onError = {
   target: '#agent.ended',
-  actions: { type: 'breakDown', params: ({ event }: { event: { error: unknown } }) => event.error },
+  actions: { type: 'breakDown', params: errorOf },
 } as const;
 
 /** Plan and Observe both ask the model. Plan starts from the task, and Observe from results. */

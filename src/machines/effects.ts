@@ -25,6 +25,9 @@ export function source(): CallbackActorLogic<EventObject> {
   return fromCallback(notProvided);
 }
 
+/** As the `params` of an action on `onError`. */
+export const errorOf = ({ event }: { event: { error: unknown } }): unknown => event.error;
+
 function notProvided(): never {
   throw new Error('A machine was started without its effects. Provide them with `.provide()`.');
 }

@@ -5,7 +5,13 @@ import type { PlanFact } from '../domain/facts.js';
 import type { GateVerdict } from '../domain/gate/verdicts.js';
 import { messageOf } from '../domain/problem.js';
 import type { LeafRecord } from '../domain/records/leaf.js';
-import { describeFailure, plainFailure, type Change, type Leaf } from '../domain/work.js';
+import {
+  describeFailure,
+  leafIdsAmong,
+  plainFailure,
+  type Change,
+  type Leaf,
+} from '../domain/work.js';
 import type { AttemptEnded } from './attempt.js';
 import type { Downward } from './supervision.js';
 
@@ -68,7 +74,7 @@ export function changeMade({ event }: Pick<Args, 'event'>): Change | null {
 
 export function partsMade({ event }: Pick<Args, 'event'>): string[] | undefined {
   if (event.type !== 'ATTEMPT_ENDED' || event.result.kind !== 'split') return undefined;
-  return event.result.split.added.flatMap(({ kind, id }) => (kind === 'leaf' ? id : []));
+  return leafIdsAmong(event.result.split.added);
 }
 
 export function changeHeld({ context: { made, record } }: Pick<Args, 'context'>): PlanFact[] {

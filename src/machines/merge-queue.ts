@@ -17,7 +17,7 @@ import { reasonOf, type Reason } from '../domain/problem.js';
 import { MAX_UNMERGED_CHANGES } from '../domain/scheduling/agenda.js';
 import { DAY_MS } from '../domain/time.js';
 import type { Failure, Judgement } from '../domain/work.js';
-import { action, effect, steps } from './effects.js';
+import { action, effect, errorOf, steps } from './effects.js';
 
 /**
  * How long a batch waits for its next entry: a multiple of the longest recent gap between two. So
@@ -71,10 +71,7 @@ export type FromMergeQueue =
 
 const onError = {
   target: 'broken',
-  actions: {
-    type: 'reportError',
-    params: ({ event }: { event: { error: unknown } }) => event.error,
-  },
+  actions: { type: 'reportError', params: errorOf },
 } as const;
 
 const vet = { guard: 'hasDoubted', target: 'vetting', actions: 'takeDoubted' } as const;

@@ -8,6 +8,7 @@ import { dueRevision } from '../domain/prevention/revision.js';
 import { Agenda } from '../domain/scheduling/agenda.js';
 import { validationsFor } from '../domain/validations.js';
 import type { LandingResult } from '../domain/work.js';
+import { errorOf } from './effects.js';
 import type { MergeQueueInput } from './merge-queue.js';
 import {
   isCalledOff,
@@ -37,10 +38,7 @@ const DECIDING = '#plan.ACTIVE.deciding';
 
 const onError = {
   target: STOPPING,
-  actions: {
-    type: 'endInError',
-    params: ({ event }: { event: { error: unknown } }) => event.error,
-  },
+  actions: { type: 'endInError', params: errorOf },
 } as const;
 
 const awaitPerson = {

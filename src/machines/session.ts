@@ -3,7 +3,7 @@ import { assign, setup } from 'xstate';
 import { reasonOf, type Reason } from '../domain/problem.js';
 import type { LifecycleState } from '../domain/records/lifecycle.js';
 import type { SessionRecord } from '../domain/records/session.js';
-import { action, effect } from './effects.js';
+import { action, effect, errorOf } from './effects.js';
 
 export type SessionEvent =
   | { type: 'SUSPEND' }
@@ -15,7 +15,7 @@ export type SessionEvent =
 
 const onError = {
   target: '#session.ERRORED',
-  actions: { type: 'noteError', params: ({ event }: { event: { error: unknown } }) => event.error },
+  actions: { type: 'noteError', params: errorOf },
 } as const;
 
 /** A period of work. It is the parent of its plans in each process that hosts some of them. */

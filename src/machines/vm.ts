@@ -1,7 +1,7 @@
 import { assign, setup } from 'xstate';
 
 import { reasonOf, type Reason } from '../domain/problem.js';
-import { action, effect } from './effects.js';
+import { action, effect, errorOf } from './effects.js';
 
 /** So many failures in a row open the circuit breaker. One more, after its pause, opens it again. */
 export const MAX_VM_FAILURES = 3;
@@ -32,7 +32,6 @@ export type VmEvent =
 
 type Start = 'snapshot' | 'cold' | 'abandoned';
 
-const errorOf = ({ event }: { event: { error: unknown } }): unknown => event.error;
 const onError = {
   target: '#vm.closing',
   actions: { type: 'noteFailure', params: errorOf },

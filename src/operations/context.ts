@@ -3,6 +3,8 @@ import { findRepository } from '../actors/plan-repository.js';
 import type { Residence } from '../actors/residence.js';
 import type { Services } from '../actors/services.js';
 import type { Caller } from '../domain/access/caller.js';
+import { resolveSettings } from '../domain/settings/layers.js';
+import type { Settings } from '../domain/settings/schema.js';
 import type { NodeFolder } from '../services/cluster/node-folder.js';
 import type { ConfigFiles } from '../services/config/config-files.js';
 import type { Resources } from '../services/config/resources.js';
@@ -47,4 +49,13 @@ export async function currentRepository(context: Context): Promise<string | null
 
 export async function currentConfigFiles(context: Context): Promise<ConfigFiles> {
   return context.configFiles((await currentRepository(context)) ?? context.cwd);
+}
+
+/** What the config files come to in this repository, before any action or plan adds to them. */
+export async function settingsIn(context: Context, root: string): Promise<Settings> {
+  return resolveSettings(await context.configFiles(root).levels());
+}
+
+export async function currentSettings(context: Context): Promise<Settings> {
+  return settingsIn(context, (await currentRepository(context)) ?? context.cwd);
 }

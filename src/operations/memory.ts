@@ -17,9 +17,8 @@ import {
 import { fused, inTurns } from '../domain/memory/recall.js';
 import { messageOf, Problem } from '../domain/problem.js';
 import { matchTrees } from '../domain/scope.js';
-import { resolveSettings } from '../domain/settings/layers.js';
 import type { Settings } from '../domain/settings/schema.js';
-import type { Context } from './context.js';
+import { settingsIn, type Context } from './context.js';
 
 const MAX_QUERY_CHARS = 4000;
 const MAX_LISTED = 100_000;
@@ -142,10 +141,6 @@ async function open(
   const repository = await services.openRepository(cwd);
   const scope = { user: caller?.user ?? user, project: await repository.project({ pin }) };
   return { memory: new Memory(await services.memory(), scope), root: repository.root };
-}
-
-async function settingsIn(context: Context, root: string): Promise<Settings> {
-  return resolveSettings(await context.configFiles(root).levels());
 }
 
 async function resolved(memory: Memory, prefixes: readonly string[]): Promise<MemoryEntry[]> {

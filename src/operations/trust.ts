@@ -1,11 +1,10 @@
 import { capDaysOf, readTrust } from '../actors/habits/trust.js';
 import { LOCAL_USER } from '../domain/access/caller.js';
 import { Problem } from '../domain/problem.js';
-import { resolveSettings } from '../domain/settings/layers.js';
 import { explainTrust, type TrustView } from '../domain/trust/explaining.js';
 import { DOMAINS } from '../domain/trust/levels.js';
 import { NEW_STANDING } from '../domain/trust/standing.js';
-import { currentConfigFiles, type Context } from './context.js';
+import { currentSettings, type Context } from './context.js';
 
 export interface TrustOptions {
   domain?: string;
@@ -22,7 +21,7 @@ export async function show(context: Context, options: TrustOptions = {}): Promis
     throw new Problem('bad_input', message, `There are: ${DOMAINS.join(', ')}.`);
   }
   const user = caller?.user ?? options.user ?? LOCAL_USER;
-  const settings = resolveSettings(await (await currentConfigFiles(context)).levels());
+  const settings = await currentSettings(context);
   const trust = await readTrust(services, user);
   const terms = {
     floor: settings.automation.preferred_level,

@@ -1,18 +1,13 @@
 import { LOCAL_USER } from '../domain/access/caller.js';
 import { reasonOf } from '../domain/problem.js';
 import { resolveSettings } from '../domain/settings/layers.js';
-import type { Settings } from '../domain/settings/schema.js';
-import { currentConfigFiles, type Context } from './context.js';
-
-export async function settingsHere(context: Context): Promise<Settings> {
-  return resolveSettings(await (await currentConfigFiles(context)).levels());
-}
+import { currentSettings, type Context } from './context.js';
 
 /** For `doctor`. VMs are optional, so without an image nothing is wrong. */
 export async function checkVm(context: Context): Promise<string> {
   const { vm } = context.services;
   // A broken config has a finding of its own.
-  const settings = (await settingsHere(context).catch(() => resolveSettings([]))).vm;
+  const settings = (await currentSettings(context).catch(() => resolveSettings([]))).vm;
   const { vms } = await vm.fleet();
   if (!vm.hasImage() && settings.use !== 'always')
     return vms.describe(settings).catch((error: unknown) => {
@@ -30,7 +25,7 @@ export async function fillWarmPool(context: Context): Promise<void> {
   if (!vm.hasImage()) return;
   const fleet = await vm.fleet();
   await fleet.warm(async () => {
-    const { vm: settings, sandbox } = await settingsHere(context);
+    const { vm: settings, sandbox } = await currentSettings(context);
     return { settings, network: sandbox.network };
   });
 }

@@ -4,8 +4,7 @@ import { Problem } from '../domain/problem.js';
 import { clip } from '../domain/wording.js';
 import type { ImageManifest } from '../services/vm/image/image.js';
 import type { VacateOptions, VmSummary } from '../services/vm/vms.js';
-import type { Context } from './context.js';
-import { settingsHere } from './vm-upkeep.js';
+import { currentSettings, type Context } from './context.js';
 
 const MAX_PACKAGES = 500;
 /** Debian's rule for a name, but for a last `-`, which apt reads as "remove". */
@@ -39,7 +38,7 @@ export async function build(
     );
   }
   const [{ vm: settings }, { vms }] = [
-    await settingsHere(context),
+    await currentSettings(context),
     await context.services.vm.fleet(),
   ];
   return vms

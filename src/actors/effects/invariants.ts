@@ -1,7 +1,6 @@
-import { createHash } from 'node:crypto';
-
 import type { AttemptInput, AttemptResult } from '../../domain/attempt.js';
 import { must } from '../../domain/collections.js';
+import { digestOf } from '../../domain/digest.js';
 import { changesOf } from '../../domain/merging/entries.js';
 import { HOPELESS, MENDABLE, severest } from '../../domain/prevention/escalation.js';
 import {
@@ -88,9 +87,7 @@ export async function checkWholeChange(shop: Workshop, signal: AbortSignal): Pro
   const hasGoal =
     applied.pieces.length === 0 && invariants.some(({ when, check }) => when === 'apply' && check);
   if (invariants.length === 0 || (batches.length === 0 && !hasGoal)) return [];
-  const subject = createHash('sha256')
-    .update(JSON.stringify([head, invariants, judgeOf(shop.settings)]))
-    .digest('hex');
+  const subject = digestOf(JSON.stringify([head, invariants, judgeOf(shop.settings)]));
   const stack = { floor: must(floor), head: must(head), batches };
   // An Apply that waits for a person comes back here, and no judge is paid twice.
   if (

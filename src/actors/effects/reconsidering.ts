@@ -2,6 +2,7 @@ import { must } from '../../domain/collections.js';
 import type { Trial } from '../../domain/merging/batching.js';
 import type { QueueEntry } from '../../domain/merging/entries.js';
 import { rejectedEntries, secondChances } from '../../domain/merging/second-chance.js';
+import { openIn } from '../../domain/records/lifecycle.js';
 import type { Workshop } from '../workshop.js';
 import { tryBatch } from './merging.js';
 
@@ -61,8 +62,8 @@ export class SecondChance {
   /** Two runs of one suite keep out of each other's way only where each has its own ports. */
   async #mayRehearse(batch: readonly QueueEntry[]): Promise<boolean> {
     const { record, settings, services } = this.shop;
-    const { queued, running, submitted } = record.tree.tallyOf(null);
-    const isLast = queued + running + submitted === batch.flatMap(({ changes }) => changes).length;
+    const isLast =
+      openIn(record.tree.tallyOf(null)) === batch.flatMap(({ changes }) => changes).length;
     const isApart = async (): Promise<boolean> =>
       !settings.sandbox.network && (await services.sandbox.status(settings.sandbox)) === 'on';
     return isLast && services.machine.cores > 1 && isApart();

@@ -1,7 +1,6 @@
-import { createHash } from 'node:crypto';
-
 import { z } from 'zod';
 
+import { digestOf } from '../../domain/digest.js';
 import { Problem } from '../../domain/problem.js';
 import type { RegisterKind, Registers } from '../../services/registers/registers.js';
 
@@ -11,7 +10,7 @@ const MAX_TRIES = 1000;
 
 /** Any name, as a part of a key. */
 export function keyPart(name: string): string {
-  return createHash('sha256').update(name).digest('hex').slice(0, 24);
+  return digestOf(name, 24);
 }
 
 /** One kind of register, with its schema. */

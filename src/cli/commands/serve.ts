@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { availableParallelism } from 'node:os';
 
 import { InvalidArgumentError, Option, type Command } from 'commander';
@@ -84,8 +85,7 @@ export function addServeCommands(program: Command): void {
           );
         const resumed = await server.resumed;
         if (resumed.length > 0) printNotice(`Resumed ${count(resumed.length, 'unfinished plan')}.`);
-        if (!drain.aborted)
-          await new Promise((resolve) => drain.addEventListener('abort', resolve));
+        if (!drain.aborted) await once(drain, 'abort');
         await server.stop({ seconds: flags.drainSeconds, signal: halt });
       });
     },

@@ -4,6 +4,7 @@ import { must } from '../../domain/collections.js';
 import { Problem } from '../../domain/problem.js';
 import { patternText } from '../../domain/triggers/patterns.js';
 import { goalOf } from '../../domain/triggers/view.js';
+import { minuteOf } from '../../domain/wording.js';
 import type { TriggerView } from '../../index.js';
 import { defineAnywhere, group } from '../define.js';
 import { hostPlan } from '../hosting.js';
@@ -96,5 +97,5 @@ function triggerTable(triggers: readonly TriggerView[], all = false): string {
 function dueText({ is_due, waits_for, due_from }: TriggerView): string {
   if (is_due) return 'now';
   if (waits_for) return `after plan ${waits_for}`;
-  return due_from ? `${due_from.slice(0, 16).replace('T', ' ')} UTC` : '-';
+  return due_from ? `${minuteOf(due_from)} UTC` : '-';
 }

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 
+import { minuteOf } from '../../domain/wording.js';
 import type { VmSummary } from '../../index.js';
 import { define, group } from '../define.js';
 import { printNotice } from '../output.js';
@@ -67,7 +68,7 @@ function vmTable(vms: readonly VmSummary[]): string {
     ...(snapshot
       ? [
           snapshot.id,
-          `${snapshot.taken_at.slice(0, 16).replace('T', ' ')} UTC`,
+          `${minuteOf(snapshot.taken_at)} UTC`,
           `${Math.round(snapshot.bytes / 2 ** 20)} MiB`,
         ]
       : ['-', '-', '-']),

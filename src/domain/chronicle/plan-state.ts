@@ -1,4 +1,5 @@
 import type { PlanFact } from '../facts.js';
+import { openIn } from '../records/lifecycle.js';
 import type { PlanRecord } from '../records/plan.js';
 import type { Moment } from './reel.js';
 
@@ -31,10 +32,10 @@ export function planStateAfter(before: State, { status, tree }: PlanRecord, fact
     return status.config.hold ? 'ACTIVE.stopping' : 'ACTIVE.apply.checking';
   const state = LEADS_TO[fact.type] ?? before;
   if (!state.startsWith('ACTIVE.execute')) return state;
-  const { queued, running, submitted, failed } = tree.tallyOf(null);
+  const leaves = tree.tallyOf(null);
   const isAtWork = fact.subplan_id !== undefined || fact.type === 'CHANGES_MERGED';
   if (state !== RUNNING && !isAtWork) return state;
-  if (queued + running + submitted > 0) return RUNNING;
+  if (openIn(leaves) > 0) return RUNNING;
   // Failed changes have their second chance first, and no fact says when that is over.
-  return failed > 0 ? 'ACTIVE.execute' : 'ACTIVE.execute.final';
+  return leaves.failed > 0 ? 'ACTIVE.execute' : 'ACTIVE.execute.final';
 }

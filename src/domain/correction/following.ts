@@ -1,12 +1,10 @@
 import { must } from '../collections.js';
-import type { PlanRecord } from '../records/plan.js';
+import type { Follows, PlanRecord } from '../records/plan.js';
 import type { Tree } from '../records/tree.js';
 import type { Leaf, Step, Subplan } from '../work.js';
 import { resultsOf } from './carrying.js';
 import { branchesTo, onBranch } from './impact.js';
 import { onTopOf } from './leaves.js';
-
-type Follows = NonNullable<PlanRecord['follows']>;
 
 /** The work of a plan that takes up these leaves of an applied one, each with its corrections. */
 export function withLeaves(record: PlanRecord, leaves: readonly Leaf[], steps: Step[]): Follows {

@@ -1,5 +1,5 @@
 import { unique } from '../collections.js';
-import type { PlanRecord } from '../records/plan.js';
+import { choicesOf, type PlanRecord } from '../records/plan.js';
 import { reconcile, ruleOf } from '../settings/invariants.js';
 import { valueAt } from '../settings/keys.js';
 import { levelsOf } from '../settings/plan-config.js';
@@ -12,9 +12,8 @@ import type { Resolution } from './decision.js';
 
 // The words of each decision: what was asked, what was chosen, and why.
 
-function proposed({ status, proposals }: PlanRecord, question: Choice['question']): Choice[] {
-  const all = status.config.strategy ? [...proposals.values()] : [];
-  return all.flatMap(({ choices }) => choices).filter((choice) => choice.question === question);
+function proposed(record: PlanRecord, question: Choice['question']): Choice[] {
+  return choicesOf(record).filter((choice) => choice.question === question);
 }
 
 const byStrategist = ({ question: _, ...choice }: Choice) => ({

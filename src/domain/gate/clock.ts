@@ -1,4 +1,5 @@
 import type { PlanRecord } from '../records/plan.js';
+import { wallSecondsOf } from '../views/progress.js';
 import { capViolation } from './gate.js';
 import { Policies } from './policy.js';
 import type { Violation } from './verdicts.js';
@@ -11,8 +12,9 @@ export function timeLeftMs({ status, metrics }: PlanRecord): number {
 }
 
 export function timeViolation(record: PlanRecord): Violation {
-  const { status, metrics } = record;
-  const cap = new Policies(status.config).for(null, null).caps['budget.max_wall_time_seconds'];
-  const observed = Math.max(cap.limit, Math.round(metrics.activeMs / 100) / 10);
+  const cap = new Policies(record.status.config).for(null, null).caps[
+    'budget.max_wall_time_seconds'
+  ];
+  const observed = Math.max(cap.limit, wallSecondsOf(record));
   return { ...capViolation(record, { cap, observed }), subplan_id: null, action: 'the whole plan' };
 }

@@ -1,6 +1,5 @@
-import { createHash } from 'node:crypto';
-
 import { must } from '../collections.js';
+import { digestOf } from '../digest.js';
 import type { PlanRecord } from '../records/plan.js';
 import { coversTool } from '../tools.js';
 import type { TrustLevel } from '../trust/levels.js';
@@ -78,7 +77,7 @@ function approvalOf(
 }
 
 function idOf(subplanId: string | null, identity: string): string {
-  return createHash('sha256').update(`${subplanId} ${identity}`).digest('hex').slice(0, 12);
+  return digestOf(`${subplanId} ${identity}`, 12);
 }
 
 function verdictOn({ approvals }: PlanRecord, approval: Approval): GateVerdict {

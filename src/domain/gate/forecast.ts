@@ -2,6 +2,7 @@ import { rateOf, type Estimate } from '../agent/estimate.js';
 import { share } from '../agent/money.js';
 import { groupBy, must, sum } from '../collections.js';
 import { isOpen } from '../records/leaf.js';
+import { triedIn } from '../records/lifecycle.js';
 import type { PlanRecord } from '../records/plan.js';
 import type { Leaf } from '../work.js';
 import { ledgerOf } from './ledger.js';
@@ -57,11 +58,6 @@ interface Need {
   needed: number;
 }
 
-const leavesTried = ({ tree }: PlanRecord): number => {
-  const { submitted, changed, unchanged, failed } = tree.tallyOf(null);
-  return submitted + changed + unchanged + failed;
-};
-
 /** The rest is taken to cost what the leaves so far did. */
 function amountsNeeded(
   record: PlanRecord,
@@ -86,7 +82,7 @@ function amountsNeeded(
 function timeNeeded(record: PlanRecord, policies: Policies, open: readonly Leaf[]): Need {
   const { metrics, status } = record;
   const rounds = Math.ceil(open.length / status.config.settings.execution.max_parallel_subplans);
-  const restMs = (rounds * metrics.workerMs) / Math.max(1, leavesTried(record));
+  const restMs = (rounds * metrics.workerMs) / Math.max(1, triedIn(record.tree.tallyOf(null)));
   const cap = policies.for(null, null).caps['budget.max_wall_time_seconds'];
   return { cap, needed: (metrics.activeMs + restMs) / 1000 };
 }

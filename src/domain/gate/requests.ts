@@ -6,7 +6,7 @@ import { usesPaths } from '../placeholders.js';
 import { forPerson } from '../prevention/calls.js';
 import { doubtsOn } from '../prevention/decisions.js';
 import type { Suspicion } from '../prevention/findings.js';
-import { targetRef, type PlanRecord } from '../records/plan.js';
+import { choicesOf, targetRef, type PlanRecord } from '../records/plan.js';
 import { totalOf } from '../records/tree.js';
 import type { PlanConfig } from '../settings/plan-config.js';
 import { commandsOf, type Settings } from '../settings/schema.js';
@@ -86,17 +86,16 @@ export const requests = {
       ...programsOf(settings),
     ].map(requests.command),
 
-  strategy({ tree, strategizedAt, status: { config }, proposals }: PlanRecord): Request {
+  strategy(record: PlanRecord): Request {
+    const { tree, strategizedAt } = record;
+    const { config } = record.status;
     const files = totalOf(tree.files);
     const { settings, action } = config;
-    const choices = config.strategy
-      ? [...proposals.values()].flatMap(({ choices }) => choices)
-      : [];
     const suspicions = [
       ...(action?.human_approval_required
         ? [forPerson('This action always asks.', 'decision')]
         : []),
-      ...choices.flatMap(({ question, choice, confidence }) =>
+      ...choicesOf(record).flatMap(({ question, choice, confidence }) =>
         doubtsOn(config, `The strategist's ${question} (${choice})`, confidence),
       ),
     ];

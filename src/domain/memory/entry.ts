@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
-
 import { z } from 'zod';
+
+import { digestOf } from '../digest.js';
 
 export const MAX_FACT_CHARS = 2000;
 export const MAX_LINKS = 20;
@@ -47,16 +47,14 @@ export type MemoryEntry = z.infer<typeof memoryEntrySchema>;
 export type EntryDraft = Pick<MemoryEntry, 'kind' | 'cue' | 'text' | 'source'> &
   Partial<Pick<MemoryEntry, 'paths' | 'links'>>;
 
-const digestOf = (parts: unknown[], length: number): string =>
-  createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, length);
-
 /** It is safe in a subject and in a file's name. */
-export const scopeKey = ({ user, project }: MemoryScope): string => digestOf([user, project], 24);
+export const scopeKey = ({ user, project }: MemoryScope): string =>
+  digestOf(JSON.stringify([user, project]), 24);
 
 /** What is learned twice is one entry. A plan keeps one fix for each error. */
 function idOf({ kind, cue, text, source }: EntryDraft): string {
   const identity = { episodic: [source.plan_id, cue], semantic: [text], procedural: [cue, text] };
-  return digestOf([kind, source.by, ...identity[kind]], 12);
+  return digestOf(JSON.stringify([kind, source.by, ...identity[kind]]), 12);
 }
 
 export function newEntry(draft: EntryDraft, nowMs: number): MemoryEntry {

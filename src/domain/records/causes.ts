@@ -1,5 +1,4 @@
-import { createHash } from 'node:crypto';
-
+import { digestOf } from '../digest.js';
 import { tellingLineOf } from '../output.js';
 import { clip } from '../wording.js';
 import { claimsOf, type Failure, type Leaf } from '../work.js';
@@ -65,7 +64,7 @@ export class Causes {
 
 /** The id follows from the error alone, so it holds through a retry, and in a follow-up plan. */
 function causeNamed(summary: string): Cause {
-  const id = `cause-${createHash('sha256').update(summary).digest('hex').slice(0, 6)}`;
+  const id = `cause-${digestOf(summary, 6)}`;
   return { id, summary, leaves: new Set() };
 }
 

@@ -5,7 +5,14 @@ import type { FactOf, PlanFact } from '../facts.js';
 import type { Settings } from '../settings/schema.js';
 import { turnsOf } from '../turns.js';
 import { count } from '../wording.js';
-import { plainFailure, type Batch, type Kept, type Leaf, type Range } from '../work.js';
+import {
+  leafIdsAmong,
+  plainFailure,
+  type Batch,
+  type Kept,
+  type Leaf,
+  type Range,
+} from '../work.js';
 import { isDone, NEW_LEAF, type LeafRecord } from './leaf.js';
 import { leavesReset } from './resets.js';
 import type { PlanStatus } from './status.js';
@@ -119,7 +126,7 @@ function supersede(record: Correcting, data: Applied): void {
     return corrected(leaf.id === rejoined?.id ? rejoined : leaf, data, settings.workers);
   }, gone));
   for (const subplan of added) tree.add(subplan);
-  record.pilotLeaves?.push(...added.flatMap(({ kind, id }) => (kind === 'leaf' ? id : [])));
+  record.pilotLeaves?.push(...leafIdsAmong(added));
 
   const reset = new Set([...superseded, ...repeated, ...removed]);
   const merged = record.batches.flatMap(({ leaves }) => leaves);

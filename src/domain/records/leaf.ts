@@ -2,8 +2,6 @@ import type { PlanFact } from '../facts.js';
 import type { Change, Failure, Leaf } from '../work.js';
 import type { LeafStatus, LifecycleState } from './lifecycle.js';
 
-export type { LeafStatus };
-
 /** A change that was not accepted, and why. */
 export interface Lesson {
   change: Change | null;

@@ -10,6 +10,16 @@ export type LeafStatus =
 
 export type Tally = Record<LeafStatus, number>;
 
+/** How many have work still to come. */
+export function openIn({ queued, running, submitted }: Tally): number {
+  return queued + running + submitted;
+}
+
+/** How many have had a worker's turn to its end. */
+export function triedIn({ submitted, changed, unchanged, failed }: Tally): number {
+  return submitted + changed + unchanged + failed;
+}
+
 /** The top-level states of every session, plan and subplan. */
 export const LIFECYCLE = ['CREATE', 'ACTIVE', 'SUSPENDED', 'ERRORED', 'TERMINATED'] as const;
 export type LifecycleState = (typeof LIFECYCLE)[number];

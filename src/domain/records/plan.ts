@@ -1,28 +1,25 @@
 import { must } from '../collections.js';
 import type { Entry, FactOf, PlanFact } from '../facts.js';
 import type { Violation } from '../gate/verdicts.js';
-import type { Batch } from '../work.js';
+import type { Choice } from '../strategy/proposal.js';
+import { leafIdsAmong, type Batch } from '../work.js';
 import { foldAgents, newAgents, type Agents } from './agents.js';
 import { foldApplied, newApplied, type Applied } from './applied.js';
-import {
-  cancelled,
-  foldLeaf,
-  isOpen,
-  merged,
-  reopened,
-  type LeafRecord,
-  type LeafStatus,
-} from './leaf.js';
+import { cancelled, foldLeaf, isOpen, merged, reopened, type LeafRecord } from './leaf.js';
 import { foldApprovals, newApprovals, type Approvals } from './approvals.js';
 import { foldConduct, newConduct, type Conduct } from './conduct.js';
 import { foldCorrections, newCorrections, type Corrections } from './corrections.js';
 import { foldFindings, newFindings, type Findings } from './findings.js';
 import { foldLearning, newLearning, type Learning } from './learning.js';
 import { foldLessons, newLessons, type Lessons } from './lessons.js';
+import type { LeafStatus } from './lifecycle.js';
 import { countFact, newMetrics, type Metrics } from './metrics.js';
 import { foldSpending, newSpending, type Spending } from './spending.js';
 import { foldStatus, newStatus, type PlanStatus } from './status.js';
 import { Tree } from './tree.js';
+
+/** The work that a follow-up plan takes up. */
+export type Follows = NonNullable<FactOf<'PLAN_CREATED'>['data']['follows']>;
 
 /** A plan as its facts leave it. It is updated in place, since it can hold 50,000 leaves. */
 export interface PlanRecord {
@@ -32,7 +29,7 @@ export interface PlanRecord {
   repository: string | null;
   seat: string | undefined;
   owner: string | undefined;
-  follows: FactOf<'PLAN_CREATED'>['data']['follows'];
+  follows: Follows | null;
   followUpId: string | null;
   trigger: FactOf<'PLAN_CREATED'>['data']['trigger'];
   createdMs: number;
@@ -166,6 +163,11 @@ export function tickMs({ config }: PlanStatus): number {
   );
 }
 
+/** The fact as the record's next entry, at this moment. */
+export function nextEntry({ seq }: PlanRecord, fact: PlanFact): Entry<PlanFact> {
+  return { seq: seq + 1, timeMs: Date.now(), fact };
+}
+
 export function foldPlan(record: PlanRecord, { seq, timeMs, fact }: Entry<PlanFact>): void {
   const { metrics } = record;
   const isByHost = record.status.state === 'ACTIVE' && !OUTSIDE_FACTS.has(fact.type);
@@ -218,9 +220,7 @@ function foldLeaves(record: PlanRecord, { type, data, subplan_id }: PlanFact): v
       break;
     case 'LEAF_SPLIT':
       tree.split(data);
-      record.pilotLeaves?.push(
-        ...data.added.flatMap(({ kind, id }) => (kind === 'leaf' ? id : [])),
-      );
+      record.pilotLeaves?.push(...leafIdsAmong(data.added));
       break;
     case 'PLAN_ACTIVATED':
     case 'PLAN_SUSPENDED':
@@ -366,4 +366,9 @@ export function targetRef({ status, origin }: PlanRecord): string {
   return branch === undefined || split === 'group'
     ? must(origin, 'origin').ref
     : `refs/heads/${branch}`;
+}
+
+/** What the strategist has chosen, for as long as its proposals hold. */
+export function choicesOf({ status, proposals }: PlanRecord): Choice[] {
+  return status.config.strategy ? [...proposals.values()].flatMap(({ choices }) => choices) : [];
 }

@@ -3,8 +3,8 @@ import { workerName, type WorkerSettings } from '../settings/workers.js';
 import { companionLists } from '../strategy/companions.js';
 import type { Leaf, Split, Subplan } from '../work.js';
 import { Causes } from './causes.js';
-import { NEW_LEAF, type LeafRecord, type LeafStatus } from './leaf.js';
-import type { Tally } from './lifecycle.js';
+import { NEW_LEAF, type LeafRecord } from './leaf.js';
+import type { LeafStatus, Tally } from './lifecycle.js';
 
 export type { Tally };
 

@@ -1,6 +1,5 @@
-import { createHash } from 'node:crypto';
-
 import { unique } from '../collections.js';
+import { digestOf } from '../digest.js';
 import type { PlanConfig } from '../settings/plan-config.js';
 import { hasAgents } from '../settings/workers.js';
 import type { Likeness } from './book.js';
@@ -17,9 +16,7 @@ export function likenessOf(goal: string, { action, settings }: PlanConfig): Like
   const words = goal.toLowerCase().match(/\p{L}[\p{L}\p{M}]*/gu) ?? [];
   return {
     action: action?.name ?? null,
-    recipe: hasAgents(workers)
-      ? null
-      : createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 16),
+    recipe: hasAgents(workers) ? null : digestOf(JSON.stringify(parts), 16),
     words: unique(words.map((word) => word.slice(0, MAX_WORD_CHARS))).slice(0, MAX_WORDS),
   };
 }

@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 
 import { unique } from '../collections.js';
+import { digestOf } from '../digest.js';
 import { DAY_MS } from '../time.js';
 import type { Levels } from '../trust/levels.js';
 import { branchName } from '../wording.js';
@@ -53,7 +53,7 @@ export function withRequest(book: Book, arrival: Arrival, nowMs: number): Book {
 
 function newTrigger({ request, action, ref }: Arrival, similar: readonly PastRequest[]): Trigger {
   return {
-    id: createHash('sha256').update(`trigger ${request.plan_id}`).digest('hex').slice(0, 8),
+    id: digestOf(`trigger ${request.plan_id}`, 8),
     likeness: request.likeness,
     pattern: patternOf(similar),
     action,

@@ -1,4 +1,4 @@
-import { count } from '../wording.js';
+import { count, minuteOf } from '../wording.js';
 import {
   higher,
   levelAbove,
@@ -46,7 +46,6 @@ export interface Terms {
 
 const timeOf = (ms: number): string => new Date(ms).toISOString();
 const dayOf = (ms: number): string => timeOf(ms).slice(0, 10);
-const minuteOf = (ms: number): string => `${timeOf(ms).slice(0, 16).replace('T', ' ')} UTC`;
 
 export function explainTrust(standing: Standing, terms: Terms): Omit<TrustView, 'user' | 'domain'> {
   const { nowMs, floor } = terms;
@@ -114,6 +113,6 @@ function wayUp(
   return [
     `${next} takes ${deeds}.`,
     ...(steps > 1 ? [`That is ${steps} rises, at least ${count(capDays, 'day')} apart.`] : []),
-    ...(fromMs > nowMs ? [`It cannot rise before ${minuteOf(fromMs)}.`] : []),
+    ...(fromMs > nowMs ? [`It cannot rise before ${minuteOf(timeOf(fromMs))} UTC.`] : []),
   ].join(' ');
 }

@@ -1,3 +1,4 @@
+import { openIn, triedIn } from '../records/lifecycle.js';
 import type { PlanRecord } from '../records/plan.js';
 
 /** What the whole plan has used of one of its caps. */
@@ -44,9 +45,10 @@ export function capsOf(record: PlanRecord): CapReport[] {
  * tried, and while no leaves run.
  */
 export function timeLeftSeconds({ status, metrics, tree }: PlanRecord): number | null {
-  const { queued, running, submitted, changed, unchanged, failed } = tree.tallyOf(null);
-  const tried = submitted + changed + unchanged + failed;
-  const isUnderWay = status.state === 'ACTIVE' && queued + running + submitted > 0;
+  const leaves = tree.tallyOf(null);
+  const { queued, running } = leaves;
+  const tried = triedIn(leaves);
+  const isUnderWay = status.state === 'ACTIVE' && openIn(leaves) > 0;
   if (!isUnderWay || tried === 0 || metrics.workBeganMs === null) return null;
   const msPerLeaf = (metrics.activeMs - metrics.workBeganMs) / (tried + running / 2);
   return Math.ceil((msPerLeaf * (queued + running / 2) + metrics.mergeCheckMs) / 1000);

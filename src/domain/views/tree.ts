@@ -1,7 +1,12 @@
 import { pushTo, unique } from '../collections.js';
 import { companionsOf } from '../merging/entries.js';
-import { leafState, type LeafStatus } from '../records/leaf.js';
-import { groupState, type LifecycleState, type Tally } from '../records/lifecycle.js';
+import { leafState } from '../records/leaf.js';
+import {
+  groupState,
+  type LeafStatus,
+  type LifecycleState,
+  type Tally,
+} from '../records/lifecycle.js';
 import type { PlanRecord } from '../records/plan.js';
 import { describeFailure, type Leaf, type Subplan } from '../work.js';
 import { standingOf, type Standing } from './standings.js';

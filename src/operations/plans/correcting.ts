@@ -8,7 +8,7 @@ import { configAfter, correctionApplied } from '../../domain/correction/impact.j
 import { checkPossible } from '../../domain/correction/obstacles.js';
 import { nameOf, previewOf, type CorrectionPreview } from '../../domain/correction/preview.js';
 import { idFor } from '../../domain/ids.js';
-import { foldPlan, type PlanRecord } from '../../domain/records/plan.js';
+import { foldPlan, nextEntry, type PlanRecord } from '../../domain/records/plan.js';
 import { checkCoherent } from '../../domain/settings/coherence.js';
 import { strategistOf } from '../../domain/settings/plan-config.js';
 import { settingsSchema } from '../../domain/settings/schema.js';
@@ -71,7 +71,7 @@ export async function previewCorrection(
   const { record, correction } = await ask(context, id, target, options);
   if (correction.mode !== 'restrategize') return previewOf(record, correction);
   const fact = correctionApplied(record, correction);
-  foldPlan(record, { seq: record.seq + 1, timeMs: Date.now(), fact });
+  foldPlan(record, nextEntry(record, fact));
   const { config } = record.status;
   const empty = {
     mode: correction.mode,

@@ -7,7 +7,7 @@ import { correctedAfterStep } from '../../domain/correction/after-step.js';
 import { claimOn, isCorrected, takenBy, withLeaves } from '../../domain/correction/following.js';
 import { Problem } from '../../domain/problem.js';
 import { isDone } from '../../domain/records/leaf.js';
-import { targetRef, type PlanRecord } from '../../domain/records/plan.js';
+import { targetRef, type Follows, type PlanRecord } from '../../domain/records/plan.js';
 import { layerOf } from '../../domain/settings/keys.js';
 import type { Layer } from '../../domain/settings/schema.js';
 import { branchName, listSome } from '../../domain/wording.js';
@@ -17,8 +17,6 @@ import { checkCaughtUp } from './clones.js';
 import { amendedConfig } from './configuring.js';
 import { checkRunnable, store } from './creation.js';
 import type { ResumeOptions } from './launching.js';
-
-type Follows = NonNullable<PlanRecord['follows']>;
 
 /**
  * The plan that takes up these leaves of a partly applied one. A leaf that a follow-up has taken is

@@ -6,7 +6,7 @@ import type { Estimate } from '../../domain/agent/estimate.js';
 import { shortfalls } from '../../domain/gate/forecast.js';
 import { newId } from '../../domain/ids.js';
 import { predict, warningsOnStrategy } from '../../domain/prediction/prediction.js';
-import { foldPlan, type PlanRecord } from '../../domain/records/plan.js';
+import { foldPlan, nextEntry, type PlanRecord } from '../../domain/records/plan.js';
 import { checkCoherent } from '../../domain/settings/coherence.js';
 import { strategistOf } from '../../domain/settings/plan-config.js';
 import { treeOf, type TreeNode } from '../../domain/views/tree.js';
@@ -54,5 +54,5 @@ export async function foldTree({ services, host }: Context, record: PlanRecord):
   // Under another id, its workspaces are none of those that a host of the plan has.
   const writer = new PlanWriter(services.journal, { ...record, id: newId() }, NO_FENCE);
   const facts = await host.atRest(writer, (shop) => buildTree(shop, new AbortController().signal));
-  for (const fact of facts) foldPlan(record, { seq: record.seq + 1, timeMs: Date.now(), fact });
+  for (const fact of facts) foldPlan(record, nextEntry(record, fact));
 }

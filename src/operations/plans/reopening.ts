@@ -7,7 +7,7 @@ import { targetsOf } from '../../domain/correction/targets.js';
 import { correctionFacts } from '../../domain/correction/warnings.js';
 import type { FactOf } from '../../domain/facts.js';
 import { Problem } from '../../domain/problem.js';
-import { foldPlan, type PlanRecord } from '../../domain/records/plan.js';
+import { foldPlan, nextEntry, type Follows, type PlanRecord } from '../../domain/records/plan.js';
 import { listSome } from '../../domain/wording.js';
 import type { Context } from '../context.js';
 import { createFollowUp, followUpsOf, hasUnmergedBranches, underWorkers } from './following.js';
@@ -58,11 +58,8 @@ export async function retryConstrained(
 }
 
 /** `copy` is a record of the plan that is free to change. */
-function workAfter(
-  copy: PlanRecord,
-  fact: FactOf<'CORRECTION_APPLIED'>,
-): NonNullable<PlanRecord['follows']> {
-  foldPlan(copy, { seq: copy.seq + 1, timeMs: Date.now(), fact });
+function workAfter(copy: PlanRecord, fact: FactOf<'CORRECTION_APPLIED'>): Follows {
+  foldPlan(copy, nextEntry(copy, fact));
   if (copy.status.outcome === 'constrained') return withWholeTree(copy);
   const { superseded, added } = fact.data;
   const fixes = added.filter((subplan) => subplan.kind === 'leaf');

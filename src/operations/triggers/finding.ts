@@ -7,7 +7,6 @@ import { LOCAL_USER } from '../../domain/access/caller.js';
 import { must } from '../../domain/collections.js';
 import { resolveId } from '../../domain/ids.js';
 import { messageOf } from '../../domain/problem.js';
-import { resolveSettings } from '../../domain/settings/layers.js';
 import type { Book, Trigger } from '../../domain/triggers/book.js';
 import { covers, dueFromMs } from '../../domain/triggers/patterns.js';
 import {
@@ -19,7 +18,7 @@ import {
 } from '../../domain/triggers/rules.js';
 import type { TriggerView } from '../../domain/triggers/view.js';
 import type { Repository } from '../../services/git/repository.js';
-import type { Context } from '../context.js';
+import { settingsIn, type Context } from '../context.js';
 
 const BOOKS_AT_ONCE = 16;
 
@@ -156,7 +155,7 @@ export async function lacksHere(context: Context, found: Found): Promise<string[
 export async function viewOf(context: Context, found: Found): Promise<TriggerView> {
   const { user, root, trigger } = found;
   const { id, pattern, action, domains, confidence, activations, suppressed_count } = trigger;
-  const settings = resolveSettings(await context.configFiles(root).levels());
+  const settings = await settingsIn(context, root);
   const timeOf = (ms: number | null): string | null =>
     ms === null ? null : new Date(ms).toISOString();
   return {

@@ -1,4 +1,5 @@
 import type { Reel } from '../../domain/chronicle/reel.js';
+import { sum } from '../../domain/collections.js';
 import { durationText } from '../../domain/views/amounts.js';
 import { count } from '../../domain/wording.js';
 import { USES, type Span, type Stint, type Timeline } from '../model/timeline.js';
@@ -41,7 +42,7 @@ export class Tracks {
   ) {
     const axis = { label: '', height: 20, blocks: [] };
     this.rows = [axis, this.#planRow(), this.#slotsRow(), this.#queueRow(), this.#checksRow()];
-    this.height = this.rows.reduce((total, { height }) => total + height, 0);
+    this.height = sum(this.rows, ({ height }) => height);
   }
 
   readonly draw = (sheet: Sheet): void => {
