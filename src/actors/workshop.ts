@@ -44,7 +44,9 @@ export class Workshop extends Workbench {
     const { record, fence } = writer;
     const premises = new Premises(
       {
-        ...{ services, record, isGuest: false },
+        services,
+        record,
+        isGuest: false,
         repository: () => openPlanRepository(services, record),
         notice: (message) => writer.notice(message),
       },

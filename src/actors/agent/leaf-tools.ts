@@ -23,7 +23,10 @@ export async function postAt(shop: Workbench, work: LeafAtWork): Promise<Post> {
   const { leaf, draft, workspace, reminders } = work;
   const tools = [...(await shop.services.builtInTools()), ...(await shop.services.ownTools())];
   return {
-    ...{ shop, leaf, draft, reminders },
+    shop,
+    leaf,
+    draft,
+    reminders,
     site: await siteOf(shop, workspace, leaf),
     tools: tools.map((tool) => followedBy(tool, (signal) => review(shop, work, signal))),
     redact: await shop.secrets.redactor(),

@@ -111,7 +111,10 @@ export async function checkStack(
   const { floor: base, head: commit } = stack;
   const changes = changesOf(shop.record, unapplied(stack));
   const verdicts = await inspect(shop, signal, {
-    ...{ base, commit, invariants, leaf: null },
+    base,
+    commit,
+    invariants,
+    leaf: null,
     waived: await waiversIn(shop, invariants, changes),
     async run(check, { name, non_overridable }) {
       const isWaived = ({ breaches = [] }: LeafChange): boolean =>

@@ -61,7 +61,9 @@ function onErrors({ errors }: Occasion): Question[] {
   return errors.flatMap((text): Question[] => [
     { kind: 'episodic', text, limit: CANDIDATES, accepts: ({ cue }) => isSameError(text, cue) },
     {
-      ...{ kind: 'semantic', text, limit: MAX_FACTS },
+      kind: 'semantic',
+      text,
+      limit: MAX_FACTS,
       accepts: ({ cue }) => sharedWords(text, cue) >= LEAST_WORDS_WITH_ERROR,
     },
   ]);

@@ -40,8 +40,10 @@ export class Guests {
     work: (briefed: number | null, visitFor: (assignment: Assignment) => Visit) => Promise<T>,
   ): Promise<T> {
     const guest = this.#guests.get(ticket.plan) ?? {
-      ...{ replica: this.newReplica(ticket.plan), visits: [] },
-      ...{ jobs: 0, lastUsedMs: 0 },
+      replica: this.newReplica(ticket.plan),
+      visits: [],
+      jobs: 0,
+      lastUsedMs: 0,
     };
     this.#guests.set(ticket.plan, guest);
     const own = (): Visit[] => guest.visits.filter(({ host }) => host.fence === ticket.fence);

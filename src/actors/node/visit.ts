@@ -62,7 +62,8 @@ export class Visit {
     const open = async (): Promise<Premises> => {
       const supplied = await replica.furnish(brief.provisions);
       const tenant = {
-        ...{ services, isGuest: true },
+        services,
+        isGuest: true,
         record: excerptFrom(host.plan, brief, NO_BACKGROUND, null),
         repository: () => replica.open(),
         notice: (message: string) => [...this.#pens][0]?.notice(message),

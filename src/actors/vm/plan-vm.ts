@@ -72,7 +72,9 @@ export class PlanVm {
     const passed = Object.fromEntries(Object.entries(env).filter(([name]) => isPassed.test(name)));
     const seen: GuestCircumstances = { exitCode: null, hasNetwork: sandbox.network, packages: [] };
     return {
-      ...{ words: NOWHERE, env: {}, prelude: '' },
+      words: NOWHERE,
+      env: {},
+      prelude: '',
       explain: (_, output) => [...lacks, ...notesOnGuest(output, seen)],
       leave: () => Promise.resolve(original ? undefined : this.release({ path })),
       carry: async (script, { variables: own, signal, timeoutSeconds }, onOutput) => {

@@ -84,8 +84,13 @@ function standingText({ id, confidence, lacks }: TriggerView): string {
 function triggerTable(triggers: readonly TriggerView[], all = false): string {
   const namesProjects = all || new Set(triggers.map(({ project }) => project)).size > 1;
   const rows = triggers.map((one) => [
-    ...[one.id, goalOf(one), patternText(one.pattern), dueText(one), one.confidence.toFixed(2)],
-    ...[String(one.activations), String(one.suppressed_count)],
+    one.id,
+    goalOf(one),
+    patternText(one.pattern),
+    dueText(one),
+    one.confidence.toFixed(2),
+    String(one.activations),
+    String(one.suppressed_count),
     one.lacks.length > 0 ? 'no' : 'yes',
     ...(namesProjects ? [one.project] : []),
   ]);

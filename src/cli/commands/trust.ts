@@ -30,8 +30,10 @@ export function addTrustCommands(program: Command): void {
 function trustText(view: TrustView, paint: Paint, withOutcomes: boolean): string {
   const { domain, level, score, trajectory, why, to_rise, outcomes } = view;
   const rows = (withOutcomes ? outcomes : []).map(({ time, plan_id, points, reason }) => [
-    ...[time.slice(0, 10), plan_id],
-    ...[points > 0 ? `+${points}` : String(points), reason],
+    time.slice(0, 10),
+    plan_id,
+    points > 0 ? `+${points}` : String(points),
+    reason,
   ]);
   const lines = [why, to_rise ?? 'There is no higher level.'].map(oneLine);
   if (rows.length > 0) lines.push('', table(['DAY', 'PLAN', 'POINTS', 'WHY'], rows));

@@ -54,8 +54,19 @@ export type Memo = z.infer<typeof memoSchema>;
 
 export function newMemo(goal: string, limits: Partial<Memo> = {}): Memo {
   return {
-    ...{ goal, steps: [], calls: [], callCount: 0, findings: [], results: [], pending: [] },
-    ...{ tools: null, found: [], allowance: null, draft: null, critiques: 0, answer: null },
+    goal,
+    steps: [],
+    calls: [],
+    callCount: 0,
+    findings: [],
+    results: [],
+    pending: [],
+    tools: null,
+    found: [],
+    allowance: null,
+    draft: null,
+    critiques: 0,
+    answer: null,
     spentMs: 0,
     wasSentBack: false,
     ...limits,

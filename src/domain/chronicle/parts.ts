@@ -123,7 +123,9 @@ function lineOf({ record: { id, tree } }: Chronicle, entry: Entry<PlanFact>): Li
   const { seq, time, type, subplan_id } = toEvent(id, entry);
   const subplan = subplan_id && (tree.subplans.get(subplan_id) ?? tree.retired.get(subplan_id));
   return {
-    ...{ seq, time, type },
+    seq,
+    time,
+    type,
     title: subplan ? subplan.title : null,
     detail: clip(detailOf(fact) ?? '', MAX_DETAIL_CHARS),
     failed: hasFailed(fact),

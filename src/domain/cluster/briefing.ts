@@ -76,7 +76,10 @@ export function excerptFrom(
 ): PlanExcerpt {
   const needed = new Map(needs.map((need) => [need.id, need]));
   return {
-    ...{ id, goal, owner, origin },
+    id,
+    goal,
+    owner,
+    origin,
     status: { config },
     tree: {
       ownWorkers: new Map(ownWorkers.map((worker) => [workerName(worker), worker])),

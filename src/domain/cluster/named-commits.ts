@@ -1,7 +1,15 @@
 /** The fields under which facts, jobs and results name a commit. */
 const COMMIT_FIELDS = new Set([
-  ...['base', 'commit', 'head', 'originals', 'snapshot', 'draft', 'final'],
-  ...['onto', 'merged', 'to'],
+  'base',
+  'commit',
+  'head',
+  'originals',
+  'snapshot',
+  'draft',
+  'final',
+  'onto',
+  'merged',
+  'to',
 ]);
 /** What users wrote may look like anything. */
 const USERS_TEXT = new Set(['config', 'settings']);

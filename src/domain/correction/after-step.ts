@@ -18,7 +18,9 @@ export function correctedAfterStep({ tree }: PlanRecord): Leaf[] | undefined {
   const idAt = (at: number): string => (at === 0 ? 'after' : `after+${at}`);
   return leaves.map(({ workers, guidance }, at) => ({
     ...stepLeaf('after'),
-    ...{ id: idAt(at), workers, guidance },
+    id: idAt(at),
+    workers,
+    guidance,
     ...(at > 0 && { amends: 'after', needs: [idAt(at - 1)], start: { kind: 'on_top' } }),
   }));
 }

@@ -210,24 +210,20 @@ export class DecisionLog {
     this.#counts.set(stem, number);
     const id = subplan_id === null ? `${stem}-${number}` : number > 1 ? `${stem}@${number}` : stem;
     const decision: Decision = {
-      ...{
-        id,
-        kind,
-        parent: parent?.id ?? null,
-        subplan_id,
-        question,
-        choice,
-        alternatives,
-        reason,
-      },
-      ...{
-        confidence,
-        calibrated_confidence,
-        by,
-        outcome: null,
-        change: null,
-        superseded_by: null,
-      },
+      id,
+      kind,
+      parent: parent?.id ?? null,
+      subplan_id,
+      question,
+      choice,
+      alternatives,
+      reason,
+      confidence,
+      calibrated_confidence,
+      by,
+      outcome: null,
+      change: null,
+      superseded_by: null,
     };
     this.all.set(id, decision);
     pushTo(this.#standing, subplan_id, decision);

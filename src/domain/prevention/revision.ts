@@ -17,7 +17,9 @@ export function dueRevision(record: PlanRecord): Correction | null {
   const revision: Correction = {
     id: `revision-${made + 1}`,
     by: 'escalation',
-    ...{ decision: null, subplan: null, workers: null },
+    decision: null,
+    subplan: null,
+    workers: null,
     mode: 'restrategize',
     guidance: `An earlier strategy failed: ${findings.critical}`,
   };

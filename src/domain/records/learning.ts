@@ -142,8 +142,15 @@ function correct(record: Learner, fact: FactOf<'CORRECTION_APPLIED'>): void {
 
 function trailOf({ trails }: Learning, id: string): Trail {
   const trail = trails.get(id) ?? {
-    ...{ isAgents: false, steps: [], stepsBefore: [], notes: [], offered: [], fixes: [] },
-    ...{ snapshot: null, failing: new Map(), setback: null },
+    isAgents: false,
+    steps: [],
+    stepsBefore: [],
+    notes: [],
+    offered: [],
+    fixes: [],
+    snapshot: null,
+    failing: new Map(),
+    setback: null,
   };
   trails.set(id, trail);
   return trail;

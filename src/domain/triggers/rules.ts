@@ -59,8 +59,14 @@ function newTrigger({ request, action, ref }: Arrival, similar: readonly PastReq
     action,
     domains: unique(similar.flatMap(({ domains }) => domains)).sort(),
     confidence: CONFIDENCE.start,
-    ...{ activations: 0, suppressed_count: 0, last_fired_ms: null, turn: 0, told: {} },
-    ...{ since_ms: request.at_ms, anchor: request.tip, ref },
+    activations: 0,
+    suppressed_count: 0,
+    last_fired_ms: null,
+    turn: 0,
+    told: {},
+    since_ms: request.at_ms,
+    anchor: request.tip,
+    ref,
     plans: [request.plan_id],
   };
 }
@@ -79,7 +85,11 @@ function doneByHand(
   const found = isOpen && similar.length >= LEAST_REQUESTS ? patternOf(similar) : null;
   return {
     ...withPlan(trigger, request.plan_id),
-    ...{ action, ref, likeness: request.likeness, anchor: request.tip, turn: trigger.turn + 1 },
+    action,
+    ref,
+    likeness: request.likeness,
+    anchor: request.tip,
+    turn: trigger.turn + 1,
     pattern: found && found.kind !== 'irregular' ? found : trigger.pattern,
     domains: unique([...trigger.domains, ...request.domains]).sort(),
     confidence: isSame ? trigger.confidence : Math.min(trigger.confidence, CONFIDENCE.start),

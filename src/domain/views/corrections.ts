@@ -15,16 +15,14 @@ export interface CorrectionReport extends Pick<
 export function correctionReportOf(past: PastCorrection): CorrectionReport {
   const { id, by, mode, decision, subplan, title, guidance, superseded } = past;
   return {
-    ...{
-      id,
-      time: new Date(past.timeMs).toISOString(),
-      by,
-      mode,
-      decision,
-      subplan_id: past.leaves ? null : subplan,
-      title,
-      guidance,
-    },
+    id,
+    time: new Date(past.timeMs).toISOString(),
+    by,
+    mode,
+    decision,
+    subplan_id: past.leaves ? null : subplan,
+    title,
+    guidance,
     workers: past.workers?.map(workerName) ?? [],
     superseded,
     follow_up: past.follow_up ?? null,

@@ -159,8 +159,16 @@ export async function viewOf(context: Context, found: Found): Promise<TriggerVie
   const timeOf = (ms: number | null): string | null =>
     ms === null ? null : new Date(ms).toISOString();
   return {
-    ...{ id, user, project: root, pattern, action, domains, confidence },
-    ...{ activations, suppressed_count, last_fired: timeOf(trigger.last_fired_ms) },
+    id,
+    user,
+    project: root,
+    pattern,
+    action,
+    domains,
+    confidence,
+    activations,
+    suppressed_count,
+    last_fired: timeOf(trigger.last_fired_ms),
     due_from: timeOf(dueFromMs(trigger)),
     is_due: await isDue(context, found),
     waits_for: await unfinishedPlanOf(context, trigger),

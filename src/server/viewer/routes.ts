@@ -18,8 +18,13 @@ const SELF = ["'self'"];
 const confined = secureHeaders({
   contentSecurityPolicy: {
     defaultSrc: ["'none'"],
-    ...{ scriptSrc: SELF, styleSrc: SELF, connectSrc: SELF, imgSrc: SELF },
-    ...{ baseUri: ["'none'"], formAction: ["'none'"], frameAncestors: ["'none'"] },
+    scriptSrc: SELF,
+    styleSrc: SELF,
+    connectSrc: SELF,
+    imgSrc: SELF,
+    baseUri: ["'none'"],
+    formAction: ["'none'"],
+    frameAncestors: ["'none'"],
   },
   strictTransportSecurity: false,
 });

@@ -8,8 +8,16 @@ import { statusOf } from '../model/status.js';
 
 /** Colour alone tells nobody who cannot see it. */
 const SIGNS: Record<Standing, string> = {
-  ...{ changed: '✓', unchanged: '=', merging: '↓', running: '▸', asking: '?' },
-  ...{ halted: '!', failed: '×', cancelled: '–', paused: '‖', queued: '' },
+  changed: '✓',
+  unchanged: '=',
+  merging: '↓',
+  running: '▸',
+  asking: '?',
+  halted: '!',
+  failed: '×',
+  cancelled: '–',
+  paused: '‖',
+  queued: '',
 };
 
 export function Sign({ standing }: { standing: Standing }): VNode {

@@ -69,7 +69,9 @@ async function post<T>(
 ): Promise<T> {
   const headers = { Authorization: `Bearer ${token}`, 'Content-Type': 'application/json' };
   const { ok, status, body } = await fetch(path, {
-    ...{ method: 'POST', headers, signal },
+    method: 'POST',
+    headers,
+    signal,
     body: JSON.stringify(input),
   })
     .then(async (reply) => ({

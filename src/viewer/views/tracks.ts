@@ -93,7 +93,10 @@ export class Tracks {
 
   #planRow(): Row {
     const blocks = this.timeline.uses.map((span) => ({
-      ...{ ...span, lane: 0, size: 1, colour: `use-${span.use}` },
+      ...span,
+      lane: 0,
+      size: 1,
+      colour: `use-${span.use}`,
       spot: () => ({ text: lasting(USES[span.use], span) }),
     }));
     return { label: 'Plan', height: 16 + GAP_PIXELS, blocks };
@@ -103,12 +106,10 @@ export class Tracks {
     const { slots } = this.timeline;
     const blocks = slots.flatMap((slot, lane) =>
       slot.map((stint) => ({
-        ...{
-          fromMs: stint.fromMs,
-          toMs: stint.toMs,
-          lane: lane / slots.length,
-          size: 1 / slots.length,
-        },
+        fromMs: stint.fromMs,
+        toMs: stint.toMs,
+        lane: lane / slots.length,
+        size: 1 / slots.length,
         colour: colourOf(stint),
         spot: () => ({
           text: lasting(this.reel.nodes[stint.node]?.title ?? '', stint),
