@@ -189,7 +189,8 @@ export function runtimeOn({ context, close }: Wiring): Runtime {
 }
 
 export type { CallResult } from './operations/served/calls.js';
-export type { Counter, Gateway } from './operations/served/gateway.js';
+export type { Counter } from './operations/served/counter.js';
+export type { Gateway } from './operations/served/gateway.js';
 export type { Offer } from './operations/served/offer.js';
 export type { ViewResult } from './operations/viewing/views.js';
 

@@ -2,48 +2,15 @@ import { EventEmitter, once } from 'node:events';
 
 import type { Gate } from '../domain/gate/gate.js';
 import { costWithin, type Request } from '../domain/gate/request.js';
-import type { Tier } from '../domain/gate/tier.js';
+import type { Tier, TierChoice } from '../domain/gate/tier.js';
 import type { Amounts, GateVerdict, Violation } from '../domain/gate/verdicts.js';
 import { findingFact } from '../domain/prevention/findings.js';
 import { Problem } from '../domain/problem.js';
 import { reasons } from '../domain/reasons.js';
 import { isOnRecord } from '../domain/records/findings.js';
 import type { Leaf } from '../domain/work.js';
+import type { Keeper, Settlement } from './keeper.js';
 import type { PlanWriter } from './plan-writer.js';
-
-/** What an allowed call turned out to use, and whether it failed. */
-export interface Settlement {
-  used: Amounts;
-  failed: boolean;
-}
-
-/** The gate, as work in a workspace meets it: on the host, or from a node. */
-export interface Keeper {
-  /** The first guard that one of these trips. It is for requests that cost nothing and ask nothing. */
-  violationIn(requests: readonly Request[]): Violation | null;
-  /** Ends the plan by throwing. */
-  trip(violation: Violation): never;
-  denies(leaf: Leaf | null, tool: string, isReadOnly: boolean): boolean;
-  mayShow(leaf: Leaf | null, path: string): boolean;
-  roomFor(leaf: Leaf | null): Promise<Amounts>;
-  /** For a step that costs nothing. */
-  consult(request: Request, signal: AbortSignal): Promise<GateVerdict>;
-  /**
-   * Runs a call that costs something, if the gate allows it. Its worst case, which `work` is given,
-   * is on record before it starts, and stands as spent if its process dies or `work` throws.
-   */
-  call(
-    request: Request,
-    signal: AbortSignal,
-    work: (cost: Amounts, tier?: Tier) => Promise<Settlement>,
-  ): Promise<GateVerdict>;
-}
-
-/** For the plan's own effects, which end the plan by throwing. */
-export function enforce(keeper: Keeper, requests: readonly Request[]): void {
-  const violation = keeper.violationIn(requests);
-  if (violation) keeper.trip(violation);
-}
 
 /** An allowed call that is yet to be settled. `id` is the `seq` of its fact. */
 export interface Reservation {
@@ -152,10 +119,10 @@ export class Gatekeeper implements Keeper {
   ): Promise<{ verdict: GateVerdict; reservation?: Reservation }> {
     const { writer, gate } = this;
     let reservation: Reservation | undefined;
-    const verdict = await this.#pass(wanted, signal, (request, approval) => {
+    const verdict = await this.#pass(wanted, signal, (request, approval, tier) => {
       const { tool = null, cost: amounts = {} } = request;
       writer.writeFor(request.leaf, { type: 'BUDGET_RESERVED', data: { tool, amounts, approval } });
-      reservation = { id: writer.record.seq, request, tier: gate.tierFor(request)?.tier };
+      reservation = { id: writer.record.seq, request, tier };
       gate.ledger.reserve(`call ${reservation.id}`, gate.drawsOf(request));
     });
     if (verdict.kind === 'refuse')
@@ -180,12 +147,11 @@ export class Gatekeeper implements Keeper {
   }
 
   /** One fact for a tool or a kind of worker, until the choice or its reason changes. */
-  #noteTier(request: Request): void {
-    const data = this.gate.tierFor(request);
-    const last = data && this.writer.record.conduct.tiers.get(data.subject);
+  #noteTier(data: TierChoice): void {
+    const last = this.writer.record.conduct.tiers.get(data.subject);
     const isSame =
-      last?.tier === data?.tier && last?.reason === data?.reason && last?.domain === data?.domain;
-    if (data && !isSame) this.writer.write({ type: 'TIER_CHOSEN', data });
+      last?.tier === data.tier && last.reason === data.reason && last.domain === data.domain;
+    if (!isSame) this.writer.write({ type: 'TIER_CHOSEN', data });
   }
 
   /** A question may be put many times, and is one finding. Each refusal is one of its own. */
@@ -204,7 +170,7 @@ export class Gatekeeper implements Keeper {
   async #pass(
     wanted: Request,
     signal: AbortSignal,
-    take: (request: Request, approval: string | null) => void,
+    take: (request: Request, approval: string | null, tier?: Tier) => void,
   ): Promise<GateVerdict> {
     const { approvals, status } = this.writer.record;
     for (;;) {
@@ -219,8 +185,9 @@ export class Gatekeeper implements Keeper {
         const isCounted =
           request.isDecision && status.config.profile.max_consecutive_auto_decisions;
         if (isCounted) this.writer.writeFor(request.leaf, { type: 'DECISION_TAKEN', data: {} });
-        this.#noteTier(request);
-        take(request, ruling.approval ?? null);
+        const choice = this.gate.tierFor(request);
+        if (choice) this.#noteTier(choice);
+        take(request, ruling.approval ?? null, choice?.tier);
       }
       if (ruling.kind === 'ask' || ruling.kind === 'refuse') this.#report(request, ruling.kind);
       if (ruling.kind === 'ask') {

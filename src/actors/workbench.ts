@@ -11,7 +11,7 @@ import type { CommandJob, CommandRun, EnclosedPlace } from '../services/shell/sh
 import type { TakeOptions, Workspace, WorkspacePool } from '../services/workspace/workspace.js';
 import type { Kit } from './agent/kit.js';
 import type { Secrets } from './agent/secrets.js';
-import type { Keeper } from './gatekeeper.js';
+import type { Keeper } from './keeper.js';
 import type { Pen } from './plan-writer.js';
 import type { Premises } from './premises.js';
 import type { Services } from './services.js';

@@ -8,8 +8,6 @@ import { obstacleTo } from '../domain/correction/obstacles.js';
 import { correctionFacts } from '../domain/correction/warnings.js';
 import {
   cancelsWork,
-  endingAfterApply,
-  endingAfterHalt,
   endingAfterLeaves,
   endingForPerson,
   endings,
@@ -273,38 +271,6 @@ function toSupervise({ context, event }: Args): Downward | Rested {
     return { type: 'ADMIT', paths: event.leafIds.map((id) => tree.pathTo(id)) };
   return { type: 'VERDICT', path: tree.pathTo(event.leafId), verdict: event.verdict };
 }
-
-/** The endings that the chart names. */
-export const planEndings = {
-  strategyReady: ({ context }: { context: PlanContext }): Ending =>
-    endings.suspended(reasons.strategyReady(context.id)),
-  readyToApply: ({ context }: { context: PlanContext }): Ending =>
-    endings.suspended(reasons.readyToApply(context.id)),
-  leafFailed: ({ context }: { context: PlanContext }): Ending =>
-    endings.errored(reasons.leafFailed(context.id)),
-  baselineFailed: ({ context, event }: Done<Failure | null>): Ending =>
-    endings.errored(reasons.baselineFailed(context.id, must(event.output))),
-  finalFailed: ({ context, event }: Done<Rejection | null>): Ending => {
-    const { id, suspects, tree } = context.readRecord();
-    const titles = suspects.map((leafId) => tree.leaf(leafId).title);
-    return endings.errored(reasons.finalFailed(id, must(event.output).failure, titles));
-  },
-  halted: ({ context }: { context: PlanContext }): Ending => endingAfterHalt(context.readRecord()),
-  needsPerson: ({ context }: { context: PlanContext }): Ending =>
-    must(endingForPerson(context.readRecord())),
-  noResult: ({ context }: { context: PlanContext }): Ending =>
-    must(endingAfterLeaves(context.readRecord())),
-  blocked: ({ context, event: { output } }: Done<LandingResult>): Ending => {
-    const obstacle = must(output.kind === 'blocked' ? output.obstacle : null);
-    return endings.suspended(reasons.uncommittedWork(context.id, obstacle));
-  },
-  constrained: ({ context, event }: Done<string[]>): Ending =>
-    endings.constrained(reasons.constrained(context.id, event.output)),
-  nothingToApply: ({ context }: { context: PlanContext }): Ending =>
-    endingAfterApply(context.readRecord(), false),
-  applied: ({ context }: { context: PlanContext }): Ending =>
-    endingAfterApply(context.readRecord(), true),
-};
 
 export interface Done<Output> {
   context: PlanContext;

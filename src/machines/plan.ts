@@ -1,6 +1,6 @@
 import { assertEvent, not } from 'xstate';
 
-import { must } from '../domain/collections.js';
+import { must, narrow } from '../domain/collections.js';
 import type { Correction } from '../domain/correction/correction.js';
 import { endings } from '../domain/endings.js';
 import type { FactOf, PlanFact } from '../domain/facts.js';
@@ -10,9 +10,9 @@ import { validationsFor } from '../domain/validations.js';
 import type { LandingResult } from '../domain/work.js';
 import { errorOf } from './effects.js';
 import type { MergeQueueInput } from './merge-queue.js';
+import { planEndings } from './plan-endings.js';
 import {
   isCalledOff,
-  planEndings,
   planSetup,
   type ApplyPreparation,
   type Done,
@@ -431,11 +431,11 @@ function mergeQueueInput({ context }: { context: PlanContext }): MergeQueueInput
 function applyPrepared({ event: { output } }: Done<ApplyPreparation>): PlanFact[] {
   if (output.kind === 'moved')
     return [{ type: 'PLAN_REBASED', data: { base: output.base, anew: false } }];
-  const landing = must(output.kind === 'ready' ? output.landing : null);
+  const { landing } = narrow(output, 'ready');
   return [{ type: 'APPLY_INTENDED', data: { landing } }];
 }
 
 function applyComplete({ context, event: { output } }: Done<LandingResult>): PlanFact[] {
-  const kept = must(output.kind === 'landed' ? output.kept : null);
+  const { kept } = narrow(output, 'landed');
   return [{ type: 'APPLY_COMPLETE', data: { commit: must(context.status.landing).to, kept } }];
 }

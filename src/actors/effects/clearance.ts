@@ -6,7 +6,7 @@ import type { GateVerdict } from '../../domain/gate/verdicts.js';
 import { UNTOUCHED } from '../../domain/paths.js';
 import { withAllWorkers } from '../../domain/turns.js';
 import type { Clearance } from '../../machines/leaf.js';
-import { enforce } from '../gatekeeper.js';
+import { enforce } from '../keeper.js';
 import type { Workshop } from '../workshop.js';
 import { estimateFor } from './estimating.js';
 import { foreseeWork } from './foresight.js';

@@ -6,7 +6,7 @@ import { planRefs } from '../../domain/refs.js';
 import { checkProtected, matchProtected } from '../../domain/scope.js';
 import { deletionsOf, joinPaths } from '../../domain/paths.js';
 import type { Failure } from '../../domain/work.js';
-import { enforce } from '../gatekeeper.js';
+import { enforce } from '../keeper.js';
 import type { Task, Workshop } from '../workshop.js';
 import { pathsFor } from './command-paths.js';
 import { endOf, failureOf, objectionToSetup } from './validation.js';

@@ -11,7 +11,7 @@ import { attemptLogic } from '../attempt-actor.js';
 import { runFixup } from '../effects/fixup.js';
 import { preflight } from '../effects/preflight.js';
 import { holdHearings } from '../effects/validation.js';
-import type { Keeper } from '../gatekeeper.js';
+import type { Keeper } from '../keeper.js';
 import type { Premises } from '../premises.js';
 import type { Services } from '../services.js';
 import { Workbench } from '../workbench.js';

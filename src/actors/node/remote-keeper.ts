@@ -5,7 +5,7 @@ import type { Request } from '../../domain/gate/request.js';
 import type { Tier } from '../../domain/gate/tier.js';
 import type { Amounts, GateVerdict, Violation } from '../../domain/gate/verdicts.js';
 import type { Leaf } from '../../domain/work.js';
-import type { Keeper, Settlement } from '../gatekeeper.js';
+import type { Keeper, Settlement } from '../keeper.js';
 import type { RemotePen } from './remote-pen.js';
 
 /** It ends the job, and the host then ends the plan. */
