@@ -25,7 +25,7 @@ import { plainFailure } from '../../domain/work.js';
 import type { Cargo } from '../../services/cluster/cargo.js';
 import type { Cluster } from '../../services/cluster/cluster.js';
 import { Briefer } from './briefer.js';
-import { fromNode, GONE, onNode, Posting, type Ending } from './posting.js';
+import { fromNode, GONE, onNode, Posting, type JobEnd } from './posting.js';
 import { QueueWatch } from './queue-watch.js';
 import type { Site } from './site.js';
 
@@ -125,7 +125,7 @@ export class Dispatcher {
   }
 
   /** All that can fail here is done before the ticket goes out, so a claim is answered at once. */
-  async #post(job: Job, signal: AbortSignal): Promise<Exclude<Ending, { kind: 'unfit' }>> {
+  async #post(job: Job, signal: AbortSignal): Promise<Exclude<JobEnd, { kind: 'unfit' }>> {
     const { cluster, site } = this;
     const { record, fence } = site.writer;
     await site.writer.flushed();
@@ -158,7 +158,7 @@ export class Dispatcher {
     return this.#post(job, signal);
   }
 
-  async #outputOf(ending: Ending & { kind: 'done' | 'failed' | 'tripped' }): Promise<unknown> {
+  async #outputOf(ending: JobEnd & { kind: 'done' | 'failed' | 'tripped' }): Promise<unknown> {
     if (ending.kind === 'done') return ending.output;
     if (ending.kind === 'tripped') return (await this.site.gatekeeper()).trip(ending.violation);
     const { code, message, hint } = ending.reason;
@@ -186,7 +186,7 @@ export class Dispatcher {
     }
   }
 
-  #noteLoss({ node }: Ending, what: string): void {
+  #noteLoss({ node }: JobEnd, what: string): void {
     const silence = `${this.cluster.leaseMs / 1000} s`;
     this.site.writer.notice(
       `Node ${node} has been silent for ${silence}, so ${what} goes to another.`,

@@ -16,16 +16,16 @@ const MAX_BUDGET_WAIT_MS = 1000;
 export const GONE: Answer = { kind: 'gone' };
 
 /** `lost`: its node fell silent. */
-export type Ending = (Outcome | { kind: 'lost' }) & { node: string };
+export type JobEnd = (Outcome | { kind: 'lost' }) & { node: string };
 
 /** One offer of a job, as its host sees it. Only the first claim holds, and only until the job ends. */
 export class Posting {
-  readonly ended: Promise<Ending>;
+  readonly ended: Promise<JobEnd>;
   /** The checks since its node was last heard or, until it has one, since it was offered. */
   silentChecks = 0;
   /** The host has been away since it was claimed, so its node may have given it up. */
   isExcused = false;
-  #end: ((ending: Ending) => void) | null = null;
+  #end: ((ending: JobEnd) => void) | null = null;
   #holder: { claim: string; node: string } | undefined;
   #lastTurn: { turn: number; answer: Promise<Answer> } | undefined;
   #mustStop = false;

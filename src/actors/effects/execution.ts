@@ -9,7 +9,7 @@ import type { Failure } from '../../domain/work.js';
 import type { Workspace } from '../../services/workspace/workspace.js';
 import type { Workshop } from '../workshop.js';
 import { checkInvariants, preflight } from './preflight.js';
-import { validateCommit, type Findings } from './validation.js';
+import { validateCommit, type ValidationResult } from './validation.js';
 
 export async function findNewBase(shop: Workshop): Promise<string | null> {
   const repository = await shop.repository();
@@ -46,7 +46,11 @@ export async function prepareExecution(
   return null;
 }
 
-async function runBaseline(shop: Workshop, base: string, signal: AbortSignal): Promise<Findings> {
+async function runBaseline(
+  shop: Workshop,
+  base: string,
+  signal: AbortSignal,
+): Promise<ValidationResult> {
   const validations = shop.record.status.baselinePassed
     ? []
     : validationsFor.baseline(shop.settings);

@@ -13,7 +13,7 @@ import type { Task, Workshop } from '../workshop.js';
 import { pathsFor } from './command-paths.js';
 import { runFunction, type FunctionCall } from './function-run.js';
 
-export type Findings = TaskOutput<'validation'>;
+export type ValidationResult = TaskOutput<'validation'>;
 
 interface Sitting {
   workspace: Workspace;
@@ -26,7 +26,7 @@ export async function validate(
   shop: Workbench,
   hearings: readonly Hearing[],
   { workspace, signal, record }: Sitting,
-): Promise<Findings> {
+): Promise<ValidationResult> {
   const green: string[] = [];
   for (const [at, hearing] of hearings.entries()) {
     const { stage, changes, about, tolerated } = hearing;
@@ -50,7 +50,7 @@ export async function validateCommit(
   signal: AbortSignal,
   commit: string,
   hearings: readonly Hearing[],
-): Promise<Findings> {
+): Promise<ValidationResult> {
   return hearings.some(isDue)
     ? shop.perform('validation', holdHearings, { commit, hearings }, signal)
     : { objection: null, green: [] };

@@ -6,7 +6,7 @@ import type { Cluster } from '../../services/cluster/cluster.js';
 const RETRY_MS = 200;
 
 /** A host that only sleeps finds this when it wakes, and then need not wait for the job. */
-const LAST_WORD: Omit<Extract<Call, { type: 'END' }>, keyof Caller> = {
+const LAST_WORD: Omit<Extract<Call, { type: 'END' }>, keyof JobClaim> = {
   type: 'END',
   turn: Number.MAX_SAFE_INTEGER,
   outcome: { kind: 'stopped' },
@@ -18,7 +18,7 @@ const LAST_WORD: Omit<Extract<Call, { type: 'END' }>, keyof Caller> = {
 /** The job is no longer this node's. */
 export class JobGone extends Error {}
 
-export type Caller = Pick<Call, 'fence' | 'job' | 'claim'>;
+export type JobClaim = Pick<Call, 'fence' | 'job' | 'claim'>;
 
 /** A node's connection to the host of one job. It says that the node lives, and learns that the host does. */
 export class HostLine {
@@ -33,7 +33,7 @@ export class HostLine {
   constructor(
     private readonly cluster: Cluster,
     readonly ticket: Ticket,
-    readonly caller: Caller,
+    readonly caller: JobClaim,
     leaseMs: number,
   ) {
     const beatMs = leaseMs / BEATS_PER_LEASE;

@@ -8,10 +8,10 @@ import type { PlanFact } from '../../domain/facts.js';
 import type { PlanExcerpt } from '../../domain/records/excerpt.js';
 import type { Replica } from '../../services/cluster/replica.js';
 import { bodyId, type Pen } from '../plan-writer.js';
-import type { Caller, HostLine } from './host-line.js';
+import type { JobClaim, HostLine } from './host-line.js';
 
 type News = 'turn' | 'facts' | 'bodies' | 'shipment';
-type Ask<One = Turn> = One extends Turn ? Omit<One, keyof Caller | News> : never;
+type Ask<One = Turn> = One extends Turn ? Omit<One, keyof JobClaim | News> : never;
 
 /** A job's pen on a node. What it writes goes to the host with its next turn, commits and all. */
 export class RemotePen implements Pen {

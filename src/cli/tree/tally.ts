@@ -20,7 +20,7 @@ export const LOOKS: Record<Standing, { colour: Colour; ink: string; wash: string
   unchanged: { colour: 'green', ink: '#3d7f7a', wash: '#e3f5f3' },
   cancelled: { colour: 'dim', ink: '#424a53', wash: '#eaeef2' },
 };
-export const STANDINGS = Object.keys(LOOKS) as Standing[];
+export const BY_URGENCY = Object.keys(LOOKS) as Standing[];
 
 /** A server of an earlier release sends only the state. */
 export function standingOf({ standing, state, outcome }: TreeNode): Standing {
@@ -39,16 +39,16 @@ export function sumOf(tallies: readonly Tally[]): Tally {
 }
 
 export function partsOf(tally: Tally): [Standing, number][] {
-  return STANDINGS.filter((one) => tally[one]).map((one) => [one, tally[one] ?? 0]);
+  return BY_URGENCY.filter((one) => tally[one]).map((one) => [one, tally[one] ?? 0]);
 }
 
-export function amountOf(tally: Tally, standings: readonly Standing[] = STANDINGS): number {
+export function amountOf(tally: Tally, standings: readonly Standing[] = BY_URGENCY): number {
   return sum(standings, (standing) => tally[standing] ?? 0);
 }
 
 /** The standing that gives a row its colour. */
 export function leadOf(tally: Tally): Standing {
-  return STANDINGS.find((standing) => tally[standing]) ?? 'queued';
+  return BY_URGENCY.find((standing) => tally[standing]) ?? 'queued';
 }
 
 /** "2 failed, 1,200 changed". */

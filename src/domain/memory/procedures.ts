@@ -14,7 +14,7 @@ const LEAST_LIKENESS = 0.6;
 const MAX_TASK_CHARS = 500;
 
 /** A call of an agent, as `callLine` has it. */
-export interface Step {
+export interface MadeCall {
   call: string;
   failed: boolean;
 }
@@ -46,7 +46,7 @@ export function generalised(call: string, { files }: Pick<Leaf, 'files'>): strin
 }
 
 /** The calls that worked, a line each. Null where that is nothing to follow. */
-export function procedureOf(steps: readonly Step[]): string | null {
+export function procedureOf(steps: readonly MadeCall[]): string | null {
   const calls = steps
     .flatMap(({ call, failed }) => (failed ? [] : call))
     .filter((call, at, all) => call !== all[at - 1]);
@@ -56,7 +56,11 @@ export function procedureOf(steps: readonly Step[]): string | null {
 }
 
 /** Whether a leaf that was offered the procedure shows it to fail. One that went its own way does not. */
-export function hasFailed(procedure: string, steps: readonly Step[], isAccepted: boolean): boolean {
+export function hasFailed(
+  procedure: string,
+  steps: readonly MadeCall[],
+  isAccepted: boolean,
+): boolean {
   const calls = procedure.split('\n');
   const failed = new Map(steps.map((step) => [step.call, step.failed]));
   if (calls.some((call) => failed.get(call) === true)) return true;

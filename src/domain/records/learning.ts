@@ -2,7 +2,7 @@ import { MAX_NOTES_PER_LEAF } from '../agent/tools/remember.js';
 import { must } from '../collections.js';
 import { targetsOf } from '../correction/targets.js';
 import type { FactOf, PlanFact } from '../facts.js';
-import { generalised, type Step } from '../memory/procedures.js';
+import { generalised, type MadeCall } from '../memory/procedures.js';
 import type { Settings } from '../settings/schema.js';
 import { isAgent } from '../settings/workers.js';
 import { turnsOf } from '../turns.js';
@@ -31,7 +31,7 @@ export type Insight =
       fixes: Fix[];
       notes: Trail['notes'];
       /** Empty unless they are judged. */
-      steps: Step[];
+      steps: MadeCall[];
       offered: string[];
     }
   /** With null for its `leaves`, all that the plan has taught is discredited. */
@@ -47,8 +47,8 @@ export interface Guidance {
 interface Trail {
   isAgents: boolean;
   /** The calls that made what is in the workspace, and those that a checkpoint may bring back. */
-  steps: Step[];
-  stepsBefore: Step[];
+  steps: MadeCall[];
+  stepsBefore: MadeCall[];
   notes: FactOf<'AGENT_NOTED'>['data'][];
   offered: string[];
   snapshot: Range | null;
@@ -69,7 +69,7 @@ export interface Learning {
   taught: Map<string | null, Set<string>>;
 }
 
-interface Learner {
+interface WithLearning {
   goal: string;
   seq: number;
   learning: Learning;
@@ -82,7 +82,7 @@ export function newLearning(): Learning {
 }
 
 /** It sees the record as it was before the fact. */
-export function foldLearning(record: Learner, fact: PlanFact): void {
+export function foldLearning(record: WithLearning, fact: PlanFact): void {
   const { trails, pending, teaching, taught } = record.learning;
   const { type, data, subplan_id: id } = fact;
   switch (type) {
@@ -125,7 +125,7 @@ export function discreditedBy({ taught }: Learning, insight: Insight): (string |
   return insight.outcome === 'failed' ? [insight.leaf.id] : [];
 }
 
-function correct(record: Learner, fact: FactOf<'CORRECTION_APPLIED'>): void {
+function correct(record: WithLearning, fact: FactOf<'CORRECTION_APPLIED'>): void {
   const { learning, tree, goal, status } = record;
   const { mode, by, subplan, guidance: text } = fact.data;
   for (const id of leavesReset(fact)) learning.trails.delete(id);
@@ -156,7 +156,7 @@ function trailOf({ trails }: Learning, id: string): Trail {
   return trail;
 }
 
-function followLeaf(record: Learner, id: string, fact: PlanFact): void {
+function followLeaf(record: WithLearning, id: string, fact: PlanFact): void {
   const { learning, tree, status } = record;
   const { type, data } = fact;
   if (type === 'ATTEMPT_STARTED') {
@@ -181,7 +181,12 @@ function followLeaf(record: Learner, id: string, fact: PlanFact): void {
   }
 }
 
-function followAgent(record: Learner, id: string, trail: Trail, { type, data }: PlanFact): void {
+function followAgent(
+  record: WithLearning,
+  id: string,
+  trail: Trail,
+  { type, data }: PlanFact,
+): void {
   const { setback } = trail;
   switch (type) {
     case 'AGENT_RESUMED':
@@ -240,7 +245,7 @@ function followCall(trail: Trail, leaf: Leaf, data: FactOf<'TOOL_RAN'>['data']):
 }
 
 function tell(
-  { learning, tree, status, seq }: Learner,
+  { learning, tree, status, seq }: WithLearning,
   id: string,
   outcome: (Insight & { kind: 'work' })['outcome'],
   fixes: Fix[],

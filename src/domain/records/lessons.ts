@@ -24,7 +24,7 @@ export interface Lessons {
   tallies: Map<string, Tally>;
 }
 
-interface Learning {
+interface WithLessons {
   lessons: Lessons;
   tree: Tree;
   status: PlanStatus;
@@ -40,7 +40,7 @@ export function keysOf({ files, title, unbounded }: Leaf): string[] {
   return files.length === 0 || unbounded ? [title] : files;
 }
 
-export function foldLessons(record: Learning, { type, data, subplan_id: id }: PlanFact): void {
+export function foldLessons(record: WithLessons, { type, data, subplan_id: id }: PlanFact): void {
   const { lessons, tree, status } = record;
   const attempt = id === undefined ? undefined : lessons.attempts.get(id);
   switch (type) {
@@ -106,13 +106,13 @@ function judge({ attempts, tallies }: Lessons, id: string, hasPassed: boolean): 
   });
 }
 
-function note(record: Learning, id: string, kind: Mishap['kind'], message: string): void {
+function note(record: WithLessons, id: string, kind: Mishap['kind'], message: string): void {
   for (const [key, mishap] of mishapsOf(record, id, kind, message))
     record.lessons.mishaps.set(key, mishap);
 }
 
 function mishapsOf(
-  { lessons, tree }: Learning,
+  { lessons, tree }: WithLessons,
   id: string,
   kind: Mishap['kind'],
   text: string,

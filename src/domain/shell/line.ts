@@ -1,6 +1,6 @@
 import { messageOf } from '../problem.js';
 import { written, type Command } from './command.js';
-import { Findings } from './findings.js';
+import { Inventory } from './inventory.js';
 import { MAX_LINE_CHARS, PastLimit } from './limits.js';
 import { visit } from './walk.js';
 
@@ -17,14 +17,14 @@ export interface ShellLine {
 
 /** Never throws, and runs nothing. */
 export function readLine(text: string): ShellLine {
-  const findings = new Findings();
+  const inventory = new Inventory();
   try {
     if (text.length > MAX_LINE_CHARS) {
       throw new PastLimit(`it is longer than ${MAX_LINE_CHARS} characters`);
     }
-    if (text.includes('\0')) findings.flaw = 'it holds a NUL character';
-    visit(findings.parse(text), {
-      findings,
+    if (text.includes('\0')) inventory.flaw = 'it holds a NUL character';
+    visit(inventory.parse(text), {
+      inventory,
       variables: new Map([['IFS', written(' ')]]),
       functions: new Map(),
       shell: { directory: '' },
@@ -35,10 +35,10 @@ export function readLine(text: string): ShellLine {
     });
   } catch (error) {
     // The parser can run out of stack, and a line that was not read must not pass for harmless.
-    findings.flaw =
+    inventory.flaw =
       error instanceof PastLimit ? error.message : `reading it failed (${messageOf(error)})`;
   }
-  const { commands, paths, flaw } = findings;
+  const { commands, paths, flaw } = inventory;
   const doubt = flaw ?? commands.find((command) => command.doubt)?.doubt ?? null;
   return { commands, paths: [...paths], doubt, flaw };
 }

@@ -19,7 +19,7 @@ const ASSIGNMENT = /^([a-z_]\w*)=/i;
 export function run(words: readonly Arg[], scope: Scope, visit: Visit): void {
   const [name, ...args] = words;
   if (!name) return;
-  const { findings, shell } = scope;
+  const { inventory, shell } = scope;
   const program = programNamed(name.text);
   const reading = readOptions(program, args);
   respell(program, reading, args);
@@ -27,7 +27,7 @@ export function run(words: readonly Arg[], scope: Scope, visit: Visit): void {
   let { directory } = shell;
   for (const { name, value } of flags) {
     if (name !== 'chdir' || !value) continue;
-    findings.addPaths([value], directory);
+    inventory.addPaths([value], directory);
     directory = directoryAfter(directory, value);
   }
   const { via, input, writes } = scope;
@@ -44,8 +44,8 @@ export function run(words: readonly Arg[], scope: Scope, visit: Visit): void {
     doubt: null,
   };
   command.doubt = doubtAbout(name, command);
-  findings.addCommand(command);
-  findings.addPaths(pathArguments(command), directory);
+  inventory.addCommand(command);
+  inventory.addPaths(pathArguments(command), directory);
 
   const nested = nestedIn(command, reading);
   if (reading.program.interprets && !nested.some((one) => 'words' in one)) {
@@ -54,13 +54,13 @@ export function run(words: readonly Arg[], scope: Scope, visit: Visit): void {
       (arg) => !nested.some((one) => 'script' in one && one.script === arg),
     );
     for (const file of files) operands.push(file);
-    findings.addPaths(files, directory);
+    inventory.addPaths(files, directory);
   }
   for (const one of nested) {
     const inner = SAME_SHELL.has(program)
       ? scope
       : subshell(scope, one.elsewhere ? null : directory);
-    findings.deeper(() => runNested(one, command, { ...inner, via: command }, visit));
+    inventory.deeper(() => runNested(one, command, { ...inner, via: command }, visit));
   }
   changeShell(command, scope, visit);
   callFunction(name, command, scope, visit);
@@ -79,11 +79,11 @@ function doubtAbout(name: Arg, { program, flags, operands }: Command): string | 
 }
 
 function runNested(nested: Nested, command: Command, scope: Scope, visit: Visit): void {
-  const { findings } = scope;
+  const { inventory } = scope;
   if ('foreign' in nested) {
     command.code = nested.foreign;
   } else if ('words' in nested) {
-    for (const { text } of nested.words) findings.spend(text.length + 1);
+    for (const { text } of nested.words) inventory.spend(text.length + 1);
     const start = nested.words.findIndex(({ text }) => !ASSIGNMENT.test(text));
     if (start < 0) return;
     for (const word of nested.words.slice(0, start)) assign(word, scope);
@@ -95,42 +95,42 @@ function runNested(nested: Nested, command: Command, scope: Scope, visit: Visit)
       command.doubt ??= `the script that ${quoted(command.program)} runs is computed`;
     }
     const input = script === scope.input ? null : scope.input;
-    visit(findings.parse(script.text), { ...scope, parameters, input });
+    visit(inventory.parse(script.text), { ...scope, parameters, input });
   }
 }
 
-function assign(word: Arg, { variables, findings, shell }: Scope): void {
+function assign(word: Arg, { variables, inventory, shell }: Scope): void {
   const equals = word.text.indexOf('=');
   const value = { ...word, text: word.text.slice(equals + 1) };
   variables.set(word.text.slice(0, equals), value);
-  findings.addPaths([value], shell.directory);
+  inventory.addPaths([value], shell.directory);
 }
 
 /** The built-in commands that change what later ones mean. */
 function changeShell(command: Command, scope: Scope, visit: Visit): void {
   const { program, operands } = command;
-  const { shell, functions, findings } = scope;
+  const { shell, functions, inventory } = scope;
   if (program === 'cd' || program === 'pushd' || program === 'popd') {
     const target = operands[0] ?? written(program === 'cd' ? '~' : '-');
     shell.directory = directoryAfter(shell.directory, target);
   } else if (program === 'alias') {
     for (const { text } of operands.filter(({ text }) => text.includes('='))) {
       const equals = text.indexOf('=');
-      const body = findings.parse(`${text.slice(equals + 1)} "$@"`);
+      const body = inventory.parse(`${text.slice(equals + 1)} "$@"`);
       functions.set(text.slice(0, equals), body);
-      findings.deeper(() => visit(body, { ...subshell(scope), via: command }));
+      inventory.deeper(() => visit(body, { ...subshell(scope), via: command }));
     }
   }
 }
 
 /** A body is read where it is defined, and again at each call, with that call's words and input. */
 function callFunction(name: Arg, call: Command, scope: Scope, visit: Visit): void {
-  const { functions, findings } = scope;
+  const { functions, inventory } = scope;
   const body = functions.get(name.text);
   if (!body) return;
   // A function that calls itself is read once.
   functions.delete(name.text);
-  findings.spend(body.end - body.pos);
-  findings.deeper(() => visit(body, { ...scope, via: call, parameters: [name, ...call.args] }));
+  inventory.spend(body.end - body.pos);
+  inventory.deeper(() => visit(body, { ...scope, via: call, parameters: [name, ...call.args] }));
   functions.set(name.text, body);
 }

@@ -1,12 +1,12 @@
 import type { SyntaxNode } from 'unbash';
 
 import { joined, type Arg, type Command } from './command.js';
-import type { Findings } from './findings.js';
+import type { Inventory } from './inventory.js';
 import { BREAK } from './words.js';
 
 /** What a command takes over from the text around it. */
 export interface Scope {
-  readonly findings: Findings;
+  readonly inventory: Inventory;
   readonly variables: Map<string, Arg>;
   /** The bodies of functions and aliases. */
   readonly functions: Map<string, SyntaxNode>;

@@ -18,12 +18,12 @@ import { BREAK, expandHereDoc, expandWhole, expandWord, type Expander } from './
 /** Commands run in `/bin/sh`, which may not be Bash, and would then see other commands here. */
 const SHELLS_DIFFER = 'shells differ on how to read it';
 
-/** Adds every command under `node` to the scope's findings. */
+/** Adds every command under `node` to the scope's inventory. */
 export function visit(node: SyntaxNode, scope: Scope): void {
-  const { findings, shell } = scope;
+  const { inventory, shell } = scope;
   switch (node.type) {
     case 'Script':
-      if (node.errors?.[0]) findings.flaw ??= `it has a syntax error (${node.errors[0].message})`;
+      if (node.errors?.[0]) inventory.flaw ??= `it has a syntax error (${node.errors[0].message})`;
       return visitChildren(node, scope);
     case 'Statement':
       return visit(node.command, node.background ? subshell(scope) : scope);
@@ -40,17 +40,17 @@ export function visit(node: SyntaxNode, scope: Scope): void {
     case 'Coproc':
     case 'CommandExpansion':
     case 'ArithmeticCommandExpansion':
-      return findings.deeper(() => visitChildren(node, subshell(scope)));
+      return inventory.deeper(() => visitChildren(node, subshell(scope)));
     case 'ProcessSubstitution': {
       const input = node.operator === '>' ? outputOf(scope.input?.from ?? []) : scope.input;
-      return findings.deeper(() => visitChildren(node, { ...subshell(scope), input }));
+      return inventory.deeper(() => visitChildren(node, { ...subshell(scope), input }));
     }
     case 'For':
     case 'Select':
     case 'While':
     case 'ArithmeticFor': {
       const before = shell.directory;
-      const commands = findings.during(() => visitLoop(node, scope));
+      const commands = inventory.during(() => visitLoop(node, scope));
       // Each round starts where the last one ended.
       if (shell.directory !== before) for (const command of commands) command.directory = null;
       return;
@@ -58,14 +58,14 @@ export function visit(node: SyntaxNode, scope: Scope): void {
     case 'ArithmeticCommand':
       // To a POSIX shell, `((rm -r x))` is a command in two subshells.
       if (/^\s*[\w/.]+\s+-*[a-z]/i.test(node.body)) {
-        findings.deeper(() => visit(findings.parse(node.body), subshell(scope)));
+        inventory.deeper(() => visit(inventory.parse(node.body), subshell(scope)));
       }
       return visitChildren(node, scope);
     case 'TestUnary':
-      return findings.addPaths(expandWord(node.operand, expanderFor(scope)), shell.directory);
+      return inventory.addPaths(expandWord(node.operand, expanderFor(scope)), shell.directory);
     case 'CompoundList':
     case 'ParameterExpansion':
-      return findings.deeper(() => visitChildren(node, scope));
+      return inventory.deeper(() => visitChildren(node, scope));
     default:
       return visitChildren(node, scope);
   }
@@ -78,7 +78,7 @@ function visitChildren(node: SyntaxNode, scope: Scope): void {
 function visitLoop(loop: SyntaxNode, scope: Scope): void {
   if (loop.type !== 'For' && loop.type !== 'Select') return visitChildren(loop, scope);
   const items = loop.wordlist?.flatMap((word) => expandWord(word, expanderFor(scope))) ?? [];
-  scope.findings.addPaths(items, scope.shell.directory);
+  scope.inventory.addPaths(items, scope.shell.directory);
   scope.variables.delete(loop.name.value);
   visit(loop.body, scope);
 }
@@ -94,7 +94,7 @@ function visitPipeline(stages: readonly SyntaxNode[], scope: Scope): void {
 
 /** Reads `node`, and returns what it prints. */
 function outputOfNode(node: SyntaxNode, scope: Scope): Arg {
-  const from = scope.findings.during(() => visit(node, scope));
+  const from = scope.inventory.during(() => visit(node, scope));
   const last = from.at(-1);
   const isAlone = last?.via === scope.via && (node.type === 'Command' || from.length === 1);
   const printed = isAlone ? printedBy(last) : null;
@@ -105,7 +105,7 @@ function expanderFor(scope: Scope): Expander {
   return {
     valueOf: (name) => valueIn(scope, name),
     substitute: (node) => outputOfNode(node, { ...scope, writes: [] }),
-    spend: (chars) => scope.findings.spend(chars),
+    spend: (chars) => scope.inventory.spend(chars),
   };
 }
 
@@ -118,7 +118,7 @@ function visitCommand(node: CommandNode, scope: Scope): void {
     if (item.type === 'Assignment') words.push(assign(item, scope));
     if (item.type !== 'Word') continue;
     if (followsBoth || item.parts?.some(hasEscapedQuote)) {
-      scope.findings.flaw ??= SHELLS_DIFFER;
+      scope.inventory.flaw ??= SHELLS_DIFFER;
     }
     for (const word of expandWord(item, expander)) words.push(word);
   }
@@ -140,7 +140,7 @@ function assign({ name, index, value }: Assignment, scope: Scope): Arg {
       ? [expandWhole(value, expander)]
       : value.elements.flatMap((word) => expandWord(word, expander));
   scope.variables.set(name, joined(values, BREAK));
-  scope.findings.addPaths(values, scope.shell.directory);
+  scope.inventory.addPaths(values, scope.shell.directory);
   return madeFrom(values, `${name}=${joined(values).text}`);
 }
 
@@ -160,13 +160,13 @@ function redirected(redirects: readonly Redirection[], scope: Scope): Scope {
     const { operator, target } = redirect;
     if (operator.endsWith('&') && /^\d*-?$/.test(target.value)) continue;
     const files = expandWord(target, expander);
-    scope.findings.addPaths(files, directory);
+    scope.inventory.addPaths(files, directory);
     if (operator !== '<') writes.push(...files.map(({ text }) => pathFrom(directory, text)));
     else if (target.text.startsWith('<(')) inputs.push(madeFrom(files, ''));
   }
   // Any of several inputs may be the one that is read, so all of them count.
   const input = inputs.length > 1 ? merged(inputs) : (inputs[0] ?? null);
-  scope.findings.spend(writes.length + (inputs.length > 1 ? (input?.text.length ?? 0) : 0));
+  scope.inventory.spend(writes.length + (inputs.length > 1 ? (input?.text.length ?? 0) : 0));
   return { ...scope, input, writes };
 }
 

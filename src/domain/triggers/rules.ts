@@ -84,7 +84,7 @@ function doneByHand(
   const isOpen = trigger.activations === 0 || trigger.pattern.kind === 'irregular';
   const found = isOpen && similar.length >= LEAST_REQUESTS ? patternOf(similar) : null;
   return {
-    ...withPlan(trigger, request.plan_id),
+    ...withPlanNoted(trigger, request.plan_id),
     action,
     ref,
     likeness: request.likeness,
@@ -97,7 +97,7 @@ function doneByHand(
   };
 }
 
-export function withPlan(trigger: Trigger, planId: string): Trigger {
+export function withPlanNoted(trigger: Trigger, planId: string): Trigger {
   return { ...trigger, plans: [...trigger.plans, planId].slice(-MAX_PLANS) };
 }
 

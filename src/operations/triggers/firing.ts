@@ -2,7 +2,7 @@ import { LOCAL_USER, type Caller } from '../../domain/access/caller.js';
 import { unique } from '../../domain/collections.js';
 import { Problem } from '../../domain/problem.js';
 import { mergeLayers } from '../../domain/settings/layers.js';
-import { withPlan } from '../../domain/triggers/rules.js';
+import { withPlanNoted } from '../../domain/triggers/rules.js';
 import { currentRepository, type Context } from '../context.js';
 import { newConfig } from '../plans/configuring.js';
 import { checkRunnable, draft, store, type Draft } from '../plans/creation.js';
@@ -44,7 +44,7 @@ export async function unaskedDraftOf(context: Context, found: Found): Promise<Dr
 /** The trigger knows of the plan before that runs, and so never takes its commits for news. */
 export async function storeFor(context: Context, found: Found, plan: Draft): Promise<string> {
   const id = await store(context, plan);
-  await revise(context, found, (trigger) => withPlan(trigger, id));
+  await revise(context, found, (trigger) => withPlanNoted(trigger, id));
   return id;
 }
 

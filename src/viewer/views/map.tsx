@@ -24,8 +24,8 @@ interface Layout {
 }
 
 /** Each file in scope as a tile of its folder, in the colour of its leaf. */
-export function RepositoryMap(outlook: Outlook): VNode {
-  const { scene, matches, selected, onSelect } = outlook;
+export function RepositoryMap(overview: Outlook): VNode {
+  const { scene, matches, selected, onSelect } = overview;
   const leaves = totalOf(scene.countsOf(NO_NODE));
   const kept = useMemo<{ layout?: Layout }>(() => ({}), [scene.reel.nodes, leaves]);
   const draw = useCallback(
@@ -35,7 +35,7 @@ export function RepositoryMap(outlook: Outlook): VNode {
         const root = layOut(scene, sheet.width, sheet.height);
         kept.layout = { size, root, files: root.leaves() };
       }
-      drawFiles(sheet, kept.layout, outlook);
+      drawFiles(sheet, kept.layout, overview);
       drawFolders(sheet, kept.layout.root);
     },
     [kept, scene, matches, selected],

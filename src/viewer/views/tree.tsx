@@ -14,7 +14,7 @@ const INDENT_PIXELS = 14;
 const SPARE_ROWS = 10;
 
 /** What the tree and the map both show. */
-export interface Outlook {
+export interface Overview {
   scene: Scene;
   matches: Uint8Array | null;
   selected: number;
@@ -22,7 +22,7 @@ export interface Outlook {
 }
 
 /** Only the rows in sight are in the page, so a plan's size does not matter to it. */
-export function Tree({ scene, matches, selected, onSelect }: Outlook): VNode {
+export function Tree({ scene, matches, selected, onSelect }: Overview): VNode {
   const { nodes } = scene.reel;
   const box = useRef<HTMLDivElement>(null);
   const [top, setTop] = useState(0);

@@ -13,7 +13,7 @@ import { pathFrom, pathsIn } from './paths.js';
 const OPENER = /[$<>](?:\\\n)*\(|<<(?!<)/g;
 
 /** What has been found in a line so far, kept within the limits. */
-export class Findings {
+export class Inventory {
   readonly commands: Command[] = [];
   readonly paths = new Set<string>();
   flaw: string | null = null;
