@@ -6,7 +6,8 @@ my %CALL = (read => 0, close => 3, lstat => 6, dup2 => 33, clone => 56, execve =
   mkdir => 83, sync => 162, settimeofday => 164, mount => 165, umount => 166, sethostname => 170,
   clock_gettime => 228, exit => 231, pipe2 => 293, pidfd => 434);
 my %KINDS = (4 => 'd', 8 => 'f', 10 => 'l');
-my ($NEW_MOUNTS, $NEW_PIDS, $SIGCHLD, $BIND, $DETACH) = (0x20000, 0x20000000, 17, 4096, 2);
+my ($VFORK, $NEW_MOUNTS, $NEW_PIDS, $SIGCHLD) = (0x4100, 0x20000, 0x20000000, 17);
+my ($BIND, $DETACH) = (4096, 2);
 my ($ADD_ENTROPY, $RESEED, $RESIZE, $TRIM) = (0x40085203, 0x5207, 0x40086610, 0xc0185879);
 my ($WRITE_OR_CREATE, $CHUNK, $EXISTS, $CLOSE_ON_EXEC) = (0101, 65536, 17, 0x80000);
 my ($COARSE_CLOCK, $SHORT_LIST) = (5, 100);
@@ -98,21 +99,14 @@ sub read_files {
   $answer;
 }
 
-# Does `work` in a process of its own, whose output and exit code go to the host. A job has bare
-# descriptors, since Perl makes several system calls for each handle.
+# `start` is given a pipe, and answers with the id of a process, whose output and exit code go to
+# the host. A job has bare descriptors, since Perl makes several system calls for each handle.
 sub start_job {
-  my ($namespaces, $work) = @_;
+  my ($start) = @_;
   my $ends = "\0" x 8;
   syscall($CALL{pipe2}, $ends, $CLOSE_ON_EXEC) == 0 or die "$!\n";
   my ($reader, $writer) = unpack 'ii', $ends;
-  my $pid = syscall $CALL{clone}, $namespaces | $SIGCHLD, 0, 0, 0, 0;
-  if ($pid == 0) {
-    syscall $CALL{dup2}, $writer, 1;
-    syscall $CALL{dup2}, $writer, 2;
-    call('exit', 0) if eval { $work->(); 1 };
-    syswrite STDERR, $@;
-    call('exit', 126);
-  }
+  my $pid = $start->($writer);
   my $ending = $pid < 0 ? -1 : syscall $CALL{pidfd}, $pid, 0;
   syscall $CALL{close}, $writer;
   return { pid => $pid, output => $reader, ending => $ending } if $ending >= 0;
@@ -121,24 +115,43 @@ sub start_job {
   die $error;
 }
 
-# A command is process 1 of a namespace of its own, so all that it started ends with it. Each page of
-# Perl that a new process touches costs it a fault, so its system calls are worked out beforehand.
+# Starts process 1 of a new namespace, which makes system calls that end in an execve. A step is what
+# to blame, the call and its arguments.
+#
+# A copy of Perl would make each command a third slower, so this is a vfork: the child borrows this
+# very interpreter, and the parent sleeps until the child's execve or exit. The parent then wakes on
+# the stack of that last call, which seems to return the child's id. That is sound only because all
+# the calls are made by the one `syscall` below, so the child must never leave this loop.
+sub spawn {
+  my $clone = ['', $CALL{clone}, $VFORK | $NEW_MOUNTS | $NEW_PIDS | $SIGCHLD, 0, 0, 0, 0];
+  my ($failure, @steps) = (undef, $clone, @_);
+  my $result;
+  while (my $step = shift @steps) {
+    $result = syscall $step->[1], @$step[2 .. $#$step];
+    next if $result >= 0 || $! == $EXISTS;
+    last if $step == $clone;
+    ($failure, @steps) = ("$step->[0]: $!\n", ['', $CALL{exit}, 126]);
+  }
+  reply($call_id, 'O', $failure) if defined $failure;
+  $result;
+}
+
+# A command has a namespace of its own, so all that it started ends with it.
 sub execute {
   my ($script, $folder, $binds, $variables) = @_;
   my %variables = fields($variables);
   my @words = ('/bin/sh', '-c', $script, 'sh');
   my @environment = map { "$_=$variables{$_}" } keys %variables;
-  my @steps = (
-    ['/proc', $CALL{mount}, 'proc', '/proc', 'proc', 0, 0],
-    ['/tmp', $CALL{mount}, 'tmp', '/tmp', 'tmpfs', 0, 0],
-    $binds ne '' ? confining(fields($binds)) : (),
-    [$folder, $CALL{chdir}, $folder],
-    ['/bin/sh', $CALL{execve}, '/bin/sh', pack('p*', @words, undef), pack('p*', @environment, undef)],
-  );
-  start_job($NEW_MOUNTS | $NEW_PIDS, sub {
-    for my $step (@steps) {
-      syscall($step->[1], @$step[2 .. $#$step]) == 0 or $! == $EXISTS or die "$step->[0]: $!\n";
-    }
+  start_job(sub {
+    my ($output) = @_;
+    spawn(
+      map(['output', $CALL{dup2}, $output, $_], 1, 2),
+      ['/proc', $CALL{mount}, 'proc', '/proc', 'proc', 0, 0],
+      ['/tmp', $CALL{mount}, 'tmp', '/tmp', 'tmpfs', 0, 0],
+      $binds ne '' ? confining(fields($binds)) : (),
+      [$folder, $CALL{chdir}, $folder],
+      ['/bin/sh', $CALL{execve}, '/bin/sh', pack('p*', @words, undef), pack('p*', @environment, undef)],
+    );
   });
 }
 
@@ -187,9 +200,13 @@ sub list {
   my ($top, $queue) = ($_[0], ['']);
   reply($call_id, 'O', describe($top, $queue, $SHORT_LIST));
   return 0 if !@$queue;
-  start_job(0, sub {
-    print describe($top, $queue, $SHORT_LIST) while @$queue;
-    close STDOUT or die "$!\n";
+  start_job(sub {
+    my ($output) = @_;
+    my $pid = fork // -1;
+    return $pid if $pid;
+    syscall $CALL{dup2}, $output, 1;
+    my $is_whole = eval { print describe($top, $queue, $SHORT_LIST) while @$queue; close STDOUT };
+    call('exit', $is_whole ? 0 : 1);
   });
 }
 

@@ -199,6 +199,22 @@ describe.runIf(hasQemu)('a real guest', { timeout: 600_000 }, () => {
     expect((await guests.run('sleep 1000', { timeoutSeconds: 0.05 })).exitCode).toBe(null);
   });
 
+  test('says why a command could not start, and serves others beside it and after it', async () => {
+    const guests = Guests.of(withImage(new Project(null)));
+    const tooLong = `: ${'x'.repeat(200_000)}`;
+    const scripts = [tooLong, 'echo $$', tooLong, 'exit 3'];
+    const refused = { exitCode: 126, output: '/bin/sh: Argument list too long\n' };
+
+    expect(await Promise.all(scripts.map((script) => guests.run(script)))).toEqual([
+      refused,
+      { exitCode: 0, output: '1\n' },
+      refused,
+      { exitCode: 3, output: '' },
+    ]);
+    expect(await guests.run(BOOT_ID)).toEqual({ exitCode: 0, output: shared.bootId });
+    expect(guests.notices).toEqual([]);
+  });
+
   test('serves an agent that has not earned trust, who sees one workspace and no credential', async () => {
     const project = withImage(new Project(numbered(1)));
     const script = inTurn(
