@@ -12,8 +12,9 @@ import {
 import { setImmediate as turn } from 'node:timers/promises';
 
 import { VmUnavailable } from '../../domain/vm.js';
+import { rawIn } from '../machine/raw-paths.js';
 import { isGit, MAX_ENTRIES } from './listing.js';
-import { PART_BYTES, rawPath, type GuestEntry, type GuestWrite, type RawPath } from './provider.js';
+import { PART_BYTES, type GuestEntry, type GuestWrite, type RawPath } from './provider.js';
 
 const ENTRIES_PER_TURN = 2000;
 /** The clock of a file system is coarse, so a file this young can change and keep its times. */
@@ -27,15 +28,10 @@ export interface HostEntry extends Pick<GuestEntry, 'kind' | 'mode' | 'stamp'> {
 
 /** A folder of the host, by raw paths. It follows no link. */
 export class HostTree {
-  readonly #root: RawPath;
+  constructor(private readonly root: string) {}
 
-  constructor(root: string) {
-    this.#root = rawPath(root);
-  }
-
-  /** The root is joined by hand, so that nothing tidies its way through /proc. */
-  at(path: RawPath): Buffer {
-    return Buffer.from(`${this.#root}/${path}`, 'latin1');
+  at(path: RawPath): string | Buffer {
+    return rawIn(this.root, path);
   }
 
   entry(path: RawPath): HostEntry | undefined {

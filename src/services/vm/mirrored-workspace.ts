@@ -1,10 +1,11 @@
 import { writeFileSync } from 'node:fs';
 import { posix } from 'node:path';
 
+import { toRaw } from '../machine/raw-paths.js';
 import { TAKE_CREDENTIALS } from './credentials.js';
 import { HostTree } from './host-tree.js';
 import { Mirror } from './mirror.js';
-import { PART_BYTES, rawPath, type Guest } from './provider.js';
+import { PART_BYTES, type Guest } from './provider.js';
 import type { GuestWorkspace, Original } from './vms.js';
 
 /** One slot's workspace in one guest. It outlasts a claim, so the next leaf sends only what differs. */
@@ -29,7 +30,7 @@ export class MirroredWorkspace {
     const [{ guest }, { path }, own] = [this, original, this.#own];
     // An overlay's view changes when it is mounted anew.
     const tree = (): HostTree => new HostTree(original.view);
-    const inTray = (file: string): string => rawPath(`${this.#tray}/${posix.basename(file)}`);
+    const inTray = (file: string): string => toRaw(`${this.#tray}/${posix.basename(file)}`);
     return {
       send: (signal) => own.send(tree(), signal),
       execute: async ({ script, readable, writable, ...command }) => {

@@ -4,8 +4,6 @@ import type { VmLost } from '../../domain/vm.js';
 /** The bytes of a path, one to a character, since a name need not be UTF-8. */
 export type RawPath = string;
 
-export const rawPath = (path: string): RawPath => Buffer.from(path).toString('latin1');
-
 export interface GuestEntry {
   /** From the folder that was listed. It never leads out of it, or into a `.git`. */
   path: RawPath;
