@@ -246,6 +246,7 @@ test.each([
   [{ text: 'As I was say', isCut: true }, 'running into the limit'],
   [{ status: 400 }, 'Bad Request'],
   [{ text: '' }, 'replies are empty'],
+  [{ text: 'No.', calls: [write('f0.txt')], stop: 'content_filter' }, 'refused the task: No.'],
 ])('a model that only ever answers %o fails the leaf', async (answer, cause) => {
   const project = new Project(numbered(1));
   await addModel(project, () => answer);
@@ -298,6 +299,7 @@ test.each([
     files: { failed: 0, pending: 4 },
   });
   expect(stopped.next_step).toContain(`agents plan resume ${stopped.id}`);
+  expect(await factsOf(project, stopped.id, 'PLAN_ERRORED')).toHaveLength(1);
   // The calls of the other leaves were on their way, and none stands at its worst case.
   const replies = await factsOf(project, stopped.id, 'MODEL_REPLIED');
   const tokens = replies.flatMap(({ usage }) => Object.values(usage)).reduce((a, b) => a + b);
@@ -336,6 +338,19 @@ test.each([
   expect(text.match(/<result of=/g)).toHaveLength(3);
   expect(server.requests.some((request) => turnOf(request) === 6)).toBe(!limits.context_tokens);
   expect(leafOf({ messages })).toBe('f0.txt');
+});
+
+test('a reply that fills the window is not acted on, and the agent goes on from its summary', async () => {
+  const project = new Project(numbered(1));
+  const cut = { calls: [shell('touch "$SCRATCH/ran"')], stop: 'model_context_window_exceeded' };
+  const script = (request) =>
+    isResumed(request) ? EDITS(request) : inTurn(calls(read('f0.txt')), cut)(request);
+  const server = await addModel(project, script, { provider: 'anthropic' });
+  expect(await runModel(project)).toMatchObject({
+    outcome: 'applied',
+    execution_metrics: { tool_calls: 2, llm_tokens: server.billed.tokens },
+  });
+  expect(server.requests.map(turnOf)).toEqual([0, 1, 0, 1]);
 });
 
 test('calls that are stopped while they wait for a busy server cost nothing', async () => {

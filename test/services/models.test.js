@@ -12,6 +12,14 @@ const CHAT = 'openai-compatible';
 const FREE = { usd_per_million_input_tokens: 0, usd_per_million_output_tokens: 0 };
 const READ = { name: 'file_read', description: 'Reads.', inputSchema: { type: 'object' } };
 const NEVER = new AbortController().signal;
+const SPEND_CAP = {
+  type: 'error',
+  error: {
+    type: 'rate_limit_error',
+    message: 'You have reached your API usage limits.',
+    details: { error_code: 'enforced_spend_limit_reached' },
+  },
+};
 
 const user = (text) => ({ role: 'user', text });
 const answered = (reply, output = 'ok') => [
@@ -223,6 +231,12 @@ describe.each(PROVIDERS)('%s', (provider) => {
       expect(other).not.toContain('hmm');
     });
 
+    test('a refusal is told from a last word, and is billed', async () => {
+      const stop = provider === 'anthropic' ? 'refusal' : 'content_filter';
+      const { ask } = await setUp(provider, inTurn({ text: 'No.', stop }), { canStream });
+      expect(await ask()).toMatchObject({ reply: { stop: 'refusal' }, usage: { output: 1 } });
+    });
+
     test('an empty reply with no usage can go back, in a prompt with no tools', async () => {
       const script = inTurn({ reasoning: 'hmm', usage: null });
       const { server, ask } = await setUp(provider, script, { canStream });
@@ -256,6 +270,16 @@ describe.each(PROVIDERS)('%s', (provider) => {
     ['overflow', saying(400, 'the request exceeds the available context size', 400)],
     ['overflow', { status: 400, body: { message: "This model's maximum context length is 4096" } }],
     ['overflow', { status: 413 }],
+    ['overflow', saying(400, 'the prompt is longer than the context length currently available')],
+    ['overflow', saying(400, 'The input token count (9) exceeds the maximum number of tokens (8)')],
+    ['overflow', saying(400, 'messages.1.content.0: Invalid `signature` in `thinking` block.')],
+    ['overflow', saying(400, 'It could not be verified.', 'invalid_encrypted_content')],
+    ['blocked', { status: 429, body: SPEND_CAP }],
+    ['blocked', saying(429, 'No credits.', 'credit_balance_exhausted')],
+    ['blocked', saying(429, 'The limit is reached.', 'project_spend_limit_exceeded')],
+    ['blocked', { status: 501 }],
+    ['blocked', { status: 429, headers: { 'x-should-retry': 'false' } }],
+    ['refused', { status: 500, headers: { 'x-should-retry': 'false' } }],
     ['blocked', saying(429, 'You exceeded your current quota.', 'insufficient_quota')],
     ['blocked', saying(400, 'Your credit balance is too low to access the Anthropic API.')],
     ['blocked', { status: 403 }],
@@ -348,6 +372,11 @@ describe('waiting', () => {
     [{ 'retry-after': '3600' }, /pause of 3600 s/],
     [{ 'retry-after-ms': '7200000', 'retry-after': '1' }, /pause of 7200 s/],
     [{ 'retry-after': 'Fri, 01 Jan 2100 00:00:00 GMT' }, /pause of \d{10} s/],
+    [{ 'retry-after': '3600, 3600' }, /pause of 3600 s/],
+    [
+      { 'retry-after': 'Mon, 01 Jan 2001 01:00:00 GMT', date: 'Mon, 01 Jan 2001 00:00:00 GMT' },
+      /pause of 3600 s/,
+    ],
   ])('%j keeps every model of the server away', async (headers, pause) => {
     const { server, models, ask } = await setUp(CHAT, () => ({ status: 429, headers }));
     expect((await ask()).reason.message).toMatch(pause);
@@ -430,6 +459,85 @@ describe('the ways of other servers', () => {
 
     const error = { code: 400, message: 'the request exceeds the available context size' };
     expect((await (await setUp(CHAT, () => sse({ error }))).ask()).kind).toBe('overflow');
+  });
+
+  test.each([
+    ['invalid_request_error', 'refused', 400],
+    ['billing_error', 'blocked', 402],
+    ['rate_limit_error', 'blocked', 429],
+    ['timeout_error', 'blocked', 504],
+  ])("Anthropic's %s in a stream is %s, as the status %i is", async (type, kind, status) => {
+    const error = { type: 'error', error: { type, message: 'Its words' } };
+    const start = { type: 'message_start', message: { usage: { input_tokens: 1 } } };
+    for (const events of [[error], [start, error]]) {
+      const table = { retry_seconds: 0.01 };
+      const ended = await (await setUp('anthropic', () => sse(...events), { table })).ask();
+      expect(ended.kind).toBe(kind);
+      expect((ended.reason ?? ended).message).toContain(`answers ${status}: Its words.`);
+    }
+  });
+
+  test.each([
+    ['a success with an error for a body', { ...saying(429, 'Slow down', 429), status: 200 }],
+    [
+      'any status that is said to be worth it',
+      { status: 400, headers: { 'x-should-retry': 'true' } },
+    ],
+    ["llama.cpp's full cache", saying(500, 'Context size has been exceeded.', 500)],
+  ])('%s is waited out', async (_, answer) => {
+    const { server, ask } = await setUp(CHAT, inTurn(answer));
+    expect([(await ask()).reply?.text, server.requests.length]).toEqual(['done', 2]);
+  });
+
+  test.each([
+    [CHAT, 'abort', { kind: 'lost', message: expect.stringContaining('"abort"') }],
+    [CHAT, 'error', { kind: 'lost' }],
+    [CHAT, 'repetition', { reply: { isCut: true } }],
+    [CHAT, 'eos', { reply: { isCut: false } }],
+    ['anthropic', 'model_context_window_exceeded', { reply: { stop: 'window' } }],
+  ])('a reply of %s that ends with "%s"', async (provider, stop, expected) => {
+    for (const canStream of [true, false]) {
+      const { ask } = await setUp(provider, inTurn({ text: 'So far', stop }), { canStream });
+      expect(await ask()).toMatchObject(expected);
+    }
+  });
+
+  test('reasoning goes back under the name that it came by', async () => {
+    const said = { reasoning: 'hmm', content: 'So.' };
+    const whole = { status: 200, body: { choices: [{ message: said, finish_reason: 'stop' }] } };
+    for (const answer of [sse(delta(said, 'stop')), whole]) {
+      const { server, ask } = await setUp(CHAT, inTurn(answer));
+      await ask([user('Go.'), ...answered((await ask()).reply), user('On.')]);
+      expect(server.requests[1].body.messages.slice(1, 3)).toEqual([
+        { role: 'user', content: 'Go.' },
+        { role: 'assistant', ...said },
+      ]);
+    }
+  });
+
+  test("Anthropic's thinking goes back only from where the tools last changed", async () => {
+    const { server, ask } = await setUp('anthropic', ({ messages }) => ({
+      reasoning: `after ${messages.length}`,
+      calls: [{ name: 'file_read' }],
+    }));
+    const [history, more] = [[user('Go.')], [READ, { ...READ, name: 'found' }]];
+    for (const tools of [[READ], [READ], more, more, [READ], [READ]])
+      history.push(...answered((await ask(history, { tools })).reply));
+    const thoughts = server.requests.map(({ body }) =>
+      body.messages.flatMap(({ content }) => content[0].thinking ?? []).join(),
+    );
+    expect(thoughts).toEqual(['', 'after 1', '', 'after 5', '', 'after 9']);
+  });
+
+  test('texts keep their places between blocks of thinking', async () => {
+    const thinking = (signature) => ({ type: 'thinking', thinking: '', signature });
+    const [one, two] = ['One.', 'Two.'].map((text) => ({ type: 'text', text }));
+    const content = [one, thinking('a'), { type: 'text', text: '\n' }, thinking('b'), two];
+    const usage = { input_tokens: 1, output_tokens: 1 };
+    const body = { type: 'message', content, stop_reason: 'end_turn', usage };
+    const { server, ask } = await setUp('anthropic', inTurn({ status: 200, body }));
+    await ask([user('Go.'), ...answered((await ask()).reply), user('On.')]);
+    expect(server.requests[1].body.messages[1].content).toEqual(content.toSpliced(2, 1));
   });
 
   test('a server that rejects streams or max_tokens is asked its own way from then on', async () => {

@@ -54,7 +54,7 @@ function faultIn({ messages, tools }, words) {
 }
 
 function replyOf(answer, request, number, inputTokens) {
-  const { text = '', reasoning, isCut = false } = answer;
+  const { text = '', reasoning, isCut = false, stop } = answer;
   const calls = (answer.calls ?? []).map(({ id, name, input = {}, rawArguments }, index) => ({
     id: id === undefined ? `call_${number}_${index}` : (id ?? undefined),
     name,
@@ -66,7 +66,7 @@ function replyOf(answer, request, number, inputTokens) {
     answer.usage === null
       ? null
       : { input: inputTokens, output, cache_read: 0, cache_write: 0, ...answer.usage };
-  return { number, model: request.model, text, reasoning, calls, usage, isCut };
+  return { number, request, model: request.model, text, reasoning, calls, usage, isCut, stop };
 }
 
 function sendJson(response, { status = 200, body, headers }) {
@@ -94,7 +94,8 @@ function sendEvents(response, events, { drop, breakWith }) {
  * headers, body }`, where `format` is one of PROVIDERS and a message is `{ role, text, calls?,
  * callId? }`. It returns, or resolves to, one of:
  *
- * - `{ text?, reasoning?, calls?: [{ name, input | rawArguments, id? }], usage?, isCut? }`.
+ * - `{ text?, reasoning?, calls?: [{ name, input | rawArguments, id? }], usage?, isCut?, stop? }`.
+ *   `stop` is a reason to stop in the provider's own words.
  *   A null `id` or `usage` is left out. With `breakWith`, a stream ends early on those events.
  * - `{ status, body?, headers? }`, an error.
  * - `{ drop: true }` cuts the connection, and `{ drop: 'midway' }` cuts it within a stream.

@@ -32,7 +32,7 @@ export async function critique(
   if (answer.kind === 'ended' && answer.end.kind !== 'failed') return answer;
   const { durationMs, used } = answer;
   // A critique that could not be had is no reason to throw the draft away.
-  const text = answer.kind === 'reply' ? answer.reply.text.trim() : '';
+  const text = answer.kind === 'reply' && !answer.reply.stop ? answer.reply.text.trim() : '';
   const note =
     text === '' || KEEP.test(text) ? null : await renderPrompt('revise', { critique: text });
   return { kind: 'judged', draft, note, durationMs, used };

@@ -1,10 +1,13 @@
 import type { Prompt } from '../../domain/agent/conversation.js';
 import { hasHistory, summaryOf, withReply, type Memo } from '../../domain/agent/memo.js';
 import { clip } from '../../domain/wording.js';
+import { plainFailure } from '../../domain/work.js';
 import type { AgentContext, Thought } from '../../machines/agent-setup.js';
 import type { Desk } from './desk.js';
-import { callModel } from './model-call.js';
+import { callModel, type Answer } from './model-call.js';
 import { toolsOffered } from './toolbox.js';
+
+const MAX_REFUSAL_CHARS = 300;
 
 /** One turn of the agent's conversation. */
 export async function think(
@@ -12,7 +15,6 @@ export async function think(
   agent: AgentContext,
   signal: AbortSignal,
 ): Promise<Thought> {
-  const { renderPrompt } = desk.shop.services;
   const { memo, messages, measure, timeLeftMs: timeoutMs } = agent.thread;
   const offered = await toolsOffered(desk, agent);
   const prompt: Prompt = {
@@ -26,13 +28,28 @@ export async function think(
   };
   const call = { prompt, level: agent.above.length, measure, allowance: memo.allowance, timeoutMs };
   const answer = await callModel(desk, call, signal);
+  if (answer.kind === 'ended') return answer;
   if (answer.kind === 'lost')
     return { ...answer, kind: 'setback', cause: answer.message, isLost: true };
-  if (answer.kind === 'overflow') {
+  if (answer.kind === 'overflow' || answer.reply.stop === 'window') {
     const cause = `the task does not fit the context window of ${desk.model.name} (context_tokens)`;
     return { ...answer, kind: 'setback', cause, isOverflow: true };
   }
-  if (answer.kind === 'ended' || answer.reply.calls.length > 0) return answer;
+  if (answer.reply.stop === 'refusal') {
+    const words = clip(answer.reply.text.trim(), MAX_REFUSAL_CHARS);
+    const failure = plainFailure('worker', `the model refused the task${words && `: ${words}`}`);
+    return { ...answer, kind: 'ended', end: { kind: 'failed', failure } };
+  }
+  return answer.reply.calls.length > 0 ? answer : weighWords(desk, agent, answer);
+}
+
+/** Whether a reply with no call is the agent's last word. */
+async function weighWords(
+  { shop }: Desk,
+  { thread: { memo, messages } }: AgentContext,
+  answer: Answer & { kind: 'reply' },
+): Promise<Thought> {
+  const { renderPrompt } = shop.services;
   // Neither a reply that was cut short nor a plan that is only just made says that the work is done.
   const isOnlyPlan =
     messages.length === 0 &&

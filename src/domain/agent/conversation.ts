@@ -33,6 +33,8 @@ export interface Reply {
   calls: ToolCall[];
   /** It ran into the output limit. */
   isCut: boolean;
+  /** The model or its provider declined to go on, or the window filled up. Nothing in it is to be acted on. */
+  stop?: 'refusal' | 'window';
   /** What the provider wants to see again in later requests, such as signed reasoning. */
   native?: unknown;
 }

@@ -4,17 +4,16 @@ import type { Server } from './endpoint.js';
 import { exchange, type Exchange } from './exchange.js';
 import {
   failureOfConnection,
-  failureOfRejection,
   gaveUp,
   lost,
   networkCause,
   theServer,
   type Failure,
-  type Rejection,
   type Setback,
 } from './failures.js';
 import type { CallOptions, Completion, Model } from './model.js';
 import { connector, type Connect, type Quirks, type SdkRequest } from './providers.js';
+import { failureOfRejection, type Rejection } from './rejections.js';
 import { replyOf, usageOf } from './reply.js';
 import { sdkRequest } from './request.js';
 

@@ -1,8 +1,8 @@
 import { APICallError } from 'ai';
 
 import { isTable } from '../../domain/settings/keys.js';
-import type { Rejection } from './failures.js';
 import type { Connect, Quirks, SdkModel, SdkRequest, SdkResult } from './providers.js';
+import { rejectionWithin, type Rejection } from './rejections.js';
 
 type Stream = Awaited<ReturnType<SdkModel['doStream']>>['stream'];
 type Prose = Extract<SdkResult['content'][number], { type: 'text' | 'reasoning' }>;
@@ -16,12 +16,18 @@ export type Exchange =
 /** An error that a server sends as an event. Once there is output, the request has cost money. */
 function streamError(error: unknown, hasOutput: boolean): Exchange {
   if (error instanceof Error || !isTable(error)) return { kind: 'broken', error };
-  const body = JSON.stringify(error);
-  const message = typeof error.message === 'string' ? error.message : body;
-  if (hasOutput) return { kind: 'broken', error: message };
-  const code = Number(error.statusCode ?? error.code);
-  const status = code >= 400 && code < 600 ? code : error.type === 'overloaded_error' ? 529 : 500;
-  return { kind: 'rejected', rejection: { status, message, body, headers: {} } };
+  const rejection = rejectionWithin(error);
+  return hasOutput ? { kind: 'broken', error: rejection.message } : { kind: 'rejected', rejection };
+}
+
+/** vLLM, OpenRouter and DeepSeek end a reply with one of these when they give up on it. */
+const GIVEN_UP = /^(abort|error|insufficient_system_resource)$/;
+
+function finished(result: SdkResult): Exchange {
+  const { raw = '' } = result.finishReason;
+  return GIVEN_UP.test(raw)
+    ? { kind: 'broken', error: `it ended the reply with "${raw}"` }
+    : { kind: 'result', result };
 }
 
 async function gather(stream: Stream, onOutput: () => void): Promise<Exchange> {
@@ -35,7 +41,7 @@ async function gather(stream: Stream, onOutput: () => void): Promise<Exchange> {
       // The SDK also reports a finish when a stream merely stops.
       if (finishReason.unified === 'error') break;
       if (finishReason.unified === 'other' && !finishReason.raw) break;
-      return { kind: 'result', result: { content, finishReason, usage } };
+      return finished({ content, finishReason, usage });
     }
     if (part.type === 'stream-start' || part.type === 'response-metadata') continue;
     if (!hasOutput) onOutput();
@@ -55,11 +61,25 @@ async function gather(stream: Stream, onOutput: () => void): Promise<Exchange> {
   return { kind: 'broken', error: 'the stream ended early' };
 }
 
-function rejectionIn(error: unknown): Rejection | undefined {
+/** A gateway sends its status early, and then an error as the body. Anthropic's comes bare. */
+function errorIn(body: string): unknown {
+  try {
+    const { error, ...bare } = JSON.parse(body) as Record<string, unknown>;
+    if (isTable(error)) return error;
+    return bare.type && bare.message ? bare : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function rejectionIn(error: unknown, response: Response | undefined): Rejection | undefined {
   if (!APICallError.isInstance(error) || error.statusCode === undefined) return undefined;
   const { statusCode: status, responseBody: body, responseHeaders: headers = {} } = error;
   // A success whose body could not be read is a cut connection.
   if (status < 300 && body === undefined) return undefined;
+  // For a stream's first event, the SDK guesses at a status. It knows OpenAI's codes alone.
+  const within = response?.ok && (status < 300 || error.data === undefined) && errorIn(body ?? '');
+  if (within) return rejectionWithin(within, headers);
   // The SDK finds the message only in an error of the provider's own shape.
   const message = error.data === undefined && body ? body : error.message;
   return { status, message, body: body ?? message, headers };
@@ -93,9 +113,9 @@ export async function exchange(
         if (!seen.whole) throw error;
       }
     }
-    return { kind: 'result', result: await model.doGenerate(request) };
+    return finished(await model.doGenerate(request));
   } catch (error) {
-    const rejection = rejectionIn(error);
+    const rejection = rejectionIn(error, seen.response);
     if (rejection) return { kind: 'rejected', rejection };
     return { kind: seen.response ? 'broken' : 'unanswered', error };
   }

@@ -22,7 +22,7 @@ export interface CallOptions {
 /** `durationMs` leaves out the waiting. Only `reply` and `lost` can have cost anything. */
 export type Completion = { durationMs: number } & (
   | { kind: 'reply'; reply: Reply; usage: Usage | null }
-  /** The prompt does not fit the model's window. */
+  /** The prompt does not fit the model's window, or holds reasoning that the server no longer takes. */
   | { kind: 'overflow' }
   /** The request went out and no whole answer came, so it may have been billed. */
   | { kind: 'lost'; message: string }

@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import type { LanguageModel } from 'ai';
 
 import type { Prompt } from '../../domain/agent/conversation.js';
+import { chatDialect } from './chat-dialect.js';
 import type { Server } from './endpoint.js';
 
 // The SDK's interface to a provider, below its loop: it runs no tool, retries nothing and prints nothing.
@@ -34,17 +35,15 @@ export async function connector({ provider, model, baseUrl, key }: Server): Prom
     return (fetch) => createOpenAI({ ...access, fetch }).responses(model);
   }
   const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
-  return (fetch, { wantsCompletionTokens }) =>
+  const dialect = chatDialect();
+  return (fetch, quirks) =>
     createOpenAICompatible({
       ...access,
       fetch,
       // It files Gemini's thought signatures under this name, and sends back only those under "google".
       name: 'google',
       includeUsage: true,
-      transformRequestBody: ({ max_tokens, ...body }: Record<string, unknown>) => ({
-        ...body,
-        [wantsCompletionTokens ? 'max_completion_tokens' : 'max_tokens']: max_tokens,
-      }),
+      ...dialect(quirks),
     })(model);
 }
 

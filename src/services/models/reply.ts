@@ -4,35 +4,10 @@ import type { Prompt, Reply, ToolCall, Usage } from '../../domain/agent/conversa
 import { messageOf } from '../../domain/problem.js';
 import { isTable } from '../../domain/settings/keys.js';
 import type { Server } from './endpoint.js';
-import type { SdkOptions, SdkResult } from './providers.js';
-
-/** Text and calls only keep their places here, since the reply itself holds them. */
-type NativePart = { providerOptions: SdkOptions } & (
-  { type: 'reasoning'; text: string } | { type: 'text' | 'tool-call' }
-);
-
-interface Native {
-  /** A signature is good only with the model that made it. */
-  model: string;
-  parts: NativePart[];
-}
+import { nativeOf } from './native.js';
+import type { SdkResult } from './providers.js';
 
 const CUT = 'The reply reached the output limit before the arguments ended.';
-
-export function nativeParts(server: Server, reply: Reply): NativePart[] {
-  const native = reply.native as Native | undefined;
-  return native?.model === server.name ? native.parts : [];
-}
-
-function nativePart(part: SdkResult['content'][number]): NativePart[] {
-  // OpenAI's item ids refer to what it stores, and it is told to store nothing.
-  const providerOptions = Object.fromEntries(
-    Object.entries(part.providerMetadata ?? {}).map(([name, { itemId, ...rest }]) => [name, rest]),
-  );
-  const { type } = part;
-  if (type === 'reasoning') return [{ type, text: part.text, providerOptions }];
-  return type === 'text' || type === 'tool-call' ? [{ type, providerOptions }] : [];
-}
 
 function argumentsOf(json: string): Pick<ToolCall, 'input' | 'flaw'> {
   try {
@@ -46,9 +21,15 @@ function argumentsOf(json: string): Pick<ToolCall, 'input' | 'flaw'> {
 /** Nine letters and digits, which is all that the strictest servers take. */
 const freshId = (): string => randomBytes(5).toString('hex').slice(1);
 
+function stopOf({ unified, raw }: SdkResult['finishReason']): Reply['stop'] {
+  if (unified === 'content-filter') return 'refusal';
+  return raw === 'model_context_window_exceeded' ? 'window' : undefined;
+}
+
 export function replyOf(server: Server, prompt: Prompt, result: SdkResult): Reply {
-  const { content } = result;
-  const isCut = result.finishReason.unified === 'length';
+  const { content, finishReason } = result;
+  // vLLM cuts a reply that goes round in circles.
+  const isCut = finishReason.unified === 'length' || finishReason.raw === 'repetition';
   const taken = new Set(
     prompt.messages.flatMap((message) => (message.role === 'tool' ? [message.call.id] : [])),
   );
@@ -64,13 +45,8 @@ export function replyOf(server: Server, prompt: Prompt, result: SdkResult): Repl
       return { id, name: part.toolName, ...read };
     });
   const texts = content.flatMap((part) => (part.type === 'text' && part.text ? [part.text] : []));
-  const parts = content.flatMap(nativePart);
-  const isNeeded = parts.some(
-    ({ type, providerOptions }) =>
-      type === 'reasoning' || Object.values(providerOptions).some((own) => Object.keys(own).length),
-  );
-  const native: Native = { model: server.name, parts };
-  return { text: texts.join('\n'), calls, isCut, ...(isNeeded && { native }) };
+  const [stop, native] = [stopOf(finishReason), nativeOf(server, prompt, content)];
+  return { text: texts.join('\n'), calls, isCut, ...(stop && { stop }), ...(native && { native }) };
 }
 
 export function usageOf({ usage: { inputTokens, outputTokens } }: SdkResult): Usage | null {

@@ -1,7 +1,8 @@
 import type { Message, Prompt, Reply, ToolCall } from '../../domain/agent/conversation.js';
+import { must } from '../../domain/collections.js';
 import type { Server } from './endpoint.js';
+import { replayable, type NativePart } from './native.js';
 import { optionsFor, type SdkRequest } from './providers.js';
-import { nativeParts } from './reply.js';
 
 type SdkMessage = SdkRequest['prompt'][number];
 type AssistantPart = Extract<SdkMessage, { role: 'assistant' }>['content'][number];
@@ -9,7 +10,7 @@ type AssistantPart = Extract<SdkMessage, { role: 'assistant' }>['content'][numbe
 const BREAKPOINT = { providerOptions: { anthropic: { cacheControl: { type: 'ephemeral' } } } };
 
 /** Servers reject an empty text, and half a character such as cutting an output can leave. */
-const sendable = (text: string): string => (text.trim() ? Buffer.from(text).toString() : '(empty)');
+const sendable = (text: string): string => (text.trim() ? text.toWellFormed() : '(empty)');
 
 const legalName = (name: string): string => name.replace(/[^\w-]/g, '_').slice(0, 64) || 'unnamed';
 
@@ -20,29 +21,31 @@ const callPart = ({ id, name, input }: ToolCall): AssistantPart => ({
   input,
 });
 
-/** The reply's own text and calls, in the order and with the signatures that the provider gave. */
-function assistantParts(server: Server, reply: Reply): AssistantPart[] {
-  const text: AssistantPart = { type: 'text', text: sendable(reply.text) };
-  const unsent = {
-    text: reply.text.trim() ? [text] : [],
-    'tool-call': reply.calls.map(callPart),
-  };
+/** The reply's own texts and calls, in the order and with the signatures that the provider gave. */
+function assistantParts({ text, calls }: Reply, native?: readonly NativePart[]): AssistantPart[] {
+  const whole: AssistantPart = { type: 'text', text: sendable(text) };
   // Reasoning that leads to nothing is rejected.
-  if (unsent.text.length + reply.calls.length === 0) return [text];
-  const placed = nativeParts(server, reply).flatMap((part): AssistantPart[] => {
+  if (calls.length === 0 && !text.trim()) return [whole];
+  const unsent = calls.map(callPart);
+  if (!native) return text.trim() ? [whole, ...unsent] : unsent;
+  let start = 0;
+  return native.flatMap((part): AssistantPart[] => {
+    const { providerOptions } = part;
     if (part.type === 'reasoning') return [part];
-    const own = unsent[part.type].shift();
-    return own ? [{ ...own, providerOptions: part.providerOptions }] : [];
+    if (part.type === 'tool-call') return [{ ...must(unsent.shift()), providerOptions }];
+    const own = text.slice(start, start + part.chars);
+    start += part.chars + '\n'.length;
+    return own.trim() ? [{ type: 'text', text: sendable(own), providerOptions }] : [];
   });
-  return [...placed, ...unsent.text, ...unsent['tool-call']];
 }
 
-function sdkMessage(server: Server, message: Message): SdkMessage {
+function sdkMessage(message: Message, natives: ReadonlyMap<Reply, NativePart[]>): SdkMessage {
   if (message.role === 'user') {
     return { role: 'user', content: [{ type: 'text', text: sendable(message.text) }] };
   }
   if (message.role === 'assistant') {
-    return { role: 'assistant', content: assistantParts(server, message.reply) };
+    const { reply } = message;
+    return { role: 'assistant', content: assistantParts(reply, natives.get(reply)) };
   }
   const { call, result } = message;
   return {
@@ -74,8 +77,9 @@ export function sdkRequest(server: Server, prompt: Prompt, maxOutputTokens: numb
   const system: SdkMessage[] = prompt.stable.trim()
     ? [{ role: 'system', content: sendable(prompt.stable), ...BREAKPOINT }]
     : [];
+  const natives = replayable(server, prompt);
   const messages = joinUserTurns(prompt.messages).map((message, index, { length }) => ({
-    ...sdkMessage(server, message),
+    ...sdkMessage(message, natives),
     ...(index === length - 1 && BREAKPOINT),
   }));
   return {

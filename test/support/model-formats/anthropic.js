@@ -1,3 +1,5 @@
+import { createHash } from 'node:crypto';
+
 import { halves, parsed, textOf } from './common.js';
 
 const TYPES = {
@@ -57,9 +59,33 @@ function eventsOf(block, index) {
   ];
 }
 
-const blocksIn = ({ reasoning, text, calls }) => [
+/** A signature holds only while all that came before its block stays as it was, but for other thinking. */
+function signatureOf(thinking, { system, tools }, messages) {
+  const plain = (content) => blocksOf(content).filter(({ type }) => type !== 'thinking');
+  const prefix = JSON.stringify(
+    [system, tools, messages.map(({ content }) => plain(content))],
+    (key, value) => (key === 'cache_control' ? undefined : value),
+  );
+  return `signed:${thinking}:${createHash('sha256').update(prefix).digest('hex').slice(0, 8)}`;
+}
+
+const isUnbound = (body) =>
+  body.messages.some(({ content: [first] }, at) => {
+    const before = body.messages.slice(0, at);
+    return (
+      first?.type === 'thinking' && first.signature !== signatureOf(first.thinking, body, before)
+    );
+  });
+
+const blocksIn = ({ request: { body }, reasoning, text, calls }) => [
   ...(reasoning
-    ? [{ type: 'thinking', thinking: reasoning, signature: `signed:${reasoning}` }]
+    ? [
+        {
+          type: 'thinking',
+          thinking: reasoning,
+          signature: signatureOf(reasoning, body, body.messages),
+        },
+      ]
     : []),
   ...(text ? [{ type: 'text', text }] : []),
   ...calls.map((call) => ({ type: 'tool_use', ...call })),
@@ -75,7 +101,8 @@ function plain(reply) {
     content: blocksIn(reply).map(({ json, ...block }) =>
       block.type === 'tool_use' ? { ...block, input: parsed(json) ?? {} } : block,
     ),
-    stop_reason: reply.isCut ? 'max_tokens' : reply.calls.length > 0 ? 'tool_use' : 'end_turn',
+    stop_reason:
+      reply.stop ?? (reply.isCut ? 'max_tokens' : reply.calls.length > 0 ? 'tool_use' : 'end_turn'),
     stop_sequence: null,
     usage: {
       input_tokens: input,
@@ -109,7 +136,9 @@ export const anthropic = {
       `messages: \`tool_use\` ids were found without \`tool_result\` blocks immediately after: ${id}.`,
     name: () => "tools.0.custom.name: String should match pattern '^[a-zA-Z0-9_-]{1,64}$'",
   },
-  objection({ system, messages }) {
+  objection(body) {
+    const { system, messages, tools = [] } = body;
+    const keys = tools.flatMap(({ input_schema }) => Object.keys(input_schema.properties ?? {}));
     const contents = messages.map(({ content }) => blocksOf(content));
     const blocks = [...blocksOf(system), ...contents.flat()];
     const message = [
@@ -123,6 +152,10 @@ export const anthropic = {
         'messages: tool_result: content cannot be empty if `is_error` is true',
       blocks.filter((block) => block.cache_control).length > 4 &&
         'A maximum of 4 blocks with cache_control may be provided.',
+      keys.some((key) => !/^[\w.-]{1,64}$/.test(key)) &&
+        "tools.0.custom.input_schema.properties: Property keys should match pattern '^[a-zA-Z0-9_.-]{1,64}$'",
+      isUnbound(body) &&
+        'messages.1.content.0: Invalid `signature` in `thinking` block. The block is bound to a different conversation.',
     ].find(Boolean);
     return message && { status: 400, body: error(400, message) };
   },

@@ -15,7 +15,7 @@ const messageOf = ({ role, content, tool_calls, tool_call_id }) => ({
   }),
 });
 
-function plain({ number, model, reasoning, text, calls, usage, isCut }) {
+function plain({ number, model, reasoning, text, calls, usage, isCut, stop }) {
   const input = usage && usage.input + usage.cache_read + usage.cache_write;
   const tool_calls = calls.map(({ id, name, json }) => ({
     id,
@@ -36,7 +36,7 @@ function plain({ number, model, reasoning, text, calls, usage, isCut }) {
           reasoning_content: reasoning,
           ...(calls.length > 0 && { tool_calls }),
         },
-        finish_reason: isCut ? 'length' : calls.length > 0 ? 'tool_calls' : 'stop',
+        finish_reason: stop ?? (isCut ? 'length' : calls.length > 0 ? 'tool_calls' : 'stop'),
       },
     ],
     ...(usage && {

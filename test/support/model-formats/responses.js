@@ -20,8 +20,9 @@ function messagesOf(items) {
   return messages;
 }
 
-function plain({ number, model, reasoning, text, calls, usage, isCut }) {
-  const status = isCut ? 'incomplete' : 'completed';
+function plain({ number, model, reasoning, text, calls, usage, isCut, stop }) {
+  const reason = stop ?? (isCut && 'max_output_tokens');
+  const status = reason ? 'incomplete' : 'completed';
   const input = usage && usage.input + usage.cache_read + usage.cache_write;
   return {
     id: `resp_${number}`,
@@ -29,7 +30,7 @@ function plain({ number, model, reasoning, text, calls, usage, isCut }) {
     created_at: 1,
     model,
     status,
-    incomplete_details: isCut ? { reason: 'max_output_tokens' } : null,
+    incomplete_details: reason ? { reason } : null,
     output: [
       reasoning && {
         type: 'reasoning',
