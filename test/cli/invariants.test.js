@@ -62,6 +62,8 @@ test('text is judged by a model, and is unchecked without one', async () => {
     '0\nedited\n',
   ]);
   expect(judged.findings[0].message).toContain('it is rude');
+  // A model that reasons needs its whole output limit.
+  expect(server.requests[0].maxOutputTokens).toBe(8192);
 });
 
 test('the narrowest scope wins by name, unless a wider one is non-overridable', async () => {

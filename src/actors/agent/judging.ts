@@ -11,7 +11,6 @@ import { callModel } from './model-call.js';
 
 /** A judge overlooks more in a longer diff. */
 const MAX_DIFF_CHARS = 100_000;
-const MAX_VERDICT_TOKENS = 2000;
 const MAX_TRIES = 2;
 const RANKS = ['passed', 'unchecked', 'violated'];
 
@@ -41,9 +40,9 @@ export async function judgeTexts(
       messages: [{ role: 'user', text: `<diff>\n${part}\n</diff>` }],
     };
     const timeoutMs = shop.settings.execution.subplan_timeout_seconds * 1000;
-    const maxOutputTokens = Math.min(MAX_VERDICT_TOKENS, model.maxOutputTokens);
     const ask = async (): Promise<Judged[]> => {
-      const call = { prompt, level: 0, timeoutMs, maxOutputTokens };
+      // A verdict is short, but the reasoning before it counts against the output limit too.
+      const call = { prompt, level: 0, timeoutMs };
       const answer = await callModel({ shop, leaf, model }, call, signal);
       const end = answer.kind === 'ended' && !leaf ? answer.end : null;
       if (end?.kind === 'halted') (await shop.gatekeeper()).trip(end.violation);
