@@ -112,7 +112,10 @@ describe('the tools of its workspace, over MCP', () => {
     const tools = Object.fromEntries(
       servers.tools().map((tool) => [tool.name.replace('mcp__leaf__', ''), tool]),
     );
-    return { tools, use: async (name, input) => (await tools[name].prepare(input)).run(signal) };
+    return {
+      tools,
+      use: async (name, input, stop = signal) => (await tools[name].prepare(input)).run(stop),
+    };
   }
 
   test('pass the gate, are counted, and are gone with the turn', async () => {
@@ -170,6 +173,23 @@ describe('the tools of its workspace, over MCP', () => {
     project.open();
     expect((await resumed).outcome).toBe('applied');
     expect([project.read('f0.txt'), project.has('f1.txt')]).toEqual(['kept\n', false]);
+  });
+
+  test('stop a command that the agent has given up on, and keep what it wrote', async () => {
+    const { project, running, serversOf } = await handedOver();
+    const { use } = await connect(await serversOf(0));
+    const giveUp = new AbortController();
+    const command = 'echo kept > f0.txt; echo yes > "$SCRATCH/begun"; sleep 600';
+    const hanging = use('shell_exec', { command, timeout_seconds: 600 }, giveUp.signal);
+    await until(() => project.notes('begun').length > 0);
+    giveUp.abort();
+    await hanging;
+    expect((await use('file_read', { path: 'f0.txt' })).output).toBe('kept');
+    project.open();
+    expect(await running).toMatchObject({
+      outcome: 'applied',
+      execution_metrics: { tool_calls: 2 },
+    });
   });
 
   test('can be kept from it', async () => {

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { buffer } from 'node:stream/consumers';
+import { buffer, json } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 
 import { createMcpHandler } from '@modelcontextprotocol/server';
@@ -15,6 +15,7 @@ import { mcpConnector } from '#dist/services/mcp/connector.js';
 import { acceptableSchema } from '#dist/services/mcp/input-schema.js';
 import { intentOf } from '#dist/services/mcp/intent.js';
 import { resultOf } from '#dist/services/mcp/results.js';
+import { listedSchema, toolsOf } from '#dist/services/mcp/server-tool.js';
 
 import { smallServer } from '../support/mcp-server.js';
 import { scratchFolder, until } from '../support/project.js';
@@ -48,8 +49,8 @@ async function connect(servers, options) {
 }
 
 /** The small server on HTTP, in the revision of 2026 alone. It wants the token. */
-async function serveHttp() {
-  const handler = createMcpHandler(() => smallServer(), { legacy: 'reject' });
+async function serveHttp(options) {
+  const handler = createMcpHandler(() => smallServer(options), { legacy: 'reject' });
   const server = createServer(async (request, response) => {
     const { url, method, headers } = request;
     if (url === '/silent') return;
@@ -67,6 +68,41 @@ async function serveHttp() {
   const stop = () => new Promise((resolve) => server.close(resolve).closeAllConnections());
   onTestFinished(() => handler.close().then(stop));
   return { url: `http://127.0.0.1:${server.address().port}`, stop };
+}
+
+/** A server of 2025 with sessions, which `forget` ends. Its one tool says how often it has run. */
+async function serveSessions() {
+  const state = { sessions: 0, runs: 0, isDown: false };
+  let [current, refusal] = [];
+  const server = createServer(async (request, response) => {
+    if (request.method !== 'POST') return response.writeHead(405).end();
+    const { id, method, params } = await json(request);
+    const answer = (result) =>
+      response
+        .writeHead(200, { 'content-type': 'application/json', 'mcp-session-id': current })
+        .end(JSON.stringify({ jsonrpc: '2.0', id, result }));
+    if (method === 'initialize') {
+      if (state.isDown) return response.writeHead(503).end('Not yet');
+      current = `session-${++state.sessions}`;
+      const serverInfo = { name: 'sessions', version: '1' };
+      return answer({ protocolVersion: '2025-11-25', capabilities: { tools: {} }, serverInfo });
+    }
+    const given = request.headers['mcp-session-id'];
+    if (!given) return response.writeHead(400).end();
+    if (given !== current) return response.writeHead(refusal).end('No valid session ID provided');
+    if (id === undefined) return response.writeHead(202).end();
+    const names = ['count', current];
+    if (method === 'tools/list') return answer({ tools: names.map((name) => ({ name })) });
+    state.runs += 1;
+    if (!params.arguments.breakOff)
+      return answer({ content: [{ type: 'text', text: String(state.runs) }] });
+    response.writeHead(200, { 'content-type': 'text/event-stream' });
+    response.write(': working\n\n', () => response.destroy());
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  const forget = (status) => ([current, refusal] = [undefined, status]);
+  return { url: `http://127.0.0.1:${server.address().port}`, state, forget };
 }
 
 describe('the real', () => {
@@ -221,6 +257,45 @@ describe('a server', () => {
     expect(notices).toEqual([expect.stringContaining('The MCP server a is lost: fetch failed')]);
   });
 
+  test.each(['blankFirst', 'blankLast'])('lists all with an empty cursor: %s', async (paging) => {
+    const { url } = await serveHttp({ paging });
+    const { names, notices } = await connect({ a: { url, token_env: 'TOKEN' } });
+    expect([names().length, notices]).toEqual([6, []]);
+  });
+
+  test.each([404, 400])(
+    'that ends its session with %i gets one new one, and each call once',
+    async (status) => {
+      const { url, state, forget } = await serveSessions();
+      const { call, names, notices } = await connect({ a: { url } });
+      forget(status);
+      state.isDown = true;
+      expect(await call('a__count')).toEqual(failure('Not yet'));
+      state.isDown = false;
+      const results = await Promise.all([1, 2, 3].map(() => call('a__count')));
+      expect(results.map(({ output }) => output).sort()).toEqual(['1', '2', '3']);
+      expect([state.sessions, names().at(-1), notices]).toEqual([2, 'mcp__a__session-2', []]);
+    },
+  );
+
+  test('whose answer breaks off fails that call at once, and is not asked again', async () => {
+    const { url } = await serveSessions();
+    const { call } = await connect({ a: { url, call_timeout_seconds: 3600 } });
+    expect(await call('a__count', { breakOff: true })).toEqual(
+      failure('may or may not have taken'),
+    );
+    expect((await call('a__count')).output).toBe('2');
+  });
+
+  test('on stdio that hangs in a call times out by name, and takes the next', async () => {
+    const { call } = await connect({ a: { command: small(), call_timeout_seconds: 0.1 } });
+    expect(await call('a__hang')).toEqual({
+      output: 'hang of the MCP server a failed: it timed out after 0.1 s (call_timeout_seconds)',
+      failed: true,
+    });
+    await until(async () => !(await call('a__answer', { content: [] })).failed);
+  });
+
   test('that floods is ended, and leaves no process', async () => {
     const { call } = await connect({ a: { command: small() } });
     const pids = (await call('a__fork')).output.split(' ').map(Number);
@@ -282,20 +357,37 @@ describe('a tool', () => {
   });
 
   test('has a schema that providers take', () => {
-    expect(acceptableSchema({})).toEqual({ type: 'object', properties: {}, required: [] });
+    expect(acceptableSchema({}).schema).toEqual({ type: 'object', properties: {}, required: [] });
     const $defs = { base: { properties: { id: { type: 'string' } }, required: ['id', 'ghost'] } };
     const list = { anyOf: [{ type: ['array', 'null'] }], default: { type: 'array' } };
     const oneOf = [{ properties: { list }, required: ['list'] }, { properties: { items: true } }];
-    expect(acceptableSchema({ $schema: 'draft', $ref: '#/$defs/base', $defs, oneOf })).toEqual({
+    expect(
+      acceptableSchema({ $schema: 'draft', $ref: '#/$defs/base', $defs, oneOf }).schema,
+    ).toEqual({
       type: 'object',
       $defs,
       properties: {
         id: { type: 'string' },
-        items: true,
+        items: {},
         list: { ...list, anyOf: [{ type: ['array', 'null'], items: {} }] },
       },
       required: ['id'],
     });
+  });
+
+  test('has arguments whose names providers take, and its server gets its own', async () => {
+    const own = ['$top', 'filter[id]', 'filter_id_', 'a.b', 'x'.repeat(65), ''];
+    const properties = Object.fromEntries(own.map((name) => [name, { type: 'string' }]));
+    const inputSchema = { type: 'object', properties, required: ['$top'] };
+    const sent = [];
+    const settings = mcpSchema.parse({ servers: { a: {} } }).servers.a;
+    const listed = [listedSchema.parse({ name: 'find', inputSchema })];
+    const [tool] = toolsOf('a', settings, listed, (_, input) => sent.push(input));
+    const keys = Object.keys(tool.inputSchema.properties);
+    expect(keys).toEqual(own.map(() => expect.stringMatching(/^[\w.-]{1,64}$/)));
+    expect([keys.slice(2, 4), tool.inputSchema.required]).toEqual([own.slice(2, 4), [keys[0]]]);
+    await (await tool.prepare(Object.fromEntries(keys.map((key, at) => [key, own[at]])))).run();
+    expect(sent).toEqual([Object.fromEntries(own.map((name) => [name, name]))]);
   });
 
   test('tells the gate of the paths and the command that it is given', () => {

@@ -8,7 +8,7 @@ import { serveStdio } from '@modelcontextprotocol/server/stdio';
 const tool = (name, more) => ({ name, inputSchema: { type: 'object' }, ...more });
 const text = (text) => ({ content: [{ type: 'text', text }] });
 
-/** `paging` is `loop` or `endless`. With `listed`, it has those tools alone. */
+/** `paging` is `loop`, `endless`, or has an empty cursor: `blankFirst` or `blankLast`. With `listed`, it has those tools alone. */
 export function smallServer({ paging, listed } = {}) {
   const server = new Server(
     { name: 'small', version: '1' },
@@ -34,8 +34,11 @@ export function smallServer({ paging, listed } = {}) {
   };
   const tools = listed ?? Object.keys(calls).map((name) => tool(name));
   server.setRequestHandler('tools/list', ({ params }) => {
-    const at = Number(params?.cursor ?? 0);
-    const afterLast = { loop: '0', endless: String(at + 2) }[paging];
+    const cursor = params?.cursor;
+    if (paging === 'blankFirst' && cursor === undefined) return { tools: [], nextCursor: '' };
+    if (paging === 'blankLast' && cursor === '') throw new Error('That is no cursor.');
+    const at = Number(cursor ?? 0);
+    const afterLast = { loop: '0', blankLast: '', endless: String(at + 2) }[paging];
     const nextCursor = at + 2 < tools.length ? String(at + 2) : afterLast;
     return { tools: tools.slice(at, at + 2), nextCursor };
   });

@@ -8,7 +8,7 @@ import { clip } from '../../domain/wording.js';
 import type { ToolEndpoint } from '../../services/mcp/mcp.js';
 import { requestOf } from '../agent/call-request.js';
 import { passGate } from '../agent/calling.js';
-import { failedWith, type Post } from '../agent/desk.js';
+import { failedWith, type Post, type TieredSite } from '../agent/desk.js';
 import { prepareWork } from '../agent/preparing.js';
 
 export interface Borrower {
@@ -27,20 +27,35 @@ export async function lendTools(post: Post, borrower: Borrower): Promise<ToolEnd
   const offered = tools.filter(({ name, traits }) => !keeper.denies(leaf, name, traits.read_only));
   // Each call is followed by a snapshot, and none is to reach the gate after another has stopped the turn.
   const inTurn = pLimit(1);
-  const endpoint = await shop.services.offerTools(offered, (name, input) =>
-    inTurn(() => answer(post, borrower, { id: '', name, input })).catch((error: unknown) =>
+  const endpoint = await shop.services.offerTools(offered, (name, input, cancel) =>
+    inTurn(() => answer(post, borrower, { id: '', name, input }, cancel)).catch((error: unknown) =>
       failedWith(post.redact(`The call was stopped: ${messageOf(error)}`)),
     ),
   );
   return { ...endpoint, close: () => endpoint.close().then(() => inTurn(() => undefined)) };
 }
 
-async function answer(post: Post, borrower: Borrower, call: ToolCall): Promise<ToolResult> {
+/** Only the command stops, so that what it has written is still saved and put on record. */
+function cancellable(site: TieredSite, cancel: AbortSignal): TieredSite {
+  return {
+    ...site,
+    runOn: (tier) => (line, stop, timeoutSeconds) =>
+      site.runOn(tier)(line, AbortSignal.any([stop, cancel]), timeoutSeconds),
+  };
+}
+
+async function answer(
+  post: Post,
+  borrower: Borrower,
+  call: ToolCall,
+  cancel: AbortSignal,
+): Promise<ToolResult> {
   const { signal } = borrower;
   signal.throwIfAborted();
+  cancel.throwIfAborted();
   const tool = post.tools.find(({ name }) => name === call.name);
   if (!tool) return failedWith(`There is no tool "${clip(call.name, 80)}".`);
-  const prepared = await prepareWork(post, call, tool);
+  const prepared = await prepareWork({ ...post, site: cancellable(post.site, cancel) }, call, tool);
   const request = borrower.restate(await requestOf(post, call, prepared));
   const passage = await passGate(post, { call, prepared, request, level: 0, signal });
   if ('result' in passage) return passage.result;

@@ -1,16 +1,14 @@
-import { setTimeout } from 'node:timers/promises';
-
-import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+import { Client } from '@modelcontextprotocol/client';
 import { z } from 'zod';
 
 import { PRODUCT } from '../../domain/product.js';
 import { MAX_TIMEOUT_SECONDS } from '../../domain/settings/fields.js';
 import type { Address } from './address.js';
 import { GroupTransport } from './group-transport.js';
+import { HttpTransport } from './http-transport.js';
 import { listedSchema, type Listed } from './server-tool.js';
 
 const MAX_PAGES = 200;
-const GOODBYE_MS = 1000;
 /** The callers' signals bound each request. The SDK would add a minute of its own. */
 const timeout = MAX_TIMEOUT_SECONDS * 1000;
 
@@ -28,25 +26,25 @@ interface Hooks {
 /** One run of a server's program, or one session at its URL. */
 export class Connection {
   readonly #client: Client;
-  readonly #transport: GroupTransport | StreamableHTTPClientTransport;
+  readonly #transport: GroupTransport | HttpTransport;
+  readonly #calls = new Set<Promise<unknown>>();
 
-  constructor(address: Address, cwd: string, mode: Opening, { onListChange, onClose }: Hooks) {
+  constructor(
+    address: Address,
+    cwd: string,
+    readonly opening: Opening,
+    { onListChange, onClose }: Hooks,
+  ) {
     this.#client = new Client(
       { name: PRODUCT.name, version: PRODUCT.version },
       {
-        versionNegotiation: { mode },
+        versionNegotiation: { mode: opening },
         listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: onListChange } },
       },
     );
     this.#client.onclose = onClose;
     this.#transport =
-      'command' in address
-        ? new GroupTransport(address, cwd)
-        : new StreamableHTTPClientTransport(new URL(address.url), {
-            requestInit: {
-              headers: address.token ? { Authorization: `Bearer ${address.token}` } : {},
-            },
-          });
+      'command' in address ? new GroupTransport(address, cwd) : new HttpTransport(address);
   }
 
   /** What is known of its program, if it has one. */
@@ -66,20 +64,25 @@ export class Connection {
     }
   }
 
-  /** A cursor that comes again ends the list. */
+  /** A cursor that comes again ends the list. An empty one is valid, but some servers mean the end by it. */
   async list(signal: AbortSignal): Promise<Listed[]> {
     if (!this.#client.getServerCapabilities()?.tools) return [];
     const [tools, seen] = [[] as Listed[], new Set<string>()];
-    for (let params = {}; seen.size < MAX_PAGES;) {
-      const request = { method: 'tools/list', params };
-      const page = await this.#client.request(request, pageSchema, { signal, timeout });
+    for (let cursor: string | undefined; seen.size < MAX_PAGES;) {
+      const request = { method: 'tools/list', params: { cursor } };
+      const page: z.infer<typeof pageSchema> = await this.#client
+        .request(request, pageSchema, { signal, timeout })
+        .catch((error: unknown) => {
+          if (cursor === '' && !signal.aborted) return { tools: [] };
+          throw error;
+        });
       for (const tool of page.tools) {
         const { data } = listedSchema.safeParse(tool);
         if (data) tools.push(data);
       }
-      if (!page.nextCursor || seen.has(page.nextCursor)) return tools;
-      seen.add(page.nextCursor);
-      params = { cursor: page.nextCursor };
+      cursor = page.nextCursor ?? undefined;
+      if (cursor === undefined || seen.has(cursor)) return tools;
+      seen.add(cursor);
     }
     throw new Error(`its list of tools has over ${MAX_PAGES} pages`);
   }
@@ -91,15 +94,25 @@ export class Connection {
     signal: AbortSignal,
   ): ReturnType<Client['callTool']> {
     const toolDefinition = { name, inputSchema: { ...inputSchema, type: 'object' as const } };
-    return this.#client.callTool({ name, arguments: input }, { signal, timeout, toolDefinition });
+    const options = { signal, timeout, toolDefinition };
+    const call = this.#client.callTool({ name, arguments: input }, options);
+    this.#calls.add(call);
+    return call.finally(() => this.#calls.delete(call));
+  }
+
+  isEndOfSession(error: unknown): boolean {
+    return this.#transport instanceof HttpTransport && this.#transport.isEndOfSession(error);
+  }
+
+  /** Closes once the calls that are on their way have their answers. */
+  async retire(): Promise<void> {
+    await Promise.allSettled(this.#calls);
+    await this.#client.close().catch(() => undefined);
   }
 
   async close(): Promise<void> {
     const transport = this.#transport;
-    if (transport instanceof StreamableHTTPClientTransport) {
-      const patience = setTimeout(GOODBYE_MS, undefined, { ref: false });
-      await Promise.race([transport.terminateSession().catch(() => undefined), patience]);
-    }
+    if (transport instanceof HttpTransport) await transport.sayGoodbye();
     await Promise.allSettled([this.#client.close(), transport.close()]);
   }
 }

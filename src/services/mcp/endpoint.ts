@@ -1,10 +1,11 @@
-import { randomBytes, timingSafeEqual } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 
 import { getRequestListener } from '@hono/node-server';
 import { createMcpHandler, Server, type Tool as Listed } from '@modelcontextprotocol/server';
+import { timingSafeEqual } from 'hono/utils/buffer';
 
 import { PRODUCT } from '../../domain/product.js';
 import type { Tool } from '../tools/tool.js';
@@ -23,15 +24,22 @@ export const offerTools: OfferTools = async (tools, call) => {
       { capabilities: { tools: {} }, instructions: INSTRUCTIONS },
     );
     server.setRequestHandler('tools/list', () => ({ tools: tools.map(listing) }));
-    server.setRequestHandler('tools/call', async ({ params }) => {
-      const { output: text, failed } = await call(params.name, params.arguments ?? {});
+    server.setRequestHandler('tools/call', async ({ params }, { mcpReq }) => {
+      const { output: text, failed } = await call(
+        params.name,
+        params.arguments ?? {},
+        mcpReq.signal,
+      );
       return { content: [{ type: 'text', text }], isError: failed };
     });
     return server;
   });
-  const answer = (request: Request): Promise<Response> | Response => {
+  const answer = async (request: Request): Promise<Response> => {
     if (request.headers.has('Origin')) return new Response(null, { status: 403 });
-    const isKnown = matches(request.headers.get('Authorization') ?? '', `Bearer ${token}`);
+    const isKnown = await timingSafeEqual(
+      request.headers.get('Authorization') ?? '',
+      `Bearer ${token}`,
+    );
     return isKnown ? handler.fetch(request) : new Response(null, { status: 401 });
   };
   const listener = getRequestListener(answer, { overrideGlobalObjects: false });
@@ -46,11 +54,6 @@ export const offerTools: OfferTools = async (tools, call) => {
     },
   };
 };
-
-function matches(given: string, expected: string): boolean {
-  const [one, other] = [Buffer.from(given), Buffer.from(expected)];
-  return one.length === other.length && timingSafeEqual(one, other);
-}
 
 function listing({ name, description, inputSchema, traits }: Tool): Listed {
   return {

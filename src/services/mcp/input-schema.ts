@@ -1,28 +1,44 @@
+import { legalName } from './names.js';
+
 type Schema = Record<string, unknown>;
 
+interface Acceptable {
+  schema: Schema;
+  /** Gives a model's arguments the names that the server knows. */
+  restore: (input: Record<string, unknown>) => Record<string, unknown>;
+}
+
 const MAX_DEPTH = 32;
+const ILLEGAL_IN_KEY = /[^\w.-]/g;
 /** Their keys are names, and no keywords. */
 const TABLES = ['properties', 'patternProperties', '$defs', 'definitions'];
 const SUBSCHEMAS = ['items', 'prefixItems', 'additionalProperties', 'anyOf', 'oneOf', 'allOf'];
 
 /**
  * One schema that a provider refuses fails each request of the agent. Providers want an object at the
- * top, with no choice there, and `items` for each array. The server still checks what it gets.
+ * top, with no choice there and with plain names, and `items` for each array. The server still checks
+ * what it gets.
  */
-export function acceptableSchema(schema: Schema): Schema {
+export function acceptableSchema(schema: Schema): Acceptable {
   const { $schema, $ref, anyOf, oneOf, allOf, not, enum: values, const: value, ...rest } = schema;
   const resolve = (part: unknown): Schema => tableOf(targetOf(schema, tableOf(part).$ref) ?? part);
   const always = [...listOf(allOf), ...($ref ? [{ $ref }] : [])].map(resolve).concat(rest);
   const parts = [...listOf(anyOf), ...listOf(oneOf)].map(resolve).concat(always);
-  const properties = Object.fromEntries(
-    parts.flatMap((part) => Object.entries(tableOf(part.properties))),
-  );
+  const own = new Map(parts.flatMap((part) => Object.entries(tableOf(part.properties))));
+  const names = new Map([...own.keys()].map((name) => [legalName(name, ILLEGAL_IN_KEY), name]));
+  const properties = Object.fromEntries([...names].map(([key, name]) => [key, own.get(name)]));
   const needed = always.flatMap((part) => listOf(part.required));
-  const required = Object.keys(properties).filter((name) => needed.includes(name));
-  return withItems({ ...rest, type: 'object', properties, required }, 0) as Schema;
+  const required = [...names.keys()].filter((key) => needed.includes(names.get(key)));
+  return {
+    schema: withItems({ ...rest, type: 'object', properties, required }, 0) as Schema,
+    restore: (input) =>
+      Object.fromEntries(Object.entries(input).map(([key, one]) => [names.get(key) ?? key, one])),
+  };
 }
 
 function withItems(node: unknown, depth: number): unknown {
+  // Ollama takes only an object as the schema of a property.
+  if (node === true) return {};
   if (typeof node !== 'object' || node === null) return node;
   if (depth > MAX_DEPTH) return {};
   const inner = (part: unknown): unknown => withItems(part, depth + 1);

@@ -28,8 +28,8 @@ export interface ToolEndpoint {
   close(): Promise<void>;
 }
 
-/** `tools` are only listed. Every call goes to `call`. */
+/** `tools` are only listed. Every call goes to `call`, with a signal for when its client gives up. */
 export type OfferTools = (
   tools: readonly Tool[],
-  call: (name: string, input: Record<string, unknown>) => Promise<ToolResult>,
+  call: (name: string, input: Record<string, unknown>, cancel: AbortSignal) => Promise<ToolResult>,
 ) => Promise<ToolEndpoint>;

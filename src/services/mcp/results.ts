@@ -1,7 +1,7 @@
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client';
 
 import type { ToolResult } from '../../domain/agent/conversation.js';
-import { bounded, whole } from '../tools/bounding.js';
+import { bounded } from '../tools/bounding.js';
 
 export function resultOf({ content, structuredContent, isError }: CallToolResult): ToolResult {
   const parts = content.map(textOf);
@@ -9,7 +9,7 @@ export function resultOf({ content, structuredContent, isError }: CallToolResult
   if (structured && !repeats(structuredContent, content)) parts.push(structured);
   const text = parts.join('\n') || '[No output.]';
   return {
-    output: whole(bounded(text, 'Ask the tool for less at a time.')),
+    output: bounded(text, 'Ask the tool for less at a time.'),
     failed: isError === true,
   };
 }

@@ -1,5 +1,3 @@
-import { createHash } from 'node:crypto';
-
 import { z } from 'zod';
 
 import type { ToolResult } from '../../domain/agent/conversation.js';
@@ -9,9 +7,9 @@ import { bounded } from '../tools/bounding.js';
 import type { Tool } from '../tools/tool.js';
 import { acceptableSchema } from './input-schema.js';
 import { intentOf } from './intent.js';
+import { legalName } from './names.js';
 
-const MAX_NAME_CHARS = 64;
-const HASH_CHARS = 8;
+const ILLEGAL_IN_NAME = /[^\w-]/g;
 const MAX_DESCRIPTION_CHARS = 2000;
 
 /** A tool as a server lists it. */
@@ -38,24 +36,21 @@ export function toolsOf(
   call: Call,
 ): Tool[] {
   const callable = listed.filter(({ execution }) => execution.taskSupport !== 'required');
-  const byName = new Map(callable.map((tool) => [nameOf(server, tool.name), tool]));
-  return Array.from(byName, ([name, tool]): Tool => ({
-    name,
-    description: bounded(tool.description || tool.name, '', MAX_DESCRIPTION_CHARS),
-    inputSchema: acceptableSchema(tool.inputSchema),
-    traits: traitsOf(tool, settings),
-    prepare: (input) =>
-      Promise.resolve({ ...intentOf(input), run: (signal) => call(tool, input, signal) }),
-  })).sort((a, b) => (a.name < b.name ? -1 : 1));
-}
-
-/** A name that has to change gets a hash of what it was, and so depends on no other tool. */
-function nameOf(server: string, tool: string): string {
-  const name = `mcp__${server}__${tool}`;
-  const legal = name.replace(/[^\w-]/g, '_');
-  if (legal === name && name.length <= MAX_NAME_CHARS) return name;
-  const hash = createHash('sha256').update(tool).digest('hex').slice(0, HASH_CHARS);
-  return `${legal.slice(0, MAX_NAME_CHARS - HASH_CHARS - 1)}_${hash}`;
+  const nameOf = ({ name }: Listed): string => legalName(name, ILLEGAL_IN_NAME, `mcp__${server}__`);
+  const byName = new Map(callable.map((tool) => [nameOf(tool), tool]));
+  return Array.from(byName, ([name, tool]): Tool => {
+    const { schema, restore } = acceptableSchema(tool.inputSchema);
+    return {
+      name,
+      description: bounded(tool.description || tool.name, '', MAX_DESCRIPTION_CHARS),
+      inputSchema: schema,
+      traits: traitsOf(tool, settings),
+      prepare(given) {
+        const input = restore(given);
+        return Promise.resolve({ ...intentOf(input), run: (signal) => call(tool, input, signal) });
+      },
+    };
+  }).sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
 function traitsOf({ name, annotations }: Listed, settings: McpServerSettings): ToolTraits {

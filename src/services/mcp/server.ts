@@ -2,6 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 
 import type { ToolResult } from '../../domain/agent/conversation.js';
 import { must } from '../../domain/collections.js';
+import { deadlineOf } from '../../domain/deadline.js';
 import { messageOf } from '../../domain/problem.js';
 import type { McpServerSettings } from '../../domain/settings/mcp.js';
 import { bounded } from '../tools/bounding.js';
@@ -25,6 +26,7 @@ export class Server {
   #isLossTold = false;
   #isListStale = false;
   #listing = Promise.resolve();
+  #renewal: Promise<void> | undefined;
 
   constructor(
     private readonly name: string,
@@ -34,9 +36,8 @@ export class Server {
   ) {}
 
   async start(): Promise<void> {
-    const seconds = this.settings.start_timeout_seconds;
     try {
-      await within(seconds, 'start_timeout_seconds', this.options.signal, async (signal) => {
+      await this.#within('start_timeout_seconds', this.options.signal, async (signal) => {
         await this.#connect(signal);
         await this.#list(signal);
         // Some servers add tools as soon as they know their client.
@@ -68,15 +69,42 @@ export class Server {
   }
 
   #open(opening: Opening, signal: AbortSignal): Promise<void> {
-    this.#connection = new Connection(this.address, this.options.cwd, opening, {
-      onClose: () => this.#tellLoss('it closed the connection'),
-      onListChange: () => {
-        if (this.#isListStale) return;
-        this.#isListStale = true;
-        if (this.#state === 'serving') this.#listing = this.#listing.then(() => this.#relist());
-      },
-    });
+    this.#connection = this.#newConnection(opening);
     return this.#connection.open(signal);
+  }
+
+  #newConnection(opening: Opening): Connection {
+    const connection = new Connection(this.address, this.options.cwd, opening, {
+      onClose: () => {
+        if (connection === this.#connection) this.#tellLoss('it closed the connection');
+      },
+      onListChange: () => this.#heedListChange(),
+    });
+    return connection;
+  }
+
+  #heedListChange(): void {
+    if (this.#isListStale) return;
+    this.#isListStale = true;
+    if (this.#state === 'serving') this.#listing = this.#listing.then(() => this.#relist());
+  }
+
+  /** If it fails, the next call meets the end of the old session, and tries again. */
+  async #renewSession(): Promise<void> {
+    const old = must(this.#connection);
+    const fresh = this.#newConnection(old.opening);
+    try {
+      await this.#within('start_timeout_seconds', this.options.signal, (signal) =>
+        fresh.open(signal),
+      );
+      if (this.#state === 'closed') throw new Error('it is closed');
+    } catch (error) {
+      await fresh.close();
+      throw error;
+    }
+    this.#connection = fresh;
+    void old.retire();
+    this.#heedListChange();
   }
 
   async #list(signal: AbortSignal): Promise<void> {
@@ -88,8 +116,9 @@ export class Server {
   /** If it fails, the last list holds. */
   async #relist(): Promise<void> {
     await setTimeout(RELIST_PAUSE_MS);
-    const signal = AbortSignal.timeout(Math.ceil(this.settings.start_timeout_seconds * 1000));
-    await this.#list(signal).catch(() => undefined);
+    await this.#within('start_timeout_seconds', this.options.signal, (signal) =>
+      this.#list(signal),
+    ).catch(() => undefined);
   }
 
   async #call(
@@ -98,9 +127,10 @@ export class Server {
     stop: AbortSignal,
   ): Promise<ToolResult> {
     try {
-      const seconds = this.settings.call_timeout_seconds;
-      const result = await within(seconds, 'call_timeout_seconds', stop, (signal) =>
-        must(this.#connection).call(tool, input, signal),
+      const result = await this.#inSession((connection) =>
+        this.#within('call_timeout_seconds', stop, (signal) =>
+          connection.call(tool, input, signal),
+        ),
       );
       // The agent's next prompt should have the tools that this call has added.
       await this.#listing;
@@ -110,6 +140,37 @@ export class Server {
       if (error instanceof TypeError && error.cause) this.#tellLoss(error);
       const what = `${tool.name} of the MCP server ${this.name}`;
       return { output: `${what} failed: ${this.#causeOf(error)}`, failed: true };
+    }
+  }
+
+  /** A server may end a session at any time. All the calls that find that out share one new session. */
+  async #inSession<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
+    const connection = must(this.#connection);
+    try {
+      return await work(connection);
+    } catch (error) {
+      if (!connection.isEndOfSession(error)) throw error;
+      if (connection === this.#connection)
+        await (this.#renewal ??= this.#renewSession().finally(() => (this.#renewal = undefined)));
+      return work(must(this.#connection));
+    }
+  }
+
+  /** Runs `work` under a time limit, and names the setting if that ends it. */
+  async #within<T>(
+    setting: 'start_timeout_seconds' | 'call_timeout_seconds',
+    stop: AbortSignal,
+    work: (signal: AbortSignal) => Promise<T>,
+  ): Promise<T> {
+    const seconds = this.settings[setting];
+    const { signal, clear } = deadlineOf({ seconds, signal: stop });
+    try {
+      return await work(signal);
+    } catch (error) {
+      if (!signal.aborted || stop.aborted) throw error;
+      throw new Error(`it timed out after ${seconds} s (${setting})`);
+    } finally {
+      clear();
     }
   }
 
@@ -132,17 +193,4 @@ export class Server {
     const token = 'token' in this.address && this.address.token;
     return bounded(token ? cause.replaceAll(token, '[token]') : cause, '', MAX_CAUSE_CHARS);
   }
-}
-
-/** Runs `work` under a time limit, and names the setting if that ends it. */
-async function within<T>(
-  seconds: number,
-  setting: keyof McpServerSettings,
-  stop: AbortSignal,
-  work: (signal: AbortSignal) => Promise<T>,
-): Promise<T> {
-  const deadline = AbortSignal.timeout(Math.ceil(seconds * 1000));
-  return work(AbortSignal.any([stop, deadline])).catch((error: unknown) => {
-    throw deadline.aborted ? new Error(`it timed out after ${seconds} s (${setting})`) : error;
-  });
 }

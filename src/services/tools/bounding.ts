@@ -1,17 +1,15 @@
 /** About 6,000 tokens. */
 export const MAX_OUTPUT_CHARS = 24_000;
 
-/** `text`, or its start and its end with a note between them. `advice` says how to get the rest. */
+/**
+ * `text`, or its start and its end with a note between them. `advice` says how to get the rest.
+ * It holds no half of a surrogate pair, for which providers refuse a request.
+ */
 export function bounded(text: string, advice = '', mostChars = MAX_OUTPUT_CHARS): string {
-  if (text.length <= mostChars) return text;
+  if (text.length <= mostChars) return text.toWellFormed();
   const half = Math.floor(mostChars / 2);
   const note = `${text.length - 2 * half} characters left out. ${advice}`.trim();
-  return whole(`${text.slice(0, half)}\n[${note}]\n${text.slice(text.length - half)}`);
-}
-
-/** Providers refuse a request that holds half of a surrogate pair, which a cut can leave. */
-export function whole(text: string): string {
-  return text.replace(/\p{Surrogate}/gu, '\uFFFD');
+  return `${text.slice(0, half)}\n[${note}]\n${text.slice(text.length - half)}`.toWellFormed();
 }
 
 /** Lines of output, for as long as they fit. It leaves room for a closing note. */

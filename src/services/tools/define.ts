@@ -4,7 +4,7 @@ import { z } from 'zod';
 
 import type { ToolResult } from '../../domain/agent/conversation.js';
 import type { Intent, ToolTraits } from '../../domain/agent/traits.js';
-import { bounded, whole } from './bounding.js';
+import { bounded } from './bounding.js';
 import type { PreparedCall, Site, Tool } from './tool.js';
 
 /** Why a call cannot be done, and what to do instead. It is for the model to read. */
@@ -73,7 +73,7 @@ function prepared(call: Call): PreparedCall {
     ...call,
     async run(signal) {
       const { output, failed } = await resultOf(call, signal);
-      return { output: whole(bounded(output)), failed };
+      return { output: bounded(output), failed };
     },
   };
 }
