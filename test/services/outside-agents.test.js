@@ -5,6 +5,7 @@ import { join } from 'node:path';
 
 import { describe, expect, inject, onTestFinished, test } from 'vitest';
 
+import { PRODUCT } from '#dist/domain/product.js';
 import { sandboxSchema } from '#dist/domain/settings/sandbox.js';
 import { acpAgents } from '#dist/services/outside-agents/acp-agents.js';
 import { permissionFor } from '#dist/services/outside-agents/permission.js';
@@ -86,6 +87,27 @@ test('a turn: only "once" is ever picked, and the progress comes in whole pieces
     { kind: 'plan', title: '0 of 1 steps done', text: '[pending] Write' },
     { kind: 'tool', title: 'completed: List', text: 'a.txt' },
   ]);
+});
+
+test('an agent with options and no modes is put in its mode, and a new id is a new message', async () => {
+  const { run, progress } = await setUp();
+  const open = () => {
+    const options = ['reckless', 'default'].map((value) => ({ value, name: value }));
+    const option = { id: 'care', name: 'Care', category: 'mode', type: 'select', options };
+    return { sessionId: 's', configOptions: [{ ...option, currentValue: 'reckless' }] };
+  };
+  const turn = ({ update, heard }) => {
+    const { configId, value } = heard['session/set_config_option'];
+    const chunks = [
+      ['a', heard.initialize.clientInfo.name],
+      ['b', configId],
+      ['b', `=${value}`],
+    ];
+    for (const [messageId, text] of chunks)
+      update('agent_message_chunk', { messageId, content: { type: 'text', text } });
+  };
+  const { said } = await run(scripted(turn, { open }), { name: 'claude' });
+  expect([progress[0].text, said]).toEqual([PRODUCT.name, 'care=default']);
 });
 
 test('progress is bounded in size and number, and the last message still arrives', async () => {
@@ -205,7 +227,7 @@ describe('what goes wrong', () => {
     );
   });
 
-  test('a missing login fails the check, and an empty account blocks a turn', async () => {
+  test('a missing login fails the check, and an empty account or a rate limit blocks a turn', async () => {
     const { check, run } = await setUp();
     const open = () => Promise.reject({ code: -32000, message: 'Who are you?' });
     await expect(check(scripted(null, { open }), 'claude')).rejects.toMatchObject({
@@ -214,6 +236,11 @@ describe('what goes wrong', () => {
     });
     const broke = () => Promise.reject({ message: 'Internal', data: 'Credit balance is too low' });
     expect(await run(scripted(broke))).toMatchObject({ kind: 'blocked' });
+    const limited = () => Promise.reject({ message: 'Internal', data: 'API Error: 429' });
+    expect(await run(scripted(limited))).toMatchObject({
+      kind: 'blocked',
+      hint: expect.stringContaining('--parallel'),
+    });
   });
 
   test.for([

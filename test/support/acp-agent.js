@@ -56,6 +56,7 @@ const METHODS = {
   initialize: async () => (await script.start?.(agent)) ?? { protocolVersion: 1 },
   'session/new': async () => (await script.open?.(agent)) ?? { sessionId, modes },
   'session/set_mode': () => ({}),
+  'session/set_config_option': () => ({ configOptions: [] }),
   'session/cancel': onCancel,
   'session/prompt': async ({ prompt }) => ({
     stopReason: (await script.turn({ ...agent, prompt: prompt[0].text })) ?? 'end_turn',

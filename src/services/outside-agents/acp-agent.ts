@@ -16,7 +16,9 @@ const SHOWN_OUTPUT_CHARACTERS = 600;
 
 /** The protocol has a code for a missing login. A bad key or an empty account comes as words. */
 const NO_ACCOUNT =
-  /\b40[12]\b|unauthori[sz]ed|authenticat|api.key|not logged in|credit balance|insufficient.quota|quota exceeded|usage limit|billing/i;
+  /\b40[12]\b|unauthori[sz]ed|authenticat|api.key|not logged in|credit.balance|insufficient.quota|quota exceeded|(usage|spend).limit|billing/i;
+/** An agent waits and tries again by itself. Once it gives up, so will those of all other leaves. */
+const RATE_LIMIT = /\b429\b|rate.?limit|too many requests|resource.exhausted/i;
 
 const EARLY_STOPS: Partial<Record<StopReason, string>> = {
   max_tokens: 'it reached its limit of tokens',
@@ -133,9 +135,15 @@ export class AcpAgent implements OutsideAgent {
     if (hasGone && run.exitCode !== null)
       return failed(`The agent ${name} ended with exit code ${run.exitCode} before it answered.`);
     const cause = oneLine(this.#conceal(causeOf(error)));
-    if (!isAccountError(error)) return failed(`The agent ${name} failed: ${cause}`);
-    const message = `The agent ${name} cannot use its account: ${cause}`;
-    return { kind: 'blocked', message, hint: `${login}, and check that the account has credit.` };
+    if (isAccountError(error)) {
+      const message = `The agent ${name} cannot use its account: ${cause}`;
+      return { kind: 'blocked', message, hint: `${login}, and check that the account has credit.` };
+    }
+    if (error instanceof RequestError && RATE_LIMIT.test(causeOf(error))) {
+      const message = `The agent ${name} has met a rate limit: ${cause}`;
+      return { kind: 'blocked', message, hint: 'Try again later, or with a lower --parallel.' };
+    }
+    return failed(`The agent ${name} failed: ${cause}`);
   }
 }
 

@@ -5,6 +5,7 @@ import {
   PROTOCOL_VERSION,
   type ClientConnection,
   type McpServer,
+  type NewSessionResponse,
   type RequestPermissionRequest,
   type RequestPermissionResponse,
   type StopReason,
@@ -12,6 +13,7 @@ import {
 } from '@agentclientprotocol/sdk';
 import pLimit from 'p-limit';
 
+import { PRODUCT } from '../../domain/product.js';
 import type { OutsideJob } from './outside-agent.js';
 import { callsToolServer, permissionFor, TOOL_SERVER } from './permission.js';
 import type { ProgressReport } from './progress.js';
@@ -56,17 +58,16 @@ export class AcpSession {
     const { protocolVersion, agentCapabilities } = await agent.request('initialize', {
       protocolVersion: PROTOCOL_VERSION,
       clientCapabilities: { fs: { readTextFile: false, writeTextFile: false }, terminal: false },
+      clientInfo: { name: PRODUCT.name, version: PRODUCT.version },
     });
     if (protocolVersion !== PROTOCOL_VERSION)
       throw new Error(`It speaks version ${protocolVersion} of ACP, not ${PROTOCOL_VERSION}.`);
     const cwd = this.job.place.path;
     if (this.recipe.getsTools && agentCapabilities?.mcpCapabilities?.http) await this.#openTools();
     const mcpServers = this.#servers;
-    const { sessionId, modes } = await agent.request('session/new', { cwd, mcpServers });
-    this.#id = sessionId;
-    const { mode: modeId } = this.recipe;
-    if (modeId && modes && modes.currentModeId !== modeId)
-      await agent.request('session/set_mode', { sessionId, modeId });
+    const session = await agent.request('session/new', { cwd, mcpServers });
+    this.#id = session.sessionId;
+    if (this.recipe.mode) await this.#enterMode(this.recipe.mode, session);
   }
 
   async prompt(text: string, turnsLeft = MAX_TURNS_AFTER_REFUSAL): Promise<StopReason> {
@@ -94,6 +95,21 @@ export class AcpSession {
   /** From now on nothing that it asks reaches the gate. */
   end(): void {
     this.#isOver = true;
+  }
+
+  /** Options take the place of modes in the protocol, and an agent may have either or both. */
+  async #enterMode(
+    mode: string,
+    { sessionId, modes, configOptions }: NewSessionResponse,
+  ): Promise<void> {
+    const { agent } = this.#connection;
+    const option = configOptions?.find(({ category, id }) => (category ?? id) === 'mode');
+    if (modes && modes.currentModeId !== mode) {
+      await agent.request('session/set_mode', { sessionId, modeId: mode });
+    } else if (!modes && option && option.currentValue !== mode) {
+      const choice = { sessionId, configId: option.id, value: mode };
+      await agent.request('session/set_config_option', choice);
+    }
   }
 
   async #openTools(): Promise<void> {

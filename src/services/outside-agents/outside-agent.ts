@@ -44,7 +44,7 @@ export type OutsideEnd =
   | { kind: 'stopped' }
   /** `output` is the bounded end of what it printed. */
   | { kind: 'failed'; message: string; output: string }
-  /** It is not logged in, or its account is empty, so every other leaf would fail too. */
+  /** It is not logged in, or its account is empty or at a rate limit, so every other leaf would fail too. */
   | { kind: 'blocked'; message: string; hint: string };
 
 /** A coding agent that speaks the Agent Client Protocol. */

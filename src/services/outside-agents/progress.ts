@@ -1,5 +1,6 @@
 import type { SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk';
 
+import { clip } from '../../domain/wording.js';
 import type { Progress } from './outside-agent.js';
 import { hasEnded, ToolCalls } from './tool-calls.js';
 
@@ -13,6 +14,7 @@ export class ProgressReport {
   /** Its last message. */
   said = '';
   #speech: { kind: 'message' | 'thought'; text: string } | undefined;
+  #messageId: string | null | undefined;
   #pieces = 0;
 
   constructor(
@@ -23,8 +25,10 @@ export class ProgressReport {
   add(update: SessionUpdate): void {
     const kind = update.sessionUpdate;
     if (kind === 'agent_message_chunk' || kind === 'agent_thought_chunk') {
-      const { content } = update;
+      const { content, messageId } = update;
       const text = content.type === 'text' ? content.text : `[${content.type}]`;
+      if (messageId && messageId !== this.#messageId) this.endSpeech();
+      this.#messageId = messageId;
       this.#hear(kind === 'agent_message_chunk' ? 'message' : 'thought', text);
     } else if (kind === 'tool_call' || kind === 'tool_call_update') {
       if (kind === 'tool_call') this.endSpeech();
@@ -42,7 +46,7 @@ export class ProgressReport {
     const speech = this.#speech;
     this.#speech = undefined;
     if (!speech?.text.trim()) return;
-    if (speech.kind === 'message') this.said = cut(this.conceal(speech.text), MAX_TEXT_CHARACTERS);
+    if (speech.kind === 'message') this.said = clip(this.conceal(speech.text), MAX_TEXT_CHARACTERS);
     this.#tell(speech.kind, speech.text, speech.text);
   }
 
@@ -74,15 +78,11 @@ export class ProgressReport {
       this.onProgress({ kind: 'message', title: 'The rest of this turn is left out.', text: '' });
       return;
     }
-    const bounded = cut(this.conceal(text), MAX_TEXT_CHARACTERS);
+    const bounded = clip(this.conceal(text), MAX_TEXT_CHARACTERS);
     this.onProgress({ kind, title: oneLine(this.conceal(title)), text: bounded });
   }
 }
 
 export function oneLine(text: string): string {
-  return cut(text.replace(/[\s\p{Cc}]+/gu, ' ').trim(), MAX_TITLE_CHARACTERS);
-}
-
-function cut(text: string, characters: number): string {
-  return text.length > characters ? `${text.slice(0, characters - 1)}…` : text;
+  return clip(text.replace(/[\s\p{Cc}]+/gu, ' ').trim(), MAX_TITLE_CHARACTERS);
 }
