@@ -17,9 +17,16 @@ const VALUE = `(?:${CHAR}{200,}|${CHAR}{8,199}${END})`;
 const FORM = String.raw`(?:(?:base|sha|md|utf|aes|argon|pbkdf|oauth|ed|[ehr]s|(?:big)?u?int)-?\d+[a-z-]*|\d+-[a-z-]+)${END}`;
 const MIXED = String.raw`(?![$=]|${FORM})(?=${CHAR}{0,60}\d)(?=${CHAR}{0,60}[a-z])${VALUE}`;
 
+/** It ends at the last `@`, as it does for whatever reads the address. */
+const URL_PASSWORD = String.raw`(?<=:\/\/[^/\s:]{0,200}:)[^/\s]+(?=@)`;
+const ANY_LOGIN = new RegExp(
+  String.raw`${URL_PASSWORD}|(?<=\b(Bearer|Authorization: Basic) )[\w.~+/=-]{8,}`,
+  'gi',
+);
+
 /** Values that what comes before them gives away. */
 const ANNOUNCED = [
-  /(?<=:\/\/[^/\s:@]{0,100}:)(?![$<{[])[^/\s@]+(?=@)/,
+  new RegExp(`(?![$<{[])${URL_PASSWORD}`),
   /(?<=\b(Bearer|Basic) )(?=[\w.~+/-]{0,60}\d)[\w.~+/-]{16,}=*/,
   // Whatever is assigned in quotes, but for a placeholder.
   new RegExp(String.raw`(?<=${NAME}${ASSIGNS}(["']))(?![\s$<{[,;)])(?:(?!\1).){1,500}(?=\1)`, 'i'),
@@ -36,4 +43,9 @@ const PATTERNS = [...MARKED, ...ANNOUNCED].map(
 /** Withholds what has the shape of a credential. It needs to know no value. */
 export function withoutCredentials(text: string): string {
   return PATTERNS.reduce((rest, pattern) => rest.replace(pattern, '[withheld: credential]'), text);
+}
+
+/** The same for a text that need not stay readable, so that a login goes whatever it holds. */
+export function withoutLogins(text: string): string {
+  return withoutCredentials(text.replace(ANY_LOGIN, '[withheld]'));
 }

@@ -103,6 +103,7 @@ test.each([
   ['DB_PASSWORD=', 'plum-and-quince', '\n'],
   ['token=', 'token=a1'.repeat(30), '('],
   ['DB password: ', 'correcthorsebattery', ''],
+  ['db://ann@home:', 'p@ssword', '@example.invalid/a@b'],
 ])('of %j%j%j, the value and no more is withheld', (before, value, after) => {
   const safe = `${before}[withheld: credential]${after}`;
   expect([before + value + after, safe].map(withoutCredentials)).toEqual([safe, safe]);

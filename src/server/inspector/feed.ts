@@ -7,7 +7,7 @@ import {
   type InspectionEvent,
 } from 'xstate';
 
-import { withoutCredentials } from '../../domain/credentials.js';
+import { withoutLogins } from '../../domain/credentials.js';
 import { redactor } from '../../domain/secrets.js';
 import { abridged } from './abridging.js';
 
@@ -122,15 +122,6 @@ export class Feed {
     );
     return { status, value, context: shown, ...(ending as object) };
   }
-}
-
-/** What is a secret by its shape or its place. Nothing here has to stay readable, so a login goes whatever it holds. */
-function withoutLogins(text: string): string {
-  return withoutCredentials(
-    text
-      .replace(/(:\/\/[^/\s:]{0,200}:)[^/\s]{1,500}@/g, '$1[withheld]@')
-      .replace(/\b(Bearer |Authorization: Basic )[\w.~+/=-]{8,}/gi, '$1[withheld]'),
-  );
 }
 
 function rootOf(actor: AnyActor): AnyActor {
