@@ -4,8 +4,10 @@ import { request } from 'node:http';
 import { describe, expect, inject, onTestFinished, test, vi } from 'vitest';
 
 import { RIGHTS } from '#dist/domain/access/caller.js';
+import { createGateway } from '#dist/runtime.js';
 import { serve } from '#dist/server/serve.js';
 import { inspect } from '#dist/server/viewer/inspect.js';
+import { SqliteJournal } from '#dist/services/journal/sqlite-journal.js';
 
 import { EDIT, GATE, NOTE, numbered, Project, until } from '../support/project.js';
 import { addModel, EDITS, runModel } from '../support/scripted.js';
@@ -272,4 +274,20 @@ test("a viewer's ticket gives its token once, and no other page gets in", async 
   expect(await statusOf({ Host: 'elsewhere.invalid' })).toBe(403);
   expect(await (await post(`${origin}/ticket`, ticket)).json()).toBe(token);
   expect((await post(`${origin}/ticket`, ticket)).status).toBe(401);
+});
+
+test("a poll reads the plan's report once, and once more if it has waited", async () => {
+  const project = new Project(numbered(1));
+  const { id: plan, seq } = await run(project, EDIT);
+  const gateway = await createGateway({ cwd: project.root, env: project.env });
+  const reads = vi.spyOn(SqliteJournal.prototype, 'summaries');
+  onTestFinished(() => (reads.mockRestore(), gateway.close()));
+  const counter = gateway.counterFor(undefined, new AbortController().signal);
+  const counts = [];
+  for (const since of [0, seq]) {
+    reads.mockClear();
+    expect((await counter.view('reel', { plan, since })).plan.seq).toBe(seq);
+    counts.push(reads.mock.calls.length);
+  }
+  expect(counts).toEqual([1, 2]);
 });

@@ -25,21 +25,29 @@ export async function standing(context: Context, id: string): Promise<PlanView> 
 export async function news(
   context: Context,
   prefix: string,
-  { since, waitSeconds }: { since: number; waitSeconds: number },
+  wait: { since: number; waitSeconds: number },
   signal: AbortSignal,
 ): Promise<News> {
-  const { id, state } = await standing(context, prefix);
+  const plan = await standing(context, prefix);
+  const events = await nextEvents(context, plan, wait, signal);
+  return { events, plan: await standing(context, plan.id) };
+}
+
+/** The same without a report, for whoever has just had one. */
+export async function nextEvents(
+  context: Context,
+  { id, state }: PlanView,
+  { since, waitSeconds }: { since: number; waitSeconds: number },
+  signal: AbortSignal,
+): Promise<PlanEvent[]> {
   const waiting = deadlineOf({ seconds: state === 'TERMINATED' ? 0 : waitSeconds, signal });
-  let events: PlanEvent[] = [];
   try {
-    for await (const page of context.services.bus.follow(id, since, waiting.signal)) {
-      events = page.map((entry) => forCallers(toEvent(id, entry)));
-      if (events.length > 0) break;
-    }
+    for await (const page of context.services.bus.follow(id, since, waiting.signal))
+      if (page.length > 0) return page.map((entry) => forCallers(toEvent(id, entry)));
+    return [];
   } finally {
     waiting.clear();
   }
-  return { events, plan: await standing(context, id) };
 }
 
 /** The plan's report now and as it changes, until it is at rest or has lost its host. */
@@ -53,7 +61,8 @@ export async function* reports(
     const isOrphan = plan.host_pid === null && !context.residence;
     if (!isUnderWay(plan) || isOrphan || signal.aborted) return;
     const wait = { since: plan.seq, waitSeconds: LOOK_FOR_HOST_SECONDS };
-    ({ plan } = await news(context, plan.id, wait, signal));
+    await nextEvents(context, plan, wait, signal);
+    plan = await standing(context, plan.id);
   }
 }
 

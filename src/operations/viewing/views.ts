@@ -15,7 +15,7 @@ import type { Context } from '../context.js';
 import { findDecision, findPlan } from '../lookup.js';
 import { patchOf } from '../plans/diffing.js';
 import type { PlanView } from '../plans/reports.js';
-import { news, standing } from '../served/paging.js';
+import { nextEvents, standing } from '../served/paging.js';
 import type { Chronicles } from './chronicles.js';
 
 /** A host that dies writes no fact, so a page that waits for news hears of the plan this often. */
@@ -29,8 +29,9 @@ const MAX_LISTED_LEAVES = 200;
 
 interface Viewing {
   context: Context;
+  chronicles: Chronicles;
   /** Refuses a plan that is not the caller's. */
-  read: (plan: string, budgetMs?: number) => Promise<Chronicle>;
+  read: (plan: string) => Promise<Chronicle>;
   signal: AbortSignal;
 }
 
@@ -39,13 +40,16 @@ type View<Name extends ViewName> = (viewing: Viewing, input: ViewInput<Name>) =>
 const views = {
   /** What has happened after `since`. It waits a little if that is nothing. */
   async reel(
-    { context, read, signal },
-    { plan: id, since },
+    { context, chronicles, signal },
+    { plan: prefix, since },
   ): Promise<{ plan: PlanView; reel: Reel }> {
-    const { seq } = await standing(context, id);
-    if (seq <= since) await news(context, id, { since, waitSeconds: WAIT_SECONDS }, signal);
-    const reel = reelAfter((await read(id, READING_MS)).reel, since, MAX_REEL_MARKS);
-    return { plan: await standing(context, id), reel };
+    const plan = await standing(context, prefix);
+    const waits = plan.seq <= since;
+    if (waits) await nextEvents(context, plan, { since, waitSeconds: WAIT_SECONDS }, signal);
+    const chronicle = await chronicles.read(plan.id, READING_MS);
+    const reel = reelAfter(chronicle.reel, since, MAX_REEL_MARKS);
+    const isStale = waits || chronicle.record.seq > plan.seq;
+    return { plan: isStale ? await standing(context, plan.id) : plan, reel };
   },
 
   part: async ({ read }, { plan, subplan = null, until = Infinity }) =>
@@ -99,8 +103,7 @@ export async function view(
   [name, input]: [ViewName, Layer],
   signal: AbortSignal,
 ): Promise<unknown> {
-  const read: Viewing['read'] = async (plan, budgetMs) =>
-    chronicles.read((await findPlan(context, plan)).id, budgetMs);
+  const read: Viewing['read'] = async (plan) => chronicles.read((await findPlan(context, plan)).id);
   const checked = checkLayer(input, VIEWS[name], name, 'Reload the page.');
-  return (views[name] as View<ViewName>)({ context, read, signal }, checked);
+  return (views[name] as View<ViewName>)({ context, chronicles, read, signal }, checked);
 }
