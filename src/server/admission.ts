@@ -1,5 +1,3 @@
-import { isIP } from 'node:net';
-
 import type { HttpBindings } from '@hono/node-server';
 import type { Context, MiddlewareHandler } from 'hono';
 
@@ -11,33 +9,6 @@ import { Refusal } from './refusals.js';
 export interface Served {
   Bindings: HttpBindings;
   Variables: { counter: Counter };
-}
-
-export interface Address {
-  /** What it listens on. */
-  host: string;
-  /** Where callers reach it, if that is through a proxy or by another name. */
-  url?: URL;
-}
-
-/**
- * Keeps out web pages. One on another origin says so. One whose name was made to point here still
- * sends that name as the Host, which an IP address cannot be.
- */
-export function checkOrigin({ host: bound, url }: Address): MiddlewareHandler<Served> {
-  const names = ['localhost', bound.toLowerCase(), url?.hostname];
-  return (c, next) => {
-    const [{ host, hostname }, origin] = [new URL(c.req.url), c.req.header('Origin')];
-    const refuse = (message: string): never => {
-      const hint = 'If that is its public address, start the server with --url.';
-      throw new Refusal('PERMISSION_DENIED', message, hint, 'forbidden');
-    };
-    if (!names.includes(hostname) && !isIP(hostname.replace(/^\[|\]$/g, '')))
-      refuse(`This server does not answer to the name ${hostname}.`);
-    if (origin !== undefined && origin !== `http://${host}` && origin !== url?.origin)
-      refuse(`This server takes no request from a page on ${origin}.`);
-    return next();
-  };
 }
 
 export function bearerOf({ req }: Context): string | undefined {

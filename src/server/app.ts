@@ -9,9 +9,10 @@ import { a2aRoutes } from './a2a/bindings.js';
 import { A2A_PATHS, cardOf } from './a2a/card.js';
 import { Messages } from './a2a/messages.js';
 import { Tasks } from './a2a/tasks.js';
-import { checkOrigin, type Address, type Admission, type Served } from './admission.js';
+import type { Admission, Served } from './admission.js';
 import { readJson } from './body.js';
 import { planServer } from './mcp/plan-server.js';
+import { checkOrigin, type Address } from './origin.js';
 import { errorResponse, Refusal } from './refusals.js';
 import { answerViewer, pageRoutes, VIEWER_CALL_PATH } from './viewer/routes.js';
 

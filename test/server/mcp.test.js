@@ -2,6 +2,8 @@ import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/cli
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { describe, expect, onTestFinished, test } from 'vitest';
 
+import { paged } from '#dist/server/mcp/results.js';
+
 import { AGENTS, numbered, until } from '../support/project.js';
 import { addModel, call, calls, inTurn, runModel } from '../support/scripted.js';
 import { ServedProject } from '../support/server.js';
@@ -176,4 +178,11 @@ test('the built-in agent can call a server, with the token that its own commands
   };
   await runModel(project, { mcp: { servers: { plans } } });
   expect(JSON.stringify(model.requests.at(-1).messages)).toContain('Edits the text files');
+});
+
+test('a page does not end within a character', () => {
+  const patch = Buffer.from(`+${'😀'.repeat(30_000)}`);
+  const [start, note] = paged(patch, 0).content.map(({ text }) => text);
+  const [rest] = paged(patch, Number(/offset (\d+)/.exec(note)[1])).content;
+  expect(start + rest.text).toBe(patch.toString());
 });

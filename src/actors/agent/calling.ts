@@ -10,12 +10,11 @@ import { doubtsOn } from '../../domain/prevention/decisions.js';
 import type { AgentContext, Deed } from '../../machines/agent-setup.js';
 import { requestOf } from './call-request.js';
 import { failedWith, type Desk, type Post } from './desk.js';
-import { OUT_OF_ALLOWANCE } from './model-call.js';
-import { prepareCall, type Outcome, type Prepared } from './preparing.js';
+import { FREE, OUT_OF_ALLOWANCE } from './model-call.js';
+import { prepareCall, type Prepared } from './preparing.js';
+import type { Outcome } from './steering.js';
 
 type Objecting = Exclude<GateVerdict, { kind: 'allow' }>;
-
-const FREE = { durationMs: 0, used: {} };
 
 /** Takes an agent's next call through the gate, and runs it if it may. */
 export async function callTool(

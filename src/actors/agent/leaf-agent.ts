@@ -13,8 +13,9 @@ import type { Split } from '../../domain/work.js';
 import type { AgentInput, AgentOutput } from '../../machines/agent-setup.js';
 import type { Workspace } from '../../services/workspace/workspace.js';
 import type { Workbench } from '../workbench.js';
-import { stablePrompt, taskPrompt, type Assignment } from './briefing.js';
+import { taskPrompt, type Assignment } from './briefing.js';
 import type { Conclusion, Desk } from './desk.js';
+import { stablePrompt } from './ground.js';
 import { postAt } from './leaf-tools.js';
 import { Reminders } from './reminding.js';
 

@@ -4,43 +4,33 @@ import { newMemo } from '../../domain/agent/memo.js';
 import { share } from '../../domain/agent/money.js';
 import type { OwnTool } from '../../domain/agent/tools/own-tool.js';
 import { must } from '../../domain/collections.js';
-import { requests } from '../../domain/gate/requests.js';
 import type { Amounts } from '../../domain/gate/verdicts.js';
-import { checkSound, fault } from '../../domain/prevention/decisions.js';
+import { fault } from '../../domain/prevention/decisions.js';
 import { HOPELESS } from '../../domain/prevention/escalation.js';
 import { Problem } from '../../domain/problem.js';
-import { matchGlobs, matchTrees, selectFiles } from '../../domain/scope.js';
-import { checkCoherent } from '../../domain/settings/coherence.js';
+import { matchTrees, selectFiles } from '../../domain/scope.js';
 import { mergeLayers } from '../../domain/settings/layers.js';
 import { withStrategy } from '../../domain/settings/plan-config.js';
-import {
-  validationCode,
-  validationSchema,
-  type Layer,
-  type Settings,
-} from '../../domain/settings/schema.js';
+import { validationCode, type Layer } from '../../domain/settings/schema.js';
 import type { ImportGraph } from '../../domain/strategy/cycles.js';
-import { decompose } from '../../domain/strategy/decompose.js';
 import {
   areaProposal,
   planProposal,
   proposeTool,
   refineTool,
-  type PlanProposal,
   type Proposal,
 } from '../../domain/strategy/proposal.js';
-import { areasOf, MAX_LISTED_FILES, surveyOf, within } from '../../domain/strategy/survey.js';
-import { describeFailure } from '../../domain/work.js';
+import { areasOf, MAX_LISTED_FILES, surveyOf } from '../../domain/strategy/survey.js';
 import type { PromptName } from '../../services/prompts/prompts.js';
 import type { Workspace } from '../../services/workspace/workspace.js';
 import type { Scope } from '../effects/scoping.js';
-import { validateCommit } from '../effects/validation.js';
 import type { Workshop } from '../workshop.js';
 import { agentLogic } from './agent-actor.js';
-import { commonGround, hindsightOf } from './briefing.js';
 import type { Desk } from './desk.js';
+import { commonGround, hindsightOf } from './ground.js';
 import { siteOf } from './leaf-tools.js';
 import { Reminders } from './reminding.js';
+import { tryTree, tryValidations } from './vetting.js';
 
 /** The part of the plan's budget that all of the areas may use. The plan can do without them. */
 const BUDGET_SHARE = 1 / 3;
@@ -87,8 +77,10 @@ export class Strategist {
       allowance: { tool_calls: this.#mostCalls },
       judge: async (input, signal) => {
         const proposal = planProposal(input, given);
-        this.#tryTree(proposal.settings);
-        await this.#tryValidations(
+        tryTree(this.shop, scope, graph, proposal.settings);
+        await tryValidations(
+          this.shop,
+          scope.base,
           input.validations.commands.filter(({ run }) => !given.includes(run)),
           signal,
         );
@@ -105,7 +97,7 @@ export class Strategist {
 
   async #refine(whole: Proposal): Promise<Proposal[]> {
     const { scope, graph } = this.terrain;
-    const settings = this.#settingsWith(whole.settings);
+    const settings = withStrategy(this.shop.record.status.config, whole.settings).settings;
     const { files } = selectFiles(scope.tracked, settings.scope, scope.base);
     const areas = files.length > MAX_LISTED_FILES && !settings.scope.one_leaf ? areasOf(files) : [];
     const allowance = await this.#allowance(areas.length);
@@ -213,60 +205,5 @@ export class Strategist {
 
   get #mostCalls(): number {
     return this.shop.settings.guards.tool_limits.max_tool_calls_per_subplan;
-  }
-
-  #settingsWith(strategy: Layer): Settings {
-    return withStrategy(this.shop.record.status.config, strategy).settings;
-  }
-
-  /** Whatever Strategize would refuse, the strategist hears first. */
-  #tryTree(strategy: Layer): void {
-    const { scope, graph } = this.terrain;
-    const [own, settings] = [this.shop.settings.scope, this.#settingsWith(strategy)];
-    checkCoherent(settings);
-    const isShared = matchGlobs(settings.scope.write.filter((glob) => !own.write.includes(glob)));
-    const kept = scope.tracked
-      .map(({ path }) => path)
-      .filter(matchTrees(own.exclude))
-      .find(isShared);
-    if (kept)
-      throw new Problem('bad_input', `The user has excluded ${kept}.`, 'Share fewer paths.');
-    const { files, idleGlobs } = selectFiles(scope.tracked, settings.scope, scope.base);
-    checkSound(settings, idleGlobs, decompose(files, within(graph, files), settings));
-  }
-
-  /** A model chose these commands, so they are judged as an agent's are. One that must pass is run. */
-  async #tryValidations(
-    commands: PlanProposal['validations']['commands'],
-    signal: AbortSignal,
-  ): Promise<void> {
-    const keeper = await this.shop.gatekeeper();
-    const trials = commands.map((one) => ({ ...validationSchema.parse(one), run: one.run }));
-    const requestOf = (command: string) =>
-      requests.call(null, {
-        tool: 'shell_exec',
-        command,
-        isReadOnly: false,
-        isDestructive: false,
-        input: null,
-      });
-    const barred = trials.find(({ run }) => !keeper.allowsUnasked(requestOf(run)));
-    if (barred)
-      throw new Problem('bad_input', `The guards do not allow \`${barred.run}\`.`, 'Leave it out.');
-    // Under a profile that asks about commands, they wait for the approval of the strategy.
-    const validations = trials.filter(
-      ({ run, baseline }) => baseline === 'pass' && keeper.allows(requestOf(run)),
-    );
-    const hearing = { stage: 'baseline' as const, validations, changes: [] };
-    const { objection } = await validateCommit(this.shop, signal, this.terrain.scope.base, [
-      hearing,
-    ]);
-    if (!objection) return;
-    const hint = 'Choose another, or make it `final` with `baseline` set to `fail`.';
-    throw new Problem(
-      'bad_input',
-      `Before any change, ${describeFailure(objection.failure)}\n`,
-      hint,
-    );
   }
 }

@@ -14,9 +14,10 @@ import type {
   Progress,
 } from '../../services/outside-agents/outside-agent.js';
 import type { Workspace } from '../../services/workspace/workspace.js';
-import { stablePrompt, taskPrompt, type Assignment } from '../agent/briefing.js';
+import { taskPrompt, type Assignment } from '../agent/briefing.js';
 import { additionsBy, objectionTo } from '../agent/call-request.js';
 import { pauseFor } from '../agent/calling.js';
+import { stablePrompt } from '../agent/ground.js';
 import { postAt } from '../agent/leaf-tools.js';
 import { Reminders } from '../agent/reminding.js';
 import type { Redact } from '../agent/secrets.js';

@@ -7,8 +7,9 @@ import { Hono } from 'hono';
 import { timingSafeEqual } from 'hono/utils/buffer';
 
 import type { RuntimeOptions } from '../../runtime.js';
-import { checkOrigin, type Served } from '../admission.js';
+import type { Served } from '../admission.js';
 import { FAREWELL_MS, listen } from '../listener.js';
+import { checkOrigin } from '../origin.js';
 import { errorResponse } from '../refusals.js';
 import { newSecret } from '../secrets.js';
 import { Feed } from './feed.js';

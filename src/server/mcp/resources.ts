@@ -10,7 +10,7 @@ import {
 import { Problem } from '../../domain/problem.js';
 import { clip } from '../../domain/wording.js';
 import type { Counter } from '../../runtime.js';
-import { briefly, textOf } from './tools.js';
+import { briefly, textOf } from './results.js';
 
 const PLANS = 'agents://plans';
 const JSON_TYPE = 'application/json';

@@ -9,17 +9,15 @@ import {
   type CallSpec,
 } from '../../domain/access/calls.js';
 import { reasonOf } from '../../domain/problem.js';
-import { isTable } from '../../domain/settings/keys.js';
 import { checkLayer } from '../../domain/settings/layers.js';
 import type { Layer } from '../../domain/settings/schema.js';
 import type { PlanView } from '../../index.js';
 import type { Counter } from '../../runtime.js';
 import { tallyText } from '../standing.js';
+import { briefly, paged } from './results.js';
 
 /** Many clients give up on a call after a minute. */
 const DEFAULT_WAIT_SECONDS = 20;
-/** About 10,000 tokens, where some clients start to warn. */
-const MAX_PAGE_CHARS = 40_000;
 
 /** The calls that a coding agent has a use for. Each tool costs room in its prompt. */
 const OFFERED: CallName[] = [
@@ -133,26 +131,4 @@ async function waitFor(
     await request.onProgress({ progress: told, total, message: tallyText(plan) });
   }
   return plan;
-}
-
-export function briefly({ id, goal, state, outcome, reason, files, created_at }: PlanView): object {
-  return { id, goal, state, outcome, reason, files, created_at };
-}
-
-export function textOf(result: unknown): string {
-  return Buffer.isBuffer(result) ? result.toString() : JSON.stringify(result);
-}
-
-function paged(result: unknown, offset: number): CallToolResult {
-  const whole = textOf(result);
-  const end = offset + MAX_PAGE_CHARS;
-  const texts = [whole.slice(offset, end).toWellFormed() || 'There is nothing to show.'];
-  if (end < whole.length)
-    texts.push(`[${whole.length - end} more characters. For those, give offset ${end}.]`);
-  const isWhole =
-    offset === 0 && end >= whole.length && isTable(result) && !Buffer.isBuffer(result);
-  return {
-    content: texts.map((text) => ({ type: 'text', text })),
-    ...(isWhole && { structuredContent: result }),
-  };
 }

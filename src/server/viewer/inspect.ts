@@ -5,8 +5,9 @@ import { timingSafeEqual } from 'hono/utils/buffer';
 
 import { deadlineOf } from '../../domain/deadline.js';
 import { createGateway, type Gateway, type RuntimeOptions } from '../../runtime.js';
-import { bearerOf, checkOrigin, type Served } from '../admission.js';
+import { bearerOf, type Served } from '../admission.js';
 import { listen } from '../listener.js';
+import { checkOrigin } from '../origin.js';
 import { errorResponse, Refusal } from '../refusals.js';
 import { newSecret } from '../secrets.js';
 import { answerViewer, pageRoutes, VIEWER_CALL_PATH } from './routes.js';
