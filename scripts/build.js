@@ -28,5 +28,6 @@ if (inputs.some((path) => modifiedMs(path) > modifiedMs(command))) {
   rmSync('dist', { recursive: true, force: true });
   run(process.execPath, compiler, '--noEmitOnError');
   run(process.execPath, 'node_modules/vite/bin/vite.js', 'build', '-c', 'scripts/vite.config.js');
+  run(process.execPath, 'scripts/derive.js');
   chmodSync(command, 0o755);
 }

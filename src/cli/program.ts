@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 
 import { addActionCommands } from './commands/action.js';
+import { addCompletionCommands } from './commands/completion.js';
 import { addConfigCommands } from './commands/config.js';
 import { addEventCommands } from './commands/events.js';
 import { addInspectCommand } from './commands/inspect.js';
@@ -12,6 +13,7 @@ import { addProfileCommands } from './commands/profile.js';
 import { addProjectCommands } from './commands/project.js';
 import { addResourceCommands } from './commands/resource.js';
 import { addRunCommand } from './commands/run.js';
+import { addSchemaCommands } from './commands/schema.js';
 import { addServeCommands } from './commands/serve.js';
 import { addSessionCommands } from './commands/session.js';
 import { addTokenCommands } from './commands/token.js';
@@ -34,11 +36,13 @@ const COMMANDS = [
   addResourceCommands,
   addEventCommands,
   addConfigCommands,
+  addSchemaCommands,
   addInspectCommand,
   addServeCommands,
   addTokenCommands,
   addNodeCommand,
   addVmCommands,
+  addCompletionCommands,
 ];
 
 export function buildProgram(): Command {

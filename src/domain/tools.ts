@@ -24,7 +24,8 @@ export function toolNameSchema(others: readonly string[] = []): z.ZodString {
     known.includes(name) || ALIASES.has(name) || ADDED_TOOL.test(name);
   return z
     .string()
-    .refine(isKnown, `must be one of ${known.join(', ')}, own__TOOL, or mcp__SERVER__TOOL`);
+    .refine(isKnown, `must be one of ${known.join(', ')}, own__TOOL, or mcp__SERVER__TOOL`)
+    .meta({ anyOf: [{ enum: [...known, ...ALIASES.keys()] }, { pattern: ADDED_TOOL.source }] });
 }
 
 /** Whether a rule that says `name` is about `tool`. */

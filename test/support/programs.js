@@ -38,6 +38,11 @@ const NEEDS = {
     packages: ['openssh-client'],
     tests: 'the test of signed commits',
   },
+  shells: {
+    probe: 'zsh --version && fish --version',
+    packages: ['zsh', 'fish'],
+    tests: 'the tests of completion in zsh and fish',
+  },
   agent: {
     probe: 'test -e test/support/acp-real/node_modules/.bin/claude-agent-acp',
     packages: [],

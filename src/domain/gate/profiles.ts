@@ -1,6 +1,7 @@
 import { z } from 'zod';
 
 import { unique } from '../collections.js';
+import { findName } from '../names.js';
 import { ValidationError } from '../problem.js';
 import { table, text } from '../settings/fields.js';
 import { toolNameSchema } from '../tools.js';
@@ -26,17 +27,33 @@ export const profileSchema = z.object({
 export type Profile = z.infer<typeof profileSchema>;
 
 export const profileFileSchema = z.strictObject({
-  profile: z.strictObject({
-    name: text.optional(),
-    description: z.string().default(''),
-    base: text.default('semi-auto'),
-    overrides: table({
-      require_approval_for: z.array(toolNameSchema(TOPICS)).default([]),
-      max_consecutive_auto_decisions: z.int().min(1).optional(),
-      confidence_threshold: z.number().min(0).max(1).optional(),
-      on_critical: onCriticalSchema.optional(),
-    }),
-  }),
+  profile: z
+    .strictObject({
+      name: text.optional().describe('The name of its file, without `.toml`.'),
+      description: z.string().default('').describe('What `agents profile list` says of it.'),
+      base: text.default('semi-auto').describe('It asks for all that this profile does.'),
+      overrides: table({
+        require_approval_for: z
+          .array(toolNameSchema(TOPICS))
+          .default([])
+          .describe('More topics and tools that wait for a person.'),
+        max_consecutive_auto_decisions: z
+          .int()
+          .min(1)
+          .optional()
+          .describe('Decisions between two checkpoints.'),
+        confidence_threshold: z
+          .number()
+          .min(0)
+          .max(1)
+          .optional()
+          .describe('A person reviews a decision whose confidence is below it.'),
+        on_critical: onCriticalSchema
+          .optional()
+          .describe('What a critical finding does: send the plan back to Strategize, or fail.'),
+      }).describe('How it differs from its base.'),
+    })
+    .describe('When plans ask for approval.'),
 });
 
 export const customProfileSchema = profileFileSchema.shape.profile.required({ name: true });
@@ -94,8 +111,10 @@ export function resolveProfile(
   custom: readonly CustomProfile[],
   checkpointEvery: number,
 ): Profile {
-  const hint = `The profiles are: ${profileNames(custom).join(', ')}.`;
-  const resolve = (name: string, heirs: readonly string[]): Profile => {
+  const names = profileNames(custom);
+  const hint = `The profiles are: ${names.join(', ')}.`;
+  const resolve = (wanted: string, heirs: readonly string[]): Profile => {
+    const name = findName(wanted, names) ?? wanted;
     const [builtIn, own] = [BUILT_IN.get(name), custom.find((profile) => profile.name === name)];
     if (builtIn && !own) {
       return {

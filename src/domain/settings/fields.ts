@@ -12,7 +12,9 @@ export const table = <Shape extends z.ZodRawShape>(
   shape: Shape,
 ): z.ZodPrefault<z.ZodObject<Shape, z.core.$strict>> => z.strictObject(shape).prefault({} as never);
 
-export const url = z.url({ protocol: /^https?$/, error: 'must start with http:// or https://' });
+export const url = z
+  .url({ protocol: /^https?$/, error: 'must start with http:// or https://' })
+  .meta({ pattern: '^[Hh][Tt][Tt][Pp][Ss]?://' });
 export const variableName = z
   .string()
   .regex(/^[A-Za-z_]\w*$/, 'must be the name of a variable, and not its value');
@@ -23,3 +25,7 @@ export const words = z.array(z.string()).min(1);
 export const named = <Entry extends z.ZodType>(
   entry: Entry,
 ): z.ZodDefault<z.ZodRecord<z.ZodString, Entry>> => z.record(text, entry).default({});
+
+/** For a JSON Schema's `anyOf` or `oneOf`: a table that has the key, for each of `keys`. */
+export const withEach = (keys: readonly string[]): { required: string[] }[] =>
+  keys.map((key) => ({ required: [key] }));

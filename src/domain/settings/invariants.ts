@@ -2,7 +2,7 @@ import { z } from 'zod';
 
 import { groupBy, must } from '../collections.js';
 import { messageOf } from '../problem.js';
-import { globs, text } from './fields.js';
+import { globs, text, withEach } from './fields.js';
 
 const regex = text.superRefine((source, context) => {
   try {
@@ -39,7 +39,8 @@ export const invariantSchema = z
   .refine((invariant) => ['text' as const, ...KINDS].some((key) => invariant[key] !== undefined), {
     path: ['text'],
     error: `it needs this, or one of ${KINDS.join(', ')}`,
-  });
+  })
+  .meta({ anyOf: withEach(['text', ...KINDS]) });
 export type Invariant = z.infer<typeof invariantSchema>;
 
 export function isTextOnly(invariant: Invariant): boolean {

@@ -18,5 +18,7 @@ const serverSchema = z.strictObject({
 });
 export type McpServerSettings = z.infer<typeof serverSchema>;
 
-export const mcpSchema = table({ servers: named(serverSchema) });
+export const mcpSchema = table({
+  servers: named(serverSchema).describe('Each server, under a name of your choice.'),
+});
 export type McpSettings = z.infer<typeof mcpSchema>;

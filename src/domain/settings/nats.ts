@@ -6,9 +6,12 @@ import { table, text } from './fields.js';
 export const ADDRESS_FORM = 'nats://HOST:PORT or tls://HOST:PORT';
 
 /** What a key file holds, pasted where its path belongs. */
-export const isKeyText = (value: string): boolean => /\n|-----|^S[A-Z2-7]{57}$/.test(value);
+const KEY_TEXT = /\n|-----|^S[A-Z2-7]{57}$/;
+export const isKeyText = (value: string): boolean => KEY_TEXT.test(value);
 
-const file = text.refine((path) => !isKeyText(path), 'must be the path of a file, not its text');
+const file = text
+  .refine((path) => !isKeyText(path), 'must be the path of a file, not its text')
+  .meta({ not: { pattern: KEY_TEXT.source } });
 
 /** It is no setting of a plan: it says where plans are kept. A secret has no key here. */
 export const natsSchema = table({

@@ -2,7 +2,7 @@ import { z } from 'zod';
 
 import { toolNameSchema } from '../tools.js';
 import { levelSchema } from '../trust/levels.js';
-import { globs, seconds, table, text } from './fields.js';
+import { globs, seconds, table, text, withEach } from './fields.js';
 import { guardsSchema } from './guards.js';
 import { invariantSchema } from './invariants.js';
 import { mcpSchema } from './mcp.js';
@@ -43,7 +43,8 @@ export const validationSchema = z
   .refine((one) => (one.run === undefined) !== (one.function === undefined), {
     path: ['run'],
     error: 'a validation needs either this or `function`',
-  });
+  })
+  .meta({ oneOf: withEach(['run', 'function']) });
 export type Validation = z.infer<typeof validationSchema>;
 
 /** Its command, or what stands for its function. */
@@ -67,8 +68,8 @@ export const settingsSchema = z.strictObject({
     preferred_level: levelSchema
       .default('OBSERVE')
       .describe('The least level of trust in every domain. What is earned above it holds.'),
-  }),
-  trust: trustSettingsSchema,
+  }).describe('Defaults for plans, and when a person is told.'),
+  trust: trustSettingsSchema.describe('How autonomy is earned.'),
   execution: table({
     max_parallel_subplans: z.int().min(1).max(1000).default(10).describe('Leaves run at once.'),
     fail_fast: z.boolean().default(true).describe('The first failed leaf stops the plan.'),
@@ -81,7 +82,7 @@ export const settingsSchema = z.strictObject({
       .min(0)
       .default(128)
       .describe('Free memory needed to start one more leaf. 0 turns the check off.'),
-  }),
+  }).describe('How leaves are run.'),
   scope: table({
     include: globs.default([]).describe('The files to work on. Empty means all of them.'),
     exclude: globs.default([]).describe('Files to leave out. Adds up across levels.'),
@@ -110,12 +111,12 @@ export const settingsSchema = z.strictObject({
       .max(1000)
       .default(8)
       .describe('An import cycle up to this size is one leaf. A larger one is cut.'),
-  }),
+  }).describe('Which files are worked on, and which may be written.'),
   steps: table({
     before: text.optional().describe('A command that runs once, before any leaf.'),
     fixup: text.optional().describe('A command that runs on each batch, before it is validated.'),
     after: text.optional().describe('A command that runs once, when every leaf is done.'),
-  }),
+  }).describe('Commands that belong to no leaf.'),
   workspace: table({
     setup: text
       .optional()
@@ -132,8 +133,8 @@ export const settingsSchema = z.strictObject({
     caches: globs
       .default(['target', '.gradle', '.cache', '.mypy_cache'])
       .describe('Names of ignored folders that a workspace keeps from one use to the next.'),
-  }),
-  sandbox: sandboxSchema,
+  }).describe('The private copies that leaves work in.'),
+  sandbox: sandboxSchema.describe('What commands can reach.'),
   vm: vmSchema,
   apply: table({
     branch: text.optional().describe('The branch to apply to. Without one, the current branch.'),
@@ -142,8 +143,8 @@ export const settingsSchema = z.strictObject({
       .enum(['none', 'group'])
       .default('none')
       .describe('With `group`, a new branch for each top-level group.'),
-  }),
-  guards: guardsSchema,
+  }).describe('Where the result goes.'),
+  guards: guardsSchema.describe('Hard limits, which no approval lifts.'),
   reflection: table({
     rounds: z
       .int()
@@ -151,7 +152,7 @@ export const settingsSchema = z.strictObject({
       .max(5)
       .optional()
       .describe('Critiques of a model’s draft: 1 where no validation judges the work, else 0.'),
-  }),
+  }).describe('How a model checks its own work.'),
   strategy: table({
     model: text.optional().describe('The strategist’s model. Without one, the last model worker.'),
     notes: z
@@ -168,7 +169,7 @@ export const settingsSchema = z.strictObject({
       .array(operationSchema)
       .optional()
       .describe('All that workers may do to files: `create`, `modify`, `delete`.'),
-  }),
+  }).describe('How a model plans the work.'),
   prevention: table({
     decisions: z
       .boolean()
@@ -188,19 +189,30 @@ export const settingsSchema = z.strictObject({
       .positive()
       .default(50)
       .describe('The largest file that an agent may write.'),
-  }),
-  memory: memorySchema,
-  models: modelsSchema,
-  agents: outsideAgentsSchema,
-  mcp: mcpSchema,
-  workers: z.array(workerSchema).default([]),
-  validations: z.array(validationSchema).default([]),
-  invariants: z.array(invariantSchema).default([]),
+  }).describe('The layers that catch errors early.'),
+  memory: memorySchema.describe('What plans learn and recall.'),
+  models: modelsSchema.describe('Each model, under the name that `--model` takes.'),
+  agents: outsideAgentsSchema.describe('Each outside agent, under the name that `--agent` takes.'),
+  mcp: mcpSchema.describe('MCP servers, whose tools models may call.'),
+  workers: z
+    .array(workerSchema)
+    .default([])
+    .describe('What changes a leaf’s files, tried in order.'),
+  validations: z
+    .array(validationSchema)
+    .default([])
+    .describe('What judges changes. Adds up across levels.'),
+  invariants: z
+    .array(invariantSchema)
+    .default([])
+    .describe('Rules that hold through the whole plan. Adds up across levels.'),
 });
 export type Settings = z.infer<typeof settingsSchema>;
 
 /** A config file also says where plans are kept. */
-export const configFileSchema = settingsSchema.extend({ nats: natsSchema });
+export const configFileSchema = settingsSchema.extend({
+  nats: natsSchema.describe('The cluster on which plans are kept.'),
+});
 
 /** Every command that the settings name. */
 export function commandsOf({
@@ -256,6 +268,6 @@ export const actionSchema = settingsSchema.extend({
       .boolean()
       .optional()
       .describe('Its plans ask before they start work, under every profile. In action files only.'),
-  }),
+  }).describe('What only an action has.'),
 });
 export type ActionHeader = z.infer<typeof actionSchema>['action'];

@@ -18,7 +18,8 @@ const credentialsSchema = z
   .refine((one) => one.npm_token_env === undefined || one.npm_registry !== undefined, {
     path: ['npm_registry'],
     error: 'a token needs this, which `npm config get registry` prints',
-  });
+  })
+  .meta({ dependencies: { npm_token_env: ['npm_registry'] } });
 export type CredentialNames = z.infer<typeof credentialsSchema>;
 
 /** From the least use of VMs to the most. */
@@ -51,8 +52,10 @@ export const vmSchema = table({
       'The VMs of so many recent users stay ready. Only your own config and `VM_WARM_POOL_SIZE` count.',
     ),
   wait_seconds: seconds.default(300).describe('How long a command waits for its VM.'),
-  credentials: named(credentialsSchema),
-});
+  credentials: named(credentialsSchema).describe(
+    'What each user’s VM is given. Only your own config may have it.',
+  ),
+}).describe('The virtual machine, for commands that are trusted least.');
 export type VmSettings = z.infer<typeof vmSchema>;
 
 const VARIABLES = [

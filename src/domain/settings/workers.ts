@@ -44,6 +44,15 @@ export const workerSchema = z
       .optional()
       .describe(`Tries that a model or an agent gets at one leaf: ${DEFAULT_ATTEMPTS} unless set.`),
   })
+  .meta({
+    oneOf: kindSchema.options.map((kind) => ({
+      required: [KEYS[kind]],
+      properties: { kind: { const: kind } },
+      propertyNames: {
+        enum: ['kind', KEYS[kind], ...(kind === 'model' || kind === 'agent' ? ['attempts'] : [])],
+      },
+    })),
+  })
   .transform((worker, context): WorkerSettings => {
     const refuse = (key: string, message: string): never => {
       context.addIssue({ code: 'custom', path: [key], message });
