@@ -1,7 +1,10 @@
 import { planFactSchema, sessionFactSchema, type Entry, type PlanFact } from './facts.js';
+import { isNestedOver } from './nesting.js';
 import { Problem } from './problem.js';
 
 export const MAX_EVENT_DATA_BYTES = 64 * 1024;
+/** Some thousands overflow the stack of whoever writes the event as JSON. */
+const MAX_EVENT_DATA_LEVELS = 500;
 
 /** A fact as subscribers see it. */
 export interface PlanEvent {
@@ -59,6 +62,10 @@ function faultOf(type: string, data: unknown): Problem | null {
   if (RESERVED_TYPES.has(type.toUpperCase())) {
     const hint = 'Choose a type of your own, such as CUSTOM.';
     return new Problem('bad_input', `${type} is a built-in event, which only plans emit.`, hint);
+  }
+  if (isNestedOver(MAX_EVENT_DATA_LEVELS, data)) {
+    const message = `The event's data is nested deeper than ${MAX_EVENT_DATA_LEVELS} levels.`;
+    return new Problem('bad_input', message, 'Flatten it.');
   }
   if (Buffer.byteLength(JSON.stringify(data ?? null)) > MAX_EVENT_DATA_BYTES) {
     const message = `The event's data is over the limit of ${MAX_EVENT_DATA_BYTES} bytes.`;

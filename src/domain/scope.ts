@@ -1,13 +1,17 @@
 import picomatch from 'picomatch';
 
-import { unique } from './collections.js';
+import { groupBy, unique } from './collections.js';
+import { unicodeForms } from './names.js';
 import { Problem, Unsound } from './problem.js';
 import type { Settings } from './settings/schema.js';
-import { listSome, shortCommit } from './wording.js';
+import { clip, listSome, shortCommit } from './wording.js';
 import { claimsOf, plainFailure, type Failure, type Leaf } from './work.js';
 
 /** Workers must not be able to loosen the settings that judge them. */
 const ALWAYS_PROTECTED = '.cleveragents';
+
+/** Picomatch gives up at 65,536, and a glob grows when its accents are taken apart. */
+const MAX_GLOB_CHARS = 16_000;
 
 export type PathTest = (path: string) => boolean;
 
@@ -18,7 +22,20 @@ export function globPattern(glob: string): RegExp {
 
 /** Matches a path that a glob matches, that it spells out, or that lies in a folder it names. */
 export function matchGlobs(globs: readonly string[]): PathTest {
-  const patterns = globs.map((glob) => glob.replace(/^\.?\/+|\/+$/g, '').replace(/^\.?$/, '**'));
+  globs.forEach(checkGlob);
+  return matchUnchecked(globs);
+}
+
+function checkGlob(glob: string): void {
+  if (glob.length <= MAX_GLOB_CHARS) return;
+  const message = `The glob "${clip(glob, 60)}" is over the limit of ${MAX_GLOB_CHARS} characters.`;
+  throw new Problem('bad_input', message, 'Give several, or use --select.');
+}
+
+function matchUnchecked(globs: readonly string[]): PathTest {
+  const patterns = globs
+    .flatMap(unicodeForms)
+    .map((glob) => glob.replace(/^\.?\/+|\/+$/g, '').replace(/^\.?$/, '**'));
   const negated = patterns.find((pattern) => /^![^(]/.test(pattern));
   if (negated) {
     const hint = 'List what to leave out under --exclude (scope.exclude), without the "!".';
@@ -29,13 +46,31 @@ export function matchGlobs(globs: readonly string[]): PathTest {
 }
 
 function matchAny(paths: readonly string[], globs: readonly string[]): PathTest {
-  const [literal, patterns] = [new Set([...paths, ...globs]), globs.map(globPattern)];
-  return (path) => literal.has(path) || (path !== '' && patterns.some((one) => one.test(path)));
+  const literal = new Set([...paths, ...globs]);
+  // A path meets only the globs of the folders above it, so a list of n files does not cost n².
+  const byStem = new Map(
+    [...groupBy(globs, stemOf)].map(([stem, own]) => [stem, own.map(globPattern)]),
+  );
+  return (path) => {
+    if (literal.has(path)) return true;
+    if (path === '') return false;
+    for (let end = path.length; ; end = Math.max(path.lastIndexOf('/', end - 1), 0)) {
+      if (byStem.get(path.slice(0, end))?.some((one) => one.test(path))) return true;
+      if (end === 0) return false;
+    }
+  };
+}
+
+/** The names at the start of a glob that stand for themselves. Whatever it matches starts with them. */
+function stemOf(glob: string): string {
+  if (glob.includes('|') || glob.startsWith('./')) return '';
+  return /^[^*?[\]{}()!+@\\"^$\0]+(?=\/(?![?+{])|$)/.exec(glob)?.[0] ?? '';
 }
 
 /** The same, and also whatever lies in a folder that a glob matches. What is kept out is kept out whole. */
 export function matchTrees(globs: readonly string[]): PathTest {
-  return matchGlobs([...globs, ...globs.map((glob) => `${glob.replace(/\/+$/, '')}/**`)]);
+  globs.forEach(checkGlob);
+  return matchUnchecked([...globs, ...globs.map((glob) => `${glob.replace(/\/+$/, '')}/**`)]);
 }
 
 /** Matches a leaf's outputs. They are made from file names, so only `*` is special in them. */
@@ -76,7 +111,8 @@ export function selectFiles<File extends { path: string }>(
     throw new Unsound(
       'schema',
       `No file of ${among} matches ${quoted}.`,
-      'Globs start at the top of the repository and match committed files only.',
+      nearMiss(include, tracked) ??
+        'Globs start at the top of the repository and match committed files only.',
     );
   }
   if (files.length === 0) {
@@ -88,11 +124,23 @@ export function selectFiles<File extends { path: string }>(
     const message = `These file names are not UTF-8: ${listSome(misnamed)}.`;
     throw new Problem('bad_input', message, 'Rename them, or leave them out with --exclude.');
   }
+  const named = new Set(included.map(({ path }) => path));
   const idleGlobs = include.filter((glob) => {
+    if (named.has(glob)) return false;
     const matches = matchGlobs([glob]);
     return !included.some(({ path }) => matches(path));
   });
   return { files, idleGlobs };
+}
+
+/** Says so, if the globs would match on Windows. */
+function nearMiss(
+  globs: readonly string[],
+  tracked: readonly { path: string }[],
+): string | undefined {
+  const matches = matchUnchecked(globs.map((glob) => glob.toLowerCase().replaceAll('\\', '/')));
+  const near = tracked.find(({ path }) => matches(path.toLowerCase()));
+  return near && `Letter case counts in a glob, and "/" is between names, as in ${near.path}`;
 }
 
 export type WriteCheck = (

@@ -1,3 +1,4 @@
+import { isNestedOver } from '../domain/nesting.js';
 import { messageOf } from '../domain/problem.js';
 import { MAX_BODY_BYTES, MAX_NESTING_LEVELS } from './limits.js';
 import { Refusal } from './refusals.js';
@@ -42,11 +43,8 @@ function parse(bytes: Buffer): unknown {
   }
 }
 
-function checkNesting(value: unknown, level = 1): void {
-  if (typeof value !== 'object' || value === null) return;
-  if (level > MAX_NESTING_LEVELS) {
-    const message = `The request is nested deeper than the limit of ${MAX_NESTING_LEVELS} levels.`;
-    throw new Refusal('TOO_LARGE', message, 'Flatten it.');
-  }
-  for (const inner of Object.values(value)) checkNesting(inner, level + 1);
+function checkNesting(value: unknown): void {
+  if (!isNestedOver(MAX_NESTING_LEVELS, value)) return;
+  const message = `The request is nested deeper than the limit of ${MAX_NESTING_LEVELS} levels.`;
+  throw new Refusal('TOO_LARGE', message, 'Flatten it.');
 }

@@ -4,7 +4,11 @@ import { Problem } from '../problem.js';
 import { matchTrees } from '../scope.js';
 import { commandMatcher } from '../shell/matching.js';
 import { coversTool } from '../tools.js';
+import { clip } from '../wording.js';
 import { commandsOf, validationCode, validationName, type Settings } from './schema.js';
+
+/** Linux allows an argument 128 KiB, and a command gets a preamble. */
+const MAX_COMMAND_KIB = 120;
 
 /** Refuses settings that are each valid, and make no sense together. */
 export function checkCoherent(settings: Settings): void {
@@ -22,6 +26,7 @@ export function checkCoherent(settings: Settings): void {
     const message = `Two validations with different commands are named "${name}".`;
     throw new Problem('bad_input', message, 'Give each a name of its own.');
   }
+  commandsOf(settings).forEach(checkCommand);
   checkGuards(settings.guards);
   for (const { forbid_paths = [], paths = [] } of settings.invariants)
     matchTrees([...forbid_paths, ...paths]);
@@ -43,6 +48,14 @@ export function checkCoherent(settings: Settings): void {
     const hint = "Say what the outputs are, as in --output '{dir}/{stem}.ts'";
     throw new Problem('bad_input', `\`${command}\` names an output, and the plan has none.`, hint);
   }
+}
+
+function checkCommand(command: string): void {
+  const isLong = Buffer.byteLength(command) > MAX_COMMAND_KIB * 1024;
+  if (!isLong && !command.includes('\0')) return;
+  const fault = isLong ? `is over the limit of ${MAX_COMMAND_KIB} KiB` : 'holds a NUL';
+  const message = `The command \`${clip(command, 60)}\` ${fault}.`;
+  throw new Problem('bad_input', message, 'Commit it as a script, and run that.');
 }
 
 /** A rule that cannot be read is refused here, and not at the first action that meets it. */

@@ -1,7 +1,9 @@
 import type { z } from 'zod';
 
 import { must } from '../collections.js';
+import { findName } from '../names.js';
 import { Problem } from '../problem.js';
+import { clip } from '../wording.js';
 import { reconcile } from './invariants.js';
 import { isNamed, isTable, keysOf, nearestKey, valueAt } from './keys.js';
 import { settingsSchema, type Layer, type Settings } from './schema.js';
@@ -18,6 +20,8 @@ export interface EffectiveSetting {
   value: unknown;
   source: string;
 }
+
+const MAX_QUOTED_KEY_CHARS = 200;
 
 /** Lists that keep work safe. A more specific level adds to them and never drops an entry. */
 const ADDITIVE_KEYS = new Set([
@@ -41,7 +45,7 @@ export function checkLayer<Schema extends z.ZodType>(
   const issue = issues.find(({ code }) => code === 'unrecognized_keys') ?? must(issues[0]);
   const path = issue.path.filter((part) => typeof part === 'string');
   if (issue.code === 'unrecognized_keys') {
-    const key = [...path, issue.keys[0]].join('.');
+    const key = clip([...path, issue.keys[0]].join('.'), MAX_QUOTED_KEY_CHARS);
     if (key === 'nats') {
       const message = `[nats] cannot be set in ${origin}: it says where all plans are kept.`;
       throw new Problem('bad_input', message, 'Put it in config.toml, or set NATS_URL.');
@@ -95,10 +99,23 @@ export function resolveSettings(levels: readonly Level[]): Settings {
   settings.invariants = reconcile(levels).map(({ invariant }) => invariant);
   if (workers.length === 0 && automation.default_model !== undefined)
     workers.push(workerSchema.parse({ model: automation.default_model }));
+  spellAsTables(settings);
   // A model does better once it can read what became of the files that its own import.
   const isOrdered = workers[0] !== undefined && isAgent(workers[0]);
   if (isOrdered && valueAt(stated, 'scope.order') === undefined) scope.order = 'dependencies';
   return settings;
+}
+
+/** A name in another case or Unicode form means the table, and all that follows looks it up as it is. */
+function spellAsTables({ workers, models, agents, strategy, prevention, memory }: Settings): void {
+  const spelled = (name: string, tables: object): string =>
+    findName(name, Object.keys(tables)) ?? name;
+  for (const worker of workers) {
+    if (worker.kind === 'model') worker.model = spelled(worker.model, models);
+    if (worker.kind === 'agent') worker.agent = spelled(worker.agent, agents);
+  }
+  for (const table of [strategy, prevention]) table.model &&= spelled(table.model, models);
+  memory.embedding_model &&= spelled(memory.embedding_model, models);
 }
 
 /** A repository, or a caller, could otherwise ask for any file of the user's. */

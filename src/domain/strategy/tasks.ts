@@ -2,6 +2,7 @@ import { closest } from 'fastest-levenshtein';
 import { z } from 'zod';
 
 import { must, pushTo, sum, unique } from '../collections.js';
+import { unicodeForms } from '../names.js';
 import { Problem } from '../problem.js';
 import { matchGlobs, matchProtected, matchTrees } from '../scope.js';
 import { checkLayer } from '../settings/layers.js';
@@ -169,9 +170,12 @@ function expander(
     for (const { index } of path.matchAll(/^|(?<=\/)/g)) pushTo(under, path.slice(0, index), path);
   }
   return (input) => {
-    if (tracked.has(input) || !/[*{]|\/$/.test(input)) return [input];
+    const committed = unicodeForms(input).find((path) => tracked.has(path));
+    if (committed !== undefined || !/[*{]|\/$/.test(input)) return [committed ?? input];
     const folder = /^[^*{?[(\\]*\//.exec(input)?.[0] ?? '';
-    const matches = (under.get(folder) ?? []).filter(matchGlobs([input]));
+    const matches = unicodeForms(folder)
+      .flatMap((one) => under.get(one) ?? [])
+      .filter(matchGlobs([input]));
     return matches.length > 0 ? matches.filter((path) => !isExcluded(path)) : [input];
   };
 }

@@ -28,6 +28,8 @@ import type { ConfigFiles } from '../../services/config/config-files.js';
 import { currentConfigFiles, type Context } from '../context.js';
 import { show as showProfile } from '../profiles.js';
 
+const MAX_SETTINGS_MIB = 16;
+
 export interface Amendment {
   settings?: Layer;
   /** Settings that go without saying, below those that were given. */
@@ -40,7 +42,10 @@ export interface Amendment {
 
 export function checkSettings(settings: Layer = {}, schema: ZodType = settingsSchema): Layer {
   checkLayer(settings, schema, 'the options');
-  return JSON.parse(JSON.stringify(settings)) as Layer;
+  const json = JSON.stringify(settings);
+  if (Buffer.byteLength(json) <= MAX_SETTINGS_MIB * 2 ** 20) return JSON.parse(json) as Layer;
+  const message = `The options are over the limit of ${MAX_SETTINGS_MIB} MiB.`;
+  throw new Problem('bad_input', message, 'For a long list of files, use --select or --tasks.');
 }
 
 /** The settings that were given for a plan on `repository`, checked and ready to be stored. */
@@ -100,7 +105,7 @@ export async function actionChoice(
   const action = await files.action(name);
   const { profile = null, allow = [], guide, read_only, human_approval_required, tier } = action;
   return {
-    ...{ name, profile, allow, layer: action.settings },
+    ...{ name: action.name, profile, allow, layer: action.settings },
     ...(guide && { guide: await files.guide(guide) }),
     ...(read_only && { read_only }),
     ...(human_approval_required && { human_approval_required }),
@@ -134,7 +139,7 @@ export async function amendedConfig(
   const [files, shown] = [context.configFiles(repository), await opened.currentRef()];
   const isOwn = origin === null || origin.ref === shown;
   let { action } = config;
-  if (isOwn && refreshAction && action && files.actionNames().includes(action.name)) {
+  if (isOwn && refreshAction && action && files.hasAction(action.name)) {
     action = await actionChoice(files, action.name);
   }
   const change =

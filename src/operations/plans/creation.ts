@@ -90,7 +90,7 @@ async function loadAction(
   name: string,
 ): Promise<PlanChoices['action']> {
   const own = context.configFiles(repository ?? context.cwd);
-  const files = own.actionNames().includes(name) ? own : await currentConfigFiles(context);
+  const files = own.hasAction(name) ? own : await currentConfigFiles(context);
   return actionChoice(files, name);
 }
 

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 
 import {
@@ -7,6 +7,7 @@ import {
   type CustomProfile,
 } from '../../domain/gate/profiles.js';
 import { checkName } from '../../domain/ids.js';
+import { findName } from '../../domain/names.js';
 import { Problem, ValidationError } from '../../domain/problem.js';
 import type { Invariant } from '../../domain/settings/invariants.js';
 import { checkLayer, mergeLayers, type Level } from '../../domain/settings/layers.js';
@@ -18,6 +19,8 @@ import {
   type Layer,
 } from '../../domain/settings/schema.js';
 import { insidePath } from '../../domain/strategy/outputs.js';
+import { listSome } from '../../domain/wording.js';
+import { checkSpelling, IN_HOME, IN_PROJECT, tomlFilesIn } from './places.js';
 import { readText, writeText } from './text-file.js';
 import { editToml, readToml, writeToml } from './toml.js';
 
@@ -49,17 +52,12 @@ const STARTER = `# Settings for every plan in this project.
 /** The files in which users keep settings and actions, as one project sees them. */
 export class ConfigFiles {
   readonly paths: Record<FileLevel, string>;
-  readonly #actions: string;
-  readonly #profiles: string;
 
   constructor(
-    home: string,
+    private readonly home: string,
     private readonly project: string,
   ) {
-    const folder = join(project, '.cleveragents');
-    this.paths = { user: join(home, 'config.toml'), project: join(folder, 'config.toml') };
-    this.#actions = join(folder, 'actions');
-    this.#profiles = join(folder, 'profiles');
+    this.paths = { user: join(home, IN_HOME.config), project: join(project, IN_PROJECT.config) };
   }
 
   async levels(): Promise<Level[]> {
@@ -73,18 +71,17 @@ export class ConfigFiles {
   }
 
   async wholeLayer(source: FileLevel): Promise<Layer> {
-    const layer = (await readToml(this.paths[source])) ?? {};
+    const layer = (await readToml(this.#configPath(source))) ?? {};
     checkLayer(layer, configFileSchema, this.paths[source]);
     return layer;
   }
 
   async profiles(): Promise<CustomProfile[]> {
     const profiles: CustomProfile[] = [];
-    for (const name of namesIn(this.#profiles)) {
-      const path = join(this.#profiles, `${name}.toml`);
+    for (const [name, path] of this.#filesOf('profiles')) {
       const hint = 'A [profile] has name, description and base, and [profile.overrides] the rest.';
       const { profile } = checkLayer((await readToml(path)) ?? {}, profileFileSchema, path, hint);
-      if (isReservedName(name) || (profile.name ?? name) !== name) {
+      if (isReservedName(name) || !findName(profile.name ?? name, [name])) {
         const fault = isReservedName(name)
           ? 'has the name of a built-in one'
           : `calls itself "${profile.name}"`;
@@ -104,13 +101,15 @@ export class ConfigFiles {
 
   /** Resolves to false if the project has its file already. */
   async init(): Promise<boolean> {
-    if (existsSync(this.paths.project)) return false;
+    if (existsSync(this.#configPath('project'))) return false;
     await writeText(this.paths.project, STARTER);
     return true;
   }
 
   set(level: FileLevel, change: Layer): Promise<void> {
-    return editToml(this.paths[level], (layer) => mergeLayers(layer, change, { addLists: false }));
+    return editToml(this.#configPath(level), (layer) =>
+      mergeLayers(layer, change, { addLists: false }),
+    );
   }
 
   /** `path` is that of a config file or of an action. */
@@ -122,16 +121,25 @@ export class ConfigFiles {
   }
 
   actionNames(): string[] {
-    return namesIn(this.#actions);
+    return [...this.#filesOf('actions').keys()];
   }
 
-  async action(name: string): Promise<Action> {
-    const path = this.#actionPath(name);
-    const layer = this.actionNames().includes(name) ? await readToml(path) : null;
+  hasAction(name: string): boolean {
+    return findName(name, this.actionNames()) !== undefined;
+  }
+
+  async action(wanted: string): Promise<Action> {
+    const files = this.#filesOf('actions');
+    const name = findName(wanted, [...files.keys()]) ?? wanted;
+    const path = files.get(name);
+    const layer = path && (await readToml(path));
     if (!layer) {
-      const names = this.actionNames().join(', ');
+      const [folder, names] = [
+        join(this.project, IN_PROJECT.actions),
+        listSome([...files.keys()], 50),
+      ];
       const hint = names ? `There are: ${names}.` : 'Make one: agents action create --help';
-      throw new Problem('not_found', `There is no action "${name}" in ${this.#actions}.`, hint);
+      throw new Problem('not_found', `There is no action "${name}" in ${folder}.`, hint);
     }
     const settings = Object.fromEntries(Object.entries(layer).filter(([key]) => key !== 'action'));
     return { name, path, ...checkLayer(layer, actionSchema, path).action, settings };
@@ -139,9 +147,11 @@ export class ConfigFiles {
 
   /** It is read from the checkout, as its action is, so neither has to be committed. */
   async guide(path: string): Promise<string> {
-    const file = join(this.project, insidePath(path, `The guide "${path}"`));
+    const inside = insidePath(path, `The guide "${path}"`);
+    checkSpelling(this.project, inside);
+    const file = join(this.project, inside);
     const text = await readText(file);
-    if (text !== null && text.length <= MAX_GUIDE_CHARS) return text.replaceAll('\r\n', '\n');
+    if (text !== null && text.length <= MAX_GUIDE_CHARS) return text;
     const fault =
       text === null ? 'does not exist' : `is over the limit of ${MAX_GUIDE_CHARS} characters`;
     const hint =
@@ -151,21 +161,25 @@ export class ConfigFiles {
 
   async createAction(name: string, header: ActionHeader, settings: Layer): Promise<Action> {
     checkName('an action', name);
-    const path = this.#actionPath(name);
-    if (existsSync(path)) {
-      const hint = `Edit ${path}, or choose another name.`;
-      throw new Problem('bad_input', `The action "${name}" exists already.`, hint);
+    const files = this.#filesOf('actions');
+    const taken = findName(name, [...files.keys()]);
+    if (taken !== undefined) {
+      const hint = `Edit ${files.get(taken)}, or choose another name.`;
+      throw new Problem('bad_input', `The action "${taken}" exists already.`, hint);
     }
+    const path = join(this.project, IN_PROJECT.actions, `${name}.toml`);
     await writeToml(path, { action: header, ...settings });
     return this.action(name);
   }
 
-  #actionPath(name: string): string {
-    return join(this.#actions, `${name}.toml`);
+  #configPath(level: FileLevel): string {
+    if (level === 'user') checkSpelling(this.home, IN_HOME.config);
+    else checkSpelling(this.project, IN_PROJECT.config);
+    return this.paths[level];
   }
-}
 
-function namesIn(folder: string): string[] {
-  const files = existsSync(folder) ? readdirSync(folder) : [];
-  return files.flatMap((file) => /^([^.].*)\.toml$/.exec(file)?.[1] ?? []).sort();
+  #filesOf(kind: 'actions' | 'profiles'): Map<string, string> {
+    checkSpelling(this.project, IN_PROJECT[kind]);
+    return tomlFilesIn(join(this.project, IN_PROJECT[kind]));
+  }
 }

@@ -4,7 +4,8 @@ import { parseEnv } from 'node:util';
 
 import { unique } from '../../domain/collections.js';
 import { isEnvFile } from '../../domain/secrets.js';
-import { readText } from './text-file.js';
+import { charactersOf } from '../imports/text.js';
+import { readBytes } from './text-file.js';
 
 /** What the `.env` files of a checkout set: those at its top, and the `tracked` ones anywhere. */
 export async function readEnvFiles(
@@ -13,8 +14,9 @@ export async function readEnvFiles(
 ): Promise<Record<string, string>[]> {
   const paths = unique([...(await readdir(root)), ...tracked]).filter(isEnvFile);
   // A Python project's `.env` is often a folder.
-  const texts = await Promise.all(
-    paths.map((path) => readText(join(root, path)).catch(() => null)),
+  const files = await Promise.all(
+    paths.map((path) => readBytes(join(root, path)).catch(() => null)),
   );
-  return texts.map((text) => parseEnv(text ?? '') as Record<string, string>);
+  // Their secrets are to be withheld, in whatever encoding they were saved.
+  return files.map((bytes) => parseEnv(bytes ? charactersOf(bytes) : '') as Record<string, string>);
 }

@@ -1,12 +1,14 @@
-import { existsSync, readdirSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 
 import { z } from 'zod';
 
+import { must } from '../../domain/collections.js';
 import { checkName } from '../../domain/ids.js';
+import { findName } from '../../domain/names.js';
 import { Problem } from '../../domain/problem.js';
 import { checkLayer } from '../../domain/settings/layers.js';
+import { tomlFilesIn } from './places.js';
 import { readToml, writeToml } from './toml.js';
 
 const resourceSchema = z.strictObject({ path: z.string() });
@@ -24,32 +26,33 @@ export class Resources {
     return Promise.all(this.#names().map((name) => this.get(name)));
   }
 
-  async get(name: string): Promise<Resource> {
-    const file = this.#existingFile(name);
+  async get(wanted: string): Promise<Resource> {
+    const { name, file } = this.#find(wanted);
     return { name, ...checkLayer((await readToml(file)) ?? {}, resourceSchema, file) };
   }
 
   async add({ name, path }: Resource): Promise<void> {
     checkName('a resource', name);
-    if (this.#names().includes(name) && (await this.get(name)).path !== path) {
-      const hint = `Choose another name, or first: agents resource remove ${name}`;
-      throw new Problem('bad_input', `The resource "${name}" exists already.`, hint);
-    }
-    await writeToml(join(this.folder, `${name}.toml`), { path });
+    const taken = findName(name, this.#names());
+    if (taken === undefined) return writeToml(join(this.folder, `${name}.toml`), { path });
+    if ((await this.get(taken)).path === path) return;
+    const hint = `Choose another name, or first: agents resource remove ${taken}`;
+    throw new Problem('bad_input', `The resource "${taken}" exists already.`, hint);
   }
 
   async remove(name: string): Promise<void> {
-    await rm(this.#existingFile(name));
+    await rm(this.#find(name).file);
   }
 
   #names(): string[] {
-    const files = existsSync(this.folder) ? readdirSync(this.folder) : [];
-    return files.flatMap((file) => /^(.+)\.toml$/.exec(file)?.[1] ?? []).sort();
+    return [...tomlFilesIn(this.folder).keys()];
   }
 
-  #existingFile(name: string): string {
-    if (this.#names().includes(name)) return join(this.folder, `${name}.toml`);
+  #find(wanted: string): { name: string; file: string } {
+    const files = tomlFilesIn(this.folder);
+    const name = findName(wanted, [...files.keys()]);
+    if (name !== undefined) return { name, file: must(files.get(name)) };
     const hint = 'List them with `agents resource list`, or add one with `agents resource add`.';
-    throw new Problem('not_found', `There is no resource "${name}".`, hint);
+    throw new Problem('not_found', `There is no resource "${wanted}".`, hint);
   }
 }

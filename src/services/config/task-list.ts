@@ -1,4 +1,4 @@
-import { extname } from 'node:path';
+import { basename, dirname, extname } from 'node:path';
 
 import { z } from 'zod';
 
@@ -6,6 +6,7 @@ import { messageOf, Problem } from '../../domain/problem.js';
 import { isTable } from '../../domain/settings/keys.js';
 import { checkLayer } from '../../domain/settings/layers.js';
 import type { ListedTask } from '../../domain/strategy/tasks.js';
+import { checkSpelling } from './places.js';
 import { readText } from './text-file.js';
 import { parseToml } from './toml.js';
 
@@ -15,6 +16,7 @@ const FORMATS = 'A task list has one JSON object on each line, or is a .toml fil
 const tomlListSchema = z.strictObject({ tasks: z.array(z.looseObject({})).default([]) });
 
 export async function readTasks(path: string): Promise<ListedTask[]> {
+  checkSpelling(dirname(path), basename(path));
   const text = await readText(path, MAX_LIST_MIB);
   if (text === null)
     throw new Problem('bad_input', `There is no task list ${path}.`, 'Check --tasks.');
@@ -30,7 +32,7 @@ function fromToml(text: string, path: string): ListedTask[] {
 }
 
 function fromLines(text: string, path: string): ListedTask[] {
-  return text.split(/\r\n?|\n/).flatMap((line, index) => {
+  return text.split('\n').flatMap((line, index) => {
     if (line.trim() === '') return [];
     const where = `${path}, line ${index + 1}`;
     try {

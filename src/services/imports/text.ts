@@ -66,7 +66,8 @@ function decode(bytes: Buffer): string {
 
 const UTF8 = new TextDecoder();
 
-function charactersOf(bytes: Buffer): string {
+/** For files that other programs own, and that are not ours to refuse. */
+export function charactersOf(bytes: Buffer): string {
   if (bytes[0] === 0xff && bytes[1] === 0xfe) return new TextDecoder('utf-16le').decode(bytes);
   if (bytes[0] === 0xfe && bytes[1] === 0xff) return new TextDecoder('utf-16be').decode(bytes);
   const text = UTF8.decode(bytes);

@@ -1,11 +1,14 @@
-import { readdir, readFile, stat } from 'node:fs/promises';
+import { readdir, stat } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 
 import { z } from 'zod';
 
 import { messageOf, Problem } from '../../../domain/problem.js';
+import { readBytes } from '../../config/text-file.js';
 
 const FILE_NAME = 'compile_commands.json';
+/** Node can hold no longer string. */
+const MAX_DATABASE_MIB = 500;
 const BUILD_FOLDER = /^(_?build(dir)?|out|cmake-build)([-_.].*)?$/i;
 
 const entriesSchema = z.array(
@@ -56,8 +59,9 @@ async function findDatabase(checkout: string): Promise<string | undefined> {
 }
 
 async function readEntries(path: string): Promise<z.infer<typeof entriesSchema>> {
+  const bytes = await readBytes(path, MAX_DATABASE_MIB);
   try {
-    return entriesSchema.parse(JSON.parse(new TextDecoder().decode(await readFile(path))));
+    return entriesSchema.parse(JSON.parse(new TextDecoder().decode(bytes ?? undefined)));
   } catch (error) {
     const issue = error instanceof z.ZodError ? error.issues[0] : undefined;
     const [index, ...field] = issue?.path ?? [];
