@@ -1,7 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
+import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 import { beforeAll, expect, test } from 'vitest';
@@ -52,6 +53,46 @@ test("the docs' example compiles and runs", async () => {
   ]);
   expect(project.changed()).toEqual(['lib.js']);
   expect(project.read('lib.js')).toBe('// SPDX-License-Identifier: MIT\nexport {};\n');
+});
+
+test('its pages link only to files that it has', () => {
+  const installed = join(app, 'node_modules/cleveragents-ts');
+  const pages = fs
+    .readdirSync(installed, { recursive: true })
+    .filter((path) => path.endsWith('.md') && !/^(dist|prompts)\//.test(path));
+  const links = pages.flatMap((page) =>
+    [...fs.readFileSync(join(installed, page), 'utf8').matchAll(/\]\(([\w./-]+)[#)]/g)].map(
+      ([, link]) => ({ page, link }),
+    ),
+  );
+  expect(links.length).toBeGreaterThan(100);
+  const isDead = ({ page, link }) => !fs.existsSync(resolve(installed, dirname(page), link));
+  expect(links.filter(isDead)).toEqual([]);
+});
+
+test('its command has the files that it reads beside the code', async () => {
+  const installed = join(app, 'node_modules/cleveragents-ts');
+  const { bin } = JSON.parse(fs.readFileSync(join(installed, 'package.json')));
+  const agents = (...args) =>
+    new Project(null).spawn(join(installed, bin.agents), args, { env: { NODE_V8_COVERAGE: '' } })
+      .done;
+  expect((await agents('completion', 'zsh')).stdout).toMatch(/^#compdef agents/);
+  expect((await agents('__complete', 'bash', '--', 'agents pl', 'pl')).stdout).toBe(
+    'words\nplan\n',
+  );
+  const { resolve: find } = createRequire(join(app, 'program.js'));
+  expect(find('cleveragents-ts/schemas/config.json')).toContain('dist/schemas/config.json');
+  const others = [
+    'dist/viewer/assets/page.js',
+    'prompts/leaf-task.md',
+    'guest/agent.pl',
+    'LICENSE',
+  ];
+  expect(others.filter((path) => !fs.existsSync(join(installed, path)))).toEqual([]);
+});
+
+test('the lock file names no registry', () => {
+  expect(fs.readFileSync(join(ROOT, 'package-lock.json'), 'utf8')).not.toContain('"resolved"');
 });
 
 test('importing it has no side effects, and its machines take effects of your own', async () => {
