@@ -2,10 +2,15 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 
 import { checkProfileKept } from '#dist/domain/access/loosening.js';
+import { delegateTool } from '#dist/domain/agent/tools/delegate.js';
+import { rememberTool } from '#dist/domain/agent/tools/remember.js';
+import { splitLeafTool } from '#dist/domain/agent/tools/split-leaf.js';
+import { toolSearchTool } from '#dist/domain/agent/tools/tool-search.js';
 import { Gate } from '#dist/domain/gate/gate.js';
 import { isReservedName, resolveProfile } from '#dist/domain/gate/profiles.js';
 import { requests } from '#dist/domain/gate/requests.js';
 import { resolvePlanConfig } from '#dist/domain/settings/plan-config.js';
+import { proposeTool, refineTool } from '#dist/domain/strategy/proposal.js';
 import { explainTrust } from '#dist/domain/trust/explaining.js';
 import { marksOf } from '#dist/domain/trust/judging.js';
 import { DOMAINS, eachDomain, LEVELS } from '#dist/domain/trust/levels.js';
@@ -269,6 +274,19 @@ describe('the gate', () => {
       const gate = new Gate(record, HERE, () => levels);
       expect(actions.map((one) => gate.judge(one).kind)).toEqual(['halt', 'halt', 'ask']);
     });
+  });
+
+  test('counts a tool that only steers its agent in no domain', () => {
+    const tools = [
+      delegateTool,
+      toolSearchTool,
+      splitLeafTool,
+      rememberTool,
+      proposeTool,
+      refineTool,
+    ];
+    const domains = tools.map(({ name }) => call(name, { isReadOnly: true }).domain);
+    expect(domains).toEqual(tools.map(() => undefined));
   });
 
   test('names the tier, with the trust in its reason', () => {

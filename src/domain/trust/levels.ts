@@ -44,13 +44,23 @@ export function eachDomain<Value>(
 
 export const STARTING_LEVELS: Levels = eachDomain(() => 'SUGGEST');
 
+const STEERING_TOOLS = [
+  'delegate',
+  'tool_search',
+  'split_leaf',
+  'remember',
+  'propose_strategy',
+  'refine_area',
+  UNKNOWN_TOOL,
+];
+
 const DOMAIN_OF_TOOL = new Map<string, TrustDomain | null>([
   ['shell_exec', 'code_execution'],
   ...['file_write', 'file_edit', 'file_delete', 'git_commit'].map(
     (tool) => [tool, 'file_write'] as const,
   ),
   ...['file_read', 'file_list', 'file_search'].map((tool) => [tool, 'search_docs'] as const),
-  ...['delegate', 'tool_search', 'split_leaf', UNKNOWN_TOOL].map((tool) => [tool, null] as const),
+  ...STEERING_TOOLS.map((tool) => [tool, null] as const),
 ]);
 
 /** Null for one that only steers its agent. A tool from elsewhere reads, or else reaches outside. */
