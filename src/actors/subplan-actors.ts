@@ -49,7 +49,7 @@ export function subplanStarter(shop: Workshop, attempt: typeof attemptMachine): 
     must(record.tree.subplans.get(id)).kind === 'group'
       ? { logic: group, input: groupInput(record, id) }
       : { logic: leaf, input: leafInput(record, id) };
-  const group = deafToEnds(
+  const group = unannounced(
     groupMachine.provide({
       actions: {
         ...supervision<ContextFrom<typeof groupMachine>, Downward | Upward>(start),
@@ -57,36 +57,42 @@ export function subplanStarter(shop: Workshop, attempt: typeof attemptMachine): 
       },
     }),
   );
-  const leaf = leafMachine.provide({
-    actors: { attempt, clear: fromPromise(({ input, signal }) => clearLeaf(shop, signal, input)) },
-    actions: {
-      releaseBudget(_, leafId) {
-        shop.freeSlot(leafId);
-        void shop.gatekeeper().then((keeper) => keeper.release(leafId));
+  const leaf = unannounced(
+    leafMachine.provide({
+      actors: {
+        attempt,
+        clear: fromPromise(({ input, signal }) => clearLeaf(shop, signal, input)),
       },
-      journal: (_, fact) => writer.write(fact),
-      // Any other rest may stop the plan, which its siblings have to hear before their next step.
-      tellParent: steps(({ enqueue, self }, event) =>
-        event.type === 'RESTED' && event.rests.every(({ record }) => isDone(record.status))
-          ? enqueue(() => tellRested(must(self._parent), event.rests))
-          : enqueue.sendParent(event),
-      ),
-    },
-  });
+      actions: {
+        releaseBudget(_, leafId) {
+          shop.freeSlot(leafId);
+          void shop.gatekeeper().then((keeper) => keeper.release(leafId));
+        },
+        journal: (_, fact) => writer.write(fact),
+        // Any other rest may stop the plan, which its siblings have to hear before their next step.
+        tellParent: steps(({ enqueue, self }, event) =>
+          event.type === 'RESTED' && event.rests.every(({ record }) => isDone(record.status))
+            ? enqueue(() => tellRested(must(self._parent), event.rests))
+            : enqueue.sendParent(event),
+        ),
+      },
+    }),
+  );
   return start;
 }
 
 /**
- * XState announces a child's end in an event whose type holds the child's id, and each state keeps
- * a note of every type that it has seen. A group goes by RESTED, and needs neither.
+ * A parent goes by RESTED, and then stops its child. XState would also announce the child's end: to
+ * a parent that may be gone by then, and in an event whose type holds the child's id, while each
+ * state keeps a note of every type that it has seen. It does so only for a snapshot that is `done`.
  */
-function deafToEnds(logic: AnyActorLogic): AnyActorLogic {
+function unannounced(logic: AnyActorLogic): AnyActorLogic {
   return {
     ...logic,
-    transition: (snapshot: unknown, event: EventObject, scope): unknown =>
-      event.type.startsWith('xstate.done.actor.')
-        ? snapshot
-        : logic.transition(snapshot, event, scope),
+    transition(snapshot: unknown, event: EventObject, scope): unknown {
+      const next = logic.transition(snapshot, event, scope) as Snapshot<unknown>;
+      return next.status === 'done' ? { ...next, status: 'active' } : next;
+    },
   };
 }
 

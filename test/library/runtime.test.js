@@ -35,6 +35,8 @@ test('a program runs a plan, hears its events in order, and gets typed errors', 
 test('one process hosts the plans of a session, and can stop them itself', async () => {
   const project = new Project({ ...numbered(1, 'a/'), ...numbered(1, 'b/') });
   const { plans, sessions } = project.runtime;
+  const warn = vi.spyOn(console, 'warn');
+  onTestFinished(() => warn.mockRestore());
   const session = await sessions.start();
   const runs = ['a', 'b'].map((folder) =>
     plans.run(folder, {
@@ -47,6 +49,8 @@ test('one process hosts the plans of a session, and can stop them itself', async
     { outcome: 'cancelled' },
     { outcome: 'cancelled' },
   ]);
+  // XState warns of each event that is sent to an actor which has stopped.
+  expect(warn).not.toHaveBeenCalled();
 });
 
 test("a group's states, which remember each type of event, get none that names a leaf", async () => {
