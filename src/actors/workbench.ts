@@ -139,8 +139,13 @@ export abstract class Workbench {
   /** XState abandons the work of a state that it leaves. This keeps hold of it, for `settle`. */
   track<T>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const controller = new AbortController();
-    signal.addEventListener('abort', () => controller.abort());
-    return this.trackWith(controller, work);
+    const stop = (): void => controller.abort();
+    if (signal.aborted) stop();
+    signal.addEventListener('abort', stop);
+    // A job on a node has one signal for all that it asks of its host.
+    return this.trackWith(controller, work).finally(() =>
+      signal.removeEventListener('abort', stop),
+    );
   }
 
   trackWith<T>(controller: AbortController, work: (signal: AbortSignal) => Promise<T>): Promise<T> {

@@ -1,7 +1,7 @@
 import type { Violation } from './gate/verdicts.js';
 import type { Reason, ReasonCode } from './problem.js';
-import { describeFailure, stepSchema, type Failure, type Leaf } from './work.js';
-import { count, listSome } from './wording.js';
+import { describeFailure, MAX_LANDING_TRIES, stepSchema, type Failure, type Leaf } from './work.js';
+import { branchName, count, listSome } from './wording.js';
 
 const reason = (code: ReasonCode, message: string, hint: string): Reason => ({
   code,
@@ -187,6 +187,13 @@ export const reasons = {
       `The plan is as it was. Try again later: agents plan apply ${id} --ready`,
     ),
 
+  /** `command` is the one that gave up. */
+  branchRestless: (ref: string, command: string): Reason =>
+    reason(
+      'conflict',
+      `${branchName(ref)} has moved during each of ${MAX_LANDING_TRIES} tries, so nothing was put on it.`,
+      `Once nothing else commits there: ${command}`,
+    ),
   pieceBlocked: (id: string, obstacle: string): Reason =>
     reason(
       'uncommitted_work',

@@ -179,6 +179,9 @@ export type LandingResult =
   /** `kept` lists files that the user edited half-way through, which were left as they are. */
   { kind: 'landed'; kept: string[] } | { kind: 'missed' } | { kind: 'blocked'; obstacle: string };
 
+/** A landing is missed if its branch has moved, and one that always moves must not hold a command for ever. */
+export const MAX_LANDING_TRIES = 5;
+
 /** What the merge queue decides about a change. */
 export type Verdict =
   | { kind: 'merged' }

@@ -5,7 +5,7 @@ import { reasons } from '../../domain/reasons.js';
 import { unapplied } from '../../domain/records/plan.js';
 import { validationName } from '../../domain/settings/schema.js';
 import { judgesPaths, validationsFor } from '../../domain/validations.js';
-import type { LandingResult } from '../../domain/work.js';
+import { MAX_LANDING_TRIES, type LandingResult } from '../../domain/work.js';
 import type { Workshop } from '../workshop.js';
 import { findTarget, unappliedStack } from './apply.js';
 import { applyRequest, enforceCommands } from './clearance.js';
@@ -26,7 +26,7 @@ export async function applyReady(
   shop.writer.write({ type: 'PIECE_ANSWERED', data: { request, refusal } });
 }
 
-async function applyPiece(shop: Workshop, signal: AbortSignal): Promise<Reason | null> {
+async function applyPiece(shop: Workshop, signal: AbortSignal, tries = 1): Promise<Reason | null> {
   const { record, writer } = shop;
   const repository = await shop.repository();
   const ready = await unappliedStack(shop);
@@ -60,7 +60,11 @@ async function applyPiece(shop: Workshop, signal: AbortSignal): Promise<Reason |
   writer.write({ type: 'PIECE_INTENDED', data });
   await writer.flushed();
   const result = await landPiece(shop, false);
-  if (result.kind === 'missed') return applyPiece(shop, signal);
+  if (result.kind === 'missed') {
+    return tries < MAX_LANDING_TRIES
+      ? applyPiece(shop, signal, tries + 1)
+      : reasons.branchRestless(ref, `agents plan apply ${record.id} --ready`);
+  }
   return result.kind === 'blocked' ? reasons.pieceBlocked(record.id, result.obstacle) : null;
 }
 

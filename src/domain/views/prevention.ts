@@ -23,12 +23,9 @@ export interface PreventionReport {
   }[];
 }
 
-export function preventionReportOf(
-  findings: Findings,
-  status: PlanStatus | null,
-): PreventionReport {
+export function preventionReportOf(findings: Findings, status: PlanStatus): PreventionReport {
   return {
-    invariants: status ? invariantsOf(findings, status) : [],
+    invariants: invariantsOf(findings, status),
     findings: first(findings.all.values(), MAX_REPORTED_FINDINGS).map((one) => ({ ...one })),
     prevention_metrics: ([1, 2, 3, 4] as const).map((layer) => {
       const tally = findings.tallies[layer];

@@ -8,9 +8,10 @@ import { commitMessages } from '../../domain/applying/commit-messages.js';
 import { must } from '../../domain/collections.js';
 import { askedAt } from '../../domain/gate/decider.js';
 import { Problem } from '../../domain/problem.js';
+import { reasons } from '../../domain/reasons.js';
 import type { PlanRecord } from '../../domain/records/plan.js';
 import { branchName, listSome, singleQuote } from '../../domain/wording.js';
-import type { Landing } from '../../domain/work.js';
+import { MAX_LANDING_TRIES, type Landing } from '../../domain/work.js';
 import type { Repository } from '../../services/git/repository.js';
 import type { Context } from '../context.js';
 import { findPlan } from '../lookup.js';
@@ -70,7 +71,8 @@ async function takeBack(repository: Repository, writer: PlanWriter): Promise<voi
   const { record } = writer;
   const { applied } = record;
   // An intent from an earlier call is only finished. If it never moved the branch, it is made anew.
-  for (let finishOnly = true; !applied.undo?.complete; finishOnly = false) {
+  for (let tries = 0; !applied.undo?.complete; tries++) {
+    const finishOnly = tries === 0;
     if (!finishOnly) {
       writer.write({
         type: 'UNDO_INTENDED',
@@ -86,6 +88,13 @@ async function takeBack(repository: Repository, writer: PlanWriter): Promise<voi
     if (result.kind === 'blocked') {
       const hint = `Once that is out of the way: agents plan undo ${record.id}`;
       throw new Problem('uncommitted_work', `Undo is waiting, because ${result.obstacle}.`, hint);
+    }
+    if (result.kind === 'missed' && tries === MAX_LANDING_TRIES) {
+      const { code, message, hint } = reasons.branchRestless(
+        landing.ref,
+        `agents plan undo ${record.id}`,
+      );
+      throw new Problem(code, message, hint);
     }
   }
 }
