@@ -15,9 +15,10 @@ import {
 import { ANY, ANY_PLAN, subjects, type Address } from '../../domain/cluster/subjects.js';
 import { must } from '../../domain/collections.js';
 import { messageOf, Problem } from '../../domain/problem.js';
-import { isPassing, isUnheard, requestProblem } from '../nats/errors.js';
+import { isPassing, isUnheard } from '../nats/errors.js';
 import { REQUEST_TIMEOUT_MS, type Link } from '../nats/link.js';
 import { decode, encode, type Post } from '../nats/post.js';
+import { requestProblem } from '../nats/problems.js';
 import type { Exchange } from './cluster.js';
 
 const ROLL_CALL_MS = 500;

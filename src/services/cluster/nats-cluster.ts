@@ -71,7 +71,7 @@ async function healthOf(link: Link): Promise<Health> {
   const note = stored && decode(stored.data, z.object({ subject: z.string(), fault: z.string() }));
   const last = note && 'value' in note ? `on ${note.value.subject}: ${note.value.fault}` : null;
   return {
-    version: link.connection.info?.version ?? '',
+    version: link.version,
     replicas: config.num_replicas,
     unreadable: { count: state.messages, last },
   };

@@ -19,9 +19,12 @@ import { addNew } from '../../domain/collections.js';
 import { Problem } from '../../domain/problem.js';
 import type { NatsAccess } from '../../domain/settings/nats.js';
 import { namesToCheck, readLoginFiles } from '../config/nats-access.js';
-import { connectionProblem, isDenial, isPassing, requestProblem } from './errors.js';
+import { isDenial, isPassing } from './errors.js';
+import { connectionProblem, requestProblem } from './problems.js';
 
 export const REQUEST_TIMEOUT_MS = 5000;
+/** An older one overlooks the subject in a request for its next message, and answers with any. */
+const OLDEST_SERVER = '2.9';
 const FIRST_RETRY_MS = 50;
 const MAX_RETRY_MS = 1000;
 /** A change of leader takes a few seconds, and is not worth a word. */
@@ -54,13 +57,12 @@ export class Link {
     const connection = await connectTidily(options).catch((error: unknown) => {
       throw connectionProblem(error, access, isTrusted);
     });
-    if (!connection.info?.jetstream) {
-      await connection.close();
-      const message = `The NATS server at ${access.servers.join(', ')} runs without JetStream.`;
-      throw new Problem('bad_input', message, 'Start it with --jetstream.');
-    }
     const settings = { checkAPI: false, timeout: REQUEST_TIMEOUT_MS };
-    return new Link(connection, await connection.jetstreamManager(settings), access, say);
+    const link = new Link(connection, await connection.jetstreamManager(settings), access, say);
+    const problem = link.#unfitness();
+    if (!problem) return link;
+    await connection.close();
+    throw problem;
   }
 
   get where(): string {
@@ -73,6 +75,17 @@ export class Link {
 
   get leaseMs(): number {
     return this.access.lease_seconds * 1000;
+  }
+
+  /** That of the server which it is connected to now. */
+  get version(): string {
+    return this.connection.info?.version ?? '';
+  }
+
+  isAtLeast(version: string): boolean {
+    const own = this.version.split('.');
+    const leads = version.split('.').map((part, at) => parseInt(own[at] ?? '0', 10) - Number(part));
+    return (leads.find((lead) => lead !== 0) ?? 0) >= 0;
   }
 
   /** Resolves once a server is there. */
@@ -111,11 +124,23 @@ export class Link {
     await this.connection.close();
   }
 
+  #unfitness(): Problem | null {
+    const refuse = (flaw: string, hint: string): Problem =>
+      new Problem('bad_input', `The NATS server at ${this.where} ${flaw}.`, hint);
+    if (!this.connection.info?.jetstream)
+      return refuse('runs without JetStream', 'Start it with --jetstream.');
+    if (this.isAtLeast(OLDEST_SERVER)) return null;
+    return refuse(
+      `is of version ${this.version}, and ${OLDEST_SERVER} or later is needed`,
+      'Upgrade it.',
+    );
+  }
+
   #noteStuck(): void {
     if (this.#isStuck || this.#isAway) return;
     this.#isStuck = true;
     this.say(
-      `JetStream at ${this.where} does not answer. Are most of its servers up? The work waits.`,
+      `JetStream at ${this.where} does not answer. Are most of its servers up, each with its store and with room on its disk? The work waits.`,
     );
   }
 

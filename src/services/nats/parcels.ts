@@ -48,16 +48,15 @@ export class Parcels {
     return Buffer.concat(parts);
   }
 
+  /** The client's own way leaves a message for each object, which every later listing would have. */
   async drop(owner: string): Promise<void> {
-    const { link } = this;
-    const { state } = await link.persist(() =>
-      link.manager.streams.info(STREAM, { subjects_filter: `${SUBJECTS}.M.*` }),
-    );
-    const names = Object.keys(state.subjects ?? {}).map((subject) =>
-      Buffer.from(subject.slice(subject.lastIndexOf('.') + 1), 'base64url').toString(),
-    );
-    for (const name of names.filter((one) => one.startsWith(`${owner}/`)))
-      await this.#withStore((store) => store.delete(name));
+    for (const [subject] of await this.#log(`${SUBJECTS}.M.*`).subjects()) {
+      const name = Buffer.from(subject.slice(subject.lastIndexOf('.') + 1), 'base64url').toString();
+      if (!name.startsWith(`${owner}/`)) continue;
+      const info = await this.#withStore((store) => store.info(name));
+      if (info) await this.#log(`${SUBJECTS}.C.${info.nuid}`).purge();
+      await this.#log(subject).purge();
+    }
   }
 
   async #upload(
@@ -82,8 +81,7 @@ export class Parcels {
     const info = await this.#withStore((store) => store.info(name));
     const chunks: Uint8Array[] = [];
     if (info && !info.deleted) {
-      const subject = `${SUBJECTS}.C.${info.nuid}`;
-      const log = new SubjectLog(this.link, STREAM, subject);
+      const log = this.#log(`${SUBJECTS}.C.${info.nuid}`);
       for await (const page of log.pages(0, info.revision))
         chunks.push(...page.map(({ data }) => data));
     }
@@ -92,6 +90,10 @@ export class Parcels {
     if (digest === info?.digest) return whole;
     const message = `The object ${name} is missing from NATS at ${this.link.where}, or is damaged.`;
     throw new Problem('journal_failed', message, 'Its plan may have been pruned.');
+  }
+
+  #log(subject: string): SubjectLog {
+    return new SubjectLog(this.link, STREAM, subject);
   }
 
   #withStore<T>(work: (store: ObjectStore) => Promise<T>): Promise<T> {

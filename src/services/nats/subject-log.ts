@@ -15,11 +15,13 @@ interface Stretch {
   isWhole: boolean;
 }
 
+/** An earlier one checks a write to a replicated stream only as it arrives, so all that arrive together pass. */
+const FIRST_ATOMIC_SERVER = '2.9.21';
 const READERS = 16;
 const MESSAGES_PER_READER = 32;
 
 /**
- * The messages of one subject, read from the stream's leader by position. A consumer would be
+ * The messages of one subject. They are read from the stream's leader by position. A consumer would be
  * state on the server, to be made again and checked for gaps after every failure.
  */
 export class SubjectLog {
@@ -39,6 +41,41 @@ export class SubjectLog {
 
   after(position: number): Promise<Stored | null> {
     return this.#get({ seq: position + 1, next_by_subj: this.subject } as MsgRequest);
+  }
+
+  /**
+   * Adds a message if the subject's last is at `position`, which is 0 for none. Resolves to the new
+   * position, or to null if another has come first. That may be an unanswered try of this very call.
+   */
+  swap(position: number, data: Uint8Array): Promise<number | null> {
+    const { link, subject } = this;
+    return link.persist(async () => {
+      // A repeated id is refused where the message is stored. Later servers may keep that of a failed write.
+      const needsId = position > 0 && !link.isAtLeast(FIRST_ATOMIC_SERVER);
+      const msgID = needsId ? `${subject} ${position}` : undefined;
+      try {
+        const options = { msgID, expect: { lastSubjectSequence: position } };
+        const { seq, duplicate } = await link.js.publish(subject, data, options);
+        return duplicate ? null : seq;
+      } catch (error) {
+        if (isApiError(error, 'wrongSequence')) return null;
+        throw error;
+      }
+    });
+  }
+
+  /** The subjects that a wildcard stands for, with how many messages each has. The client pages. */
+  async subjects(): Promise<[subject: string, messages: number][]> {
+    const { link, stream, subject } = this;
+    const { state } = await link.persist(() =>
+      link.manager.streams.info(stream, { subjects_filter: subject }),
+    );
+    return Object.entries(state.subjects ?? {});
+  }
+
+  async purge(): Promise<void> {
+    const { link, stream, subject } = this;
+    await link.persist(() => link.manager.streams.purge(stream, { filter: subject }));
   }
 
   /** Some of the messages after `position`, in order and with no gap. It is empty at the end. */

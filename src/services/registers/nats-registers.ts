@@ -3,7 +3,6 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 
 import { ANY, subjects } from '../../domain/cluster/subjects.js';
-import { isApiError } from '../nats/errors.js';
 import type { Link } from '../nats/link.js';
 import type { Post } from '../nats/post.js';
 import { STREAMS } from '../nats/streams.js';
@@ -31,24 +30,14 @@ export class NatsRegisters implements Registers {
   async swap(kind: RegisterKind, key: string, value: unknown, revision: number): Promise<boolean> {
     const [subject, nonce] = [subjects.body(kind, key), randomUUID()];
     const data = await this.post.seal(kind, { nonce, value });
-    return this.link.persist((isRepeat) =>
-      this.link.js.publish(subject, data, { expect: { lastSubjectSequence: revision } }).then(
-        () => true,
-        async (error: unknown) => {
-          if (!isApiError(error, 'wrongSequence')) throw error;
-          return isRepeat && (await this.#last(subject)).nonce === nonce;
-        },
-      ),
-    );
+    const position = await new SubjectLog(this.link, STREAMS.bodies, subject).swap(revision, data);
+    return position !== null || (await this.#last(subject)).nonce === nonce;
   }
 
   async keys(kind: RegisterKind, prefix: string): Promise<string[]> {
-    const subjects_filter = subjects.body(kind, ANY);
-    const { state } = await this.link.persist(() =>
-      this.link.manager.streams.info(STREAMS.bodies, { subjects_filter }),
-    );
-    return Object.keys(state.subjects ?? {})
-      .map((subject) => subject.slice(subjects_filter.length - 1))
+    const log = new SubjectLog(this.link, STREAMS.bodies, subjects.body(kind, ANY));
+    return (await log.subjects())
+      .map(([subject]) => subject.slice(log.subject.length - 1))
       .filter((key) => key.startsWith(prefix));
   }
 
