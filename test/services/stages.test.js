@@ -7,7 +7,7 @@ import { describe, expect, inject, onTestFinished, test } from 'vitest';
 
 import { sandboxSchema } from '#dist/domain/settings/sandbox.js';
 import { Git } from '#dist/services/git/git.js';
-import { findProgram } from '#dist/services/sandbox/paths.js';
+import { findProgram } from '#dist/services/machine/paths.js';
 import { localSandbox } from '#dist/services/sandbox/local-sandbox.js';
 import { localShell } from '#dist/services/shell/local-shell.js';
 import { MarkedOutput } from '#dist/services/shell/marked-output.js';
@@ -115,6 +115,17 @@ describe.skipIf(inject('missing').includes('sandbox'))('commands in a stage', ()
     expect(await look()).toBe('old');
     replace('single', 'new');
     expect(await look()).toBe('new');
+  });
+
+  test('go on when a secret or a cache is deleted outside, and make neither anew', async () => {
+    const inHome = { 'tools/deep/.env': 'secret', 'tools/deep/.ssh/key': '', 'kept/.npmrc': '' };
+    const { run, home } = await placeWith({ inHome, cache: ['~/kept', '~/gone'] });
+    const paths = ['tools/deep/.env', 'tools/deep/.ssh', 'kept/.npmrc', 'gone'];
+    for (const path of paths) fs.rmSync(join(home, path), { recursive: true });
+    expect(await run('cat ~/tools/deep/one')).toMatchObject({ exitCode: 0, output: 'old' });
+    expect(paths.filter((path) => fs.existsSync(join(home, path)))).toEqual([]);
+    plant(home, { 'tools/deep/.env': 'secret' });
+    expect((await run('cat ~/tools/deep/.env')).output).toBe('');
   });
 
   test('go on sharing it where they have this machine’s network', async () => {

@@ -1,9 +1,11 @@
+import { existsSync } from 'node:fs';
+
 import { must } from '../../domain/collections.js';
 import { messageOf, Problem } from '../../domain/problem.js';
 import { runProgram } from '../machine/program.js';
 import type { Stage, Visit } from '../shell/shell.js';
 import type { FindMechanism, Mechanism } from './mechanism.js';
-import { findProgram, isWithin } from './paths.js';
+import { findProgram, isWithin } from '../machine/paths.js';
 import { watchStage } from './stage-watch.js';
 import { SYSTEM_PATHS } from './system.js';
 import { rulesFor, View, type Mount } from './view.js';
@@ -123,13 +125,13 @@ function onwardArguments(fresh: readonly string[], { path }: Visit): string[] {
   ];
 }
 
-function argumentsFor({ mounts, links }: View, visit: Visit): string[] {
-  const { path, readable, writable, network } = visit;
+function argumentsFor(view: View, { path, readable, writable, network }: Visit): string[] {
+  const mounts = view.mounts.filter(isStillThere);
   const emptied = mounts.filter(({ access, isFolder }) => access === 'hidden' && isFolder);
   return [
     ...(network ? [] : ['--unshare-net']),
     ...mounts.flatMap(mountArguments),
-    ...links.flatMap(([link, target]) => ['--symlink', target, link]),
+    ...view.links.flatMap(([link, target]) => ['--symlink', target, link]),
     ...procArguments(),
     ...['--dev', '/dev'],
     ...readable.flatMap((one) => ['--ro-bind', one, one]),
@@ -138,6 +140,11 @@ function argumentsFor({ mounts, links }: View, visit: Visit): string[] {
     ...['/', ...emptied.map((mount) => mount.path)].flatMap((one) => ['--remount-ro', one]),
     ...['--chdir', path, '--'],
   ];
+}
+
+/** Bubblewrap makes the place of a mount that is gone. That fails, or leaves a file in the user's cache. */
+function isStillThere({ path, access }: Mount): boolean {
+  return access === 'read' || access === 'private' || existsSync(path);
 }
 
 function mountArguments({ path, access, isFolder }: Mount): string[] {

@@ -8,7 +8,7 @@ import { allowedVariables } from './environment.js';
 import { readGitAccess } from './git-access.js';
 import type { Mechanism } from './mechanism.js';
 import { notesOn } from './notes.js';
-import { searchPathOf } from './paths.js';
+import { searchPathOf } from '../machine/paths.js';
 import { planView } from './plan-view.js';
 
 /**

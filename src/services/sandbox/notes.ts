@@ -4,7 +4,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { unique } from '../../domain/collections.js';
 import { listSome } from '../../domain/wording.js';
 import type { Visit } from '../shell/shell.js';
-import { findProgram, isWithin, realPathOf } from './paths.js';
+import { findProgram, isWithin, realPathOf } from '../machine/paths.js';
 import type { View } from './view.js';
 
 const NO_NETWORK =

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 
-import { findProgram, searchPathOf } from './paths.js';
+import { findProgram, searchPathOf } from '../machine/paths.js';
 import { isHarmlessFile, secretsIn } from './secrets.js';
 import { rulesFor, type Rule } from './view.js';
 

@@ -5,7 +5,7 @@ import { join, resolve } from 'node:path';
 import { unique } from '../../domain/collections.js';
 import { messageOf, Problem } from '../../domain/problem.js';
 import type { SandboxSettings } from '../../domain/settings/sandbox.js';
-import { realPathOf } from './paths.js';
+import { realPathOf } from '../machine/paths.js';
 import { privilegedIn, secretsIn } from './secrets.js';
 import { isSystem, SYSTEM_PATHS, TEMPORARY_FOLDERS } from './system.js';
 import { toolchainRules } from './toolchains.js';

@@ -5,7 +5,7 @@ import { dirname, join, relative } from 'node:path';
 import { messageOf, Problem } from '../../domain/problem.js';
 import { runProgram } from '../machine/program.js';
 import type { FindMechanism, Mechanism } from './mechanism.js';
-import { isWithin } from './paths.js';
+import { isWithin } from '../machine/paths.js';
 import { View, type Access } from './view.js';
 
 /** Seatbelt starts from a readable system, so these are what is taken away. */

@@ -1,7 +1,7 @@
 import { accessSync, constants, lstatSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { entriesOf } from './paths.js';
+import { entriesOf } from '../machine/paths.js';
 
 const SECRET_NAME =
   /^(\.(ssh|gnupg|aws|azure|kube|docker|netrc|npmrc|pypirc|pgpass|git-credentials|env(\..*)?)|credentials(\.\w+)?)$/;

@@ -1,4 +1,4 @@
-import { isWithin } from './paths.js';
+import { isWithin } from '../machine/paths.js';
 
 /** What every program may need. There is no socket in these, unlike in /run, /var and /tmp. */
 const SYSTEM_FOLDERS = [

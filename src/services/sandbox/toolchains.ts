@@ -4,7 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { unique } from '../../domain/collections.js';
 import { PATH_VARIABLES } from './environment.js';
 import { packageManagerRules } from './package-managers.js';
-import { entriesOf, isWithin, realPathOf, searchPathOf } from './paths.js';
+import { entriesOf, isWithin, realPathOf, searchPathOf } from '../machine/paths.js';
 import { isSystem, TEMPORARY_FOLDERS } from './system.js';
 import { rulesFor, type Rule } from './view.js';
 

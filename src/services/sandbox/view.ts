@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 
-import { isWithin, linksTo, realPathOf } from './paths.js';
+import { isWithin, linksTo, realPathOf } from '../machine/paths.js';
 
 /** A `private` folder starts empty and goes with the command. A `hidden` path has no content. */
 export type Access = 'read' | 'write' | 'private' | 'hidden';

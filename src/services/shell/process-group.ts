@@ -2,6 +2,7 @@ import { spawn, type ChildProcess } from 'node:child_process';
 
 import { must } from '../../domain/collections.js';
 import { inheritedCovered } from './descriptors.js';
+import { CANNOT_START, isOversize, oversizeNote } from './oversize.js';
 import type { CommandJob, Place, Talk } from './shell.js';
 
 /** How long processes get to end on SIGTERM. */
@@ -39,7 +40,7 @@ export function runInGroup(
   onOutput: (data: Buffer) => void,
 ): Promise<number | null> {
   if (signal.aborted) return Promise.resolve(null);
-  return new Promise((resolve, reject) => {
+  return new Promise<number | null>((resolve, reject) => {
     const shell = ['sh', '-c', `${talk ? TAKE_PIPE_TO_ANSWER : TAKE_PIPE} ${script}`, 'sh'];
     const command = [yields ? YIELDING_NICENESS : '0', ...launcher, ...shell];
     const child = spawn('/bin/sh', ['-c', wrapper(talk ? '/dev/null' : '&1'), 'sh', ...command], {
@@ -84,6 +85,10 @@ export function runInGroup(
       signal.removeEventListener('abort', stop);
       resolve(ending ? ending.exitCode : KILLED);
     });
+  }).catch((error: unknown) => {
+    if (!isOversize(error)) throw error;
+    onOutput(Buffer.from(oversizeNote(script, env)));
+    return CANNOT_START;
   });
 }
 

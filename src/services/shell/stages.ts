@@ -1,3 +1,4 @@
+import { MAX_ARGUMENT_BYTES } from './oversize.js';
 import { RunningStage } from './running-stage.js';
 import type { StagedJob, StageKeeper } from './shell.js';
 
@@ -23,8 +24,10 @@ export class Stages implements StageKeeper {
     job: StagedJob,
     onOutput: (data: Buffer) => void,
   ): Promise<number | null | undefined> {
-    // Node refuses a zero byte, which a shell would drop from its input and go on.
-    if ([script, ...Object.values(job.variables)].join().includes('\0')) return undefined;
+    // Node refuses a zero byte, which a shell would drop from its input and go on. It also tells
+    // what is too long from a command that has failed.
+    const text = [script, ...Object.values(job.variables)].join();
+    if (text.includes('\0') || Buffer.byteLength(text) >= MAX_ARGUMENT_BYTES) return undefined;
     const kind = this.#kindOf(job);
     if (kind.runsWithout > 0) {
       kind.runsWithout -= 1;
