@@ -13,6 +13,7 @@ describe('uncommitted work', () => {
     const before = project.git('status', '--porcelain');
     const plan = await project.run('cat edited.md >> {file}; echo b >> {file}');
     expect(plan).toMatchObject({ code: 0, files: { total: 1 } });
+    expect(plan.stderr).toMatch(/last commit/);
     expect(plan.stderr).toContain('Your uncommitted work on main is not part of it');
     expect(project.read('a.txt')).toBe('a\nb\n');
     expect(project.git('status', '--porcelain')).toBe(before);

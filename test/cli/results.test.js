@@ -36,6 +36,24 @@ test.each([
   expect(project.head).toBe(project.base);
 });
 
+test('a write scope of everything opens no protected path, however that is changed', async () => {
+  const project = new Project({ ...numbered(5), 'test/a.js': 'assert()' });
+  const worker = `case {file} in f0*) mv test/a.js a.js;; f1*) chmod +x test/a.js;;
+    f2*) rm -r test; ln -s . test;; f3*) ln -s . .cleveragents;; *) ln -sf ../f4.txt test/a.js;; esac`;
+  const plan = await project.run(
+    worker,
+    '--protect',
+    'test',
+    '--set',
+    'scope.write=**',
+    '--keep-going',
+  );
+  expect(plan.failures).toMatchObject(
+    Array(5).fill({ error: expect.stringContaining('changed protected paths') }),
+  );
+  expect(project.head).toBe(project.base);
+});
+
 test('a red baseline stops the plan before any worker runs, and a resume picks up the fix', async () => {
   const project = new Project();
   const plan = await project.run(`${NOTE}; ${EDIT}`, '--validate', 'cat fix.md');

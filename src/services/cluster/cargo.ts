@@ -4,7 +4,7 @@ import type { Shipment } from '../../domain/cluster/parcels.js';
 import { ANY } from '../../domain/cluster/subjects.js';
 import { Problem } from '../../domain/problem.js';
 import { changeRef } from '../../domain/refs.js';
-import { commitsAmong, hasWhole } from '../git/bundles.js';
+import { commitsAmong, hasWhole } from '../git/history.js';
 import type { Repository } from '../git/repository.js';
 import type { Logged, Shipments } from './shipments.js';
 

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { lstatSync, statSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
-import { basename, delimiter, join, relative, resolve } from 'node:path';
+import { basename, join } from 'node:path';
 
 import {
   suppliesSchema,
@@ -10,17 +10,17 @@ import {
 } from '../../domain/cluster/parcels.js';
 import { subjects } from '../../domain/cluster/subjects.js';
 import type { Settings } from '../../domain/settings/schema.js';
+import { configEntries, gitPath, readIfThere, usersFile } from '../git/config.js';
 import type { Git } from '../git/git.js';
 import type { Repository } from '../git/repository.js';
-import { joinNul, runProgram, splitNul } from '../machine/program.js';
+import { joinNul, runProgram } from '../machine/program.js';
 import { withScratchFile } from '../machine/scratch-file.js';
 import type { Link } from '../nats/link.js';
 import type { Post } from '../nats/post.js';
 import { STREAMS } from '../nats/streams.js';
 import { SubjectLog } from '../nats/subject-log.js';
 import { usersOwn } from '../workspace/dependencies.js';
-import { readIfThere, usersGitFile } from '../workspace/origin.js';
-import { SEARCH_PATHS } from '../workspace/slot.js';
+import { searchPathsIn } from '../workspace/search-paths.js';
 
 /** Who commits, and how files are read. Any other key may hold a credential, or name a program. */
 export const SHARED_CONFIG = /^(user\.(name|email)|core\.(autocrlf|eol))$/;
@@ -44,23 +44,17 @@ export class Provisioner {
   ): Promise<Provisions> {
     const { git, root } = repository;
     const objectFormat = await git.text(['rev-parse', '--show-object-format']);
-    const globalExcludes = await usersGitFile(git, 'core.excludesFile', 'ignore');
-    const inGit = async (path: string): Promise<string> =>
-      readIfThere(resolve(root, await git.text(['rev-parse', '--git-path', path])));
-    const globalAttributes = await usersGitFile(git, 'core.attributesFile', 'attributes');
-    const config = await git.find(['config', '--null', '--get-regexp', SHARED_CONFIG.source]);
+    const rules = async (name: 'ignore' | 'attributes', own: string): Promise<string> =>
+      [await usersFile(git, name), await gitPath(git, own)].map(readIfThere).join('\n');
     const paths = (await usersOwn(git, settings)).map(({ path }) => path);
     for (const path of paths.filter((one) => IS_PRIVATE.test(one)))
       notice(`${path} may hold secrets, so nodes do not get it.`);
     return {
       folder: basename(root),
       objectFormat: objectFormat === 'sha256' ? 'sha256' : 'sha1',
-      config: splitNul(config ?? '').map((entry) => {
-        const [key = '', value = 'true'] = entry.split(/\n(.*)/s);
-        return [key, value];
-      }),
-      excludes: `${globalExcludes}\n${await inGit('info/exclude')}`,
-      attributes: `${globalAttributes}\n${await inGit('info/attributes')}`,
+      config: await configEntries(git, SHARED_CONFIG),
+      excludes: await rules('ignore', 'info/exclude'),
+      attributes: await rules('attributes', 'info/attributes'),
       searchPaths: searchPathsIn(git),
       supplies: await this.#supplies(
         git,
@@ -99,31 +93,6 @@ export class Provisioner {
     await link.persist(() => link.js.publish(log.subject, data));
     return supplies;
   }
-}
-
-/** A virtual environment that is active for the user is so on a node. */
-function searchPathsIn({ cwd: root, env }: Git): Provisions['searchPaths'] {
-  const inside = (name: string): string[] =>
-    (env[name] ?? '')
-      .split(delimiter)
-      .filter((entry) => `${entry}/`.startsWith(`${root}/`))
-      .map((entry) => relative(root, entry));
-  return Object.fromEntries([...SEARCH_PATHS, 'VIRTUAL_ENV'].map((name) => [name, inside(name)]));
-}
-
-/** A node's environment, with those entries leading into `root`. */
-export function withSearchPaths(
-  env: NodeJS.ProcessEnv,
-  root: string,
-  searchPaths: Provisions['searchPaths'],
-): NodeJS.ProcessEnv {
-  const result = { ...env };
-  for (const name of [...SEARCH_PATHS, 'VIRTUAL_ENV']) {
-    const entries = (searchPaths[name] ?? []).map((path) => join(root, path));
-    const own = name === 'VIRTUAL_ENV' ? [] : (env[name] ?? []);
-    if (entries.length > 0) result[name] = entries.concat(own).join(delimiter);
-  }
-  return result;
 }
 
 async function fingerprintOf(root: string, entries: readonly string[]): Promise<string> {

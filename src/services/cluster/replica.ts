@@ -7,16 +7,17 @@ import pLimit from 'p-limit';
 import type { PackedSupplies, Provisions, Shipment } from '../../domain/cluster/parcels.js';
 import { must } from '../../domain/collections.js';
 import { isEnvFile } from '../../domain/secrets.js';
-import { linesOf } from '../git/bundles.js';
-import { Git } from '../git/git.js';
+import { Git, linesOf } from '../git/git.js';
 import { Repository } from '../git/repository.js';
-import { joinNul, runProgram } from '../machine/program.js';
+import { writeOut } from '../git/texts.js';
+import { runProgram } from '../machine/program.js';
 import { withScratchFile } from '../machine/scratch-file.js';
 import type { Parcels } from '../nats/parcels.js';
 import type { Dependency } from '../workspace/dependencies.js';
 import { cutTies } from '../workspace/dependency-copy.js';
 import { remove } from '../workspace/remove.js';
-import { SHARED_CONFIG, withSearchPaths } from './provisions.js';
+import { withSearchPaths } from '../workspace/search-paths.js';
+import { SHARED_CONFIG } from './provisions.js';
 import type { Logged, Shipments } from './shipments.js';
 
 /** A node's own repository for one plan, which it fills from the plan's bundles. It has no checkout. */
@@ -40,7 +41,9 @@ export class Replica {
       const root = this.#git?.cwd ?? join(this.folder, 'repository', folder);
       await mkdir(root, { recursive: true });
       const git = new Git(root, withSearchPaths(this.env, root, provisions.searchPaths));
-      await git.run(['init', '--quiet', '--template=', `--object-format=${objectFormat}`]);
+      // Its refs are written as files, whatever this machine's git would choose.
+      const env = { GIT_DEFAULT_REF_FORMAT: 'files' };
+      await git.run(['init', '--quiet', '--template=', `--object-format=${objectFormat}`], { env });
       const files = { excludes, attributes };
       for (const [name, text] of Object.entries(files))
         await writeFile(join(root, '.git', name), text);
@@ -98,10 +101,7 @@ export class Replica {
     await writeFile(join(git.cwd, '.git/HEAD'), `${base}\n`);
     const tracked = await (await this.open()).files('HEAD');
     const paths = tracked.map(({ path }) => path).filter(isEnvFile);
-    if (paths.length === 0) return;
-    const fromInput = ['--pathspec-from-file=-', '--pathspec-file-nul'];
-    const options = { input: joinNul(paths), env: { GIT_LITERAL_PATHSPECS: '1' } };
-    await git.run(['restore', '--source=HEAD', ...fromInput], options);
+    if (paths.length > 0) await writeOut(git, 'HEAD', paths);
   }
 
   async #unpack({

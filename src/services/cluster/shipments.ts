@@ -3,8 +3,9 @@ import { ANY, subjects, type CommitKind } from '../../domain/cluster/subjects.js
 import { must } from '../../domain/collections.js';
 import { newId } from '../../domain/ids.js';
 import { planRefs } from '../../domain/refs.js';
-import { commitsAmong, readBundle, refsWithin, rootsOf, writeBundle } from '../git/bundles.js';
+import { readBundle, writeBundle } from '../git/bundles.js';
 import type { Git } from '../git/git.js';
+import { commitsAmong, refsWithin, rootsOf } from '../git/history.js';
 import { withScratchFile } from '../machine/scratch-file.js';
 import type { Link } from '../nats/link.js';
 import type { Post } from '../nats/post.js';

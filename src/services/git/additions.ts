@@ -1,6 +1,7 @@
 import { must } from '../../domain/collections.js';
 import type { Addition } from '../../domain/prevention/invariants.js';
 import { splitNul } from '../machine/program.js';
+import { FIND_RENAMES } from './deltas.js';
 import type { Git } from './git.js';
 
 export interface FileAddition extends Addition {
@@ -23,7 +24,7 @@ export async function additionsBetween(
       'diff.suppressBlankEmpty=false',
       'diff-tree',
       '-r',
-      '-M',
+      ...FIND_RENAMES,
       '--diff-filter=d',
       ...options,
       from,

@@ -1,13 +1,14 @@
-import { closeSync, constants, existsSync, fstatSync, openSync, readFileSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 
 import { rawIn, statRaw } from '../machine/raw-paths.js';
+import { readSmallFile } from '../machine/small-file.js';
+import { configEntries, gitPath, readIfThere, usersFile } from './config.js';
 import { foldersOf } from './deltas.js';
 import type { Git } from './git.js';
 
 /** The attributes under which a file with no CR in it may be stored as other bytes than it has. */
 const CONVERTING = /filter|ident|working-tree-encoding|eol=crlf/;
+const HARMLESS = /^core\.(autocrlf (false|input)|eol (lf|native)|filemode true)$/i;
 const MAX_ATTRIBUTES_BYTES = 2 ** 20;
 /** As the ending of a path, it fits all. */
 const ANY = '';
@@ -23,22 +24,17 @@ export class Conversions {
   ) {}
 
   static async read(git: Git): Promise<Conversions> {
-    const keys = String.raw`^(core\.(autocrlf|eol|filemode)|attr\.tree)$`;
     const [settings, own, local, programs] = await Promise.all([
-      git.find(['config', '--get-regexp', keys]),
-      git.find(['config', '--type=path', 'core.attributesFile']),
-      git.text(['rev-parse', '--git-path', 'info/attributes']),
+      configEntries(git, /^(core\.(autocrlf|eol|filemode)|attr\.tree)$/),
+      usersFile(git, 'attributes'),
+      gitPath(git, 'info/attributes'),
       git.text(['--exec-path']),
     ]);
-    const isHarmless = (line: string): boolean =>
-      /^core\.(autocrlf (false|input)|eol (lf|native)|filemode true)$/i.test(line);
-    if (git.env.GIT_ATTR_SOURCE || settings?.split('\n').every(isHarmless) === false)
+    if (git.env.GIT_ATTR_SOURCE || !settings.every((entry) => HARMLESS.test(entry.join(' '))))
       return new Conversions([ANY]);
-    const home = git.env.XDG_CONFIG_HOME || join(git.env.HOME ?? homedir(), '.config');
     const system = ['/etc/gitattributes', join(programs, '../../etc/gitattributes')];
-    const files = [own ?? join(home, 'git/attributes'), local, ...system];
-    const paths = files.map((file) => resolve(git.cwd, file)).filter(existsSync);
-    return new Conversions(paths.flatMap(endingsIn));
+    const texts = [own, local, ...system].map(readIfThere);
+    return new Conversions(texts.flatMap(endingsIn));
   }
 
   /** A test for raw paths of the tree in `root`. It holds until a `.gitattributes` there changes. */
@@ -47,7 +43,7 @@ export class Conversions {
     const endingsOf = (folder: string): readonly string[] => {
       const file = `${folder && `${folder}/`}.gitattributes`;
       const endings =
-        byFolder.get(folder) ?? (statRaw(root, file) ? endingsIn(rawIn(root, file)) : []);
+        byFolder.get(folder) ?? (statRaw(root, file) ? endingsInFile(rawIn(root, file)) : []);
       byFolder.set(folder, endings);
       return endings;
     };
@@ -59,29 +55,21 @@ export class Conversions {
   }
 }
 
-/** How a path has to end for a line of this file to convert it. */
-function endingsIn(file: string | Buffer): string[] {
-  const lines = textOf(file)?.split('\n');
-  return (lines ?? ['* filter']).flatMap((line) => {
-    const [, pattern = '', attributes = ''] = /^[ \t\r]*([^ \t\r]+)(.*)/s.exec(line) ?? [];
-    if (pattern.startsWith('#') || !CONVERTING.test(attributes)) return [];
-    // A macro converts wherever it is used, and a quoted pattern may go on past a space.
-    if (/"|\[attr]/.test(pattern)) return [ANY];
-    return [/[\w.-]*$/.exec(pattern)?.[0].toLowerCase() ?? ANY];
-  });
+function endingsInFile(path: string | Buffer): string[] {
+  const file = readSmallFile(path, MAX_ATTRIBUTES_BYTES);
+  return file ? endingsIn(file.content.toString()) : [ANY];
 }
 
-/** Null for what cannot be read at once, such as a named pipe. */
-function textOf(path: string | Buffer): string | null {
-  let file: number | undefined;
-  try {
-    file = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
-    const stats = fstatSync(file);
-    if (!stats.isFile() || stats.size > MAX_ATTRIBUTES_BYTES) return null;
-    return readFileSync(file, 'latin1').replace(/^\xef\xbb\xbf/, '');
-  } catch {
-    return null;
-  } finally {
-    if (file !== undefined) closeSync(file);
-  }
+/** How a path has to end for one of these lines to convert it. */
+function endingsIn(text: string): string[] {
+  return text
+    .replace(/^\uFEFF/, '')
+    .split('\n')
+    .flatMap((line) => {
+      const [, pattern = '', attributes = ''] = /^[ \t\r]*([^ \t\r]+)(.*)/s.exec(line) ?? [];
+      if (pattern.startsWith('#') || !CONVERTING.test(attributes)) return [];
+      // A macro converts wherever it is used, and a quoted pattern may go on past a space.
+      if (/"|\[attr]/.test(pattern)) return [ANY];
+      return [/[\w.-]*$/.exec(pattern)?.[0].toLowerCase() ?? ANY];
+    });
 }

@@ -20,6 +20,9 @@ export const FOLDER_MODE = '040000';
 /** Git checks each entry against each path that it is given. Past this, it is quicker to list all. */
 export const MAX_NAMED_CHARS = 16 * 1024;
 
+/** By itself, a diff finds no edited file that has moved once more than 1,000 have. A merge has this limit. */
+export const FIND_RENAMES = ['-M', '-l7000'];
+
 export const RAW_DIFF = ['-r', '-z', '--raw', '--no-renames', '--no-abbrev'];
 
 /** Reads raw diffs. Each commit id in the output starts a new one. */
@@ -74,4 +77,8 @@ export function foldersOf(path: string): string[] {
   for (let at = path.indexOf('/'); at >= 0; at = path.indexOf('/', at + 1))
     folders.push(path.slice(0, at));
   return folders;
+}
+
+export function setsAttributes(path: string): boolean {
+  return `/${path}`.endsWith('/.gitattributes');
 }

@@ -3,14 +3,26 @@ import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { runProgram, type ProgramOptions, type ProgramResult } from '../machine/program.js';
 import { ResidentShell } from '../machine/resident-shell.js';
 
-/** A recorded commit has to outlast a power cut, and the user's hooks are for their own commits. */
+/** The events that the product's own git commands raise. */
+const HOOK_EVENTS = ['reference-transaction', 'post-index-change', 'post-checkout'];
+
 const SETTINGS = [
+  // A recorded commit has to outlast a power cut.
   'core.fsync=objects,reference',
+  // The user's hooks are for their own commits. Since git 2.54, the config can name some too.
   'core.hooksPath=/dev/null',
+  ...HOOK_EVENTS.map((event) => `hook.${event}.enabled=false`),
   'submodule.recurse=false',
+  // Git gives up on a lock after 100 ms. `git gc` takes that of each ref, and a reftable has one for all.
+  'core.filesRefLockTimeout=1500',
+  'core.packedRefsTimeout=10000',
+  'reftable.lockTimeout=10000',
+  // Git only labels a message with the first, and converts even object ids to the second.
+  'i18n.commitEncoding=UTF-8',
+  'i18n.logOutputEncoding=UTF-8',
 ];
 
-/** Speed-ups that belong to the user's own index, and mislead git about a private one. */
+/** What belongs to the user's own index, and misleads git about a private one. */
 const PRIVATE_INDEX_SETTINGS = [
   'core.sparseCheckout=false',
   'index.sparse=false',
@@ -21,6 +33,7 @@ const PRIVATE_INDEX_SETTINGS = [
   'core.trustctime=true',
   'core.checkStat=default',
   'core.safecrlf=false',
+  'add.ignoreErrors=false',
 ];
 
 /**
@@ -30,6 +43,10 @@ const PRIVATE_INDEX_SETTINGS = [
 const NO_STATUS = 'status.showUntrackedFiles=a command may not leave a .git in a submodule';
 
 export type GitOptions = Partial<Pick<ProgramOptions, 'input' | 'output' | 'okCodes' | 'env'>>;
+
+/** Input for a command that takes `--stdin`. */
+export const linesOf = (lines: readonly string[]): string =>
+  lines.map((line) => `${line}\n`).join('');
 
 /** The git program, bound to a folder and an environment. */
 export class Git {
@@ -85,6 +102,8 @@ export class Git {
       ...this.env,
       LC_ALL: 'C',
       GIT_OPTIONAL_LOCKS: '0',
+      // It would go before `--unified`.
+      GIT_DIFF_OPTS: undefined,
       ...options.env,
     };
     for (const [index, setting] of this.settings.entries()) {

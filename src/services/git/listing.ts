@@ -1,12 +1,15 @@
+import { Problem } from '../../domain/problem.js';
 import type { SourceFile } from '../../domain/strategy/leaves.js';
 import { MAX_NAMED_CHARS } from './deltas.js';
 import type { Git } from './git.js';
+import { fetchFilesOf } from './partial-clone.js';
 
 export interface TrackedFile extends SourceFile {
   oid: string;
 }
 
-const BLOB = /^\d+ blob (\w+) +(\d+)$/;
+/** The size is `BAD` where the object is missing. */
+const BLOB = /^\d+ blob (\w+) +(\w+)$/;
 const COMMIT_ID = /^[0-9a-f]{40,}$/;
 
 /**
@@ -33,6 +36,7 @@ export async function someFiles(
 }
 
 async function list(git: Git, commit: string, named: readonly string[]): Promise<TrackedFile[]> {
+  if (named.length === 0) await fetchFilesOf(git, commit);
   const { bytes } = await git.run(['ls-tree', '-r', '-l', '-z', commit, '--', ...named]);
   const heads = bytes.toString('latin1');
   const files: TrackedFile[] = [];
@@ -43,6 +47,10 @@ async function list(git: Git, commit: string, named: readonly string[]): Promise
     if (oid === undefined) continue;
     // A slice of one decoded text would keep all of it alive, for as long as a leaf has the path.
     const path = bytes.toString('utf8', tab + 1, end);
+    if (size === 'BAD') {
+      const message = `The repository ${git.cwd} lacks the content of ${path}.`;
+      throw new Problem('system_failed', message, 'Run `git fsck` there, or clone it anew.');
+    }
     files.push({ path, bytes: Number(size), oid });
   }
   return files;

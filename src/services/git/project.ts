@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { realpath } from 'node:fs/promises';
 import { resolve } from 'node:path';
 
+import { commonDirOf } from './config.js';
 import type { Git } from './git.js';
 
 const SETTING = 'cleveragents.project';
@@ -26,9 +27,7 @@ async function originOf(git: Git): Promise<string> {
   const url = await git.find(['config', '--get', 'remote.origin.url']);
   const remote = url && remoteIn(url);
   if (remote) return remote;
-  const folder =
-    url?.replace(/^file:\/\//, '') ??
-    (await git.text(['rev-parse', '--path-format=absolute', '--git-common-dir']));
+  const folder = url?.replace(/^file:\/\//, '') ?? (await commonDirOf(git));
   const path = resolve(git.cwd, folder);
   // Another repository may be made at the same path.
   const roots = ['rev-list', '--max-parents=0', '--first-parent', '--ignore-missing', 'HEAD', '--'];

@@ -14,10 +14,12 @@ import { Git } from './git.js';
 import { land, type LandingOptions } from './landing.js';
 import { allFiles, someFiles, type TrackedFile } from './listing.js';
 import { compose, mergeOnto, type Composition, type Mergeable } from './merging.js';
+import { patchBetween, textBetween } from './patches.js';
 import { isPristine } from './pristine.js';
 import { projectOf } from './project.js';
 import { currentRef, isAncestor, tipOf } from './refs.js';
 import { ObjectStore } from './store/object-store.js';
+import { tidyPacks } from './store/pack-guards.js';
 import { readTexts } from './texts.js';
 
 /** The user's repository. Only `land` changes a branch, the index or a file of theirs. */
@@ -140,27 +142,12 @@ export class Repository {
     return this.git.text(['rev-parse', `${commit}^{tree}`]);
   }
 
-  /** A patch that `git apply` takes. It is bytes, since the files need not be UTF-8. */
-  async patch(from: string, to: string): Promise<Buffer> {
-    const args = ['-c', 'core.quotePath=false', 'diff-tree', '-p', '-M', '--binary', from, to];
-    return (await this.git.run(args)).bytes;
+  patch(from: string, to: string): Promise<Buffer> {
+    return patchBetween(this.git, from, to);
   }
 
-  /** A patch for a model to read. It names binary files, and leaves out what `.env` files hold. */
   diffText(from: string, to: string, among?: readonly string[]): Promise<string> {
-    const wanted = among?.map((path) => `:(literal)${path}`) ?? ['.'];
-    const paths = [...wanted, ':(exclude,glob)**/.env', ':(exclude,glob)**/.env.*'];
-    return this.git.text([
-      '-c',
-      'core.quotePath=false',
-      'diff-tree',
-      '-p',
-      '-M',
-      from,
-      to,
-      '--',
-      ...paths,
-    ]);
+    return textBetween(this.git, from, to, among);
   }
 
   readTexts(
@@ -256,6 +243,11 @@ export class Repository {
     const list = ['for-each-ref', '--format=delete %(refname)', planRefs(planId)];
     const input = (await this.git.run(list)).bytes.toString();
     await this.git.run(['update-ref', '--stdin'], { input });
+  }
+
+  /** Deletes what hosts that were killed have left among its packs. */
+  tidy(): Promise<void> {
+    return tidyPacks(this.git);
   }
 
   /** Ends the processes that it keeps. It can be used again. */

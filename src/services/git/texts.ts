@@ -1,3 +1,4 @@
+import { joinNul } from '../machine/program.js';
 import type { Git } from './git.js';
 
 /** More than this is of no use in a prompt, and is not worth reading to cut. */
@@ -25,4 +26,10 @@ export async function readTexts(
     texts.push(isLong ? `${text.slice(0, mostChars).toWellFormed()}\n[The file goes on.]` : text);
   }
   return texts;
+}
+
+/** Writes these files of a commit into the folder of `git`, and leaves its index alone. */
+export async function writeOut(git: Git, commit: string, paths: readonly string[]): Promise<void> {
+  const args = ['restore', `--source=${commit}`, '--pathspec-from-file=-', '--pathspec-file-nul'];
+  await git.run(args, { input: joinNul(paths), env: { GIT_LITERAL_PATHSPECS: '1' } });
 }

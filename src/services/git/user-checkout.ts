@@ -5,15 +5,23 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 import { must } from '../../domain/collections.js';
 import { joinNul, splitNul } from '../machine/program.js';
-import { foldersOf, indexInfo, isSameVersion, type Delta, type Version } from './deltas.js';
+import {
+  foldersOf,
+  indexInfo,
+  isSameVersion,
+  setsAttributes,
+  type Delta,
+  type Version,
+} from './deltas.js';
 import type { Git } from './git.js';
 
 const INDEX_LOCK_WAIT_MS = 3000;
 const INDEX_LOCK_POLL_MS = 50;
 
 interface IndexEntry extends Version {
-  /** A sparse checkout leaves it out. */
+  /** A sparse checkout leaves it out, or the user has told git to overlook the file. */
   skipped: boolean;
+  isAssumedUnchanged: boolean;
 }
 
 interface Survey {
@@ -21,7 +29,8 @@ interface Survey {
   toWrite: Delta[];
   /** Deltas whose index entry has the old version. */
   toStage: Delta[];
-  skipped: string[];
+  /** The paths that have each mark in the index, which a new entry would lack. */
+  marked: Record<'--skip-worktree' | '--assume-unchanged', string[]>;
   /** Paths that hold the user's own work, in the file or in the index. */
   collisions: string[];
 }
@@ -52,11 +61,16 @@ export class UserCheckout {
   /** Returns the paths that it left as the user has them. */
   update(): Promise<string[]> {
     return this.#withScratch(async () => {
-      const { toWrite, toStage, skipped, collisions } = await this.#survey();
-      await this.#writeFiles(toWrite);
+      const { toWrite, toStage, marked, collisions } = await this.#survey();
+      // Git takes attributes from the files that are there, so those that change go first.
+      const first = toWrite.filter(
+        ({ path }) => setsAttributes(path) && !this.#isObstructed(path, new Set()),
+      );
+      if (first.length > 0) await this.#writeFiles(first);
+      await this.#writeFiles(toWrite.filter((delta) => !first.includes(delta)));
       await this.#updateIndex(['--index-info'], indexInfo(toStage, 'after'));
-      if (skipped.length > 0)
-        await this.#updateIndex(['--skip-worktree', '--stdin'], joinNul(skipped));
+      for (const [mark, paths] of Object.entries(marked))
+        if (paths.length > 0) await this.#updateIndex([mark, '--stdin'], joinNul(paths));
       await this.git.run(['update-index', '-q', '--refresh'], { okCodes: [0, 1, 128] });
       return collisions;
     });
@@ -77,7 +91,8 @@ export class UserCheckout {
       await this.#filesMatching('after'),
     ];
     const leaving = new Set(this.deltas.filter(({ after }) => !after).map(({ path }) => path));
-    const survey: Survey = { toWrite: [], toStage: [], skipped: [], collisions: [] };
+    const marked = { '--skip-worktree': [], '--assume-unchanged': [] };
+    const survey: Survey = { toWrite: [], toStage: [], marked, collisions: [] };
     for (const delta of this.deltas) {
       const { path, before, after } = delta;
       const entry = index.get(path) ?? null;
@@ -86,7 +101,8 @@ export class UserCheckout {
       const isDone = isSkipped || isNew.has(path);
       const mayWrite = isOld.has(path) && !(after && this.#isObstructed(path, leaving));
       if (isStageOld) survey.toStage.push(delta);
-      if (isSkipped && after) survey.skipped.push(path);
+      if (after && entry?.skipped) survey.marked['--skip-worktree'].push(path);
+      if (after && entry?.isAssumedUnchanged) survey.marked['--assume-unchanged'].push(path);
       if (!(isStageOld || isSameVersion(entry, after)) || !(isDone || mayWrite)) {
         survey.collisions.push(path);
       } else if (!isDone) {
@@ -97,7 +113,7 @@ export class UserCheckout {
   }
 
   async #readIndex(): Promise<Map<string, IndexEntry>> {
-    const lines = splitNul(await this.git.text(['ls-files', '-z', '--stage', '-t']));
+    const lines = splitNul(await this.git.text(['ls-files', '-z', '--stage', '-v']));
     return new Map(
       lines.map((line) => {
         const tab = line.indexOf('\t');
@@ -106,7 +122,8 @@ export class UserCheckout {
         const entry = {
           mode: stage === '0' ? must(mode) : '',
           oid: must(oid),
-          skipped: tag === 'S',
+          skipped: tag === 'S' || tag === 's',
+          isAssumedUnchanged: tag === 'h' || tag === 's',
         };
         return [line.slice(tab + 1), entry];
       }),

@@ -1,6 +1,6 @@
 /** Variables that tie git to one repository. A hook or an alias that starts `agents` sets them. */
 const REPOSITORY_VARIABLES =
-  /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|PREFIX|NAMESPACE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|\w+_PATHSPECS)$/;
+  /^GIT_(DIR|(IMPLICIT_)?WORK_TREE|COMMON_DIR|CONFIG|(INDEX|GRAFT|SHALLOW)_FILE|PREFIX|NAMESPACE|REFERENCE_BACKEND|QUARANTINE_PATH|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|\w+_PATHSPECS)$/;
 
 /** The environment that child processes start from. */
 export function childEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {

@@ -35,7 +35,3 @@ export function statRaw(root: string, raw: string): BigIntStats | undefined {
     return undefined;
   }
 }
-
-export function isWithin(path: string, folder: string): boolean {
-  return `${path}/`.startsWith(`${folder}/`);
-}

@@ -1,8 +1,7 @@
-import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 
+import { commonDirOf, configEntries, readIfThere } from '../git/config.js';
 import type { Git } from '../git/git.js';
-import { splitNul } from '../machine/program.js';
 
 /** Who commits, and how files are read. Remotes, headers and helpers may hold credentials. */
 const HARMLESS_KEYS = [
@@ -24,31 +23,25 @@ export interface GitAccess {
 }
 
 export async function readGitAccess(git: Git): Promise<GitAccess> {
-  const list = ['config', '--null', '--get-regexp', `^(${HARMLESS_KEYS.join('|')})$`];
-  const [folder, entries] = await Promise.all([
-    git.text(['rev-parse', '--git-common-dir']),
-    git.find(list),
+  const [commonDir, entries] = await Promise.all([
+    commonDirOf(git),
+    configEntries(git, new RegExp(`^(${HARMLESS_KEYS.join('|')})$`)),
   ]);
-  const commonDir = resolve(git.cwd, folder);
   return {
     commonDir,
     objectFolders: withAlternates(join(commonDir, 'objects'), MAX_ALTERNATE_DEPTH),
-    config: splitNul(entries ?? '')
-      .map(configText)
-      .join(''),
+    config: entries.map(configText).join(''),
   };
 }
 
 function withAlternates(objects: string, depth: number): string[] {
-  const list = join(objects, 'info/alternates');
-  const lines = depth > 0 && existsSync(list) ? readFileSync(list, 'utf8').split('\n') : [];
+  const lines = depth > 0 ? readIfThere(join(objects, 'info/alternates')).split('\n') : [];
   const others = lines.filter((line) => /^[^#]/.test(line));
   return [objects, ...others.flatMap((line) => withAlternates(resolve(objects, line), depth - 1))];
 }
 
-/** An entry is a key and, after a newline, its value. A key alone means true. */
-function configText(entry: string): string {
-  const [, section, name, value = 'true'] = /^([^\n]*)\.(\w+)(?:\n(.*))?$/s.exec(entry) ?? [];
+function configText([key, value]: [string, string]): string {
+  const [section, name] = key.split(/\.(?=\w+$)/);
   const escaped = value.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n');
   return `[${section}]\n${name} = "${escaped}"\n`;
 }

@@ -3,7 +3,7 @@ import { createReadStream, readFileSync, statSync, type PathLike } from 'node:fs
 
 import { must } from '../../domain/collections.js';
 import { privateCommit } from '../git/commits.js';
-import { diffAll, type Delta } from '../git/deltas.js';
+import { diffAll, FIND_RENAMES, type Delta } from '../git/deltas.js';
 import type { Git } from '../git/git.js';
 import type { Mergeable } from '../git/merging.js';
 import type { ObjectStore } from '../git/store/object-store.js';
@@ -67,8 +67,8 @@ async function isPhantom({ before, after }: Delta, file: PathLike): Promise<bool
 }
 
 async function findRenames(git: Git, from: string, to: string): Promise<Map<string, string>> {
-  const args = ['diff-tree', '-r', '-z', '-M', '--diff-filter=R', '--name-status', from, to];
-  const fields = splitNul(await git.text(args));
+  const options = ['-r', '-z', ...FIND_RENAMES, '--diff-filter=R', '--name-status'];
+  const fields = splitNul(await git.text(['diff-tree', ...options, from, to]));
   const renames = new Map<string, string>();
   for (let at = 0; at < fields.length; at += 3) {
     renames.set(must(fields[at + 1]), must(fields[at + 2]));

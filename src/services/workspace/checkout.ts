@@ -1,15 +1,14 @@
-import { existsSync, mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { must } from '../../domain/collections.js';
-import { singleQuote } from '../../domain/wording.js';
 import { PRODUCT_ENV } from '../git/commits.js';
 import { indexInfo, parseDiffs, RAW_DIFF } from '../git/deltas.js';
 import { describeChange, withoutPhantoms } from './capture.js';
 import type { Supplies } from './dependencies.js';
 import { DependencyCopy } from './dependency-copy.js';
 import { LentGit } from './lent-git.js';
-import { exactPattern, Slot } from './slot.js';
+import { exactPattern, excluding, Slot } from './slot.js';
 import type { Capture } from './workspace.js';
 
 /** Git checks each file against each path that it is given. */
@@ -30,6 +29,7 @@ export class Checkout extends Slot {
   readonly #shell = this.git.shell(PRODUCT_ENV);
   readonly #dependencies = new DependencyCopy(this.path, join(this.folder, 'stamp'), this.caches);
   readonly #lentGit = new LentGit(join(this.path, '.git'), this.origin.borrowedFiles);
+  #cleanScript = '';
   #isCaptured = false;
   #commit: string | undefined;
 
@@ -42,7 +42,12 @@ export class Checkout extends Slot {
     mkdirSync(this.path, { recursive: true });
     await this.#dependencies.dropUnless(emptyCaches ? null : supplies.copied);
     const excludes = this.ignore(supplies);
-    await this.#shell.run(resetBut(this.#dependencies.paths.map(exactPattern), caches), [commit]);
+    const kept = this.#dependencies.paths.map(exactPattern);
+    // One argument has room for 128 KiB, and there may be thousands of dependencies.
+    const cleaner = join(this.folder, 'clean');
+    const script = cleanBut([...kept, ...caches]);
+    if (script !== this.#cleanScript) writeFileSync(cleaner, (this.#cleanScript = script));
+    await this.#shell.run(resetBut(kept), [commit, cleaner]);
     this.#isCaptured = false;
     await this.#dependencies.provide(supplies.copied);
     this.#lentGit.reset(commit, this.indexFile, excludes);
@@ -94,16 +99,15 @@ export class Checkout extends Slot {
   }
 }
 
-/**
- * Git searches the tree once for what it does not track, and then cleans only there. It cleans
- * twice, since what is named like a cache and is not ignored would be taken for the next user's work.
- */
-function resetBut(dependencies: readonly string[], caches: readonly string[]): string {
-  const but = (patterns: readonly string[]): string =>
-    patterns.map((pattern) => singleQuote(`--exclude=${pattern}`)).join(' ');
-  const clean = `export GIT_LITERAL_PATHSPECS=1
-    git clean -ffdxq ${but([...dependencies, ...caches])} -- "$@"; git clean -ffdq -- "$@"`;
+/** Git searches the tree once for what it does not track, and the script `$2` cleans only there. */
+function resetBut(patterns: readonly string[]): string {
   return `git read-tree --reset -u "$1"
-    git ls-files -z --others --directory ${but(dependencies)} |
-    xargs -0 -r -n ${PATHS_PER_CLEAN} /bin/sh -ec ${singleQuote(clean)} sh`;
+    git ls-files -z --others --directory ${excluding(patterns)} |
+    xargs -0 -r -n ${PATHS_PER_CLEAN} /bin/sh -e "$2"`;
+}
+
+/** It cleans twice, since what is named like a cache and is not ignored would be taken for the next user's work. */
+function cleanBut(patterns: readonly string[]): string {
+  return `export GIT_LITERAL_PATHSPECS=1
+    git clean -ffdxq ${excluding(patterns)} -- "$@"; git clean -ffdq -- "$@"`;
 }

@@ -52,7 +52,7 @@ export async function installed(git: Git): Promise<Dependency[]> {
 }
 
 /** The submodules that are checked out, and what `workspace.dependencies` names. */
-export async function declared(git: Git, globs: readonly string[]): Promise<Dependency[]> {
+async function declared(git: Git, globs: readonly string[]): Promise<Dependency[]> {
   const submodules = splitNul(await git.text(['ls-files', '-z', '--stage']))
     .filter((line) => line.startsWith('160000 '))
     .map((line) => line.slice(line.indexOf('\t') + 1))

@@ -4,6 +4,7 @@ import { lstat, mkdir, readFile, readlink, rm, symlink, writeFile } from 'node:f
 import { basename, dirname, join } from 'node:path';
 
 import { foldersOf } from '../git/deltas.js';
+import { isWithin } from '../machine/paths.js';
 import { runProgram, splitNul } from '../machine/program.js';
 import type { Dependency } from './dependencies.js';
 
@@ -118,7 +119,7 @@ async function cutTie(path: string, root: string, workspace: string): Promise<vo
   const stats = await lstat(path);
   if (stats.isSymbolicLink()) {
     const target = await readlink(path);
-    if (!`${target}/`.startsWith(`${root}/`)) return;
+    if (!isWithin(target, root)) return;
     await rm(path);
     return symlink(workspace + target.slice(root.length), path);
   }

@@ -1,7 +1,6 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 
+import { commonDirOf, readIfThere, usersFile } from '../git/config.js';
 import { Conversions } from '../git/conversions.js';
 import type { Git } from '../git/git.js';
 import type { Repository } from '../git/repository.js';
@@ -23,7 +22,7 @@ export interface Origin {
 
 export async function readOrigin({ git, store }: Repository): Promise<Origin> {
   const ask = (option: string): Promise<string> => git.text(['rev-parse', option]);
-  const commonDir = resolve(git.cwd, await ask('--git-common-dir'));
+  const commonDir = await commonDirOf(git);
   const refs = ['--format=%(objectname) %(refname)', 'refs/heads', 'refs/tags', 'refs/remotes'];
   const shallow = readIfThere(join(commonDir, 'shallow'));
   const objectFormat = await ask('--show-object-format');
@@ -33,7 +32,7 @@ export async function readOrigin({ git, store }: Repository): Promise<Origin> {
     conversions: await Conversions.read(git),
     objectFormat,
     gitDir: await ask('--absolute-git-dir'),
-    globalExcludes: await usersGitFile(git, 'core.excludesFile', 'ignore'),
+    globalExcludes: readIfThere(await usersFile(git, 'ignore')),
     borrowedFiles: {
       config: borrowedConfig(commonDir, objectFormat),
       'objects/info/alternates': `${join(commonDir, 'objects')}\n`,
@@ -55,15 +54,4 @@ function borrowedConfig(commonDir: string, objectFormat: string): string {
 [gc]
   auto = 0
 ${isDefaultFormat ? '' : `[extensions]\n  objectFormat = ${objectFormat}\n`}`;
-}
-
-/** The text of the file that `key` names, or else of the one called `name` among the user's git files. */
-export async function usersGitFile(git: Git, key: string, name: string): Promise<string> {
-  const folder = git.env.XDG_CONFIG_HOME || join(git.env.HOME ?? homedir(), '.config');
-  const path = (await git.find(['config', '--type=path', key])) ?? join(folder, 'git', name);
-  return readIfThere(resolve(git.cwd, path));
-}
-
-export function readIfThere(path: string): string {
-  return existsSync(path) ? readFileSync(path, 'utf8') : '';
 }

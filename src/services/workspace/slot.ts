@@ -1,15 +1,15 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { basename, delimiter, join } from 'node:path';
+import { basename, join } from 'node:path';
 
+import { singleQuote } from '../../domain/wording.js';
 import type { Git } from '../git/git.js';
-import { joinNul } from '../machine/program.js';
+import { writeOut } from '../git/texts.js';
 import type { Place } from '../shell/shell.js';
 import { recommit } from './capture.js';
 import type { Supplies } from './dependencies.js';
 import type { Origin } from './origin.js';
+import { environmentIn } from './search-paths.js';
 import type { Capture } from './workspace.js';
-
-export const SEARCH_PATHS = ['PATH', 'NODE_PATH', 'PYTHONPATH'];
 
 /**
  * A folder that serves as one workspace after another, always at the same path. Git works on it
@@ -71,11 +71,8 @@ export abstract class Slot implements Place {
   async lendFiles(commit: string, paths: readonly string[]): Promise<string> {
     const folder = join(this.folder, 'originals');
     mkdirSync(folder, { recursive: true });
-    const git = this.git
-      .at(folder, { GIT_WORK_TREE: folder, GIT_LITERAL_PATHSPECS: '1' })
-      .withIndex(join(this.folder, 'no-index'));
-    const fromInput = ['--pathspec-from-file=-', '--pathspec-file-nul'];
-    await git.run(['restore', `--source=${commit}`, ...fromInput], { input: joinNul(paths) });
+    const git = this.git.at(folder, { GIT_WORK_TREE: folder });
+    await writeOut(git.withIndex(join(this.folder, 'no-index')), commit, paths);
     return folder;
   }
 
@@ -92,14 +89,7 @@ export function exactPattern(path: string): string {
   return `/${path.replace(/[\\*?[ ]/g, '\\$&')}`;
 }
 
-/** Where the user's environment leads into their checkout, this leads into the workspace first. */
-function environmentIn(path: string, { cwd: root, env }: Git): NodeJS.ProcessEnv {
-  const moved = (entry: string): string[] =>
-    `${entry}/`.startsWith(`${root}/`) ? [path + entry.slice(root.length), entry] : [entry];
-  const result: NodeJS.ProcessEnv = { ...env, PWD: path };
-  for (const name of SEARCH_PATHS) {
-    result[name] &&= result[name].split(delimiter).flatMap(moved).join(delimiter);
-  }
-  result.VIRTUAL_ENV &&= moved(result.VIRTUAL_ENV)[0];
-  return result;
+/** Options for a git command in a script. */
+export function excluding(patterns: readonly string[]): string {
+  return patterns.map((pattern) => singleQuote(`--exclude=${pattern}`)).join(' ');
 }

@@ -5,7 +5,7 @@ import type { Settings } from '../../domain/settings/schema.js';
 import type { Range } from '../../domain/work.js';
 import type { Repository } from '../git/repository.js';
 import { Checkout } from './checkout.js';
-import { declared, installed, outermost, type Supplies } from './dependencies.js';
+import { usersOwn, type Supplies } from './dependencies.js';
 import { readOrigin } from './origin.js';
 import { remove } from './remove.js';
 
@@ -58,6 +58,6 @@ export class Takeovers {
 }
 
 async function suppliesOf({ repository: { git }, settings }: Takeover): Promise<Supplies> {
-  const all = [...(await declared(git, settings.dependencies)), ...(await installed(git))];
-  return { copied: outermost(all), mounted: [] };
+  // No `workspace.setup` runs for a person, so they get what the user has installed.
+  return { copied: await usersOwn(git, { ...settings, setup: undefined }), mounted: [] };
 }

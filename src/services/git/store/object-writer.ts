@@ -1,5 +1,4 @@
-import { resolve } from 'node:path';
-
+import { gitPath } from '../config.js';
 import type { Git } from '../git.js';
 import { ChangeChains, type Claim } from './change-chains.js';
 import type { PackedObject } from './pack-format.js';
@@ -91,7 +90,6 @@ export class ObjectWriter {
   }
 
   async #openPacks(): Promise<Packs> {
-    const folder = await this.git.text(['rev-parse', '--git-path', 'objects/pack']);
-    return new Packs(resolve(this.git.cwd, folder));
+    return new Packs(await gitPath(this.git, 'objects/pack'));
   }
 }

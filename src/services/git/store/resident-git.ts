@@ -2,6 +2,7 @@ import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { once } from 'node:events';
 import type { Socket } from 'node:net';
 
+import { withFullDisk } from '../../machine/disk.js';
 import type { Git } from '../git.js';
 
 /** Git keeps hold of every pack that it has seen, deleted ones too, and searches them all. */
@@ -89,7 +90,8 @@ export class ResidentGit {
       // The first request is the one that it could not answer. The others are not to blame.
       if (code !== 0 || !child.stdin.writableFinished) {
         const cause = errors.trim() || `it ended with ${code ?? signal}`;
-        this.#requests.shift()?.reject(new Error(`git failed: ${cause}`));
+        const message = withFullDisk(`git failed: ${cause}`, [this.git.cwd]);
+        this.#requests.shift()?.reject(new Error(message));
       }
       for (const { text } of this.#requests) this.#send(text);
     });

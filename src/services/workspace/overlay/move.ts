@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 
 import { unique } from '../../../domain/collections.js';
-import { foldersOf } from '../../git/deltas.js';
+import { foldersOf, setsAttributes } from '../../git/deltas.js';
 import type { IndexEntry, IndexFile } from '../../git/index-file.js';
 import { statRaw } from '../../machine/raw-paths.js';
 import type { Origin } from '../origin.js';
@@ -72,8 +72,4 @@ export class Move {
 /** With the stats of the files in `root`, git in the workspace need not read them. */
 export function withStats(root: string, entries: readonly IndexEntry[]): IndexEntry[] {
   return entries.map((entry) => ({ ...entry, stats: statRaw(root, entry.path) }));
-}
-
-export function setsAttributes(path: string): boolean {
-  return posix.basename(path) === '.gitattributes';
 }

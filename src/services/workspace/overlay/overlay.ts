@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 
 import { must } from '../../../domain/collections.js';
-import { isWithin } from '../../machine/raw-paths.js';
+import { isWithin } from '../../machine/paths.js';
 import type { Dependency, Supplies } from '../dependencies.js';
 import { copyDependency } from '../dependency-copy.js';
 import type { Origin } from '../origin.js';

@@ -2,14 +2,14 @@ import { lutimesSync, mkdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { unique } from '../../../domain/collections.js';
-import { singleQuote } from '../../../domain/wording.js';
-import { foldersOf } from '../../git/deltas.js';
+import { foldersOf, setsAttributes } from '../../git/deltas.js';
 import type { IndexFile } from '../../git/index-file.js';
-import { isWithin, rawIn, toRaw } from '../../machine/raw-paths.js';
+import { isWithin } from '../../machine/paths.js';
+import { rawIn, toRaw } from '../../machine/raw-paths.js';
 import type { Supplies } from '../dependencies.js';
 import { overwrite, writeIndex } from './files.js';
-import type { Slot } from '../slot.js';
-import { changesBetween, Move, setsAttributes, withStats } from './move.js';
+import { excluding, type Slot } from '../slot.js';
+import { changesBetween, Move, withStats } from './move.js';
 import type { Namespace } from './namespace.js';
 import { isSameSignature, signatureOf, type Signature } from './signature.js';
 
@@ -127,6 +127,5 @@ export class Patch {
 
 /** What is named like a cache and is not ignored would be taken for the next user's work. */
 function cleanBut(caches: readonly string[]): string {
-  const kept = caches.map((pattern) => singleQuote(`--exclude=${pattern}`)).join(' ');
-  return `xargs -0 git clean -ffdxq ${kept} -- <"$1"; exec xargs -0 git clean -ffdq -- <"$1"`;
+  return `xargs -0 git clean -ffdxq ${excluding(caches)} -- <"$1"; exec xargs -0 git clean -ffdq -- <"$1"`;
 }

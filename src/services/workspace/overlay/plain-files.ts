@@ -7,6 +7,7 @@ import type { IndexEntry, IndexFile } from '../../git/index-file.js';
 import { MAX_BLOB_BYTES } from '../../git/store/object-reader.js';
 import { oidOf } from '../../git/store/pack-format.js';
 import { rawIn } from '../../machine/raw-paths.js';
+import { readSmallFile } from '../../machine/small-file.js';
 import type { Origin } from '../origin.js';
 import type { Namespace } from './namespace.js';
 
@@ -35,12 +36,13 @@ export function readPlainFiles(
   for (const path of paths) {
     const before = index.versionOf(path);
     const isWanted = before && isFile(before.mode) && readBytes < MAX_READ_BYTES && isPlain(path);
-    const file = isWanted && read(rawIn(view, path));
+    const file = isWanted && readSmallFile(rawIn(view, path), MAX_BLOB_BYTES);
     if (!file || file.content.includes('\r')) {
       left.push(path);
       continue;
     }
-    const { mode, content } = file;
+    const { content } = file;
+    const mode = file.mode & 0o100 ? PROGRAM_MODE : FILE_MODE;
     const after = { mode, oid: oidOf(objectFormat, 'blob', content) };
     if (!isSameVersion(before, after)) edited.push({ path, before, after, content });
     readBytes += content.length;
@@ -68,21 +70,6 @@ export async function writePlainFiles(
 /** Whether git's mode is that of a regular file. */
 export function isFile(mode: string): boolean {
   return mode === FILE_MODE || mode === PROGRAM_MODE;
-}
-
-function read(path: fs.PathLike): { mode: string; content: Buffer } | null {
-  let file: number | undefined;
-  try {
-    const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
-    file = fs.openSync(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
-    const stats = fs.fstatSync(file);
-    if (!stats.isFile() || stats.size > MAX_BLOB_BYTES) return null;
-    return { mode: stats.mode & 0o100 ? PROGRAM_MODE : FILE_MODE, content: fs.readFileSync(file) };
-  } catch {
-    return null;
-  } finally {
-    if (file !== undefined) fs.closeSync(file);
-  }
 }
 
 /** It is a new file, as git's would be: the old one may be a link, or have other names. */

@@ -2,11 +2,12 @@ import { constants, copyFileSync, existsSync, mkdirSync, renameSync, utimesSync 
 import { basename, join, posix } from 'node:path';
 
 import { unique } from '../../../domain/collections.js';
+import { setsAttributes } from '../../git/deltas.js';
 import type { IndexEntry, IndexFile } from '../../git/index-file.js';
 import { rawIn } from '../../machine/raw-paths.js';
 import { replaceFile, writeIndex } from './files.js';
 import type { Slot } from '../slot.js';
-import { changesBetween, Move, setsAttributes, withStats } from './move.js';
+import { changesBetween, Move, withStats } from './move.js';
 import type { Namespace } from './namespace.js';
 import { isFile } from './plain-files.js';
 

@@ -4,7 +4,8 @@ import { basename, join, posix } from 'node:path';
 import picomatch from 'picomatch';
 
 import type { IndexFile } from '../../git/index-file.js';
-import { fromRaw, isWithin } from '../../machine/raw-paths.js';
+import { isWithin } from '../../machine/paths.js';
+import { fromRaw } from '../../machine/raw-paths.js';
 import { NO_SUPPLIES, type Supplies } from '../dependencies.js';
 import { SCRATCH_NAMES } from '../dependency-copy.js';
 import { remove } from '../remove.js';

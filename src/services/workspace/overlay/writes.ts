@@ -2,7 +2,8 @@ import { lstatSync, mkdirSync, renameSync, type Dirent } from 'node:fs';
 import { posix } from 'node:path';
 
 import type { IndexFile } from '../../git/index-file.js';
-import { isWithin, listRaw, rawIn, statRaw } from '../../machine/raw-paths.js';
+import { isWithin } from '../../machine/paths.js';
+import { listRaw, rawIn, statRaw } from '../../machine/raw-paths.js';
 import { isSameSignature, signatureOf, type Signature } from './signature.js';
 
 /** The clock of file times lags by up to a tick, and a second change within one would not show. */
