@@ -1,11 +1,11 @@
 import { addNew } from '../domain/collections.js';
 import { factOf } from '../domain/events.js';
 import type { PlanReport } from '../domain/views/report.js';
+import { countsText, workOf } from '../domain/views/work.js';
 import { count, dollars, listSome, shortCommit } from '../domain/wording.js';
 import type { PlanEvent } from '../index.js';
 import type { LiveLines } from './live-lines.js';
 import { oneLine, paintFor } from './text/paint.js';
-import { countsText, workOf } from './text/report.js';
 
 const REDRAW_MS = 100;
 /** Without a terminal each status is a line of its own, so they come less and less often. */

@@ -1,9 +1,11 @@
+import { countsText, workOf } from '../domain/views/work.js';
 import type { PlanView } from '../index.js';
 
-/** Where a plan's files stand, in a line. */
-export function tallyText({ files }: PlanView): string {
-  const parts = (['changed', 'unchanged', 'failed', 'cancelled', 'pending'] as const)
-    .filter((column) => files[column] > 0)
-    .map((column) => `${files[column]} ${column}`);
-  return files.total === 0 ? 'The tree is not built yet.' : `Files: ${parts.join(', ')}.`;
+const LABELS = { files: 'Files', leaves: 'Leaves' };
+
+/** Where a plan's work stands, in a line. */
+export function tallyText(plan: PlanView): string {
+  const work = workOf(plan);
+  if (work.total === 0) return 'The tree is not built yet.';
+  return `${LABELS[work.unit]}: ${countsText(work)}.`;
 }

@@ -1,5 +1,7 @@
 import { describe, expect, test } from 'vitest';
 
+import { tallyText } from '#dist/server/standing.js';
+
 import { EDIT, leavesOf, NOTE, numbered, Project } from '../support/project.js';
 
 const lines = (...tasks) => tasks.map((task) => `${JSON.stringify(task)}\n`).join('');
@@ -249,6 +251,19 @@ describe('--tasks', () => {
     ]);
     const { children } = await project.runtime.plans.tree(plan.id);
     expect(children.map(({ title }) => title)).toEqual(['core', 'out/', 'top']);
+  });
+
+  test('people are told of the tasks, and not of inputs that those only read', async () => {
+    const project = new Project();
+    project.write({
+      tasks: lines(...['a', 'b'].map((outputs) => ({ inputs: '*.txt', outputs, id: outputs }))),
+    });
+    const plan = await run(project, '--tasks', 'tasks', '--command', 'touch {output}');
+    expect(plan).toMatchObject({ from_task_list: true, files: { total: 6 } });
+    expect(plan.stderr).toContain('2 leaves in ');
+    expect((await project.agents('plan', 'show', plan.id)).stdout).toContain('2 leaves: 2 changed');
+    expect((await project.agents('plan', 'list')).stdout).toMatch(/applied +2\/2 /);
+    expect(tallyText(plan)).toBe('Leaves: 2 changed.');
   });
 
   test("an input among another task's outputs is a need, and --exclude narrows a folder", async () => {

@@ -4,9 +4,9 @@ import { capText, durationText, numberText } from '../../domain/views/amounts.js
 import { causesOf, type CauseReport } from '../../domain/views/causes.js';
 import { headlineOf, verdictOf } from '../../domain/views/headline.js';
 import type { Standing } from '../../domain/views/standings.js';
+import { countsText, workOf } from '../../domain/views/work.js';
 import { clipMiddle, count, listSome, shortCommit } from '../../domain/wording.js';
 import type { PlanView, TreeNode } from '../../index.js';
-import { countsText, workOf } from '../text/report.js';
 import { fold } from '../tree/fold.js';
 import { amountOf, standingOf } from '../tree/tally.js';
 import { block, code, message, prose } from './literal.js';

@@ -3,7 +3,7 @@ import { machineOf } from '../../domain/cluster/seats.js';
 import { durationText } from '../../domain/views/amounts.js';
 import { choiceText } from '../../domain/views/choices.js';
 import { commitsText, headlineOf, type Tone } from '../../domain/views/headline.js';
-import type { Counts, PlanReport } from '../../domain/views/report.js';
+import { countsText, workOf, type Work } from '../../domain/views/work.js';
 import { count, listSome } from '../../domain/wording.js';
 import type { PlanView } from '../../index.js';
 import { pendingText } from './approvals.js';
@@ -45,25 +45,15 @@ export function planTable(plans: readonly PlanView[]): string {
     plan.id,
     plan.state,
     plan.undo_commit ? 'undone' : (plan.outcome ?? plan.reason_code ?? plan.phase ?? ''),
-    `${plan.files.changed}/${plan.files.total}`,
+    shareText(workOf(plan)),
     plan.created_at.slice(0, 16).replace('T', ' '),
     plan.goal,
   ]);
   return table(['PLAN', 'STATE', 'STATUS', 'CHANGED', 'CREATED (UTC)', 'GOAL'], rows, 'No plans.');
 }
 
-/** What the plan's progress is counted in. Tasks that only create files have none to count. */
-export function workOf({ files, leaves }: PlanReport): Counts & { amount: string } {
-  const byFile = files.total > 0 && (files.failed > 0 || leaves.failed === 0);
-  return byFile
-    ? { ...files, amount: count(files.total, 'file') }
-    : { ...leaves, amount: count(leaves.total, 'leaf', 'leaves') };
-}
-
-export function countsText(counts: Counts): string {
-  const columns = ['changed', 'unchanged', 'failed', 'cancelled', 'pending'] as const;
-  const used = columns.filter((column) => counts[column] > 0);
-  return used.map((column) => `${counts[column]} ${column}`).join(', ');
+function shareText({ changed, total }: Work): string {
+  return `${changed}/${total}`;
 }
 
 function appliedLines(plan: PlanView): string[] {

@@ -59,6 +59,9 @@ export interface PlanReport extends PreventionReport {
   applied_commits: string[];
   /** The new branches of `apply.split`. */
   branches: Branch[];
+  /** Whether `scope.tasks` gave its leaves. Then `leaves` says more of its progress than `files`. */
+  from_task_list: boolean;
+  /** The leaves' inputs. */
   files: Counts;
   leaves: Counts & { running: number; unmerged: number };
   /** The leaves that the output of a failed `final` validation points to. */
@@ -127,6 +130,7 @@ export function reportOf(record: PlanRecord): PlanReport {
     follow_up: record.followUpId,
     applied_commits: applied.pieces.map(({ commit }) => commit),
     branches: applied.branches,
+    from_task_list: status.config.settings.scope.tasks !== undefined,
     files: countsOf(tree.files),
     leaves: { ...countsOf(leaves), running: leaves.running, unmerged: leaves.submitted },
     suspects: record.suspects

@@ -23,6 +23,7 @@ export async function list(context: ReadingContext): Promise<PlanView[]> {
 const LATER_FIELDS: Partial<PlanReport> = {
   owner: null,
   seq: 0,
+  from_task_list: false,
   strategy: [],
   agent_metrics: null,
   corrections: [],
