@@ -1,3 +1,4 @@
+import { mismatchIn } from '../domain/cluster/roll-call.js';
 import { sum } from '../domain/collections.js';
 import { Problem, reasonOf } from '../domain/problem.js';
 import { resolveSettings } from '../domain/settings/layers.js';
@@ -86,6 +87,8 @@ async function checkNodes(context: Context): Promise<string | null> {
       'none is listening.',
       'Start one on any machine: agents node',
     );
+  const mismatch = mismatchIn(nodes);
+  if (mismatch) throw new Problem('system_failed', mismatch.message, mismatch.hint);
   const slots = `${sum(nodes, ({ busy }) => busy)} of ${count(
     sum(nodes, (node) => node.slots),
     'slot',

@@ -57,6 +57,30 @@ describe.runIf(hasNats)('a node', () => {
     }
   });
 
+  test('of another protocol is named by the plan that waits for it, and by doctor', async () => {
+    const project = await ClusterProject.open(numbered(1), { nodes: 0 });
+    const client = await project.client();
+    let protocol = PROTOCOL - 1;
+    client.subscribe('agents.nodes', {
+      callback: (_, call) =>
+        call.respond(JSON.stringify({ name: 'odd', slots: 1, busy: 0, protocol })),
+    });
+    await client.flush();
+    const host = project.start('run', 'Goal', '--command', EDIT, '--files', '*.txt');
+    const line = `none of its jobs: odd (protocol ${protocol}). Upgrade those nodes.`;
+    await until(() => host.result.stderr.includes(line));
+
+    protocol = PROTOCOL + 1;
+    // A roll call waits only so long for its answers.
+    const hint = 'Upgrade this machine, and resume its plans.';
+    await until(async () => (await project.runtime.doctor()).some((one) => one.hint === hint));
+    const { name } = await project.addNode();
+    expect((await host.done).code).toBe(0);
+    await expect
+      .poll(project.runtime.nodes.list, { timeout: 90_000 })
+      .toContainEqual({ name, slots: 2, busy: 0, protocol: PROTOCOL });
+  });
+
   test('gets commits as git bundles that are incremental after the first', async () => {
     const files = { ...numbered(3), 'large.bin': randomBytes(200_000) };
     const project = await ClusterProject.open(files, { init: ['--object-format=sha256'] });

@@ -1,4 +1,5 @@
 import { BEATS_PER_LEASE } from '../../domain/cluster/jobs.js';
+import { isForeign, mismatchIn } from '../../domain/cluster/roll-call.js';
 import { sum } from '../../domain/collections.js';
 import { count } from '../../domain/wording.js';
 import type { Cluster } from '../../services/cluster/cluster.js';
@@ -9,12 +10,13 @@ const LOOK_MS = 1000;
 /** Every node answers a roll call, so one is made only this often while there are nodes. */
 const LOOKS_PER_ROLL_CALL = 10;
 
-/** Says so when a plan has no node to work for it, and when it leaves nodes idle. It also replaces lost tickets. */
+/** Says so when a plan has no node that can work for it, and when it leaves nodes idle. It also replaces lost tickets. */
 export class QueueWatch {
   readonly #timer = setInterval(() => void this.#look().catch(() => null), LOOK_MS);
   #looksToSkip = 0;
   #isDeserted = false;
   #hasToldOfRoom = false;
+  #toldMismatch: string | undefined;
   #isClosed = false;
 
   constructor(
@@ -34,15 +36,21 @@ export class QueueWatch {
     const [wasUnattended, wasCapped] = [this.#isUnattended, this.#isCapped];
     this.#isDeserted &&= wasUnattended;
     if (!wasUnattended && (!wasCapped || this.#hasToldOfRoom) && this.#overdue.length === 0) return;
-    const nodes = await cluster.exchange.rollCall();
+    const listening = await cluster.exchange.rollCall();
     if (this.#isClosed) return;
-    if (nodes.length > 0) this.#looksToSkip = LOOKS_PER_ROLL_CALL;
-    if (nodes.length === 0 && this.#isUnattended && !this.#isDeserted) {
+    if (listening.length > 0) this.#looksToSkip = LOOKS_PER_ROLL_CALL;
+    const mismatch = mismatchIn(listening);
+    if (mismatch && mismatch.message !== this.#toldMismatch) {
+      this.#toldMismatch = mismatch.message;
+      this.site.writer.notice(`${mismatch.message} ${mismatch.hint}`);
+    }
+    if (listening.length === 0 && this.#isUnattended && !this.#isDeserted) {
       this.#isDeserted = true;
       this.site.writer.notice(
         `No node is listening at ${cluster.where}, so the work waits. Start one on any machine: agents node`,
       );
     }
+    const nodes = listening.filter((node) => !isForeign(node));
     const [all, busy] = [sum(nodes, ({ slots }) => slots), sum(nodes, (node) => node.busy)];
     if (this.#isCapped && all > Math.max(busy, this.#cap) && !this.#hasToldOfRoom) {
       this.#hasToldOfRoom = true;

@@ -64,6 +64,7 @@ export class Node {
       name,
       slots,
       busy: this.#busy.attempt.size,
+      protocol: PROTOCOL,
     }));
     const drain = (): void => this.#draining.abort();
     whenAborted(this.#draining.signal, leave);

@@ -133,8 +133,13 @@ export type Assignment = Extract<Answer, { kind: 'assigned' }>;
 
 export const stopSchema = z.object({ type: z.literal('STOP'), fence: z.int(), job: z.int() });
 
-/** A node's answer to a roll call. */
-export const nodeStatusSchema = z.object({ name: z.string(), slots: z.int(), busy: z.int() });
+/** A node's answer to a roll call. Every release has to read it, so it may only gain optional fields. */
+export const nodeStatusSchema = z.object({
+  name: z.string(),
+  slots: z.int(),
+  busy: z.int(),
+  protocol: z.int().optional(),
+});
 export type NodeStatus = z.infer<typeof nodeStatusSchema>;
 
 /** An event between a parent and a child, as outsiders see it. */
