@@ -97,13 +97,24 @@ async function openAnywhere(globals: Globals): Promise<Anywhere> {
   return (await import('./remote/remote-runtime.js')).remoteRuntime(globals.server);
 }
 
+/** A server's plans go by its own of these, so someone who works through one could be misled. */
+const KEPT_BY_SERVER = ['memory', 'action', 'invariant', 'profile', 'resource', 'config'];
+
 /** The variable is for the commands that can use it. The flag is meant for this one. */
 function refuseServer(command: Command): void {
   command.hook('preAction', () => {
-    if (command.getOptionValueSourceWithGlobals('server') !== 'cli') return;
-    const hint =
-      '--server is for `run`, `plan`, `session`, `events`, `trust` and `trigger`. Type this one where the server is.';
-    throw new Problem('bad_input', 'This command does not work through a server.', hint);
+    const { server } = command.optsWithGlobals<Globals>();
+    if (!server) return;
+    const { parent } = command;
+    const name = (parent?.parent ? parent : command).name();
+    const message = `\`agents ${name}\` does not work through a server.`;
+    const advice = `Type it where the server is${name === 'memory' ? ', with --user NAME' : ''}.`;
+    if (command.getOptionValueSourceWithGlobals('server') === 'cli') {
+      const hint = `${advice} --server is for \`run\`, \`plan\`, \`session\`, \`events\`, \`trust\` and \`trigger\`.`;
+      throw new Problem('bad_input', message, hint);
+    }
+    if (KEPT_BY_SERVER.includes(name))
+      printNotice(`${message} It acts here, and not on CLEVERAGENTS_SERVER. ${advice}`);
   });
 }
 

@@ -143,8 +143,15 @@ test('it says what is wrong with the server, the token or the command', async ()
     'The token is not known here',
   );
   expect(await errorOf(project.url, ['config', 'show'])).toContain(
-    'does not work through a server',
+    '`agents config` does not work through a server',
   );
+  const remote = await remoteUser(project);
+  const here = await remote.agents('memory', 'add', 'A fact', { cwd: project.root });
+  expect([here.code, here.stderr]).toEqual([
+    0,
+    '`agents memory` does not work through a server. It acts here, and not on CLEVERAGENTS_SERVER. Type it where the server is, with --user NAME.\n',
+  ]);
+  expect((await remote.agents('token', 'list')).stderr).toBe('');
   expect(await errorOf('localhost:7420', ['plan', 'list'])).toContain(
     'such as http://127.0.0.1:7420',
   );
