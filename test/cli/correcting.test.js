@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 
 import { GATE, NOTE, numbered, Project, until } from '../support/project.js';
-import { factsOf } from '../support/scripted.js';
+import { addModel, calls, factsOf, inTurn, write } from '../support/scripted.js';
 
 const FILES = { ...numbered(2, 'a/'), ...numbered(2, 'b/') };
 const [A, B] = ['a', 'b'].map((folder) => [`${folder}/f0.txt`, `${folder}/f1.txt`]);
@@ -132,6 +132,22 @@ describe('a plan that waits', () => {
     });
   });
 });
+
+test.each([true, false])(
+  'a model that was set up since can correct (applied: %s)',
+  async (isApplied) => {
+    const project = new Project(numbered(1));
+    const { id } = await project.run(adds('old'), ...(isApplied ? [] : ['--no-apply']));
+    const options = ['f0.txt', '--model', 'local', '--set', 'reflection.rounds=0'];
+    expect((await correct(project, id, ...options)).error.message).toContain('No model is named');
+    await addModel(project, inTurn(calls(write('f0.txt'))));
+    const plan = await correct(project, id, ...options);
+    expect([plan.code, (await project.json('plan', 'diff', plan.id)).patch]).toEqual([
+      0,
+      expect.stringContaining('+edited'),
+    ]);
+  },
+);
 
 test('a running plan is corrected from another process, and its other workers go on', async () => {
   const project = new Project(FILES);

@@ -10,11 +10,11 @@ import { nameOf, previewOf, type CorrectionPreview } from '../../domain/correcti
 import { idFor } from '../../domain/ids.js';
 import { foldPlan, nextEntry, type PlanRecord } from '../../domain/records/plan.js';
 import { checkCoherent } from '../../domain/settings/coherence.js';
-import { strategistOf } from '../../domain/settings/plan-config.js';
+import { strategistOf, type PlanConfig } from '../../domain/settings/plan-config.js';
 import { settingsSchema } from '../../domain/settings/schema.js';
 import type { Context } from '../context.js';
 import { findCause, findDecision } from '../lookup.js';
-import { acceptSettings } from './configuring.js';
+import { acceptSettings, amendedConfig } from './configuring.js';
 import { checkWorkers } from './creation.js';
 import { historyOf } from './explaining.js';
 import { launch, type ResumeOptions } from './launching.js';
@@ -122,7 +122,8 @@ async function ask(
   checkNotLoosened(context.caller, configAfter(record, { ...correction, settings: {} }), config);
   const after = { ...config.settings, workers: correction.workers ?? config.settings.workers };
   checkCoherent(after);
-  await checkWorkers(context, after);
+  const { models, agents } = (await configOnGoingOn(context, record, config)).settings;
+  await checkWorkers(context, { ...after, models, agents });
   if (correction.mode === 'restrategize') {
     const repository = await openPlanRepository(context.services, record);
     await findScope(context.services, repository, {
@@ -131,4 +132,16 @@ async function ask(
     });
   }
   return { record, correction };
+}
+
+/** A plan reads the config files anew when it is set going, and one that runs keeps what it has. */
+async function configOnGoingOn(
+  context: Context,
+  record: PlanRecord,
+  config: PlanConfig,
+): Promise<PlanConfig> {
+  const { id, status } = record;
+  if (status.state === 'ACTIVE' && (await context.services.journal.holder(id))) return config;
+  const sessionProfile = config.profile.source === 'session' ? config.profile.name : null;
+  return amendedConfig(context, { ...record, status: { ...status, config } }, sessionProfile, {});
 }
