@@ -7,17 +7,12 @@ import type { ObjectStore } from 'nats';
 import type { Parcel } from '../../domain/cluster/parcels.js';
 import { Problem } from '../../domain/problem.js';
 import type { Link } from './link.js';
-import { BUCKETS } from './streams.js';
+import { BUCKETS, OBJECTS } from './streams.js';
 import { SubjectLog } from './subject-log.js';
 
 /** The client holds an object whole while it sends it, and a failure costs only the part at hand. */
 const PART_BYTES = 4 * 2 ** 20;
 const MAX_INLINE_BYTES = 32 * 1024;
-
-// The client reads and lists objects through a consumer, which may be put on a server that is
-// dead. So both go to the store's own stream.
-const STREAM = `OBJ_${BUCKETS.objects}`;
-const SUBJECTS = `$O.${BUCKETS.objects}`;
 
 /** Carries bytes of any size. An object's name starts with its `owner`, by which it is dropped. */
 export class Parcels {
@@ -50,11 +45,11 @@ export class Parcels {
 
   /** The client's own way leaves a message for each object, which every later listing would have. */
   async drop(owner: string): Promise<void> {
-    for (const [subject] of await this.#log(`${SUBJECTS}.M.*`).subjects()) {
+    for (const [subject] of await this.#log(`${OBJECTS.names}.*`).subjects()) {
       const name = Buffer.from(subject.slice(subject.lastIndexOf('.') + 1), 'base64url').toString();
       if (!name.startsWith(`${owner}/`)) continue;
       const info = await this.#withStore((store) => store.info(name));
-      if (info) await this.#log(`${SUBJECTS}.C.${info.nuid}`).purge();
+      if (info) await this.#log(`${OBJECTS.chunks}.${info.nuid}`).purge();
       await this.#log(subject).purge();
     }
   }
@@ -81,7 +76,7 @@ export class Parcels {
     const info = await this.#withStore((store) => store.info(name));
     const chunks: Uint8Array[] = [];
     if (info && !info.deleted) {
-      const log = this.#log(`${SUBJECTS}.C.${info.nuid}`);
+      const log = this.#log(`${OBJECTS.chunks}.${info.nuid}`);
       for await (const page of log.pages(0, info.revision))
         chunks.push(...page.map(({ data }) => data));
     }
@@ -92,8 +87,9 @@ export class Parcels {
     throw new Problem('journal_failed', message, 'Its plan may have been pruned.');
   }
 
+  /** The client reads and lists objects through a consumer, which may be put on a server that is dead. */
   #log(subject: string): SubjectLog {
-    return new SubjectLog(this.link, STREAM, subject);
+    return new SubjectLog(this.link, OBJECTS.stream, subject);
   }
 
   #withStore<T>(work: (store: ObjectStore) => Promise<T>): Promise<T> {

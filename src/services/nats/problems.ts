@@ -88,7 +88,7 @@ export function requestProblem(error: unknown, where: string): unknown {
     return new Problem(
       'journal_failed',
       `NATS at ${where} has no room: ${error.message}.`,
-      'Free some with `agents plan prune`, or raise its limit on storage. Then resume: finished work is kept.',
+      'Free some with `agents plan prune`, or raise its limit on storage, and restart a server before 2.9.15. Then resume: finished work is kept.',
     );
   }
   return new Problem(

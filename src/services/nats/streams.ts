@@ -17,9 +17,18 @@ export const STREAMS = {
 
 export const BUCKETS = { leases: 'AGENTS_LEASES', objects: 'AGENTS_OBJECTS' } as const;
 
+/** Where the object store keeps its chunks and what it knows of each object. */
+export const OBJECTS = {
+  stream: `OBJ_${BUCKETS.objects}`,
+  chunks: `$O.${BUCKETS.objects}.C`,
+  names: `$O.${BUCKETS.objects}.M`,
+} as const;
+
 /** A ticket is acknowledged as soon as the host has answered the claim. */
 const CLAIM_WAIT_MS = 10_000;
 const MAX_UNREADABLE_MESSAGES = 1000;
+
+type Config = Partial<StreamConfig> & Pick<StreamConfig, 'name'>;
 
 const CONFIGS: Record<keyof typeof STREAMS, Partial<StreamConfig>> = {
   journal: { subjects: [subjects.journal(ANY, ANY)] },
@@ -35,6 +44,15 @@ const CONFIGS: Record<keyof typeof STREAMS, Partial<StreamConfig>> = {
     max_msgs: MAX_UNREADABLE_MESSAGES,
     discard: DiscardPolicy.Old,
   },
+};
+
+/** As the client would make it. That also sends a field `replicas`, which servers refuse since 2.12. */
+const OBJECT_STORE: Config = {
+  name: OBJECTS.stream,
+  subjects: [`${OBJECTS.chunks}.>`, `${OBJECTS.names}.>`],
+  discard: DiscardPolicy.New,
+  allow_direct: true,
+  allow_rollup_hdrs: true,
 };
 
 /** Makes the streams, the buckets and the queues, unless they are there. Many may do so at once. */
@@ -55,15 +73,17 @@ export async function ensureStreams(link: Link): Promise<void> {
         throw new Problem('bad_input', message, 'Start more servers, or lower nats.replicas.');
       }),
     );
-  for (const [key, name] of Object.entries(STREAMS)) {
-    const config = { name, num_replicas: replicas, ...CONFIGS[key as keyof typeof STREAMS] };
-    await make(
-      async () => (await found(manager.streams.info(name))) || manager.streams.add(config),
+  const makeStream = (config: Config): Promise<unknown> =>
+    make(
+      async () =>
+        (await found(manager.streams.info(config.name))) ||
+        manager.streams.add({ ...config, num_replicas: replicas }),
     );
-  }
+  for (const [key, name] of Object.entries(STREAMS))
+    await makeStream({ name, ...CONFIGS[key as keyof typeof STREAMS] });
   // A direct read may be answered by a replica that is behind.
   await make(() => js.views.kv(BUCKETS.leases, { replicas, history: 1, allow_direct: false }));
-  await make(async () => (await js.views.os(BUCKETS.objects, { replicas })).status());
+  await makeStream(OBJECT_STORE);
   for (const lane of LANES) {
     await make(() =>
       manager.consumers.add(STREAMS.work, {
