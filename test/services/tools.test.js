@@ -4,11 +4,13 @@ import { join } from 'node:path';
 
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { z } from 'zod';
 
 import { localShell } from '#dist/services/shell/local-shell.js';
 import { noEnclosure } from '#dist/services/shell/no-enclosure.js';
 import { bounded, MAX_OUTPUT_CHARS } from '#dist/services/tools/bounding.js';
 import { builtInTools } from '#dist/services/tools/built-in.js';
+import { defineTool } from '#dist/services/tools/define.js';
 
 import { numbered, Project } from '../support/project.js';
 import { openPool } from './workspace-contract.js';
@@ -424,3 +426,12 @@ test('git_commit needs no identity, runs no hook, and takes its message as text'
   expect(project.git('log', '-1', '--format=%B', '--name-only')).toBe(`${message}\n\n\nb`);
   expect([project.has('../hooked'), project.has('../ran')]).toEqual([false, false]);
 });
+
+test.runIf(fs.existsSync('/dev/full'))(
+  'a full disk is nothing that a model is told to mend',
+  async () => {
+    const prepare = () => ({ run: () => fs.writeFileSync('/dev/full', 'text') });
+    const tool = defineTool({ name: 'fill', input: z.object({}), traits: {}, prepare });
+    await expect((await tool.prepare({})).run(signal)).rejects.toThrow('no space left');
+  },
+);

@@ -4,6 +4,7 @@ import { z } from 'zod';
 
 import type { ToolResult } from '../../domain/agent/conversation.js';
 import type { Intent, ToolTraits } from '../../domain/agent/traits.js';
+import { isDiskFull } from '../../domain/problem.js';
 import { bounded } from './bounding.js';
 import type { PreparedCall, Site, Tool } from './tool.js';
 
@@ -87,7 +88,7 @@ async function resultOf(call: Call, signal: AbortSignal): Promise<ToolResult> {
     if (error instanceof Refusal) return { output: error.message, failed: true };
     // Node's own message would name a path that means nothing to the model.
     const [, cause] = getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0) ?? [];
-    if (cause === undefined) throw error;
+    if (cause === undefined || isDiskFull(error)) throw error;
     return { output: `${call.paths?.[0] ?? 'The call failed'}: ${cause}.`, failed: true };
   }
 }
