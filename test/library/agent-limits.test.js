@@ -353,6 +353,17 @@ test('a reply that fills the window is not acted on, and the agent goes on from 
   expect(server.requests.map(turnOf)).toEqual([0, 1, 0, 1]);
 });
 
+test.each([
+  [4000, {}, 1],
+  [4000, { context_tokens: 32_768 }, 0],
+  [9000, {}, 0],
+])('a long prompt counted as %i tokens, with %o, gets %i warning', async (input, table, count) => {
+  const project = new Project({ 'f0.txt': '0\n', 'AGENTS.md': 'A rule to keep.\n'.repeat(1900) });
+  await addModel(project, (request) => ({ ...EDITS(request), usage: { input } }), table);
+  const notices = await factsOf(project, (await runModel(project)).id, 'NOTICE');
+  expect(notices.filter(({ message }) => message.includes('may have cut'))).toHaveLength(count);
+});
+
 test('calls that are stopped while they wait for a busy server cost nothing', async () => {
   const project = new Project(numbered(1));
   await addModel(project, () => ({ status: 429, headers: { 'retry-after': '300' } }));

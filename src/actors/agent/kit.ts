@@ -10,6 +10,8 @@ export class Kit {
   #mcp: Promise<McpServers> | undefined;
   /** The workers that are known to be in order. */
   readonly checked = new Set<string>();
+  /** The models that the user has been warned about. */
+  readonly doubted = new Set<string>();
 
   constructor(private readonly plan: Tenant) {}
 

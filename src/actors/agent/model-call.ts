@@ -3,6 +3,7 @@ import {
   bytesOf,
   LEAST_OUTPUT_TOKENS,
   outputWithin,
+  seemsCut,
   sizeOf,
   tokensOf,
   typicalTokens,
@@ -10,7 +11,7 @@ import {
   type Measure,
 } from '../../domain/agent/money.js';
 import type { AgentEnd, Toll } from '../../domain/agent/thread.js';
-import { must, narrow } from '../../domain/collections.js';
+import { addNew, must, narrow } from '../../domain/collections.js';
 import { requests } from '../../domain/gate/requests.js';
 import type { Amounts } from '../../domain/gate/verdicts.js';
 import { plainFailure } from '../../domain/work.js';
@@ -117,10 +118,20 @@ function settle(
   const [tokens, usd] = [tokensOf(usage), model.price.usdFor(usage)];
   const log = shop.writer.keepLog(reply.text);
   const data = { level, model: model.name, usage, usd, duration_ms: durationMs, log };
-  caller.shop.writer.writeFor(caller.leaf, { type: 'MODEL_REPLIED', data });
+  shop.writer.writeFor(caller.leaf, { type: 'MODEL_REPLIED', data });
   const measure = reported && { bytes, tokens: tokens - usage.output };
+  if (measure) warnIfCut(caller, measure);
   const used = { llm_tokens: tokens, llm_cost_usd: usd };
   return { kind: 'reply', reply, measure, outputLimit, durationMs, used };
+}
+
+/** A server that leaves its cache out of the count looks the same, so the reply stands. */
+function warnIfCut({ shop, model }: Caller, measure: Measure): void {
+  if (!model.mayCutPrompts || !seemsCut(measure) || !addNew(shop.kit.doubted, model.name)) return;
+  shop.writer.notice(
+    `The server of the model "${model.name}" counted ${measure.tokens} tokens in a prompt of about ${typicalTokens(measure.bytes)}, so it may have cut off the task, as Ollama does. ` +
+      "Give it a larger window, and set the model's context_tokens to that.",
+  );
 }
 
 function unanswered(completion: Exclude<Completion, { kind: 'reply' }>, worst: Amounts): Answer {

@@ -9,6 +9,7 @@ export const LEAST_OUTPUT_TOKENS = 256;
 /** What a provider adds to a request of its own accord, such as how to call tools. */
 const FRAMING_TOKENS = 600;
 const TYPICAL_BYTES_PER_TOKEN = 3.5;
+const LONG_PROMPT_TOKENS = 8000;
 
 /** How many tokens the provider counted in a prompt of so many bytes. */
 export interface Measure {
@@ -47,6 +48,11 @@ export function sizeOf(
       Math.min(bytes, Math.max(before.tokens, typicalTokens(before.bytes)) + added) +
       FRAMING_TOKENS,
   };
+}
+
+/** Less than half of a long prompt was counted. */
+export function seemsCut({ bytes, tokens }: Measure): boolean {
+  return typicalTokens(bytes) > Math.max(LONG_PROMPT_TOKENS, 2 * tokens);
 }
 
 /** The longest reply that `room` pays for after the input. It may be negative. */

@@ -1,7 +1,5 @@
 import type { OpenAICompatibleProviderSettings } from '@ai-sdk/openai-compatible';
 
-import type { Quirks } from './providers.js';
-
 type Fields = Record<string, unknown>;
 
 /** A response or a piece of one, as the SDK has checked it. */
@@ -13,9 +11,9 @@ interface Answer {
  * Words a request of Chat Completions as this server wants it. Reasoning goes back under the name
  * that it came by: the SDK always says `reasoning_content`, which Ollama drops and Groq rejects.
  */
-export function chatDialect(): (
-  quirks: Quirks,
-) => Pick<OpenAICompatibleProviderSettings, 'metadataExtractor' | 'transformRequestBody'> {
+export function chatDialect(): (quirks: {
+  wantsCompletionTokens?: boolean;
+}) => Pick<OpenAICompatibleProviderSettings, 'metadataExtractor' | 'transformRequestBody'> {
   let reasoningField = 'reasoning_content';
   const listen = (answer: unknown): undefined => {
     const { message, delta } = (answer as Answer).choices?.[0] ?? {};

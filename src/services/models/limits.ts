@@ -16,11 +16,13 @@ async function ownOutputTokens({ provider, model }: Endpoint): Promise<number> {
 export async function limitsOf(
   endpoint: Endpoint,
   listedContextTokens: number | undefined,
-): Promise<Pick<Model, 'contextTokens' | 'maxOutputTokens'>> {
+): Promise<Pick<Model, 'contextTokens' | 'maxOutputTokens' | 'mayCutPrompts'>> {
   const { context_tokens, max_output_tokens } = endpoint.table;
-  const contextTokens = context_tokens ?? listedContextTokens ?? CAUTIOUS_CONTEXT_TOKENS;
+  const known = context_tokens ?? listedContextTokens;
+  const contextTokens = known ?? CAUTIOUS_CONTEXT_TOKENS;
   const wanted = max_output_tokens ?? Math.min(USUAL_OUTPUT_TOKENS, contextTokens / 4);
   // Whatever is set, the prompt needs room too.
   const allowed = Math.min(wanted, contextTokens / 2, await ownOutputTokens(endpoint));
-  return { contextTokens, maxOutputTokens: Math.floor(allowed) };
+  const mayCutPrompts = known === undefined && endpoint.provider === 'openai-compatible';
+  return { contextTokens, maxOutputTokens: Math.floor(allowed), mayCutPrompts };
 }

@@ -37,6 +37,8 @@ export interface Model {
   name: string;
   contextTokens: number;
   maxOutputTokens: number;
+  /** Its window is a guess, and its server may be one that cuts a long prompt and says nothing. */
+  mayCutPrompts?: boolean;
   price: Price;
   /**
    * Costs nothing. It rejects with a Problem if the server is down or the key is bad, and resolves
