@@ -8,7 +8,7 @@ import { ancestorsOf } from '../model/rows.js';
 import { totalOf, TROUBLES } from '../model/scene.js';
 import { layOut, tileAt, type Tile } from '../model/treemap.js';
 import { Canvas, type Sheet, type Spot } from '../parts/canvas.js';
-import type { Outlook } from './tree.js';
+import type { Overview } from './tree.js';
 
 /** One failure among 50,000 files has to be seen. */
 const LEAST_TROUBLE_PIXELS = 4;
@@ -24,7 +24,7 @@ interface Layout {
 }
 
 /** Each file in scope as a tile of its folder, in the colour of its leaf. */
-export function RepositoryMap(overview: Outlook): VNode {
+export function RepositoryMap(overview: Overview): VNode {
   const { scene, matches, selected, onSelect } = overview;
   const leaves = totalOf(scene.countsOf(NO_NODE));
   const kept = useMemo<{ layout?: Layout }>(() => ({}), [scene.reel.nodes, leaves]);
@@ -55,7 +55,7 @@ export function RepositoryMap(overview: Outlook): VNode {
 function drawFiles(
   { pen, colour }: Sheet,
   { files }: Layout,
-  { scene, matches, selected }: Outlook,
+  { scene, matches, selected }: Overview,
 ): void {
   const { nodes } = scene.reel;
   const isGroup = selected !== NO_NODE && !scene.standingOf(selected);
