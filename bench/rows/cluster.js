@@ -14,7 +14,7 @@ const [FEW_LEAVES, MANY_LEAVES] = [100, 400];
 const IDLE_SECONDS = 4;
 
 /** One plan on a new cluster. It has to make the tree that `sed` alone does. */
-export function onCluster(bench, { nodes, leaves, waitSeconds = 0, idleSeconds }) {
+function onCluster(bench, { nodes, leaves, waitSeconds = 0, idleSeconds }) {
   const repository = () =>
     bench.repository(`files-${leaves}`, (folder) => makeMonorepo(folder, leaves));
   const folder = repository();

@@ -15,7 +15,7 @@ const REACHES = [FILES_PER_FOLDER, FILES_PER_FOLDER, FILES_PER_AREA, FILES_PER_P
 /** Every file has a line for it to change. */
 export const SED_SCRIPT = 's/^var /let /';
 
-export function pathOf(n) {
+function pathOf(n) {
   const [pack, area, folder] = [FILES_PER_PACKAGE, FILES_PER_AREA, FILES_PER_FOLDER].map((size) =>
     Math.floor(n / size),
   );

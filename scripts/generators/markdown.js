@@ -1,4 +1,4 @@
-export const GENERATED = '<!-- Generated from the code by `npm run generate`. -->';
+const GENERATED = '<!-- Generated from the code by `npm run generate`. -->';
 
 export function table(header, rows) {
   const line = (cells) => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;

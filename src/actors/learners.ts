@@ -4,7 +4,7 @@ import type { PlanWriter } from './plan-writer.js';
 import type { Services } from './services.js';
 
 /** `rested`: it is SUSPENDED or ERRORED. `ended`: it is TERMINATED. `undone`: by `plan undo`. */
-export type Occasion = 'rested' | 'ended' | 'undone';
+type Occasion = 'rested' | 'ended' | 'undone';
 
 /** What outlasts plans, and is kept up from them. */
 export interface Learner {

@@ -44,13 +44,7 @@ const seat = z.string().optional();
 /** The user who made it through a server. */
 const owner = z.string().optional();
 
-export const planOutcomeSchema = z.enum([
-  'applied',
-  'partial',
-  'unchanged',
-  'constrained',
-  'cancelled',
-]);
+const planOutcomeSchema = z.enum(['applied', 'partial', 'unchanged', 'constrained', 'cancelled']);
 export type PlanOutcome = z.infer<typeof planOutcomeSchema>;
 
 export const planFactSchema = z.discriminatedUnion('type', [

@@ -3,7 +3,7 @@ import { isAgent, type WorkerSettings } from './settings/workers.js';
 import type { Leaf } from './work.js';
 
 /** It does nothing: a person's change is in the workspace already. */
-export const BY_HAND: WorkerSettings = { kind: 'command', run: ': by hand' };
+const BY_HAND: WorkerSettings = { kind: 'command', run: ': by hand' };
 
 /**
  * The worker of each attempt that a leaf may have. A step that was taken out of the settings does

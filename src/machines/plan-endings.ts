@@ -8,7 +8,7 @@ import {
   type Ending,
 } from '../domain/endings.js';
 import { reasons } from '../domain/reasons.js';
-import type { Rejection } from '../domain/strategy/repair.js';
+import type { FinalFailure } from '../domain/strategy/repair.js';
 import type { Failure, LandingResult } from '../domain/work.js';
 import type { Done, PlanContext } from './plan-setup.js';
 
@@ -22,7 +22,7 @@ export const planEndings = {
     endings.errored(reasons.leafFailed(context.id)),
   baselineFailed: ({ context, event }: Done<Failure | null>): Ending =>
     endings.errored(reasons.baselineFailed(context.id, must(event.output))),
-  finalFailed: ({ context, event }: Done<Rejection | null>): Ending => {
+  finalFailed: ({ context, event }: Done<FinalFailure | null>): Ending => {
     const { id, suspects, tree } = context.readRecord();
     const titles = suspects.map((leafId) => tree.leaf(leafId).title);
     return endings.errored(reasons.finalFailed(id, must(event.output).failure, titles));

@@ -24,7 +24,7 @@ import { hasCorrection } from '../domain/records/corrections.js';
 import type { LifecycleState } from '../domain/records/lifecycle.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import { foldStatus, type Phase, type PlanStatus } from '../domain/records/status.js';
-import { canRepair, repairLeaf, type Rejection } from '../domain/strategy/repair.js';
+import { canRepair, repairLeaf, type FinalFailure } from '../domain/strategy/repair.js';
 import type { Failure, Landing, LandingResult } from '../domain/work.js';
 import { action, effect, steps } from './effects.js';
 import { mergeQueueMachine, type FromMergeQueue } from './merge-queue.js';
@@ -87,7 +87,7 @@ export const planSetup = setup({
     applyReady: effect<undefined, string>(),
     /** Gives rejected changes their second chance. Yields whether any was merged. */
     reconsider: effect<boolean>(),
-    validateResult: effect<Rejection | null>(),
+    validateResult: effect<FinalFailure | null>(),
     /** Yields how the whole change breaks the invariants. */
     checkInvariants: effect<string[]>(),
     prepareApply: effect<ApplyPreparation>(),
@@ -118,7 +118,7 @@ export const planSetup = setup({
       const data = { base, anew: context.readRecord().startedOn.size === 0 };
       enqueue({ type: 'record', params: [{ type: 'PLAN_REBASED', data }] });
     }),
-    addRepair: steps(({ context, enqueue }, rejection: Rejection | null) => {
+    addRepair: steps(({ context, enqueue }, rejection: FinalFailure | null) => {
       const data = { subplans: [repairLeaf(context.readRecord(), must(rejection))] };
       enqueue({ type: 'record', params: [{ type: 'SUBPLANS_ADDED', data }] });
     }),
@@ -212,8 +212,8 @@ export const planSetup = setup({
     isHeld: ({ context }) => context.status.config.hold && hasChanges(context),
     wasErrored: ({ context }) => context.wasErrored,
     hasNoLiveChild: ({ context }) => context.live.length === 0,
-    failed: (_, failure: Failure | Rejection | null) => failure !== null,
-    canRepair: ({ context }, rejection: Rejection | null) =>
+    failed: (_, failure: Failure | FinalFailure | null) => failure !== null,
+    canRepair: ({ context }, rejection: FinalFailure | null) =>
       rejection !== null && canRepair(context.readRecord()),
     is: (_, [result, kind]: [{ kind: string }, string]) => result.kind === kind,
     mustWait: ({ context }, { kind }: LandingResult) => kind === 'blocked' && !isCalledOff(context),

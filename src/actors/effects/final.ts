@@ -2,7 +2,7 @@ import { must, unique } from '../../domain/collections.js';
 import { changesOf } from '../../domain/merging/entries.js';
 import { pathsBefore } from '../../domain/paths.js';
 import { validationName, type Validation } from '../../domain/settings/schema.js';
-import { canRepair, mendablePaths, type Rejection } from '../../domain/strategy/repair.js';
+import { canRepair, mendablePaths, type FinalFailure } from '../../domain/strategy/repair.js';
 import { isExpectedToFail, judgesPaths, validationsFor } from '../../domain/validations.js';
 import type { Workshop } from '../workshop.js';
 import { blamed } from './blame.js';
@@ -12,7 +12,7 @@ import { validateCommit } from './validation.js';
 export async function validateResult(
   shop: Workshop,
   signal: AbortSignal,
-): Promise<Rejection | null> {
+): Promise<FinalFailure | null> {
   const { record, settings, writer } = shop;
   const ids = record.tree.leavesWhere((status) => status === 'changed').map(({ id }) => id);
   // One that takes paths has passed only on those of some batches.

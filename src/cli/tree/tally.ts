@@ -20,7 +20,7 @@ export const LOOKS: Record<Standing, { colour: Colour; ink: string; wash: string
   unchanged: { colour: 'green', ink: '#3d7f7a', wash: '#e3f5f3' },
   cancelled: { colour: 'dim', ink: '#424a53', wash: '#eaeef2' },
 };
-export const BY_URGENCY = Object.keys(LOOKS) as Standing[];
+const BY_URGENCY = Object.keys(LOOKS) as Standing[];
 
 /** A server of an earlier release sends only the state. */
 export function standingOf({ standing, state, outcome }: TreeNode): Standing {

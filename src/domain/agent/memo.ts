@@ -13,7 +13,6 @@ const KEPT_FINDINGS = 3;
 const MAX_STEPS = 20;
 
 export const stepSchema = z.object({ text: z.string(), done: z.boolean() });
-export type PlannedStep = z.infer<typeof stepSchema>;
 
 const callSchema = z.object({
   id: z.string(),

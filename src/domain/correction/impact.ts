@@ -1,4 +1,4 @@
-import { groupBy, must, pushTo, unique } from '../collections.js';
+import { groupBy, must, unique } from '../collections.js';
 import type { FactOf } from '../facts.js';
 import { unapplied, type PlanRecord } from '../records/plan.js';
 import type { Tree } from '../records/tree.js';
@@ -10,7 +10,7 @@ import type { Impact } from './facts.js';
 import { corrected, fixesAmong } from './leaves.js';
 import { targetsOf } from './targets.js';
 
-export const NO_IMPACT: Impact = {
+const NO_IMPACT: Impact = {
   superseded: [],
   repeated: [],
   dependents: [],
@@ -173,10 +173,7 @@ export function dependentsOf(
   const fixes = fixesAmong(added);
   const roots = new Set([...superseded, ...removed, ...repeated, ...fixes.keys()]);
   for (const { id, amends } of tree.leaves) if (amends && fixes.has(amends)) roots.add(id);
-  const dependents = new Map<string, string[]>();
-  for (const { id } of tree.leaves) {
-    for (const need of tree.needsOf(id)) pushTo(dependents, need, id);
-  }
+  const dependents = tree.dependentsAmong(tree.leaves);
   const reached = new Set(roots);
   // A Set's iterator also visits the entries that are added on the way.
   for (const id of reached) for (const next of dependents.get(id) ?? []) reached.add(next);

@@ -134,8 +134,7 @@ export function orderOf(record: PlanRecord): Resolution {
       ? 'The first worker is a command, which needs no other file to be done.'
       : 'A model does better once it can read what became of those files.';
   const why =
-    sourceOf(record, 'scope.tasks', 'scope.order') ??
-    (own ? { ...byStrategist(own) } : byRule(rule));
+    sourceOf(record, 'scope.tasks', 'scope.order') ?? (own ? byStrategist(own) : byRule(rule));
   const alternatives = tasks ? [] : [ways[order === 'none' ? 'dependencies' : 'none']];
   return {
     ...why,

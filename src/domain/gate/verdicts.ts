@@ -11,7 +11,7 @@ export const amountsSchema = z
   .partial();
 export type Amounts = z.infer<typeof amountsSchema>;
 
-export const guardLevelSchema = z.enum(['global', 'action', 'plan', 'subplan', 'tool']);
+const guardLevelSchema = z.enum(['global', 'action', 'plan', 'subplan', 'tool']);
 export type GuardLevel = z.infer<typeof guardLevelSchema>;
 
 export const violationSchema = z.object({

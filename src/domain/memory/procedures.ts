@@ -7,7 +7,7 @@ import type { MemoryEntry } from './entry.js';
 import { likeness } from './words.js';
 
 /** A longer sequence is a search for a way, and no way to follow. */
-export const MAX_STEPS = 20;
+const MAX_STEPS = 20;
 const MAX_STANDING = 4;
 const DEMOTION = 2;
 const LEAST_LIKENESS = 0.6;

@@ -9,7 +9,7 @@ export const tallySchema = z.object({
   passed: z.number(),
   total: z.number(),
 });
-export type Tally = z.infer<typeof tallySchema>;
+export type WorkerTally = z.infer<typeof tallySchema>;
 
 const BANDS = 5;
 /** The stated confidence counts as this many attempts. */
@@ -23,8 +23,8 @@ export const fade = (ageMs: number): number => 0.5 ** (Math.max(0, ageMs) / HALF
 
 /** Adds to the tallies, which are kept by worker and band. */
 export function addTally(
-  tallies: Map<string, Tally>,
-  { worker, band, passed, total }: Tally,
+  tallies: Map<string, WorkerTally>,
+  { worker, band, passed, total }: WorkerTally,
   weight = 1,
 ): void {
   const key = `${band} ${worker}`;
@@ -38,7 +38,7 @@ export function addTally(
 }
 
 /** The chance that an attempt passes: the mean of a Beta prior at `stated`, after the worker's outcomes. */
-export function calibrate(tallies: readonly Tally[], worker: string, stated: number): number {
+export function calibrate(tallies: readonly WorkerTally[], worker: string, stated: number): number {
   const { passed = 0, total = 0 } =
     tallies.find((tally) => tally.worker === worker && tally.band === bandOf(stated)) ?? {};
   return (passed + PRIOR_ATTEMPTS * stated) / (total + PRIOR_ATTEMPTS);

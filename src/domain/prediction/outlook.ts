@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-import { tallySchema, type Tally } from './calibration.js';
+import { tallySchema, type WorkerTally } from './calibration.js';
 
 /** What went wrong with one file. */
 export interface Mishap {
@@ -22,7 +22,7 @@ export interface Experience {
   is_whole: boolean;
   /** The files that it was warned of for nothing. */
   cleared: string[];
-  tallies: Tally[];
+  tallies: WorkerTally[];
   /** Why its strategy was revised. */
   revisions: string[];
 }

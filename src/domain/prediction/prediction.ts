@@ -6,7 +6,7 @@ import type { PlanRecord } from '../records/plan.js';
 import { workerName } from '../settings/workers.js';
 import { turnsOf } from '../turns.js';
 import { clip, listSome } from '../wording.js';
-import { addTally, bandOf, calibrate, type Tally } from './calibration.js';
+import { addTally, bandOf, calibrate, type WorkerTally } from './calibration.js';
 import type { Mishap, Outlook } from './outlook.js';
 import type { Precedent } from './precedents.js';
 
@@ -107,8 +107,10 @@ function evidenceByPath(precedents: readonly Precedent[]): Map<string, Evidence[
   return evidence;
 }
 
-export function talliesOf(precedents: readonly Pick<Precedent, 'tallies' | 'weight'>[]): Tally[] {
-  const sums = new Map<string, Tally>();
+export function talliesOf(
+  precedents: readonly Pick<Precedent, 'tallies' | 'weight'>[],
+): WorkerTally[] {
+  const sums = new Map<string, WorkerTally>();
   for (const { tallies, weight } of precedents)
     for (const tally of tallies) addTally(sums, tally, weight);
   return [...sums.values()];

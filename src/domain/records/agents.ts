@@ -5,7 +5,7 @@ import type { Reason } from '../problem.js';
 import { DAY_MS } from '../time.js';
 import { leavesReset } from './resets.js';
 
-export const CHECKPOINT_LIFE_MS = DAY_MS;
+const CHECKPOINT_LIFE_MS = DAY_MS;
 
 export type Checkpoint = FactOf<'AGENT_CHECKPOINTED'>['data'] & {
   /** When it was made, put off by the time that the plan has waited for a person since. */

@@ -5,7 +5,7 @@ import type { Batch, Branch, Landing } from '../work.js';
 import type { PlanStatus } from './status.js';
 
 /** Commits that Apply has put on a branch: those after `base`, up to `commit`. */
-export interface Piece {
+interface Piece {
   ref: string;
   base: string;
   commit: string;

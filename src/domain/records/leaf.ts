@@ -67,7 +67,7 @@ export function foldLeaf(leaf: LeafRecord, { type, data }: PlanFact): LeafRecord
       return { ...leaf, started: true };
     case 'ATTEMPT_STARTED':
       return { ...leaf, status: 'running', epoch: data.epoch };
-    case 'ATTEMPT_FAILED': {
+    case 'ATTEMPT_FAILED':
       return {
         ...leaf,
         ...data,
@@ -76,8 +76,7 @@ export function foldLeaf(leaf: LeafRecord, { type, data }: PlanFact): LeafRecord
         isHeld: false,
         worker: leaf.worker + 1,
       };
-    }
-    case 'CHANGE_REJECTED': {
+    case 'CHANGE_REJECTED':
       return {
         ...leaf,
         ...(data.by === 'merge' && { rejected: leaf.change, reconsidered: false }),
@@ -87,7 +86,6 @@ export function foldLeaf(leaf: LeafRecord, { type, data }: PlanFact): LeafRecord
         worker: leaf.kept ? leaf.worker : leaf.worker + 1,
         kept: null,
       };
-    }
     case 'CHANGE_DEFERRED':
       return { ...leaf, kept: 'deferred' };
     case 'CHANGE_SUBMITTED':

@@ -1,7 +1,7 @@
 import { must } from '../collections.js';
 import { targetsOf } from '../correction/targets.js';
 import type { PlanFact } from '../facts.js';
-import { addTally, bandOf, type Tally } from '../prediction/calibration.js';
+import { addTally, bandOf, type WorkerTally } from '../prediction/calibration.js';
 import type { Mishap, Outlook } from '../prediction/outlook.js';
 import { workerName } from '../settings/workers.js';
 import { turnsOf } from '../turns.js';
@@ -21,7 +21,7 @@ export interface Lessons {
   /** Who made each leaf's last attempt, and with what confidence. It is `open` until it is judged. */
   attempts: Map<string, { worker: string; stated: number; isOpen: boolean }>;
   mishaps: Map<string, Mishap>;
-  tallies: Map<string, Tally>;
+  tallies: Map<string, WorkerTally>;
 }
 
 interface WithLessons {

@@ -21,8 +21,7 @@ export function triedIn({ submitted, changed, unchanged, failed }: Tally): numbe
 }
 
 /** The top-level states of every session, plan and subplan. */
-export const LIFECYCLE = ['CREATE', 'ACTIVE', 'SUSPENDED', 'ERRORED', 'TERMINATED'] as const;
-export type LifecycleState = (typeof LIFECYCLE)[number];
+export type LifecycleState = 'CREATE' | 'ACTIVE' | 'SUSPENDED' | 'ERRORED' | 'TERMINATED';
 
 /** A group's state follows from its leaves, so no crash can leave the two at odds. */
 export function groupState(tally: Tally): LifecycleState {

@@ -4,7 +4,7 @@ import type { Amounts } from '../gate/verdicts.js';
 import { leavesReset } from './resets.js';
 
 /** One use of the budget. A call that was never settled stands at its worst case. */
-export interface Expense {
+interface Expense {
   leafId: string | null;
   tool: string | null;
   amounts: Amounts;

@@ -147,6 +147,13 @@ export class Tree {
     return step === null && this.subplans.has('before') ? ['before', ...needs] : needs;
   }
 
+  /** For each leaf that any of these needs, those of them that do. */
+  dependentsAmong(leaves: readonly Leaf[]): Map<string, string[]> {
+    const dependents = new Map<string, string[]>();
+    for (const { id } of leaves) for (const need of this.needsOf(id)) pushTo(dependents, need, id);
+    return dependents;
+  }
+
   /** The leaves that a group validation judges with this one. They all get the same list. */
   companionsOf(id: string): readonly string[] {
     return must((this.#companions ??= companionLists(this.leaves)).get(id), `leaf ${id}`);

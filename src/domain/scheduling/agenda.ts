@@ -33,7 +33,7 @@ interface Item {
 export class Agenda {
   readonly #source: PlanRecord;
   readonly #pilot: Set<string> | null;
-  readonly #dependents = new Map<string, string[]>();
+  readonly #dependents: Map<string, string[]>;
   readonly #ranks: Map<string, number>;
   readonly #gathering: Gathering;
   /** For each leaf that waits, the needs that it waits for. */
@@ -53,9 +53,7 @@ export class Agenda {
     this.#source = source;
     this.#pilot = pilotLeaves && new Set(pilotLeaves);
     const left = tree.leavesWhere((status) => !isDone(status));
-    for (const { id } of left) {
-      for (const need of tree.needsOf(id)) pushTo(this.#dependents, need, id);
-    }
+    this.#dependents = tree.dependentsAmong(left);
     const companions = (id: string): readonly string[] => companionsOf(source, id);
     this.#ranks = ranksOf(tree, left, this.#dependents, companions);
     this.#gathering = new Gathering(companions, (id) => isDone(tree.record(id).status));

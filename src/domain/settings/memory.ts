@@ -26,4 +26,3 @@ export const memorySchema = table({
     .default(0.6)
     .describe('The cosine from which two of that model’s embeddings are a match.'),
 });
-export type MemorySettings = z.infer<typeof memorySchema>;

@@ -1,5 +1,5 @@
 /** A command rule, as in a denylist, or one with conditions. */
-export type Rule = string | Conditional;
+type Rule = string | Conditional;
 
 export interface Conditional {
   readonly command: string;

@@ -7,7 +7,7 @@ import { LOOSE_LEAF } from './decompose.js';
 const REPAIR_ID = 'repair';
 
 /** The validation that failed on the whole result, how it failed, and the paths where that may be mended. */
-export type Rejection = NonNullable<Leaf['repair']>;
+export type FinalFailure = NonNullable<Leaf['repair']>;
 
 /** A plan gets one repair leaf. That has the attempts of its workers, like any other. */
 export function canRepair({ status, tree }: PlanRecord): boolean {
@@ -15,7 +15,7 @@ export function canRepair({ status, tree }: PlanRecord): boolean {
   return !tree.subplans.has(REPAIR_ID) && hasAgents(workers);
 }
 
-export function repairLeaf({ tree }: PlanRecord, repair: Rejection): Leaf {
+export function repairLeaf({ tree }: PlanRecord, repair: FinalFailure): Leaf {
   const unbounded = tree.leavesWhere(isDone).some(({ unbounded }) => unbounded);
   return { ...LOOSE_LEAF, id: REPAIR_ID, title: 'the repair', repair, unbounded };
 }

@@ -12,6 +12,7 @@ export function durationText(seconds: number): string {
   return `${Math.floor(amount / 60)} ${large}${rest > 0 ? ` ${rest} ${small}` : ''}`;
 }
 
+/** "1,200", in every locale. */
 export function numberText(amount: number): string {
   return String(Math.round(amount)).replace(/\B(?=(\d{3})+$)/g, ',');
 }

@@ -1,4 +1,4 @@
-import { pushTo, unique } from '../collections.js';
+import { unique } from '../collections.js';
 import { companionsOf } from '../merging/entries.js';
 import { leafState } from '../records/leaf.js';
 import {
@@ -94,10 +94,7 @@ export function blockersOf(plan: PlanRecord): Map<string, Leaf> {
   const { tree } = plan;
   const isWaiting = (id: string): boolean =>
     ['queued', 'submitted'].includes(tree.record(id).status);
-  const dependents = new Map<string, string[]>();
-  for (const { id } of tree.leaves.filter((leaf) => isWaiting(leaf.id))) {
-    for (const need of tree.needsOf(id)) pushTo(dependents, need, id);
-  }
+  const dependents = tree.dependentsAmong(tree.leaves.filter(({ id }) => isWaiting(id)));
   const blockers = new Map([...tree.failed].map((id) => [id, tree.leaf(id)]));
   const entries = new Set<readonly string[]>();
   // A Map's iterator also visits the entries that are added on the way.

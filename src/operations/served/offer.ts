@@ -1,7 +1,7 @@
 import type { Right } from '../../domain/access/caller.js';
 import { currentRepository, type Context } from '../context.js';
 
-export interface OfferedAction {
+interface OfferedAction {
   name: string;
   description: string | null;
   /** The repository that keeps it, or null for the default one. That one's actions work on all. */

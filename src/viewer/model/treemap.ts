@@ -3,7 +3,7 @@ import { hierarchy, treemap, treemapSquarify, type HierarchyRectangularNode } fr
 import type { Scene } from './scene.js';
 
 /** A folder, or with `node`, a file of that leaf. */
-export interface Place {
+interface Place {
   name: string;
   path: string;
   node?: number;
