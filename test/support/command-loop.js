@@ -3,7 +3,8 @@
 // A message without a command asks for the coverage so far to be written.
 import { on, once } from 'node:events';
 import { pathToFileURL } from 'node:url';
-import { takeCoverage } from 'node:v8';
+
+import { dumpCoverage } from './coverage-dump.js';
 
 let runs = 0;
 
@@ -30,7 +31,7 @@ async function run({ main, args, cwd, env, marker }) {
 process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
 
 for await (const [message] of on(process, 'message')) {
-  if (!message.main || message.savesFirst) takeCoverage();
+  if (!message.main || message.savesFirst) await dumpCoverage();
   if (message.main) await run(message);
   else process.send('saved');
 }

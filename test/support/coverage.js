@@ -1,9 +1,8 @@
-import { takeCoverage } from 'node:v8';
-
 import { afterAll } from 'vitest';
 
+import { dumpCoverage } from './coverage-dump.js';
 import { saveWarmCoverage } from './warm-process.js';
 
 // Vitest kills its workers, so they would never write their coverage.
-afterAll(() => takeCoverage());
+afterAll(dumpCoverage);
 afterAll(saveWarmCoverage);

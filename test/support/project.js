@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-import { onTestFinished, vi } from 'vitest';
+import { expect, onTestFinished, vi } from 'vitest';
 
 import { createRuntime } from '#dist/index.js';
 import { Database } from '#dist/services/sqlite/database.js';
@@ -21,9 +21,13 @@ export const NOTE = 'echo {file} >> "$SCRATCH/ran"';
 /** Blocks until the test calls `Project.open`. */
 export const GATE = 'until [ -e "$SCRATCH/gate" ]; do sleep 0.05; done';
 
-/** A folder that goes when the test ends. */
-export function scratchFolder() {
-  const folder = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'agents-test-')));
+/** The tests that turn on how files behave, which differs in memory. */
+const ON_DISK = /\/(apply|guests|object-store|pristine|sqlite|workspaces)\.test\.js$/;
+
+/** A folder that goes when the test ends. It is in `$TEST_TMPFS` if there is one, as in CI. */
+export function scratchFolder({ onDisk = ON_DISK.test(expect.getState().testPath) } = {}) {
+  const parent = (!onDisk && process.env.TEST_TMPFS) || tmpdir();
+  const folder = fs.realpathSync(fs.mkdtempSync(join(parent, 'agents-test-')));
   onTestFinished(() => fs.rmSync(folder, { recursive: true, force: true, maxRetries: 10 }));
   return folder;
 }
@@ -51,6 +55,9 @@ export async function collect(items) {
   for await (const item of items) all.push(item);
   return all;
 }
+
+const outputIn = ({ root, env }, program, args) =>
+  execFileSync(program, args, { cwd: root, env, encoding: 'utf8', stdio: 'pipe' }).trimEnd();
 
 /**
  * A real repository with one commit, a home of its own, and the real command. Its commands run in
@@ -88,8 +95,7 @@ export class Project {
   }
 
   git(...args) {
-    const options = { cwd: this.root, env: this.env, encoding: 'utf8', stdio: 'pipe' };
-    return execFileSync('git', ['-c', 'core.quotePath=false', ...args], options).trimEnd();
+    return outputIn(this, 'git', ['-c', 'core.quotePath=false', ...args]);
   }
 
   path(path) {
@@ -113,9 +119,9 @@ export class Project {
 
   commit(files = {}) {
     this.write(files);
-    this.git('add', '--all');
-    this.git('commit', '--quiet', '--allow-empty', '--message', 'by the user');
-    return this.head;
+    // A shell starts a process much sooner than a worker does.
+    const script = `git add --all && git commit --quiet --allow-empty --message 'by the user' >&2 && git rev-parse HEAD`;
+    return outputIn(this, '/bin/sh', ['-c', script]);
   }
 
   get head() {
