@@ -1,6 +1,7 @@
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 
 import { runProgram, type ProgramOptions, type ProgramResult } from '../machine/program.js';
+import { askProgram } from '../machine/questions.js';
 import { ResidentShell } from '../machine/resident-shell.js';
 
 /** The events that the product's own git commands raise. */
@@ -42,6 +43,12 @@ const PRIVATE_INDEX_SETTINGS = [
  */
 const NO_STATUS = 'status.showUntrackedFiles=a command may not leave a .git in a submodule';
 
+/** As they are used here, these change nothing, or nothing more when they are run twice. */
+const QUESTIONS = new Set([
+  ...['--exec-path', '--version', 'config', 'var', 'rev-parse', 'rev-list', 'symbolic-ref'],
+  ...['for-each-ref', 'merge-base', 'ls-tree', 'ls-files', 'diff-tree', 'diff-files'],
+]);
+
 export type GitOptions = Partial<Pick<ProgramOptions, 'input' | 'output' | 'okCodes' | 'env'>>;
 
 /** Input for a command that takes `--stdin`. */
@@ -57,7 +64,8 @@ export class Git {
   ) {}
 
   run(args: readonly string[], options: GitOptions = {}): Promise<ProgramResult> {
-    return runProgram('git', args, this.#complete(options));
+    const run = QUESTIONS.has(args[0] ?? '') ? askProgram : runProgram;
+    return run('git', args, this.#complete(options));
   }
 
   /** Starts a git to converse with. Like any other, it has a process group of its own. */
