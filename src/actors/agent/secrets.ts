@@ -85,11 +85,8 @@ function inEnvironment(services: Services, settings: Settings): Secret[] {
 }
 
 async function inFiles(services: Services, repository: Repository): Promise<Secret[]> {
-  const tracked = (await repository.tip('HEAD')) ? await repository.files('HEAD') : [];
-  const files = await services.readEnvFiles(
-    repository.root,
-    tracked.map(({ path }) => path),
-  );
+  const tracked = (await repository.tip('HEAD')) ? await repository.paths('HEAD') : [];
+  const files = await services.readEnvFiles(repository.root, tracked);
   return files.flatMap((variables) => valuesOf(variables, credentialsInFile(variables)));
 }
 

@@ -102,6 +102,11 @@ export class Repository {
     return among.length > 0 ? someFiles(this.git, commit, among) : allFiles(this.git, commit);
   }
 
+  /** All paths of a commit. Without their sizes, git reads none of the files. */
+  async paths(commit: string): Promise<string[]> {
+    return splitNul(await this.git.text(['ls-tree', '-r', '-z', '--name-only', commit]));
+  }
+
   /** Those of `paths` that git would not add. It gives up on one that lies beyond a symlink. */
   async ignored(paths: readonly string[]): Promise<string[]> {
     const input = joinNul(paths.map((path) => `./${path}`));
