@@ -119,7 +119,7 @@ export function reportOf(record: PlanRecord): PlanReport {
     state: status.state,
     phase: status.phase,
     outcome: status.outcome,
-    reason: hasAllAnswers(record) ? 'It has its answers.' : (status.reason?.message ?? null),
+    reason: waitEnded(record) ?? status.reason?.message ?? null,
     reason_code: status.reason?.code ?? null,
     next_step: nextStep(record),
     profile: { name: status.config.profile.name, source: status.config.profile.source },
@@ -174,8 +174,11 @@ function countsOf(tally: Tally): Counts {
   return { total: totalOf(tally), changed, unchanged, failed, cancelled, pending };
 }
 
-function hasAllAnswers({ status, approvals }: PlanRecord): boolean {
-  return status.reason?.code === 'awaiting_approval' && approvals.pending.size === 0;
+/** What to say of a plan that waited for a person, and has since got all that it waited for. */
+function waitEnded({ status, approvals, corrections }: PlanRecord): string | null {
+  const code = status.reason?.code;
+  if (code === 'awaiting_approval' && approvals.pending.size === 0) return 'It has its answers.';
+  return code === 'taken_over' && corrections.taken.size === 0 ? 'It has its leaves back.' : null;
 }
 
 function nextStep(record: PlanRecord): string | null {
@@ -188,7 +191,7 @@ function nextStep(record: PlanRecord): string | null {
   }
   if (status.reason?.code === 'worker_blocked')
     return `${status.reason.hint}\nFinished work is kept. Then go on: agents plan resume ${id}`;
-  if (hasAllAnswers(record)) return `Go on: agents plan resume ${id}`;
+  if (waitEnded(record)) return `Go on: agents plan resume ${id}`;
   if (record.corrections.taken.size > 0 && status.outcome === null)
     return reasons.takenOver(
       id,
