@@ -36,7 +36,12 @@ const TARGETS = {
   },
   async global(user, spec) {
     const prefix = join(user.home, '.local');
-    await user.run('npm', ['install', '--global', '--prefix', prefix, spec], { isChatty: true });
+    // Not every npm can do this in one step.
+    const packing =
+      spec.startsWith('git+') &&
+      user.run('npm', ['pack', spec], { cwd: user.home, isChatty: true });
+    const tarball = packing ? join(user.home, (await packing).trim()) : spec;
+    await user.run('npm', ['install', '--global', '--prefix', prefix, tarball], { isChatty: true });
     return { bin: join(prefix, 'bin'), app: join(prefix, 'lib') };
   },
 };
@@ -136,7 +141,7 @@ class User {
     const account = `${program} ${args[0]} exited ${status}:\n${stdout}${stderr}`;
     assert.equal(status, code, account);
     assert.doesNotMatch(stderr, isChatty ? /\(node:\d+\)|EBADENGINE/ : /./, account);
-    if (program === 'npm') process.stderr.write(stderr);
+    if (program === 'npm') process.stderr.write(stderr.replace(/^npm notice.*\n/gm, ''));
     return stdout;
   }
 }
