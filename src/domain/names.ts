@@ -12,3 +12,8 @@ export function findName(wanted: string, names: readonly string[]): string | und
 export function unicodeForms(text: string): string[] {
   return [...new Set([text, text.normalize('NFC'), text.normalize('NFD')])];
 }
+
+/** The form of `text` that is among `known`, if one is. */
+export function formIn(known: { has(text: string): boolean }, text: string): string | undefined {
+  return unicodeForms(text).find((form) => known.has(form));
+}

@@ -28,12 +28,13 @@ async function importsOf(project, ...args) {
   };
 }
 
-test('plan show and plan list load no schema, machine or actor', async () => {
+test('plan show, plan list and a Tab load no schema, machine or actor', async () => {
   const project = new Project();
   const { id } = await project.json('run', 'Goal', '--command', EDIT);
   for (const args of [
     ['plan', 'show', id],
     ['--format', 'json', 'plan', 'list'],
+    ['__complete', 'zsh', '--', 'plan', 'show', ''],
   ]) {
     const { packages, files } = await importsOf(project, ...args);
     expect(packages).toEqual([

@@ -202,7 +202,11 @@ describe('a name in another case or Unicode form', () => {
       const others = ['é/*'.normalize('NFD'), 'à/là.js'];
       expect(await filesOf({ include: others })).toEqual([apart, composed]);
       expect(await filesOf({ protect: others })).toEqual(['B.js']);
-      project.write({ tasks: JSON.stringify({ inputs: others }) });
+      const tasks = [
+        { id: 'é', inputs: others },
+        { id: 'b', needs: 'é'.normalize('NFD') },
+      ];
+      project.write({ tasks: tasks.map((task) => JSON.stringify(task)).join('\n') });
       expect(await filesOf({ tasks: 'tasks' })).toEqual([apart, composed]);
       await expect(filesOf({ include: ['b.JS'] })).rejects.toMatchObject({
         hint: expect.stringMatching(/^Letter case counts.* B\.js$/),

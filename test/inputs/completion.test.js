@@ -4,6 +4,8 @@ import { join } from 'node:path';
 import { describe, expect, inject, test } from 'vitest';
 
 import { complete } from '#dist/cli/completion/complete.js';
+import { OUTLINE_FILE } from '#dist/cli/completion/outline.js';
+import { outlineOf } from '#dist/cli/completion/outlining.js';
 import { buildProgram } from '#dist/cli/program.js';
 
 import { AGENTS, Project, until } from '../support/project.js';
@@ -30,6 +32,10 @@ async function offered(project, line, { cwd = project.root, env } = {}) {
   const [kind, ...lines] = await complete('fish', line.split(' '), place);
   return kind === 'files' ? kind : lines.map((one) => one.split('\t')[0]);
 }
+
+test('the outline that was built is that of the commands', () => {
+  expect(JSON.parse(fs.readFileSync(OUTLINE_FILE))).toEqual(outlineOf(buildProgram()));
+});
 
 test('every command and option is offered', async () => {
   const project = new Project(null);

@@ -2,7 +2,7 @@ import { closest } from 'fastest-levenshtein';
 import { z } from 'zod';
 
 import { must, pushTo, sum, unique } from '../collections.js';
-import { unicodeForms } from '../names.js';
+import { formIn, unicodeForms } from '../names.js';
 import { Problem } from '../problem.js';
 import { matchGlobs, matchProtected, matchTrees } from '../scope.js';
 import { checkLayer } from '../settings/layers.js';
@@ -53,6 +53,8 @@ export function draftTasks(
   only?: ReadonlySet<string>,
 ): LeafDraft[] {
   const all = entries.map(readTask);
+  const ids = new Set(all.map(({ id }) => id));
+  for (const task of all) task.needs = task.needs.map((need) => formIn(ids, need) ?? need);
   checkIds(all);
   const bytes = new Map(tracked.map((file) => [file.path, file.bytes]));
   const expand = expander(bytes, scope);
@@ -170,7 +172,7 @@ function expander(
     for (const { index } of path.matchAll(/^|(?<=\/)/g)) pushTo(under, path.slice(0, index), path);
   }
   return (input) => {
-    const committed = unicodeForms(input).find((path) => tracked.has(path));
+    const committed = formIn(tracked, input);
     if (committed !== undefined || !/[*{]|\/$/.test(input)) return [committed ?? input];
     const folder = /^[^*{?[(\\]*\//.exec(input)?.[0] ?? '';
     const matches = unicodeForms(folder)
