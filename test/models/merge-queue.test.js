@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { createActor, fromPromise, SimulatedClock } from 'xstate';
 
-import { sift } from '#dist/domain/batching.js';
+import { sift } from '#dist/domain/merging/batching.js';
 import { mergeQueueMachine } from '#dist/machines/merge-queue.js';
 
 import { PACES_MS, runsToSort } from '../../bench/support/simulated-queue.js';

@@ -17,19 +17,17 @@ const mapValues = (object, map) =>
  * - `check(snapshot, world)`: the invariants, asserted on the real actor.
  */
 export async function testMachine(model) {
-  const taken = new Set();
+  const reached = new Set();
   for (const makeWorld of model.worlds) {
     const logic = replayingLogic(model, makeWorld);
     const options = { events: (state) => state.next, serializeState: (state) => state.key };
     const testModel = new TestModel(logic, options);
     for (const path of pathsOverEveryEdge(logic, options)) {
-      await walk(model, makeWorld(), testModel, path, taken);
+      await walk(model, makeWorld(), testModel, path, reached);
     }
   }
-  const missed = transitionsOf(model.machine.root).filter(
-    (candidate) => !taken.has(nameOf(candidate)),
-  );
-  expect(missed.map(nameOf), 'transitions that no path took').toEqual([]);
+  const missed = partsOf(model.machine.root).filter((part) => !reached.has(part));
+  expect(missed, 'states and transitions that no path reached').toEqual([]);
 }
 
 /** Contexts hold things that are updated in place, so each step starts again from a fresh world. */
@@ -97,7 +95,7 @@ function pathsOverEveryEdge(logic, options) {
   return [...all.filter(({ state }) => !passed.has(state.key)), ...extended.values()];
 }
 
-async function walk(model, world, testModel, path, taken) {
+async function walk(model, world, testModel, path, reached) {
   const [pending, timers] = [new Map(), new Set()];
   const machine = model.machine.provide({
     actions: mapValues(model.actions, (perform) => (_, params) => perform(params, world)),
@@ -110,15 +108,16 @@ async function walk(model, world, testModel, path, taken) {
   const actor = createActor(machine, {
     input: world.input,
     inspect(event) {
-      if (event.type === '@xstate.microstep')
-        for (const found of event._transitions) taken.add(nameOf(found));
+      if (event.type !== '@xstate.microstep') return;
+      for (const found of event._transitions) reached.add(nameOf(found)).add(found.source.id);
+      for (const { id } of event.snapshot._nodes) reached.add(id);
     },
     clock: {
       setTimeout: (fire) => timers.add(fire) && fire,
       clearTimeout: (fire) => timers.delete(fire),
     },
   });
-  actor.start();
+  for (const { id } of actor.start().getSnapshot()._nodes) reached.add(id);
 
   const perform = async ({ event }) => {
     if (event.type === 'xstate.init') return;
@@ -139,14 +138,18 @@ async function walk(model, world, testModel, path, taken) {
   await testModel.testPath(path, { events, states: { '*': check } }).finally(() => actor.stop());
 }
 
-function transitionsOf(node) {
+/** The names of a state, of its transitions, and of all that is below it. */
+function partsOf(node) {
   const own = [...[...node.transitions.values()].flat(), ...(node.always ?? [])];
-  return [...own, ...Object.values(node.states).flatMap(transitionsOf)];
+  return [node.id, ...own.map(nameOf), ...Object.values(node.states).flatMap(partsOf)];
 }
 
-function nameOf({ source, eventType, guard, target }) {
-  const condition = guard ? `[${guard.type ?? guard}]` : '';
-  return `${source.id}: ${eventType || 'always'}${condition} → ${target?.[0].id ?? 'stay'}`;
+/** Its place tells it from one that differs only in its guard's parameters or in its actions. */
+function nameOf(found) {
+  const { source, eventType, guard, target } = found;
+  const place = (eventType ? source.transitions.get(eventType) : source.always).indexOf(found) + 1;
+  const condition = guard ? ` [${guard.type ?? guard.name ?? guard}]` : '';
+  return `${source.id}: ${eventType || 'always'} #${place}${condition} → ${target?.[0].id ?? 'stay'}`;
 }
 
 /** The top-level state of a snapshot. */

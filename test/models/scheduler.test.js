@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 
-import { Agenda } from '#dist/domain/agenda.js';
+import { Agenda } from '#dist/domain/scheduling/agenda.js';
 import { schedulerMachine } from '#dist/machines/scheduler.js';
 
 import { configOf, leaf, recordOf, strategy } from '../support/records.js';
