@@ -141,6 +141,10 @@ async function prepare(
   const failed = retried?.(record, config) ?? stoppedFor(record, config);
   const steps = outdatedSteps(record, config.settings, failed);
 
+  const { landing } = record.status;
+  // Another clone has the commit of an Apply that was cut short, and not the ref that permits it.
+  if (landing && (await context.services.cluster()))
+    await opened.keep(record.id, 'landing', landing.to);
   await relink(context, writer, session.id, repository);
   configure(writer, config);
   for (const notice of notices) writer.write(notice);

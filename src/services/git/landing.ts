@@ -8,6 +8,7 @@ import type { Landing, LandingResult } from '../../domain/work.js';
 import { splitNul } from '../machine/program.js';
 import { diffAll, isSameVersion, type Delta } from './deltas.js';
 import type { Git } from './git.js';
+import { Permit } from './permit.js';
 import { currentRef, isAncestor, tipOf } from './refs.js';
 import { UserCheckout } from './user-checkout.js';
 
@@ -33,6 +34,8 @@ export async function land(
   { ref, from, to }: Landing,
   { planId, finishOnly }: LandingOptions,
 ): Promise<LandingResult> {
+  const permit = new Permit(git, planId, to);
+  if (finishOnly) await permit.withdraw();
   const tip = await tipOf(git, ref);
   const hasMoved = tip !== null && tip !== from && (await isAncestor(git, to, tip));
   if (!hasMoved && (tip !== from || finishOnly)) return { kind: 'missed' };
@@ -44,12 +47,14 @@ export async function land(
   const checkout = holder && new UserCheckout(holder.git, holder.gitDir, deltas, planId);
   if (!hasMoved) {
     const obstacle = checkout && (await findObstacle(checkout, holder));
-    if (obstacle) return { kind: 'blocked', obstacle };
-    try {
-      await git.run(['update-ref', '-m', `agents: plan ${planId}`, ref, to, from ?? '']);
-    } catch (error) {
-      if ((await tipOf(git, ref)) !== from) return { kind: 'missed' };
-      return { kind: 'blocked', obstacle: must(messageOf(error).split('\n')[0]) };
+    const refusal: LandingResult | null = obstacle
+      ? { kind: 'blocked', obstacle }
+      : await permit.move([from === null ? `create ${ref} ${to}` : `update ${ref} ${to} ${from}`]);
+    if (refusal) {
+      await permit.withdraw();
+      if ((await tipOf(git, ref)) === from) return refusal;
+      // The git of a host that was killed or replaced may have made this very move meanwhile.
+      return land(git, { ref, from, to }, { planId, finishOnly: true });
     }
   }
   try {
