@@ -27,11 +27,15 @@ export interface Errand<T> {
 export async function withPlan<T>(services: Services, id: string, errand: Errand<T>): Promise<T> {
   const { journal } = services;
   const deadlineMs = Date.now() + MAX_WAIT_MS;
+  // To take the lease is a write, and a plan that is damaged or of a newer release is to get none.
+  const known = (await journal.holder(id)) ? null : await readPlan(journal, id);
   for (;;) {
     const lease = await journal.lease(id, errand.hosting ?? false);
     if ('fence' in lease) {
       try {
-        const writer = await writerFor(services, id, lease.fence);
+        if (known) await catchUp(journal, known);
+        const record = known ?? (await readPlan(journal, id));
+        const writer = await writerFor(services, record, lease.fence);
         return await errand.here(writer).finally(() => writer.flushed());
       } finally {
         await lease.release();
@@ -48,8 +52,11 @@ export async function withPlan<T>(services: Services, id: string, errand: Errand
 }
 
 /** On a cluster, no fact is stored before the commits that it names, unless no host will need them. */
-async function writerFor(services: Services, id: string, fence: number): Promise<PlanWriter> {
-  const record = await readPlan(services.journal, id);
+async function writerFor(
+  services: Services,
+  record: PlanRecord,
+  fence: number,
+): Promise<PlanWriter> {
   const hasEnded = record.status.state === 'TERMINATED';
   const secure = hasEnded ? undefined : await commitSecurer(services, record);
   return new PlanWriter(services.journal, record, fence, secure);

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 
+import { DatabaseSync } from '@photostructure/sqlite';
 import { expect, onTestFinished, test, vi } from 'vitest';
 
 import { SqliteBus } from '#dist/services/bus/sqlite-bus.js';
@@ -37,11 +38,20 @@ test('a lease is renewed while its holder lives, and runs out when that hangs', 
 test.each([
   ['PRAGMA user_version = 99', 'newer release'],
   ['UPDATE facts SET version = 99', 'newer release'],
-  [`UPDATE facts SET fact = '{"type":"NOTICE"}'`, 'Fact 1 of plan p1'],
+  [`UPDATE facts SET fact = '{"type":"NOTICE"}'`, 'fact 1 of plan p1'],
 ])('after %s, reading is refused', async (sql, message) => {
   const connect = store();
   const { database, journal } = connect();
   await journal.append(notices(1, 1), 0, 0);
   await database.write((query) => query(sql));
   await expect(connect().journal.read('plan', 'p1', 0)).rejects.toThrow(message);
+});
+
+test('a write that another process keeps out says so', async () => {
+  const { database, journal } = store()();
+  await database.read((query) => query('PRAGMA busy_timeout = 0'));
+  const other = new DatabaseSync(database.path);
+  onTestFinished(() => other.close());
+  other.exec('BEGIN IMMEDIATE');
+  await expect(journal.append(notices(1, 1), 0, 0)).rejects.toThrow('locked by another process');
 });

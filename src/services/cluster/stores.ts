@@ -85,6 +85,8 @@ function chosenLater(choose: () => Promise<Stores>): Stores {
       summaries: async (...args) => (await journal()).summaries(...args),
       readBody: async (...args) => (await journal()).readBody(...args),
       dropBodies: async (...args) => (await journal()).dropBodies(...args),
+      shrink: async () => (await journal()).shrink(),
+      check: async () => (await journal()).check(),
       lease: async (...args) => (await journal()).lease(...args),
       holder: async (...args) => (await journal()).holder(...args),
     },

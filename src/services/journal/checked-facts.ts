@@ -1,19 +1,18 @@
 import { planFactSchema, sessionFactSchema } from '../../domain/facts.js';
-import { Problem } from '../../domain/problem.js';
 import type { StreamKind, Streams } from './journal.js';
 
 const FACT_SCHEMAS = { plan: planFactSchema, session: sessionFactSchema };
+const TYPE_NAME = /^[A-Z]+(_[A-Z]+)*$/;
 
-/** A stored fact, as its schema reads it. */
+/** A stored fact as its schema reads it, or else why that cannot. Releases add types of fact. */
 export function checkedFact<Kind extends StreamKind>(
-  { kind, id, seq, store }: { kind: Kind; id: string; seq: number; store: string },
+  kind: Kind,
   fact: unknown,
-): Streams[Kind]['fact'] {
-  const parsed = FACT_SCHEMAS[kind].safeParse(fact);
+): Streams[Kind]['fact'] | 'newer' | 'damaged' {
+  const schema = FACT_SCHEMAS[kind];
+  const parsed = schema.safeParse(fact);
   if (parsed.success) return parsed.data;
-  throw new Problem(
-    'journal_failed',
-    `Fact ${seq} of ${kind} ${id} in ${store} cannot be read.`,
-    'If a newer release wrote it, upgrade cleveragents-ts. Otherwise it is damaged.',
-  );
+  const type = (fact as { type?: unknown } | null)?.type;
+  const isKnown = schema.options.some(({ shape }) => shape.type.value === type);
+  return !isKnown && typeof type === 'string' && TYPE_NAME.test(type) ? 'newer' : 'damaged';
 }

@@ -43,7 +43,7 @@ export interface Journal {
     expectedSeq: number,
     fence: number,
   ): Promise<boolean>;
-  /** One page of the entries after `afterSeq`. It is empty at the end. */
+  /** One page of the entries after `afterSeq`. It is empty at the end, and never has a gap. */
   read<Kind extends StreamKind>(
     kind: Kind,
     id: string,
@@ -56,6 +56,10 @@ export interface Journal {
   ): Promise<Streams[Kind]['summary'][]>;
   readBody(planId: string, bodyId: string): Promise<string | null>;
   dropBodies(planId: string): Promise<void>;
+  /** Gives the room of what was dropped back to the disk. */
+  shrink(): Promise<void>;
+  /** Looks for damage in the store itself, also where no read would meet it. */
+  check(): Promise<void>;
   /** Takes the plan's lease, or tells who has it. */
   lease(planId: string, hosting: boolean): Promise<Lease | Holder>;
   holder(planId: string): Promise<Holder | null>;

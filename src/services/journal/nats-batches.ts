@@ -125,6 +125,14 @@ export class NatsBatches {
     );
   }
 
+  badFact(seq: number): Problem {
+    return new Problem(
+      'journal_failed',
+      `Fact ${seq} of ${this.#log.subject} in NATS at ${this.link.where} is damaged.`,
+      `It is left as it is. Put back a backup of the stream ${STREAMS.journal}, or purge that subject to give its plan up.`,
+    );
+  }
+
   #publish(data: Uint8Array, lastSubjectSequence: number): Promise<number | null> {
     const options = { expect: { lastSubjectSequence } };
     return this.link.persist(() =>

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { ANY, subjects } from '../../domain/cluster/subjects.js';
 import { must } from '../../domain/collections.js';
 import type { Entry, PlanFact } from '../../domain/facts.js';
+import { newerRelease } from '../../domain/problem.js';
 import { Recent } from '../../domain/recent.js';
 import { Announcer } from '../bus/announcer.js';
 import type { Link } from '../nats/link.js';
@@ -107,8 +108,10 @@ export class NatsJournal implements Journal {
           const seq = batch.seq - batch.facts.length + at + 1;
           if (seq <= afterSeq) continue;
           if (seq !== afterSeq + entries.length + 1) throw batches.damage();
-          const where = { kind, id, seq, store: `NATS at ${this.link.where}` };
-          entries.push({ seq, timeMs, fact: checkedFact(where, fact) });
+          const checked = checkedFact(kind, fact);
+          if (checked === 'newer') throw newerRelease(`at ${this.link.where}`);
+          if (checked === 'damaged') throw batches.badFact(seq);
+          entries.push({ seq, timeMs, fact: checked });
         }
       }
       position = must(page.at(-1)).position;
@@ -157,6 +160,12 @@ export class NatsJournal implements Journal {
     await purge(STREAMS.commits, subjects.commits(planId, ANY));
     await this.post.parcels.drop(planId);
   }
+
+  /** A server frees what is purged by itself. */
+  async shrink(): Promise<void> {}
+
+  /** A server checks each message that it reads against its checksum. */
+  async check(): Promise<void> {}
 
   async lease(planId: string, hosting: boolean): Promise<Lease | Holder> {
     const lease = await this.leases.take(planId, hosting);

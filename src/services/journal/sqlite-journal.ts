@@ -2,20 +2,27 @@ import { hostname } from 'node:os';
 
 import { must } from '../../domain/collections.js';
 import { FACT_VERSION, type Entry } from '../../domain/facts.js';
-import { newerRelease } from '../../domain/problem.js';
 import type { Database } from '../sqlite/database.js';
+import { Damaged, TooNew } from '../sqlite/failures.js';
 import { checkedFact } from './checked-facts.js';
 import type { Batch, Holder, Journal, Lease, StreamKind, Streams } from './journal.js';
-import { liveHolder, SqliteSummaries } from './sqlite-summaries.js';
+import {
+  liveHolder,
+  parseStored,
+  SqliteSummaries,
+  unrecordedReleases,
+} from './sqlite-summaries.js';
 
 const PAGE_FACTS = 1000;
 const LEASE_TTL_MS = 30_000;
 const LEASE_RENEWALS_PER_TTL = 6;
 
 /** One JSON text for a page costs half of what its rows do, one by one. */
-const PAGE_SQL = `SELECT group_concat(concat('[', seq, ',', time_ms, ',', version, ',', fact, ']')) AS rows
+const PAGE_SQL = `SELECT group_concat(concat('[', seq, ',', time_ms, ',', version, ',', fact, ']')) AS rows,
+    (SELECT seq FROM streams WHERE id = ?) AS last
   FROM (SELECT * FROM facts WHERE stream = ? AND seq > ? ORDER BY seq LIMIT ?)`;
 
+type Page = { rows: string | null; last: number | null };
 type FactRow = [seq: number, timeMs: number, version: number, fact: unknown];
 
 export class SqliteJournal extends SqliteSummaries implements Journal {
@@ -58,15 +65,24 @@ export class SqliteJournal extends SqliteSummaries implements Journal {
     id: string,
     afterSeq: number,
   ): Promise<Entry<Streams[Kind]['fact']>[]> {
-    const toEntry = ([seq, timeMs, version, fact]: FactRow): Entry<Streams[Kind]['fact']> => {
-      if (version > FACT_VERSION) throw newerRelease(this.database.path);
-      return { seq, timeMs, fact: checkedFact({ kind, id, seq, store: this.database.path }, fact) };
+    const toEntry = (row: FactRow, at: number): Entry<Streams[Kind]['fact']> => {
+      const [seq, timeMs, version, stored] = row;
+      if (seq !== afterSeq + at + 1) throw missing(at);
+      const fact = version > FACT_VERSION ? 'newer' : checkedFact(kind, stored);
+      if (fact === 'newer') throw new TooNew();
+      if (fact === 'damaged') throw new Damaged(`fact ${seq} of ${kind} ${id} cannot be read`);
+      return { seq, timeMs, fact };
     };
+    const missing = (at: number): Damaged =>
+      new Damaged(`fact ${afterSeq + at + 1} of ${kind} ${id} is missing`);
     return this.database.read((query) => {
-      const [page] = query<{ rows: string | null }>(PAGE_SQL, id, afterSeq, PAGE_FACTS);
+      const { rows, last } = must(query<Page>(PAGE_SQL, id, id, afterSeq, PAGE_FACTS)[0]);
+      const parsed = parseStored<FactRow[]>(`[${rows ?? ''}]`, `a fact of ${kind} ${id}`);
       // SQLite promises no order within an aggregate, unless it sorts the texts once more.
-      const rows = (JSON.parse(`[${page?.rows ?? ''}]`) as FactRow[]).sort((a, b) => a[0] - b[0]);
-      return rows.map(toEntry);
+      const entries = parsed.sort((a, b) => a[0] - b[0]).map(toEntry);
+      if (entries.length < Math.min(PAGE_FACTS, (last ?? 0) - afterSeq))
+        throw missing(entries.length);
+      return entries;
     });
   }
 
@@ -80,6 +96,18 @@ export class SqliteJournal extends SqliteSummaries implements Journal {
 
   async dropBodies(planId: string): Promise<void> {
     await this.database.write((query) => query('DELETE FROM bodies WHERE stream = ?', planId));
+  }
+
+  async shrink(): Promise<void> {
+    const sql = 'SELECT id FROM streams WHERE expires_ms > ?';
+    const isIdle = await this.database.read((query) =>
+      query<{ id: string }>(sql, Date.now()).every(({ id }) => !liveHolder(query, id)),
+    );
+    await this.database.shrink({ isIdle });
+  }
+
+  check(): Promise<void> {
+    return this.database.check();
   }
 
   lease(planId: string, hosting: boolean): Promise<Lease | Holder> {
@@ -98,14 +126,14 @@ export class SqliteJournal extends SqliteSummaries implements Journal {
   #keepAlive(planId: string, fence: number): Lease {
     const expireAt = (timeMs: number): Promise<unknown> => {
       const sql = 'UPDATE streams SET expires_ms = ? WHERE id = ? AND fence = ?';
-      // If this fails the lease runs out by itself, and the holder's next append says why.
-      return this.database.write((query) => query(sql, timeMs, planId, fence)).catch(() => null);
+      return this.database.write((query) => query(sql, timeMs, planId, fence));
     };
-    const renew = (): void => void expireAt(Date.now() + this.leaseTtlMs);
+    // If this fails the lease runs out by itself, and the holder's next append says why.
+    const renew = (): void => void expireAt(Date.now() + this.leaseTtlMs).catch(() => null);
     const timer = setInterval(renew, this.leaseTtlMs / LEASE_RENEWALS_PER_TTL).unref();
     const release = async (): Promise<void> => {
       clearInterval(timer);
-      await expireAt(0);
+      await expireAt(0).catch(() => unrecordedReleases.set(planId, fence));
     };
     return { fence, release };
   }

@@ -1,5 +1,7 @@
 import { statfsSync } from 'node:fs';
 
+import { isDiskFull } from '../../domain/problem.js';
+
 /** A program that runs out of room deletes what it had begun, so a full disk has a little left. */
 const FULL_BELOW_BYTES = 2 ** 20;
 
@@ -18,7 +20,7 @@ export const noSpaceIn = (folder: string): string => `No space left on device, i
 
 /** Git often says only that it could not write. This adds the cause, if one of `folders` is full. */
 export function withFullDisk(message: string, folders: readonly (string | undefined)[]): string {
-  if (!/writ|creat|space/i.test(message)) return message;
+  if (isDiskFull(message) || !/writ|creat|space/i.test(message)) return message;
   const full = folders.find((folder) => folder !== undefined && isFull(folder));
   return full === undefined ? message : `${message}\n${noSpaceIn(full)}`;
 }

@@ -1,70 +1,89 @@
-import { mkdirSync } from 'node:fs';
-import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import type { DatabaseSyncInstance, StatementSyncInstance } from '@photostructure/sqlite';
+import type { StatementSyncInstance } from '@photostructure/sqlite';
 
-import { messageOf, newerRelease, Problem } from '../../domain/problem.js';
+import { BUSY_TIMEOUT_MS, closeUntouched, open, pragma, type Connection } from './connection.js';
+import { Damaged, isCorruption, isUnreadable, problemWith, TooNew } from './failures.js';
+import { JOURNAL, type Layout } from './layout.js';
 
-const BUSY_TIMEOUT_MS = 20_000;
-const OPEN_TRIES = 50;
-const OPEN_RETRY_MS = 20;
+export type { Layout };
 
-/** What a file holds. */
-export interface Layout {
-  /** What an error calls it, and what that says of the loss. */
-  noun: string;
-  comfort: string;
-  /** Each entry takes the file one version further. Add to the list; never edit it. */
-  migrations: readonly string[];
-  /** They come after those that make each transaction durable. */
-  pragmas?: string;
-  hasExtensions?: boolean;
-}
-
-const MIGRATIONS = [
-  `CREATE TABLE streams (
-     id TEXT PRIMARY KEY, kind TEXT NOT NULL, seq INTEGER NOT NULL, summary TEXT NOT NULL,
-     fence INTEGER NOT NULL DEFAULT 0, holder TEXT, expires_ms INTEGER);
-   CREATE TABLE facts (
-     stream TEXT NOT NULL, seq INTEGER NOT NULL, time_ms INTEGER NOT NULL,
-     version INTEGER NOT NULL, fact TEXT NOT NULL, PRIMARY KEY (stream, seq)) WITHOUT ROWID;
-   CREATE TABLE bodies (
-     stream TEXT NOT NULL, id TEXT NOT NULL, body BLOB NOT NULL, PRIMARY KEY (stream, id));
-   CREATE TABLE commands (
-     id INTEGER PRIMARY KEY AUTOINCREMENT, plan TEXT NOT NULL, command TEXT NOT NULL);`,
-];
-
-/** The file that the journal and the bus share. */
-const JOURNAL: Layout = {
-  noun: 'journal',
-  comfort: 'What was recorded is kept, and plans resume from it.',
-  migrations: MIGRATIONS,
-};
+/** Up to this size, the whole file is checked before a process first writes to it. */
+const CHECKED_BYTES = 64 * 2 ** 20;
+/** Other processes get to write between two steps. */
+const PAGES_PER_SHRINK = 1024;
+const SHRINK_PAUSE_MS = 10;
+const READER_WAIT_MS = 1000;
+const INCREMENTAL = 2;
 
 type Value = string | number | Uint8Array | null;
 
 /** Runs one statement and returns its rows. */
 export type Query = <Row = never>(sql: string, ...values: Value[]) => Row[];
 
-/** An SQLite file, which is created on first use. */
+/** An SQLite file, which is created on first use. Damage is reported, and never repaired. */
 export class Database {
-  #opening: Promise<DatabaseSyncInstance> | undefined;
+  #opening: Promise<Connection> | undefined;
   readonly #statements = new Map<string, StatementSyncInstance>();
+  #mayWrite = false;
+  #hasMetUnreadable = false;
 
   constructor(
     readonly path: string,
     private readonly layout: Layout = JOURNAL,
   ) {}
 
+  /** `work` may throw `Damaged` or `TooNew` about what it finds. */
   read<T>(work: (query: Query) => T): Promise<T> {
-    return this.#use((connection) =>
-      work((sql, ...values) => {
-        const statement = this.#statements.get(sql) ?? connection.prepare(sql);
-        this.#statements.set(sql, statement);
-        return statement.all(...values) as never[];
-      }),
-    );
+    return this.#use((connection) => work(this.#queryOn(connection)));
+  }
+
+  /** Runs `work` as one transaction, which is on disk when the promise resolves. */
+  write<T>(work: (query: Query) => T): Promise<T> {
+    return this.#use((connection) => {
+      if (!this.#mayWrite && this.#isDueForCheck(connection)) this.#check(connection);
+      this.#mayWrite = true;
+      return transaction(this.#queryOn(connection), 'BEGIN IMMEDIATE', (query) => {
+        // A later release may have come to the file since it was opened here.
+        const [row] = query<{ user_version: number }>('PRAGMA user_version');
+        if (row?.user_version !== this.layout.migrations.length) throw new TooNew();
+        return work(query);
+      });
+    });
+  }
+
+  /** For reads that must not see another process's write between them. */
+  snapshot<T>(work: (query: Query) => T): Promise<T> {
+    return this.read((query) => transaction(query, 'BEGIN', work));
+  }
+
+  /** Looks at every page. */
+  check(): Promise<void> {
+    return this.#use((connection) => this.#check(connection));
+  }
+
+  /**
+   * Gives the pages of deleted rows back to the disk, in steps that need next to no room. A file of
+   * an earlier release first has to be rewritten, which keeps writers out, so that takes `isIdle`.
+   */
+  async shrink({ isIdle }: { isIdle: boolean }): Promise<void> {
+    const step = (connection: Connection): boolean => {
+      if (pragma(connection, 'freelist_count') === 0) return false;
+      const isIncremental = pragma(connection, 'auto_vacuum') === INCREMENTAL;
+      if (isIncremental) connection.exec(`PRAGMA incremental_vacuum(${PAGES_PER_SHRINK})`);
+      else if (isIdle) connection.exec('PRAGMA auto_vacuum = INCREMENTAL; VACUUM');
+      return isIncremental;
+    };
+    while (await this.#use(step)) await sleep(SHRINK_PAUSE_MS);
+    // This keeps writers out while it waits for readers, so it soon leaves the log to the next.
+    await this.#use((connection) => {
+      connection.exec(`PRAGMA busy_timeout = ${READER_WAIT_MS}`);
+      try {
+        connection.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+      } finally {
+        connection.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
+      }
+    });
   }
 
   /** It lasts until `close`. */
@@ -76,48 +95,62 @@ export class Database {
     });
   }
 
-  async #use<T>(work: (connection: DatabaseSyncInstance) => T): Promise<T> {
+  async close(): Promise<void> {
+    const [opening, isSuspect] = [this.#opening, this.#hasMetUnreadable];
+    [this.#opening, this.#mayWrite, this.#hasMetUnreadable] = [undefined, false, false];
+    this.#statements.clear();
+    const connection = await opening?.catch(() => undefined);
+    if (connection && isSuspect) closeUntouched(connection, this.path);
+    else connection?.close();
+  }
+
+  async #use<T>(work: (connection: Connection) => T): Promise<T> {
     try {
-      return work(await (this.#opening ??= open(this.path, this.layout)));
+      return work(await (this.#opening ??= this.#open()));
     } catch (error) {
-      if (error instanceof Problem) throw error;
-      throw new Problem(
-        'journal_failed',
-        `The ${this.layout.noun} ${this.path} failed: ${messageOf(error)}.`,
-        `Check the disk space and permissions there. ${this.layout.comfort}`,
-      );
+      if (isUnreadable(error)) this.#hasMetUnreadable = true;
+      if (isCorruption(error)) this.#mayWrite = false;
+      throw problemWith(this.path, this.layout, error);
     }
   }
 
-  /** Runs `work` as one transaction, which is on disk when the promise resolves. */
-  write<T>(work: (query: Query) => T): Promise<T> {
-    return this.#transaction('BEGIN IMMEDIATE', work);
-  }
-
-  /** For reads that must not see another process's write between them. */
-  snapshot<T>(work: (query: Query) => T): Promise<T> {
-    return this.#transaction('BEGIN', work);
-  }
-
-  #transaction<T>(begin: string, work: (query: Query) => T): Promise<T> {
-    return this.read((query) => {
-      query(begin);
-      try {
-        const result = work(query);
-        query('COMMIT');
-        return result;
-      } catch (error) {
-        rollBack(query);
-        throw error;
-      }
+  /** A server goes on once there is room again, or a backup is in place. */
+  #open(): Promise<Connection> {
+    return open(this.path, this.layout).catch((error: unknown) => {
+      this.#opening = undefined;
+      throw error;
     });
   }
 
-  async close(): Promise<void> {
-    const opening = this.#opening;
-    this.#opening = undefined;
-    this.#statements.clear();
-    (await opening?.catch(() => undefined))?.close();
+  #queryOn(connection: Connection): Query {
+    return (sql, ...values) => {
+      const statement = this.#statements.get(sql) ?? connection.prepare(sql);
+      this.#statements.set(sql, statement);
+      return statement.all(...values) as never[];
+    };
+  }
+
+  #isDueForCheck(connection: Connection): boolean {
+    const bytes = pragma(connection, 'page_count') * pragma(connection, 'page_size');
+    return this.#hasMetUnreadable || bytes <= CHECKED_BYTES;
+  }
+
+  #check(connection: Connection): void {
+    const [row] = this.#queryOn(connection)<{ quick_check: string }>('PRAGMA quick_check(1)');
+    this.#mayWrite = row?.quick_check === 'ok';
+    if (!this.#mayWrite) throw new Damaged(row?.quick_check.split('\n').at(-1));
+  }
+}
+
+function transaction<T>(query: Query, begin: string, work: (query: Query) => T): T {
+  query(begin);
+  try {
+    const result = work(query);
+    query('COMMIT');
+    return result;
+  } catch (error) {
+    rollBack(query);
+    throw error;
   }
 }
 
@@ -127,41 +160,4 @@ function rollBack(query: Query): void {
   } catch {
     // After a full disk or an I/O error, SQLite has already rolled back.
   }
-}
-
-async function open(path: string, layout: Layout): Promise<DatabaseSyncInstance> {
-  const { DatabaseSync } = await import('@photostructure/sqlite');
-  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  for (let tries = 1; ; tries++) {
-    const connection = new DatabaseSync(path, {
-      timeout: BUSY_TIMEOUT_MS,
-      allowExtension: layout.hasExtensions ?? false,
-    });
-    try {
-      connection.exec(
-        `PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; ${layout.pragmas ?? ''}`,
-      );
-      migrate(connection, path, layout);
-      return connection;
-    } catch (error) {
-      connection.close();
-      // SQLite ignores the busy time-out when two processes turn a new file to WAL at once.
-      if (tries === OPEN_TRIES || !messageOf(error).includes('locked')) throw error;
-      await sleep(OPEN_RETRY_MS);
-    }
-  }
-}
-
-function migrate(
-  connection: DatabaseSyncInstance,
-  path: string,
-  { noun, migrations }: Layout,
-): void {
-  const version = (): number =>
-    (connection.prepare('PRAGMA user_version').get() as { user_version: number }).user_version;
-  if (version() === migrations.length) return;
-  connection.exec('BEGIN IMMEDIATE');
-  if (version() > migrations.length) throw newerRelease(path, noun);
-  for (const migration of migrations.slice(version())) connection.exec(migration);
-  connection.exec(`PRAGMA user_version = ${migrations.length}; COMMIT`);
 }
