@@ -14,7 +14,7 @@ import { teach, type Learner } from './learners.js';
 import { byCommand, withPlan } from './lease.js';
 import { Notifier } from './notifier.js';
 import { planLogic } from './plan-actor.js';
-import { openPlanRepository, seatOf } from './plan-repository.js';
+import { findRepository, openPlanRepository, seatOf } from './plan-repository.js';
 import type { PlanWriter } from './plan-writer.js';
 import type { Services } from './services.js';
 import { plansOf, SessionActor, type PlanRef, type StopCommand } from './session-actor.js';
@@ -166,6 +166,7 @@ export class Host {
   async tidyUp(writer: PlanWriter): Promise<void> {
     const { record, fence } = writer;
     await this.services.workspaces.sweep(record.id, fence);
+    if (record.repository) await (await findRepository(this.services, record.repository))?.tidy();
     await this.learnFrom(writer);
     await this.endIfSpent(record.sessionId);
   }

@@ -156,7 +156,9 @@ function addStoppingCommands(plan: Command): void {
     description:
       'Delete the refs and the command output of all plans that have ended, in every repository of this machine',
     example: 'agents plan prune',
-    options: [new Option('--all', 'on a cluster, also the plans of other machines')],
+    options: [
+      new Option('--all', 'also constrained plans, and on a cluster those of other machines'),
+    ],
     async run({ runtime, output, flags }) {
       output.result(
         await runtime.plans.prune(flags),
