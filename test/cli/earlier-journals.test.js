@@ -1,12 +1,15 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 
 import { Database } from '#dist/services/sqlite/database.js';
 
-import { numbered, Project } from '../support/project.js';
+import { collect, numbered, Project } from '../support/project.js';
+import { DONE, isResumed } from '../support/scripted.js';
+import { restore, store, storedReleases } from '../support/stored-journals.js';
 
+const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url)));
 const DATE = '2026-01-01T00:00:00Z';
 
 /** The rows that an earlier version stored, on a repository that has the same first commit. */
@@ -46,3 +49,51 @@ test('a plan from before there were agents is shown, and its open approvals stil
   await project.agents('plan', 'approve', plan.id, '--all');
   expect((await project.json('plan', 'resume', plan.id)).files.changed).toBe(3);
 });
+
+test('this release has a stored journal', async () => {
+  if (process.env.STORE_JOURNAL) await store(version);
+  expect(
+    storedReleases(),
+    'Store one: STORE_JOURNAL=1 npm test -- test/cli/earlier-journals',
+  ).toContain(version);
+});
+
+test.each(storedReleases())(
+  'each plan in the journal of %s goes on to its end',
+  async (release) => {
+    const { project, server, ids, lastMs } = await restore(release, () => DONE);
+    // The leases have run out, and the agent's checkpoint has not.
+    vi.useFakeTimers({ toFake: ['Date'], now: lastMs + 3600_000, shouldAdvanceTime: true });
+    onTestFinished(() => vi.useRealTimers());
+    const { plans } = project.runtime;
+    expect((await plans.list()).reverse()).toMatchObject([
+      { goal: 'applied', outcome: 'applied', result_commit: project.head },
+      { goal: 'ready', reason_code: 'ready_to_apply', files: { changed: 2 } },
+      { goal: 'asking', reason_code: 'awaiting_approval' },
+      { goal: 'killed', state: 'ACTIVE', host_pid: null },
+      { goal: 'thinking', state: 'ACTIVE', host_pid: null },
+    ]);
+    expect((await plans.diff(ids.ready)).toString()).toContain('+edited');
+    expect(JSON.stringify(await collect(plans.logs(ids.applied)))).toContain('passed');
+
+    project.open();
+    expect((await plans.resume(ids.thinking)).outcome).toBe('applied');
+    expect(server.requests.map(isResumed)).toEqual([true]);
+    expect((await plans.resume(ids.killed)).outcome).toBe('applied');
+    expect((await plans.apply(ids.ready)).outcome).toBe('applied');
+    expect(project.ran).toEqual(['killed/f1.txt']);
+    let asking;
+    do {
+      await plans.approve(ids.asking, { all: true });
+      asking = await plans.resume(ids.asking);
+    } while (asking.reason_code === 'awaiting_approval');
+    expect(asking.outcome).toBe('applied');
+    await plans.undo(ids.applied);
+
+    expect(project.git('grep', '--count', 'edited').split('\n')).toEqual([
+      ...['asking/f0.txt:1', 'asking/f1.txt:1', 'killed/f0.txt:1', 'killed/f1.txt:1'],
+      ...['ready/f0.txt:1', 'ready/f1.txt:1', 'thinking/f0.txt:1'],
+    ]);
+    expect([(await plans.prune()).length, project.git('status', '--porcelain')]).toEqual([5, '']);
+  },
+);
