@@ -119,12 +119,21 @@ function rebasedRef(gitDir: string): string | undefined {
   return path && readFileSync(path, 'utf8').trim();
 }
 
+async function operationIn(git: Git, gitDir: string): Promise<string | undefined> {
+  const hasReftable = existsSync(join(gitDir, 'reftable'));
+  for (const [marker, operation] of Object.entries(OPERATIONS)) {
+    // A reftable holds some of them as refs, which are no files.
+    const isRef = hasReftable && marker.endsWith('_HEAD') && (await tipOf(git, marker)) !== null;
+    if (isRef || existsSync(join(gitDir, marker))) return operation;
+  }
+  return undefined;
+}
+
 async function findObstacle(
   checkout: UserCheckout,
   { git, gitDir, isRebasing }: Holder,
 ): Promise<string | null> {
-  const marked = Object.entries(OPERATIONS).find(([marker]) => existsSync(join(gitDir, marker)));
-  const operation = isRebasing ? 'a rebase' : marked?.[1];
+  const operation = isRebasing ? 'a rebase' : await operationIn(git, gitDir);
   if (operation) return `${operation} is in progress in ${git.cwd}`;
   if (await checkout.isIndexLocked()) return `another git holds ${join(gitDir, 'index.lock')}`;
   const collisions = await checkout.collisions();

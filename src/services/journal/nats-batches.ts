@@ -6,7 +6,6 @@ import { subjects } from '../../domain/cluster/subjects.js';
 import { addNew } from '../../domain/collections.js';
 import { FACT_VERSION } from '../../domain/facts.js';
 import { newerRelease, Problem } from '../../domain/problem.js';
-import { isApiError } from '../nats/errors.js';
 import type { Link } from '../nats/link.js';
 import type { Post } from '../nats/post.js';
 import { STREAMS } from '../nats/streams.js';
@@ -102,7 +101,7 @@ export class NatsBatches {
     const batch = { version: FACT_VERSION, nonce: randomUUID(), ...content };
     const data = await this.post.seal(`journal/${this.id}`, batch);
     for (let expected = end; ;) {
-      const position = await this.#publish(data, expected);
+      const position = await this.#log.swap(expected, data);
       if (position !== null) return { batch, position, end: position };
       const next = await this.#log.after(expected);
       // The server has lost what it had acknowledged, or its new leader has yet to catch up.
@@ -130,19 +129,6 @@ export class NatsBatches {
       'journal_failed',
       `Fact ${seq} of ${this.#log.subject} in NATS at ${this.link.where} is damaged.`,
       `It is left as it is. Put back a backup of the stream ${STREAMS.journal}, or purge that subject to give its plan up.`,
-    );
-  }
-
-  #publish(data: Uint8Array, lastSubjectSequence: number): Promise<number | null> {
-    const options = { expect: { lastSubjectSequence } };
-    return this.link.persist(() =>
-      this.link.js.publish(this.#log.subject, data, options).then(
-        ({ seq }) => seq,
-        (error: unknown) => {
-          if (isApiError(error, 'wrongSequence')) return null;
-          throw error;
-        },
-      ),
     );
   }
 

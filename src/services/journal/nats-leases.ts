@@ -7,10 +7,10 @@ import { z } from 'zod';
 
 import { subjects } from '../../domain/cluster/subjects.js';
 import { isRunning } from '../machine/processes.js';
-import { isApiError } from '../nats/errors.js';
 import type { Link } from '../nats/link.js';
 import { decode, encode } from '../nats/post.js';
 import { BUCKETS } from '../nats/streams.js';
+import { SubjectLog } from '../nats/subject-log.js';
 import type { Holder, Lease } from './journal.js';
 
 const RENEWALS_PER_LEASE = 6;
@@ -145,12 +145,12 @@ export class NatsLeases {
     revision: number,
     token: string,
   ): Promise<number | null> {
-    const written = await this.#withBucket((bucket) =>
-      bucket.put(planId, encode(tenure), { previousSeq: revision }).catch((error: unknown) => {
-        if (isApiError(error, 'wrongSequence')) return null;
-        throw error;
-      }),
+    const log = new SubjectLog(
+      this.link,
+      `KV_${BUCKETS.leases}`,
+      `$KV.${BUCKETS.leases}.${planId}`,
     );
+    const written = await log.swap(revision, encode(tenure));
     if (written !== null) return written;
     // An earlier try of this very write may have got through unanswered.
     const now = await this.#read(planId);

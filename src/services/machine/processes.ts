@@ -17,3 +17,11 @@ function isZombie(pid: number): boolean {
     return false;
   }
 }
+
+export function signalGroup(leader: number, signal: NodeJS.Signals): void {
+  try {
+    process.kill(-leader, signal);
+  } catch {
+    // They have all ended.
+  }
+}

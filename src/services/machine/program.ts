@@ -50,7 +50,14 @@ export function runProgram(
     child.on('close', (code, signal) => {
       const bytes = Buffer.concat(output);
       if (code !== null && okCodes.includes(code)) {
-        resolve({ code, bytes, text: bytes.toString().replace(/\n$/, '') });
+        resolve({
+          code,
+          bytes,
+          // Past 512 MiB there can be no text, and here that would end the process.
+          get text() {
+            return bytes.toString().replace(/\n$/, '');
+          },
+        });
         return;
       }
       const cause = Buffer.concat(errors).toString().trim() || `it ended with ${code ?? signal}`;

@@ -6,6 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 import { singleQuote } from '../../domain/wording.js';
 import { foldersWritten, withFullDisk } from './disk.js';
+import { signalGroup } from './processes.js';
 
 /** On SIGTERM git deletes its lock files, some of which are in the user's repository. */
 const TIDY_UP_MS = 200;
@@ -92,13 +93,5 @@ export class ResidentShell {
       if (ending) return [parts.join('').slice(0, -ending.length), tail];
     }
     return [parts.join('')];
-  }
-}
-
-function signalGroup(leader: number, signal: NodeJS.Signals): void {
-  try {
-    process.kill(-leader, signal);
-  } catch {
-    // They have all ended.
   }
 }

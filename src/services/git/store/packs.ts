@@ -15,6 +15,8 @@ const FULL_BYTES = 16 * 2 ** 20;
 const GRACE_MS = 500;
 /** Some disks keep the times of files in steps of this length. */
 const CLOCK_SLACK_MS = 2000;
+/** The second is git's incremental one, since 2.47. */
+const PACK_LISTS = ['multi-pack-index', 'multi-pack-index.d/multi-pack-index-chain'];
 
 const fsync = promisify(fs.fsync);
 
@@ -120,8 +122,11 @@ export class Packs {
     // What has replaced them has to outlast a power cut that their deletion does.
     await synced(this.folder, 'r');
     // Git's own maintenance may have listed them there since, and then counts on them.
-    const listing = fs.statSync(join(this.folder, 'multi-pack-index'), { throwIfNoEntry: false });
-    const listedMs = (listing?.mtimeMs ?? -Infinity) + CLOCK_SLACK_MS;
+    const times = PACK_LISTS.map(
+      (name) =>
+        fs.statSync(join(this.folder, name), { throwIfNoEntry: false })?.mtimeMs ?? -Infinity,
+    );
+    const listedMs = Math.max(...times) + CLOCK_SLACK_MS;
     const deletions = packs
       .filter(({ writtenMs }) => writtenMs > listedMs)
       .map(async ({ name }) => {
