@@ -143,7 +143,7 @@ export const CALLS = {
   'plan.cancel': alters('End a plan for good, without applying anything.', { plan }),
   'plan.undo': alters('Take an applied plan back, with a new commit.', { plan }),
   'plan.prune': alters('Delete the refs and the logs of your plans that have ended.', {
-    all: flag('On a cluster, also those of other machines.'),
+    all: flag('Also constrained plans, and on a cluster those of other machines.'),
   }),
 
   'plan.list': reads('List your plans, newest first.', {}),
