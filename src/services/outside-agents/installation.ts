@@ -3,7 +3,7 @@ import { isAbsolute } from 'node:path';
 
 import { unique } from '../../domain/collections.js';
 import { Problem } from '../../domain/problem.js';
-import { findProgram, realPathOf } from '../sandbox/paths.js';
+import { findProgram, realPathOf } from '../machine/paths.js';
 import type { Recipe } from './recipe.js';
 
 /** The outermost, since a package's dependencies may lie beside it. */

@@ -4,7 +4,7 @@ import type { Diff, ToolCallUpdate, ToolKind } from '@agentclientprotocol/sdk';
 
 import { unique } from '../../domain/collections.js';
 import { shellWord } from '../../domain/wording.js';
-import { isWithin } from '../sandbox/paths.js';
+import { isWithin } from '../machine/paths.js';
 import type { Permission } from './outside-agent.js';
 import { oneLine } from './progress.js';
 import { fieldsOf } from './tool-calls.js';

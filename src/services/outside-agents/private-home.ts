@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 
 import { messageOf, Problem } from '../../domain/problem.js';
 import { isRunning } from '../machine/processes.js';
-import { entriesOf, isWithin } from '../sandbox/paths.js';
+import { entriesOf, isWithin } from '../machine/paths.js';
 import type { Recipe } from './recipe.js';
 
 const HOME_OF_HOST = /^agents-home-(\d+)-/;
