@@ -126,6 +126,9 @@ test('--detach hosts the plan in the background, where --watch follows it', asyn
 });
 
 describe('an Apply that is killed', () => {
+  /** The call that moves or makes branches. */
+  const MOVE = '*update-ref*agents:*';
+
   /** A git that kills the host, once, just before or after the call that matches. */
   function killer(project, pattern, when) {
     // A call on a private index is told from one on the user's own by a word in front.
@@ -148,8 +151,8 @@ describe('an Apply that is killed', () => {
   }
 
   test.each([
-    ['before', '*update-ref*refs/heads/main*'],
-    ['after', '*update-ref*refs/heads/main*'],
+    ['before', MOVE],
+    ['after', MOVE],
     ['after', '*checkout-index*'],
     ['before', '"update-index -z --index-info"'],
     ['before', '"update-index -q --refresh"'],
@@ -177,7 +180,7 @@ describe('an Apply that is killed', () => {
     ['before', 0],
     ['after', 1],
   ])('%s the branch moved to a piece is settled by whatever comes next', async (when, pieces) => {
-    const { project, id } = await killedIn('*update-ref*refs/heads/main*', when, {
+    const { project, id } = await killedIn(MOVE, when, {
       apply: ['--ready'],
     });
     expect((await project.json('plan', 'cancel', id)).applied_commits).toHaveLength(pieces);
@@ -190,7 +193,7 @@ describe('an Apply that is killed', () => {
   test.each(['before', 'after'])(
     '%s it made the branches of a split makes them once',
     async (when) => {
-      const { project, id } = await killedIn('*update-ref*--stdin', when, { apply: ['--split'] });
+      const { project, id } = await killedIn(MOVE, when, { apply: ['--split'] });
       expect((await project.json('plan', 'resume', id)).code).toBe(0);
       expect(project.git('branch', '--format=%(refname:short)')).toBe(`agents/${id}-other\nmain`);
     },
@@ -198,7 +201,7 @@ describe('an Apply that is killed', () => {
 
   test('is finished by retry, which then takes up what failed', async () => {
     const worker = `[ {file} != f1.txt ] && ${EDIT}`;
-    const { project, id } = await killedIn('*update-ref*refs/heads/main*', 'after', { worker });
+    const { project, id } = await killedIn(MOVE, 'after', { worker });
     expect(await project.json('plan', 'retry', id, '--command', EDIT)).toMatchObject({
       code: 0,
       follows: id,
@@ -207,7 +210,7 @@ describe('an Apply that is killed', () => {
   });
 
   test('brings the checkout along under a later commit, and names what that commit took back', async () => {
-    const { project, id } = await killedIn('*update-ref*refs/heads/main*', 'after');
+    const { project, id } = await killedIn(MOVE, 'after');
     project.git('commit', '--message', 'by the user', 'f1.txt');
     expect(await project.json('plan', 'resume', id)).toMatchObject({
       code: 0,
@@ -220,7 +223,7 @@ describe('an Apply that is killed', () => {
   });
 
   test('can still be cancelled if the branch has not moved', async () => {
-    const { project, id } = await killedIn('*update-ref*refs/heads/main*', 'before');
+    const { project, id } = await killedIn(MOVE, 'before');
     expect(await project.json('plan', 'cancel', id)).toMatchObject({
       code: 0,
       outcome: 'cancelled',
@@ -229,7 +232,7 @@ describe('an Apply that is killed', () => {
   });
 
   test('is merged again if the user has committed since', async () => {
-    const { project, id } = await killedIn('*update-ref*refs/heads/main*', 'before');
+    const { project, id } = await killedIn(MOVE, 'before');
     const tip = project.commit({ 'other.md': '' });
     expect(await project.json('plan', 'resume', id)).toMatchObject({ code: 0, base_commit: tip });
   });
