@@ -26,7 +26,11 @@ async function setUp({ mode = 'auto', env: more, startSeconds } = {}) {
   const [home, path, temporary] = ['home', 'workspace', 'tmp'].map((name) => join(root, name));
   for (const folder of [home, path, temporary]) fs.mkdirSync(folder);
   const env = { PATH: process.env.PATH, HOME: home, TMPDIR: temporary, ...more };
-  const git = { cwd: join(root, 'checkout'), text: async () => '.git', find: async () => null };
+  const git = {
+    cwd: join(root, 'checkout'),
+    text: async () => join(root, 'checkout/.git'),
+    find: async () => null,
+  };
   const enclosure = await localSandbox(join(root, 'product'), env).open(
     { root: git.cwd, git },
     sandboxSchema.parse({ mode }),
