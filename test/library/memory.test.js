@@ -319,7 +319,7 @@ test('memory that is off, or not needed, is never opened, and one that fails cos
   const plan = await runModel(project, { validations, ...only('f1.txt') });
   expect(plan.outcome).toBe('applied');
   expect(await noticesOf(project, plan)).toEqual([
-    expect.stringMatching(/^The plan goes on without memory. The memory .*memory.db failed/),
+    expect.stringMatching(/^The plan goes on without memory. The memory .*memory.db is damaged/),
     expect.stringMatching(/^This plan was not recorded in memory/),
   ]);
 });
