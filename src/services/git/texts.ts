@@ -1,3 +1,4 @@
+import { charactersOf } from '../imports/text.js';
 import { joinNul } from '../machine/program.js';
 import type { Git } from './git.js';
 
@@ -21,7 +22,8 @@ export async function readTexts(
     const [, oid, bytes] = /^(\w+) blob (\d+)$/.exec(found) ?? [];
     const blob =
       oid && Number(bytes) <= MAX_TEXT_BYTES && (await git.run(['cat-file', 'blob', oid])).bytes;
-    const text = blob && !blob.includes(0) ? new TextDecoder().decode(blob) : null;
+    const decoded = blob ? charactersOf(blob) : null;
+    const text = decoded?.includes('\0') ? null : decoded;
     const isLong = text !== null && text.length > mostChars;
     texts.push(isLong ? `${text.slice(0, mostChars).toWellFormed()}\n[The file goes on.]` : text);
   }
