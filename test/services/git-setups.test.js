@@ -79,6 +79,16 @@ test.runIf(since(55))('a hook that is set in the config does not run', async () 
   expect([plan.code, project.ran]).toEqual([0, []]);
 });
 
+test.runIf(since(47))('packs stay that an incremental multi-pack index counts on', async () => {
+  const project = new Project();
+  const repository = await open(project);
+  for (const path of ['f0.txt', 'f1.txt'])
+    await repository.store.commit(project.base, 'refs/cleveragents/x', [[{ path, after: null }]]);
+  project.git('multi-pack-index', 'write', '--incremental');
+  await repository.close();
+  expect(project.git('fsck', '--no-dangling', '--no-progress')).toBe('');
+});
+
 describe('the lines that a change adds', () => {
   const text = (name) => Array.from({ length: 9 }, (_, n) => `line ${n} of ${name}\n`).join('');
 
@@ -238,13 +248,16 @@ describe('Apply', () => {
     expect(project.head).toBe(project.base);
   });
 
-  test('signs its commit, and only that, where the user signs theirs', async () => {
+  test('signs its commit and no other where the user signs theirs, once that can be done', async () => {
     const project = new Project();
     const signer = join(project.scratch, 'signer');
     const script = `#!/bin/sh\ncat >/dev/null; echo >> "$SCRATCH/ran"; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; echo signed`;
     fs.writeFileSync(signer, script, { mode: 0o755 });
-    configure(project, { 'commit.gpgSign': 'true', 'gpg.program': signer });
-    expect((await project.run(EDIT, '--set', 'workspace.overlay=false')).code).toBe(0);
+    configure(project, { 'commit.gpgSign': 'true', 'gpg.program': 'false' });
+    const plan = await project.run(EDIT, '--set', 'workspace.overlay=false');
+    expect(plan).toMatchObject({ code: 1, reason: expect.stringContaining('could not be signed') });
+    project.git('config', 'gpg.program', signer);
+    expect((await project.json('plan', 'resume', plan.id)).code).toBe(0);
     expect(project.git('cat-file', 'commit', 'HEAD')).toContain('\ngpgsig signed\n');
     expect(project.ran).toHaveLength(1);
   });

@@ -306,6 +306,14 @@ export function workspaceContract(kind) {
       expect(sh(await take(), 'cat a.txt')).toBe('a');
     });
 
+    test('is refused if it makes a repository, whose files git would leave out', async () => {
+      const workspace = await (await open(new Project(FILES))).take();
+      sh(workspace, 'git init -q new; echo x > new/x; cd new; git add x; git commit -qm x');
+      await expect(workspace.capture(REF, signal)).rejects.toThrow('new has a .git of its own');
+      sh(workspace, 'rm -rf new/.git');
+      expect((await workspace.capture(REF, signal)).written).toEqual(['new/x']);
+    });
+
     test('is captured from a workspace that was deleted and made anew', async () => {
       const project = new Project(FILES);
       const { take } = await open(project);

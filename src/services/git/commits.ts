@@ -1,3 +1,4 @@
+import { isDiskFull, messageOf, Problem } from '../../domain/problem.js';
 import type { Git } from './git.js';
 
 /** Signs the commits that never reach a branch, and the others where the user has no identity. */
@@ -36,9 +37,19 @@ export async function userCommits(
   for (const { like, message, merges = [] } of drafts) {
     const parents = [tip, ...merges].flatMap((commit) => ['-p', commit]);
     const args = ['commit-tree', `${like}^{tree}`, ...parents, ...(signs ? ['-S'] : [])];
-    tip = await git.text(args, { env, input: `${message}\n` });
+    tip = await git.text(args, { env, input: `${message}\n` }).catch((error: unknown) => {
+      throw signs && !isDiskFull(error) ? unsigned(error) : error;
+    });
   }
   return tip;
+}
+
+function unsigned(error: unknown): Problem {
+  return new Problem(
+    'system_failed',
+    `commit.gpgSign is set, and the commit could not be signed: ${messageOf(error)}`,
+    'Git gets no terminal here, so unlock the key in gpg-agent or ssh-agent first. Then go on: the work is kept.',
+  );
 }
 
 export async function hasIdentity(git: Git): Promise<boolean> {

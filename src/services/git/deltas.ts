@@ -16,6 +16,7 @@ export interface Delta {
 }
 
 export const FOLDER_MODE = '040000';
+export const SUBMODULE_MODE = '160000';
 
 /** Git checks each entry against each path that it is given. Past this, it is quicker to list all. */
 export const MAX_NAMED_CHARS = 16 * 1024;

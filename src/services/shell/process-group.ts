@@ -1,6 +1,7 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 
 import { must } from '../../domain/collections.js';
+import { signalGroup } from '../machine/processes.js';
 import { inheritedCovered } from './descriptors.js';
 import { CANNOT_START, isOversize, oversizeNote } from './oversize.js';
 import type { CommandJob, Place, Talk } from './shell.js';
@@ -97,12 +98,4 @@ function connect(child: ChildProcess, { input }: Talk): void {
   input.pipe(must(child.stdin)).on('error', () => undefined);
   // Without a sandbox, a daemon may outlive the group and hold standard error open.
   child.on('exit', () => setTimeout(() => child.stdio[4]?.destroy(), GRACE_MS).unref());
-}
-
-function signalGroup(leader: number, signal: NodeJS.Signals): void {
-  try {
-    process.kill(-leader, signal);
-  } catch {
-    // The group has already ended.
-  }
 }

@@ -2,8 +2,9 @@ import { createHash } from 'node:crypto';
 import { createReadStream, readFileSync, statSync, type PathLike } from 'node:fs';
 
 import { must } from '../../domain/collections.js';
+import { Problem } from '../../domain/problem.js';
 import { privateCommit } from '../git/commits.js';
-import { diffAll, FIND_RENAMES, type Delta } from '../git/deltas.js';
+import { diffAll, FIND_RENAMES, SUBMODULE_MODE, type Delta } from '../git/deltas.js';
 import type { Git } from '../git/git.js';
 import type { Mergeable } from '../git/merging.js';
 import type { ObjectStore } from '../git/store/object-store.js';
@@ -20,11 +21,25 @@ export async function describeChange(
   { base, commit }: Mergeable,
   deltas: readonly Delta[],
 ): Promise<Capture> {
+  refuseRepositories(deltas);
   const deleted = new Set(deltas.filter(({ after }) => !after).map(({ path }) => path));
   const mayRename = deleted.size > 0 && deltas.some(({ before }) => !before);
   const renames = mayRename ? await findRenames(git, base, commit) : new Map<never, never>();
   const links = await readLinks(git, deltas);
   return { commit, written: deltas.map(({ path }) => path), deleted, renames, links };
+}
+
+/** Of a new folder with a `.git`, git stores the id of its commit, and none of its files. */
+function refuseRepositories(deltas: readonly Delta[]): void {
+  const made = deltas.find(
+    ({ before, after }) => after?.mode === SUBMODULE_MODE && before?.mode !== SUBMODULE_MODE,
+  );
+  if (!made || deltas.some(({ path }) => path === '.gitmodules')) return;
+  throw new Problem(
+    'bad_input',
+    `${made.path} has a .git of its own, so its files would be lost. Delete ${made.path}/.git.`,
+    'Or have git ignore the folder, or add it as a submodule.',
+  );
 }
 
 /** Makes the tree of `source` one commit on `onto`, unless `onto` has that tree. */

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 
 import type { Settings } from '../../domain/settings/schema.js';
-import { foldersOf } from '../git/deltas.js';
+import { foldersOf, SUBMODULE_MODE } from '../git/deltas.js';
 import type { Git } from '../git/git.js';
 import { splitNul } from '../machine/program.js';
 
@@ -54,7 +54,7 @@ export async function installed(git: Git): Promise<Dependency[]> {
 /** The submodules that are checked out, and what `workspace.dependencies` names. */
 async function declared(git: Git, globs: readonly string[]): Promise<Dependency[]> {
   const submodules = splitNul(await git.text(['ls-files', '-z', '--stage']))
-    .filter((line) => line.startsWith('160000 '))
+    .filter((line) => line.startsWith(SUBMODULE_MODE))
     .map((line) => line.slice(line.indexOf('\t') + 1))
     .filter((path) => existsSync(join(git.cwd, path, '.git')));
   const pathspecs = globs.map((glob) => `:(glob)${glob.replace(/^\.?\/+|\/+$/g, '')}`);
