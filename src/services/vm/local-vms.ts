@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
 import { availableParallelism, totalmem } from 'node:os';
 
 import { deadlineOf } from '../../domain/deadline.js';
+import { digestOf } from '../../domain/digest.js';
 import { Problem } from '../../domain/problem.js';
 import { vmSettingsIn, type VmSettings } from '../../domain/settings/vm.js';
 import { VmUnavailable } from '../../domain/vm.js';
@@ -73,7 +73,7 @@ export class LocalVms implements Vms {
     const { accelerator, memory_mb, cores, space_mb } = settings;
     const provider = await this.#provider.describe({ image: image.folder, accelerator });
     const parts = [image.id, provider, this.#agent, memory_mb, cores, space_mb, credentials.writes];
-    const fingerprint = createHash('sha256').update(JSON.stringify(parts)).digest('hex');
+    const fingerprint = digestOf(JSON.stringify(parts));
     return { ...order, settings, image, credentials, fingerprint };
   }
 

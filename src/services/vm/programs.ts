@@ -2,7 +2,7 @@ import { delimiter } from 'node:path';
 
 import { VmUnavailable } from '../../domain/vm.js';
 import { runProgram, type ProgramOptions } from '../machine/program.js';
-import { findProgram } from '../sandbox/paths.js';
+import { findProgram } from '../machine/paths.js';
 
 /** The programs that VMs need, each with the Debian package that has it. */
 const PACKAGES = {

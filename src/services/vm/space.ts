@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import {
   existsSync,
   mkdirSync,
@@ -11,6 +10,7 @@ import {
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
+import { digestOf } from '../../domain/digest.js';
 import { isRunning } from '../machine/processes.js';
 import { tryLock } from './lock.js';
 import type { Programs } from './programs.js';
@@ -32,8 +32,7 @@ export class Space {
     vmFolder: string,
     readonly user: string,
   ) {
-    const name = createHash('sha256').update(user).digest('hex').slice(0, 24);
-    this.folder = join(vmFolder, 'users', name);
+    this.folder = join(vmFolder, 'users', digestOf(user, 24));
     this.run = join(this.folder, 'run');
     this.snapshots = new Snapshots(programs, this.folder);
   }

@@ -2,7 +2,7 @@ import { realpathSync } from 'node:fs';
 import { dirname } from 'node:path';
 
 import { runProgram } from '../../machine/program.js';
-import { findProgram } from '../../sandbox/paths.js';
+import { findProgram } from '../../machine/paths.js';
 import type { Launch } from './command-line.js';
 
 const SYSTEM = ['/usr', '/bin', '/lib', '/lib64', '/etc/ld.so.cache'];
