@@ -166,6 +166,9 @@ test('what could not be stored or run is refused by name', async () => {
   circle.self = circle;
   await expect(project.runtime.events.publish('a', 'A', circle)).rejects.toThrow('nested');
   await expect(preview(project, { steps: { after: 'a\0b' } })).rejects.toThrow('holds a NUL');
+  const description = x(STATED.get('An action'));
+  await expect(project.runtime.actions.create('a', { description })).rejects.toThrow('limit');
+  expect(await project.runtime.actions.list()).toEqual([]);
 });
 
 test('an error quotes only the start of a huge key or line', async () => {

@@ -48,8 +48,12 @@ export function savedLike(saved: string, text: string): string {
   return bom + (isCrlf ? text.replaceAll('\n', '\r\n') : text);
 }
 
-/** Replaces a file whole or not at all. */
+/** Replaces a file whole or not at all, and never by one that could not be read again. */
 export async function writeText(path: string, text: string): Promise<void> {
+  if (Buffer.byteLength(text) > MAX_FILE_MIB * 2 ** 20) {
+    const message = `${path} would be over the limit of ${MAX_FILE_MIB} MiB.`;
+    throw new Problem('bad_input', message, 'For a long list of files, use --select or --tasks.');
+  }
   const { default: writeFileAtomic } = await import('write-file-atomic');
   try {
     await mkdir(dirname(path), { recursive: true });
