@@ -138,7 +138,7 @@ describe('doctor', () => {
       /Could not run git/,
       1,
     );
-    expectOneMessage(await project.agents('plan', 'list'), /The journal .* failed/, 1);
+    expectOneMessage(await project.agents('plan', 'list'), /The journal .* is damaged/, 1);
     expect(project.read('../home/journal.db')).toContain('must stay');
   });
 });

@@ -43,6 +43,11 @@ const NEEDS = {
     packages: ['zsh', 'fish'],
     tests: 'the tests of completion in zsh and fish',
   },
+  curl: {
+    probe: 'curl --version',
+    packages: ['curl'],
+    tests: "the pages' curl commands in test/docs/",
+  },
   agent: {
     probe: 'test -e test/support/acp-real/node_modules/.bin/claude-agent-acp',
     packages: [],
