@@ -6,6 +6,7 @@ import { capDaysIn } from '../domain/settings/trust.js';
 import { count, listSome, shortCommit } from '../domain/wording.js';
 import type { Cluster } from '../services/cluster/cluster.js';
 import { list as listActions } from './actions.js';
+import { auditJournal } from './audit.js';
 import { currentConfigFiles, type Context } from './context.js';
 import { list as listProfiles, show as showProfile } from './profiles.js';
 import { checkVm } from './vm-upkeep.js';
@@ -66,7 +67,9 @@ export async function checkGit(context: Context): Promise<string> {
   );
 }
 
-async function checkJournal({ services, home }: Context): Promise<string> {
+async function checkJournal(context: Context): Promise<string> {
+  const { services, home } = context;
+  await auditJournal(context);
   const plans = count((await services.journal.summaries('plan')).length, 'plan');
   const cluster = await services.cluster();
   if (!cluster) return `${plans} in ${home}`;
