@@ -6,7 +6,7 @@ import { Gate } from '../domain/gate/gate.js';
 import type { Recollection, Reminder } from '../domain/memory/recall.js';
 import type { PlanRecord } from '../domain/records/plan.js';
 import type { Leaf } from '../domain/work.js';
-import { Dispatcher } from './cluster/dispatcher.js';
+import type { Dispatcher } from './cluster/dispatcher.js';
 import { Gatekeeper } from './gatekeeper.js';
 import type { PlanMemory } from './memory/plan-memory.js';
 import { TrustWatch } from './habits/trust.js';
@@ -87,7 +87,10 @@ export class Workshop extends Workbench {
   dispatcher(): Promise<Dispatcher | null> {
     return (this.#dispatcher ??= this.services
       .cluster()
-      .then((cluster) => cluster && Dispatcher.open(cluster, this)));
+      .then(
+        async (cluster) =>
+          cluster && (await import('./cluster/dispatcher.js')).Dispatcher.open(cluster, this),
+      ));
   }
 
   /** Waits for one of a server's slots. */

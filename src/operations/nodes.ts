@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 
-import { Guests } from '../actors/node/guests.js';
-import { Node, type NodeControls } from '../actors/node/node.js';
+import type { NodeControls } from '../actors/node/node.js';
 import type { NodeStatus } from '../domain/cluster/jobs.js';
 import { newId } from '../domain/ids.js';
 import { Problem } from '../domain/problem.js';
@@ -28,6 +27,8 @@ export async function run(
   }
   await checkGit(context);
   const cluster = await requireCluster(context);
+  const { Guests } = await import('../actors/node/guests.js');
+  const { Node } = await import('../actors/node/node.js');
   await fillWarmPool(context);
   const { folder, services } = await context.openNode();
   const guests = new Guests(

@@ -35,7 +35,6 @@ import { pathsFor } from './command-paths.js';
 import { runFunction } from './function-run.js';
 import { checkChange } from './invariants.js';
 import { resultOfNoChange } from './no-change.js';
-import { OutsideRun } from './outside-run.js';
 import { startOf } from './starting.js';
 import { failureOf, validate } from './validation.js';
 
@@ -125,6 +124,7 @@ export class AttemptRun {
     const worker = narrow(this.input.worker, 'command', 'function', 'agent');
     if (worker.kind === 'command') return this.#runCommand(worker.run, signal);
     if (worker.kind === 'function') return this.#runFunction(worker.function, signal);
+    const { OutsideRun } = await import('./outside-run.js');
     const startMs = performance.now();
     const result = await new OutsideRun(this.shop, { ...this.#posting, worker }).run(signal);
     return this.#workOf(result, Math.round(performance.now() - startMs));

@@ -13,7 +13,6 @@ import { missingSteps } from '../../domain/strategy/steps.js';
 import { within } from '../../domain/strategy/survey.js';
 import { branchName, shortCommit } from '../../domain/wording.js';
 import type { Subplan } from '../../domain/work.js';
-import { Strategist } from '../agent/strategist.js';
 import type { Workshop } from '../workshop.js';
 import { enforceCommands } from './clearance.js';
 import { foreseeStrategy } from './foresight.js';
@@ -53,6 +52,7 @@ async function consult(
   await enforceCommands(shop);
   const scope = await findScope(shop.services, await shop.repository(), shop.record);
   await checkModels(shop, [model, ...modelsAmong(shop.settings.workers)], signal);
+  const { Strategist } = await import('../agent/strategist.js');
   return shop.inWorkspace(scope.base, { signal, forReading: true }, async (workspace) => {
     const graph = await scanIn(shop, workspace.path, scope, signal);
     const strategy = await new Strategist(
