@@ -263,6 +263,7 @@ describe('--tasks', () => {
     expect(plan.stderr).toContain('2 leaves in ');
     expect((await project.agents('plan', 'show', plan.id)).stdout).toContain('2 leaves: 2 changed');
     expect((await project.agents('plan', 'list')).stdout).toMatch(/applied +2\/2 /);
+    expect(project.git('log', '-1', '--format=%b')).toContain('2 changes made.');
     expect(tallyText(plan)).toBe('Leaves: 2 changed.');
   });
 

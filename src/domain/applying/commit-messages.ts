@@ -17,20 +17,29 @@ function checkedBy({ status, metrics }: PlanRecord, isWhole: boolean): string {
   return names.length > 0 ? `Validated by: ${names.join('; ')}` : 'Not validated.';
 }
 
-function done({ tree }: PlanRecord, leaves: readonly string[]): string {
+/** The inputs of tasks say little of what has changed. */
+const hasTasks = ({ status }: PlanRecord): boolean =>
+  status.config.settings.scope.tasks !== undefined;
+
+function done(record: PlanRecord, leaves: readonly string[]): string {
+  const { tree } = record;
   const files = sum(
     leaves.filter((id) => !tree.leaf(id).amends),
     (id) => tree.leaf(id).files.length - must(tree.record(id).change).skipped,
   );
-  return files > 0 ? `${count(files, 'file')} done` : `${count(leaves.length, 'change')} made`;
+  return files > 0 && !hasTasks(record)
+    ? `${count(files, 'file')} done`
+    : `${count(leaves.length, 'change')} made`;
 }
 
 /** What the commits on the user's branches say. `leaves` are those that a commit holds. */
 export const commitMessages = {
   plan(record: PlanRecord, leaves: readonly string[]): string {
-    const { failed, queued, submitted } = record.tree.files;
+    const { failed, queued, submitted } = hasTasks(record)
+      ? record.tree.tallyOf(null)
+      : record.tree.files;
     const left = failed + queued + submitted;
-    const summary = `${done(record, leaves)}${left > 0 ? `, ${left} left as they were` : ''}.`;
+    const summary = `${done(record, leaves)}${left > 0 ? `, ${left} left` : ''}.`;
     return message(record, record.goal, `${summary}\n${checkedBy(record, true)}`);
   },
 
