@@ -7,9 +7,11 @@ import { expect, test } from 'vitest';
 import { buildProgram } from '#dist/cli/program.js';
 import { CALLS } from '#dist/domain/access/calls.js';
 import { subjects } from '#dist/domain/cluster/subjects.js';
+import { isCustomEvent } from '#dist/domain/events.js';
 import { keysOf } from '#dist/domain/settings/keys.js';
 import { actionSchema, configFileSchema } from '#dist/domain/settings/schema.js';
 
+import { Project } from '../support/project.js';
 import { exhibitsOf, pageOf, PAGES, ROOT } from './pages.js';
 
 const program = buildProgram();
@@ -107,6 +109,15 @@ function brokenLinksIn(page) {
 
 test('each command, option, setting, script and file that a page names exists', () => {
   expect(PAGES.flatMap(faultsIn)).toEqual([]);
+});
+
+test('the page on scripting has every field of a report, and only events that there are', async () => {
+  const { spans } = PAGES.find(({ path }) => path === 'docs/scripting.md');
+  const names = spans.map(({ text }) => text);
+  const plan = await new Project().runtime.plans.create('The goal');
+  expect(Object.keys(plan).filter((field) => !names.includes(field))).toEqual([]);
+  const events = names.filter((name) => /^[A-Z]+(_[A-Z]+)+$/.test(name) && name !== 'NO_COLOR');
+  expect(events.filter((type) => isCustomEvent({ type }))).toEqual([]);
 });
 
 test('each link leads to a file, and to a heading in it', () => {
