@@ -1,1 +1,0 @@
-export * from './scheduling/agenda.js';

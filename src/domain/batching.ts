@@ -1,1 +1,0 @@
-export * from './merging/batching.js';
