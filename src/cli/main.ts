@@ -25,7 +25,15 @@ try {
   } else if (error.exitCode !== 0) {
     const isHelp = error.code === 'commander.help';
     const message = isHelp ? 'A command is missing.' : error.message.replace(/^error: /, '');
-    printProblem({ code: 'bad_input', message, hint: 'For the usage, add --help.' }, isJson);
+    printProblem({ code: 'bad_input', message, hint: usageHint(error) }, isJson);
     process.exitCode = exitCodes.bad_input;
   }
+}
+
+function usageHint({ code, message }: CommanderError): string {
+  const usage = 'For the usage, add --help.';
+  if (code === 'commander.excessArguments')
+    return `Put quotes around each goal, command and glob, or the shell splits it up. ${usage}`;
+  const lacksPlan = message.endsWith("argument 'id'") && program.args[0] === 'plan';
+  return lacksPlan ? 'List the plans: agents plan list' : usage;
 }

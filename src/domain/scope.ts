@@ -112,7 +112,7 @@ export function selectFiles<File extends { path: string }>(
       'schema',
       `No file of ${among} matches ${quoted}.`,
       nearMiss(include, tracked) ??
-        'Globs start at the top of the repository and match committed files only.',
+        'Globs start at the top of the repository and match committed files only. `*` stays inside one folder, and `**` crosses folders.',
     );
   }
   if (files.length === 0) {

@@ -38,6 +38,9 @@ test.each([
   [['resource', 'add', 'x', 'missing'], /does not exist/],
   [['config', 'set', 'execution.fail_fast', 'maybe'], /Bad value/],
   [['events', 'subscribe', '--plan', 'x', '--timeout', 'soon'], /number of seconds/],
+  [[...RUN, '--files', 'f0.txt', 'f1.txt'], /too many arguments.*\nPut quotes around/],
+  [['plan', 'show'], /argument 'id'\nList the plans: agents plan list/],
+  [[...RUN, '--files', '*.js'], /`\*\*` crosses folders/],
   [['plan'], /A command is missing/],
 ])('agents %j gets one clear message, and stores nothing', async (args, pattern) => {
   const project = new Project();
