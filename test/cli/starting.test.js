@@ -50,6 +50,13 @@ test('plan show, plan list and a Tab load no schema, machine or actor', async ()
   }
 });
 
+test('a plan of commands on one machine loads no node, strategist or outside agent', async () => {
+  const { files } = await importsOf(new Project(), 'run', 'Goal', '--command', EDIT);
+  expect(files).toContain('actors/effects/attempt-run.js');
+  const unused = /^actors\/(node|vm)\/|\/(dispatcher|strategist|outside-run)\.js/;
+  expect(files.filter((file) => unused.test(file))).toEqual([]);
+});
+
 test.each([
   ['plan show 3f2a', true],
   ['plan list --format json', true],

@@ -7,6 +7,7 @@ import { ConfigFiles } from '#dist/services/config/config-files.js';
 import { readEnvFiles } from '#dist/services/config/env-files.js';
 import { readTasks } from '#dist/services/config/task-list.js';
 import { Tokens } from '#dist/services/config/tokens.js';
+import { Repository } from '#dist/services/git/repository.js';
 
 import { leavesOf, Project } from '../support/project.js';
 
@@ -84,6 +85,15 @@ test('the secrets of a .env file are known in any encoding', async () => {
   expect(await readEnvFiles(project.root, [])).toEqual(
     saved.map(() => ({ API_KEY: 'secret', OTHER: 'two' })),
   );
+});
+
+test('AGENTS.md is read in UTF-16 too, and a binary file is not', async () => {
+  const project = new Project({ 'AGENTS.md': utf16('\uFEFFRègles'), binary: 'a\0b' });
+  const repository = await Repository.open(project.root, project.env);
+  expect(await repository.readTexts(project.base, ['AGENTS.md', 'binary'], 100)).toEqual([
+    'Règles',
+    null,
+  ]);
 });
 
 test.each([

@@ -94,17 +94,20 @@ const REFUSED = {
 };
 
 /** Where the input would cost too much, or takes a server: the constant that other tests exercise. */
-const constant = (path, name) =>
-  Number(new RegExp(`${name} = ([\\d_]+);`).exec(read(`dist/${path}.js`))[1].replaceAll('_', ''));
+const SOURCE = fs
+  .readdirSync(new URL('../../src', import.meta.url), { recursive: true })
+  .flatMap((path) => (path.endsWith('.ts') ? read(`src/${path}`) : []))
+  .join('');
+const constant = (name) =>
+  Number(new RegExp(`const ${name} = ([\\d_]+);`).exec(SOURCE)?.[1].replaceAll('_', ''));
 const CONSTANTS = {
-  '`compile_commands.json`':
-    constant('services/imports/c/compile-commands', 'MAX_DATABASE_MIB') * UNITS.MiB,
-  'The output of `--select`': constant('services/shell/local-shell', 'MAX_ANSWER_MIB') * UNITS.MiB,
-  'Packages for a VM': constant('operations/vm', 'MAX_PACKAGES'),
+  '`compile_commands.json`': constant('MAX_DATABASE_MIB') * UNITS.MiB,
+  'The output of `--select`': constant('MAX_ANSWER_MIB') * UNITS.MiB,
+  'Packages for a VM': constant('MAX_PACKAGES'),
   "A request's body": MAX_BODY_BYTES,
   'The nesting of a body': MAX_NESTING_LEVELS,
   'A message to `agents mcp`': MAX_BODY_BYTES,
-  '`AGENTS.md`': constant('actors/agent/briefing', 'MAX_CONVENTIONS_CHARS'),
+  '`AGENTS.md`': constant('MAX_CONVENTIONS_CHARS'),
   'A source file, for its imports': MAX_SCANNED_BYTES,
 };
 const ENV_FILE = 'A `.env` file';
