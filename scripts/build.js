@@ -14,10 +14,10 @@ function run(command, ...args) {
 const compiler = 'node_modules/typescript/bin/tsc';
 const isInstalling = process.env.npm_lifecycle_event === 'prepare';
 const isStale = modifiedMs('node_modules/.package-lock.json') < modifiedMs('package-lock.json');
-// Some releases of npm prepare a git URL by linking its temporary clone into the global folder.
+// With --global, npm 11 prepares a git URL by linking its temporary clone into the global folder.
 const { npm_config_global: isGlobal, _PACOTE_NO_PREPARE_: gitUrls } = process.env;
 if (isGlobal === 'true' && gitUrls && !modifiedMs(compiler)) {
-  console.error('This npm cannot install a git URL with --global. Upgrade it, or take two steps:');
+  console.error('This npm cannot install a git URL with --global. Take two steps:');
   console.error('  npm install --global "$(npm pack git+URL)"');
   process.exit(1);
 }

@@ -36,7 +36,7 @@ const TARGETS = {
   },
   async global(user, spec) {
     const prefix = join(user.home, '.local');
-    // Not every npm can do this in one step.
+    // npm 11 cannot do this with a git URL in one step.
     const packing =
       spec.startsWith('git+') &&
       user.run('npm', ['pack', spec], { cwd: user.home, isChatty: true });
