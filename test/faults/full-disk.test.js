@@ -90,9 +90,9 @@ describe.skipIf(inject('missing').includes('sandbox'))('a full disk', () => {
   });
 
   test.each([
-    ['repository', PAGE_BYTES, 'checkout_unfinished'],
-    ['journal', 6 * PAGE_BYTES, undefined],
-  ])('under the %s stops Apply at any of its writes', async (disk, stepBytes, lastCode) => {
+    ['repository', PAGE_BYTES, ['system_failed', 'checkout_unfinished']],
+    ['journal', 6 * PAGE_BYTES, ['journal_failed']],
+  ])('under the %s stops Apply at any of its writes', async (disk, stepBytes, codes) => {
     // Files that need more room than all that comes before the branch moves.
     const long = (text) => `${'-'.repeat(2 * PAGE_BYTES)}\n${text}`;
     const { project, disks } = await smallProject({ 'f0.txt': long('0\n'), 'f1.txt': long('1\n') });
@@ -100,8 +100,7 @@ describe.skipIf(inject('missing').includes('sandbox'))('a full disk', () => {
     const { result, refusals } = await squeeze(disks, disk, stepBytes, () =>
       disks.plans('apply', id),
     );
-    expect(refusals.length).toBeGreaterThan(2);
-    expect(refusals.at(-1).reason_code).toBe(lastCode);
+    expect([...new Set(refusals.map(({ reason_code }) => reason_code))]).toEqual(codes);
     disks.free(disk);
     await expectApplied(disks, result);
     expect(project.ran).toHaveLength(2);

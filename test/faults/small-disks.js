@@ -57,7 +57,9 @@ export class SmallDisks {
   /** Resolves to the plan. A refusal comes with the fields in which a plan gives its reason. */
   async plans(operation, ...args) {
     const { value, error } = await this.#ask({ operation, args });
-    return error ? { reason: error.message, next_step: error.hint } : value;
+    return error
+      ? { reason_code: error.code, reason: error.message, next_step: error.hint }
+      : value;
   }
 
   fill(disk, { leaving = 0 } = {}) {
