@@ -6,11 +6,16 @@ import { BaseSequencer } from 'vitest/node';
 /** Small files that take long. A first run starts the largest first, and would end on these alone. */
 const SLOW = [
   'test/cli/c-port.test.js',
+  'test/cli/processes.test.js',
+  'test/cli/readme-case.test.js',
   'test/cli/sandbox-processes.test.js',
+  'test/docs/examples.test.js',
+  'test/library/correction-trees.test.js',
   'test/library/journal-cut.test.js',
   'test/library/ninety-days.test.js',
   'test/library/prediction.test.js',
   'test/services/workspaces.test.js',
+  'test/simulation/simulation.test.js',
   'test/vm/guests.test.js',
 ];
 

@@ -60,6 +60,8 @@ function migrateAgain(first) {
 
 console.log(`Fetching ${spec.package} into ${place.folder}`);
 prepare(spec, place.folder);
+// Nothing more is fetched, and these would slow each start of Node.
+delete process.env.NODE_EXTRA_CA_CERTS;
 const first = migrate();
 if (values.twice) migrateAgain(first);
 console.log(howToLookAround(place));
