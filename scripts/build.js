@@ -18,7 +18,7 @@ const isStale = modifiedMs('node_modules/.package-lock.json') < modifiedMs('pack
 const { npm_config_global: isGlobal, _PACOTE_NO_PREPARE_: gitUrls } = process.env;
 if (isGlobal === 'true' && gitUrls && !modifiedMs(compiler)) {
   console.error('This npm cannot install a git URL with --global. Take two steps:');
-  console.error('  npm install --global "$(npm pack git+URL)"');
+  console.error('  npm pack git+URL && npm install --global ./cleveragents-ts-*.tgz');
   process.exit(1);
 }
 if (!modifiedMs(compiler) || (isStale && !isInstalling)) {

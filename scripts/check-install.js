@@ -37,11 +37,11 @@ const TARGETS = {
   async global(user, spec) {
     const prefix = join(user.home, '.local');
     // npm 11 cannot do this with a git URL in one step.
-    const packing =
-      spec.startsWith('git+') &&
-      user.run('npm', ['pack', spec], { cwd: user.home, isChatty: true });
-    const tarball = packing ? join(user.home, (await packing).trim()) : spec;
-    await user.run('npm', ['install', '--global', '--prefix', prefix, tarball], { isChatty: true });
+    if (spec.startsWith('git+')) {
+      const printed = await user.run('npm', ['pack', spec], { cwd: user.home, isChatty: true });
+      spec = join(user.home, printed.trim().split('\n').at(-1));
+    }
+    await user.run('npm', ['install', '--global', '--prefix', prefix, spec], { isChatty: true });
     return { bin: join(prefix, 'bin'), app: join(prefix, 'lib') };
   },
 };
