@@ -9,8 +9,13 @@ const obstacle = (message: string, hint: string): Problem =>
 
 /** Why it cannot be made. Another correction, or a piece that was applied, may have come since it was asked for. */
 export function obstacleTo(record: PlanRecord, correction: Correction): Problem | null {
-  const { id, tree, applied, corrections, status } = record;
+  const { id, origin, tree, applied, corrections, status } = record;
   const { subplan, leaves, mode } = correction;
+  if (!origin && mode !== 'restrategize')
+    return obstacle(
+      `The tree of plan ${id} is yet to be built, so it has no work to correct.`,
+      `Go on first: agents plan resume ${id}`,
+    );
   if (subplan !== null && !leaves && !tree.subplans.has(subplan))
     return obstacle(
       `A correction has taken ${tree.titleOf(subplan)} out of the tree.`,

@@ -1,0 +1,37 @@
+import { expect, test } from 'vitest';
+
+import { correctionApplied } from '#dist/domain/correction/impact.js';
+import { obstacleTo } from '#dist/domain/correction/obstacles.js';
+import { reasons } from '#dist/domain/reasons.js';
+import { reportOf } from '#dist/domain/views/report.js';
+
+import { CHANGE, configOf, fact, fold, leaf, recordOf, strategy } from '../support/records.js';
+
+const planOfOne = () => recordOf(configOf(), ...strategy([leaf('a')]));
+const correction = (mode, subplan) => ({
+  ...{ id: mode, by: 'user', decision: null, guidance: null, workers: null },
+  ...{ mode, subplan, change: CHANGE },
+});
+const correct = (record, ...how) => fold(record, correctionApplied(record, correction(...how)));
+
+test('a correction of the whole plan is refused if another has just set its tree aside', () => {
+  const record = planOfOne();
+  expect(obstacleTo(record, correction('revert', null))).toBe(null);
+  correct(record, 'restrategize', null);
+  for (const mode of ['revert', 'append'])
+    expect(obstacleTo(record, correction(mode, null))).toMatchObject({
+      code: 'wrong_state',
+      hint: 'Go on first: agents plan resume plan',
+    });
+  expect(obstacleTo(record, correction('restrategize', null))).toBe(null);
+});
+
+test('a hand-back that is killed before the plan goes on leaves it asking for a resume', () => {
+  const record = correct(planOfOne(), 'take', 'a');
+  fold(record, fact('PLAN_SUSPENDED', { reason: reasons.takenOver('plan', [leaf('a')]) }));
+  expect(reportOf(record).next_step).toContain('hand-back');
+  expect(reportOf(correct(record, 'hand_back', 'a'))).toMatchObject({
+    reason: 'It has its leaves back.',
+    next_step: 'Go on: agents plan resume plan',
+  });
+});
