@@ -155,9 +155,15 @@ function isFaulty({ marks }, stage, mark, others, tree) {
 }
 
 function work({ marks, dice, scenario, mishaps, checks }, job, files) {
-  const { planId, leafId, tree } = job;
+  const { planId, leafId, tree, isGuided } = job;
   const strikes = (trouble) => mishaps.strikes(trouble);
-  const mark = marks.add({ planId, leafId, files, voidBecause: 'its worker did not succeed' });
+  const mark = marks.add({
+    planId,
+    leafId,
+    files,
+    isGuided,
+    voidBecause: 'its worker did not succeed',
+  });
   const ended = checks.workerStarted(job, mark);
   const [fails, isIdle] = [strikes('failing'), strikes('idle')];
   const isSource = scenario.files.includes(files[0]);

@@ -4,6 +4,10 @@ import { BRANCH } from './git.js';
 
 const GUIDANCE = 'Do it better';
 
+/** What they may do to a plan at rest, in place of its next step. */
+const SECOND_THOUGHTS =
+  'amend amend revert append restrategize take applyReady commit cancel'.split(' ');
+
 export class Person {
   /** The caps as they were last given. */
   budget;
@@ -35,6 +39,7 @@ export class Person {
     const { git, mishaps, dice, store } = this.run;
     const session = store.streams.get(store.streams.get(id).summary.session_id).summary;
     if (state === 'TERMINATED') return this.#do('retryAll', id);
+    if (mishaps.strikes('wavering')) return this.meddle(dice.pick(SECOND_THOUGHTS), id);
     if (session.state === 'SUSPENDED') return this.#do('resumeSession', id);
     if (pending_approvals.length > 0) return this.#do('answerAndResume', id);
     if (failures.some(({ by_hand }) => by_hand)) return this.#do('giveBack', id);

@@ -43,6 +43,7 @@ export function scenarioOf(dice) {
       lost: dice.rate(0.3, 0.4),
       repeated: dice.rate(0.6, 0.9),
       stale: dice.rate(0.2, 1),
+      wavering: dice.rate(0.4, 0.7),
       rejecting: dice.rate(0.5, 0.4),
     },
   };

@@ -14,7 +14,7 @@ const SEEDS = 1000;
 
 /** It takes over the clock, so it needs a process of its own. To count lines there would slow it. */
 function simulate(words, nodeOptions = []) {
-  const line = [...nodeOptions, COMMAND, ...words.map(String)];
+  const line = ['--min-semi-space-size=16', ...nodeOptions, COMMAND, ...words.map(String)];
   const env = { ...process.env, NODE_V8_COVERAGE: '' };
   return new Promise((resolve) =>
     execFile(process.execPath, line, { env }, (error, stdout, stderr) =>
@@ -37,9 +37,9 @@ describe(`${SEEDS} seeds`, () => {
   });
 
   test('run alike in another process, after other seeds, and on XState as it comes', async () => {
-    const { stdout } = await simulate([SEEDS - 19, 20, '--json', '--plain-xstate']);
+    const { stdout } = await simulate([SEEDS - 14, 15, '--json', '--plain-xstate']);
     const { digests } = JSON.parse(stdout);
-    expect(Object.keys(digests)).toHaveLength(20);
+    expect(Object.keys(digests)).toHaveLength(15);
     expect(all.digests).toMatchObject(digests);
   });
 

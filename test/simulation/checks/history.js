@@ -84,6 +84,8 @@ export class History {
     } else if (type === 'WORKER_RAN') {
       this.#expect(!leaf.hasRun, `an attempt at ${leaf.title} has two results`);
       leaf.hasRun = true;
+    } else if (type === 'CHANGE_REJECTED' && data.by === 'merge') {
+      leaf.turnedDown = leaf.marks;
     } else if (type === 'CHANGE_HELD' || type === 'CHANGE_SUBMITTED') {
       leaf.marks = this.#marksIn(data.change);
     }
@@ -155,6 +157,7 @@ export class History {
     const [from, to] = STEPS[step];
     // A correction may send merged changes through the queue again.
     const stage = leaf.mayReturn && !from.includes(leaf.stage) ? 'submitted' : leaf.stage;
+    if (step === 'CHANGES_MERGED' && stage === 'failed') leaf.marks = leaf.turnedDown;
     if (step === 'ATTEMPT_STARTED') this.run.checks.attemptStarted(leaf);
     this.#expect(from.includes(stage), `${step} comes for ${leaf.title}, which is ${leaf.stage}`);
     Object.assign(leaf, { stage: to ?? leaf.stage, mayReturn: false });

@@ -32,7 +32,8 @@ export class Checks {
     const leaf = history.leaves.get(leafId);
     this.attemptStarted(leaf);
     this.expect(ORDER, leaf.attempts-- > 0, `${leaf.title} runs before its attempt is on record`);
-    const again = !isGuided && files.find((file) => marks.inText(tree.get(file)).length > 0);
+    const hasFirstWork = (file) => marks.inText(tree.get(file)).some((one) => !one.isGuided);
+    const again = !isGuided && files.find(hasFirstWork);
     this.expect(ONCE, !again, `${again} already has its work, and gets it again`);
     this.#checkNeeds(history, leaf);
 
