@@ -124,12 +124,9 @@ export class NatsJournal implements Journal {
     kind: Kind,
     prefix = '',
   ): Promise<Streams[Kind]['summary'][]> {
-    const subjects_filter = subjects.journal(kind, ANY);
-    const { state } = await this.link.persist(() =>
-      this.link.manager.streams.info(STREAMS.journal, { subjects_filter }),
-    );
-    const wanted = Object.entries(state.subjects ?? {})
-      .map(([subject, messages]) => ({ id: subject.slice(subjects_filter.length - 1), messages }))
+    const log = new SubjectLog(this.link, STREAMS.journal, subjects.journal(kind, ANY));
+    const wanted = (await log.subjects())
+      .map(([subject, messages]) => ({ id: subject.slice(log.subject.length - 1), messages }))
       .filter(({ id }) => id.startsWith(prefix));
     const found = await Promise.all(
       wanted.map((one) => this.#limit(() => this.#listing(kind, one))),
@@ -153,11 +150,8 @@ export class NatsJournal implements Journal {
 
   /** The plan's bundles and dependencies go too. */
   async dropBodies(planId: string): Promise<void> {
-    const { link } = this;
-    const purge = (stream: string, filter: string): Promise<unknown> =>
-      link.persist(() => link.manager.streams.purge(stream, { filter }));
-    await purge(STREAMS.bodies, subjects.body(planId, ANY));
-    await purge(STREAMS.commits, subjects.commits(planId, ANY));
+    await new SubjectLog(this.link, STREAMS.bodies, subjects.body(planId, ANY)).purge();
+    await new SubjectLog(this.link, STREAMS.commits, subjects.commits(planId, ANY)).purge();
     await this.post.parcels.drop(planId);
   }
 
