@@ -41,8 +41,9 @@ export async function take(
   requireRights(context.caller, ['paths'], 'take a leaf over');
   const leafId = findLeaf(record, name);
   if (!record.corrections.taken.has(leafId)) {
-    const correction = byHand('take', leafId, await startFor(context, record, leafId));
-    checkPossible(record, correction);
+    const asked = byHand('take', leafId);
+    checkPossible(record, asked);
+    const correction = { ...asked, change: await startFor(context, record, leafId) };
     record = await withPlan(context.services, record.id, {
       patient: true,
       elsewhere: correctByHost(context.services, record.id, correction, { onWait }),
@@ -88,7 +89,7 @@ export async function handBack(
   throw new Problem('not_found', `There is no folder for ${name}.`, hint);
 }
 
-function byHand(mode: Correction['mode'], subplan: string, change?: Range): Correction {
+function byHand(mode: Correction['mode'], subplan: string): Correction {
   return {
     id: newId(),
     by: 'user',
@@ -97,7 +98,6 @@ function byHand(mode: Correction['mode'], subplan: string, change?: Range): Corr
     mode,
     guidance: null,
     workers: null,
-    change,
   };
 }
 
