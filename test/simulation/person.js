@@ -117,10 +117,10 @@ export class Person {
       mend: () => (flawed() ? correct(leafOf(flawed())) : deeds.resume()),
       async amend() {
         const { validations } = scenario.options.settings;
-        const settings = dice.pick([
-          { workers: [{ run: 'work anew {files}' }] },
-          { validations: [...validations, { run: 'check style', timeout_seconds: 2 }] },
-        ]);
+        const settings = {
+          validations: [...validations, { run: 'check style', timeout_seconds: 2 }],
+          ...(dice.chance(0.5) && { workers: [{ run: 'work anew {files}' }] }),
+        };
         await deeds.suspend();
         return plans.resume(id, { settings, ...watch });
       },
