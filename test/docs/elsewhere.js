@@ -10,6 +10,8 @@ export const ELSEWHERE = [
   ['agents run "Note the kernel"', 'It needs an image.', 'test/vm/guests.test.js'],
   ['agents vm stop', 'It needs a guest.', 'test/vm/guests.test.js'],
   ['agents vm reset', 'It needs a guest.', 'test/vm/guests.test.js'],
+  ['eval "$(agents completion zsh)"', 'It is not for bash.', 'test/inputs/completion.test.js'],
+  ['agents completion fish', 'It is not for bash.', 'test/inputs/completion.test.js'],
   ['import { readFile, writeFile }', 'It runs on the package.', 'test/library/package.test.js'],
   ['Slow edit of every module', 'It is a moment on a terminal.', 'test/charts/tree.test.js'],
   ['session ─ plan', 'It is a drawing of the actors.', 'test/charts/inspector.test.js'],

@@ -10,7 +10,7 @@ import { exhibitsOf, shapeOf } from './pages.js';
 import { Scene } from './scene.js';
 
 /** Any other program could reach beyond the scene, so it needs a note. */
-const HARMLESS = /^(agents|cd|export|curl|\$EDITOR) |^[A-Z]+=\$\(agents /;
+const HARMLESS = /^(agents|cd|export|curl|\$EDITOR) |^([A-Z]+=|eval ")\$\(agents /;
 const SERVERS = /\b[a-z]+:\/\/[^\s/'"]+|\b(?:anthropic|openai)\/[\w.-]+/g;
 const ADVICE = 'Give it a note in test/docs/notes.js, or list it in test/docs/elsewhere.js.';
 
