@@ -3,7 +3,8 @@ import { stringify } from 'smol-toml';
 
 import type { Action } from '../../index.js';
 import { define, group } from '../define.js';
-import { options, settingsOf, type SettingFlags } from '../options.js';
+import { settingsOf, type SettingFlags } from '../flags.js';
+import { options } from '../options.js';
 import { printable } from '../text/paint.js';
 import { table } from '../text/table.js';
 

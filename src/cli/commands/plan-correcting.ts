@@ -3,22 +3,22 @@ import { Option, type Command } from 'commander';
 import { count } from '../../domain/wording.js';
 import type { CorrectOptions } from '../../index.js';
 import { defineAnywhere } from '../define.js';
+import { optionsOf, type HostFlags, type PlanFlags } from '../flags.js';
 import { hostPlan } from '../hosting.js';
-import { options, optionsOf, type HostFlags, type PlanFlags } from '../options.js';
-import { decisionsText, explanationText, previewText } from '../text/decisions.js';
-import { findingTable } from '../text/findings.js';
+import { options } from '../options.js';
+import { printNotice } from '../output.js';
+import { previewText } from '../text/decisions.js';
 import { printable } from '../text/paint.js';
 
 type Flags = PlanFlags & HostFlags;
 
 function onWait(workers: number): void {
-  process.stderr.write(
-    `The plan has the correction, and first lets ${count(workers, 'other worker')} finish.\n`,
+  printNotice(
+    `The plan has the correction, and first lets ${count(workers, 'other worker')} finish.`,
   );
 }
 
 export function addCorrectingCommands(plan: Command): void {
-  addExplainingCommands(plan);
   const { scope, work, profile, noApply, detach } = options;
 
   defineAnywhere<
@@ -35,7 +35,11 @@ export function addCorrectingCommands(plan: Command): void {
         .default('revert'),
       new Option('--guidance <text>', 'what to do differently'),
       new Option('--dry-run', 'list what would be redone and what kept; change nothing'),
-      ...[...scope, ...work, profile, noApply, detach],
+      ...scope,
+      ...work,
+      profile,
+      noApply,
+      detach,
     ],
     async run(call) {
       const {
@@ -62,8 +66,8 @@ export function addCorrectingCommands(plan: Command): void {
         process.stderr.write(
           `Your earlier work on it is still in ${printable(taken.earlier_path)}\n`,
         );
-      process.stderr.write(
-        `When your work there is done: agents plan hand-back ${taken.plan_id} ${taken.subplan_id}\n`,
+      printNotice(
+        `When your work there is done: agents plan hand-back ${taken.plan_id} ${taken.subplan_id}`,
       );
     },
   });
@@ -81,47 +85,6 @@ export function addCorrectingCommands(plan: Command): void {
       } = call;
       return hostPlan(call, (watch) =>
         runtime.plans.handBack(id, leaf, { ...optionsOf(flags), ...watch, onWait }),
-      );
-    },
-  });
-}
-
-function addExplainingCommands(plan: Command): void {
-  defineAnywhere<[string]>(plan, {
-    usage: 'decisions <id>',
-    description: "Show the tree of a plan's decisions",
-    example: 'agents plan decisions 3f2a',
-    async run({ runtime, output, args: [id] }) {
-      output.result(await runtime.plans.decisions(id), decisionsText);
-    },
-  });
-
-  defineAnywhere<[string, string]>(plan, {
-    usage: 'explain <id> <target>',
-    description: 'Say why a decision, a subplan or a file is as it is',
-    example: 'agents plan explain 3f2a lib/index.js',
-    async run({ runtime, output, args: [id, target] }) {
-      output.result(await runtime.plans.explain(id, target), explanationText);
-    },
-  });
-
-  defineAnywhere<[string]>(plan, {
-    usage: 'findings <id>',
-    description: 'List what the four layers of error prevention have found',
-    example: 'agents plan findings 3f2a',
-    async run({ runtime, output, args: [id] }) {
-      output.result(await runtime.plans.findings(id), findingTable);
-    },
-  });
-
-  defineAnywhere<[string, string], { reason?: string }>(plan, {
-    usage: 'dismiss <id> <finding>',
-    description: 'Mark a finding as a false positive',
-    example: 'agents plan dismiss 3f2a finding-2 --reason "That line is a comment"',
-    options: [new Option('--reason <text>', 'why')],
-    async run({ runtime, output, args: [id, finding], flags }) {
-      output.result(await runtime.plans.dismiss(id, finding, flags.reason), (one) =>
-        findingTable([one]),
       );
     },
   });

@@ -4,13 +4,15 @@ import { factOf } from '../../domain/events.js';
 import { count } from '../../domain/wording.js';
 import type { PlanView, Watch } from '../../index.js';
 import { defineAnywhere, group } from '../define.js';
+import { optionsOf, type HostFlags, type PlanFlags } from '../flags.js';
 import { hostPlan, watching } from '../hosting.js';
 import { inspectOption } from '../inspecting.js';
-import { options, optionsOf, planOptions, type HostFlags, type PlanFlags } from '../options.js';
+import { options, planOptions } from '../options.js';
 import { printNotice } from '../output.js';
 import { reportText } from '../text/report.js';
 import { addApprovingCommands } from './plan-approving.js';
 import { addCorrectingCommands } from './plan-correcting.js';
+import { addExplainingCommands } from './plan-explaining.js';
 import { addReadingCommands } from './plan-reading.js';
 import { addReportCommands } from './plan-reports.js';
 
@@ -21,6 +23,7 @@ export function addPlanCommands(program: Command): void {
   addCreatingCommands(plan);
   addHostingCommands(plan);
   addApprovingCommands(plan);
+  addExplainingCommands(plan);
   addCorrectingCommands(plan);
   addStoppingCommands(plan);
   addReportCommands(plan);

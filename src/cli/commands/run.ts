@@ -3,9 +3,10 @@ import { Option, type Command } from 'commander';
 import { spendText } from '../../domain/agent/money.js';
 import type { Preview } from '../../index.js';
 import { defineAnywhere } from '../define.js';
+import { optionsOf, type HostFlags, type PlanFlags } from '../flags.js';
 import { hostPlan } from '../hosting.js';
 import { inspectOption } from '../inspecting.js';
-import { options, optionsOf, planOptions, type HostFlags, type PlanFlags } from '../options.js';
+import { options, planOptions } from '../options.js';
 import { oneLine } from '../text/paint.js';
 import { treeText } from '../text/tree.js';
 
