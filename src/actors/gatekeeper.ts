@@ -5,7 +5,7 @@ import { costWithin, type Request } from '../domain/gate/request.js';
 import type { Tier, TierChoice } from '../domain/gate/tier.js';
 import type { Amounts, GateVerdict, Violation } from '../domain/gate/verdicts.js';
 import { findingFact } from '../domain/prevention/findings.js';
-import { Problem } from '../domain/problem.js';
+import { problemOf } from '../domain/problem.js';
 import { reasons } from '../domain/reasons.js';
 import { isOnRecord } from '../domain/records/findings.js';
 import type { Leaf } from '../domain/work.js';
@@ -68,8 +68,7 @@ export class Gatekeeper implements Keeper {
     // A dry run has no journal, and `apply --ready` leaves a plan at rest as it is.
     if (this.writer.record.status.state === 'ACTIVE')
       this.writer.write({ type: 'GUARD_TRIGGERED', data: violation });
-    const { code, message, hint } = reasons.guardTripped(this.writer.record.id, violation);
-    throw new Problem(code, message, hint);
+    throw problemOf(reasons.guardTripped(this.writer.record.id, violation));
   }
 
   /** Reserves for a leaf's attempt. That needs no fact: nothing is spent until a change is submitted. */

@@ -1,13 +1,13 @@
-import { createHash } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 
 import { must } from '../domain/collections.js';
+import { digestOf } from '../domain/digest.js';
 import { about } from '../domain/fact.js';
 import type { Entry, PlanFact } from '../domain/facts.js';
 import { experienceOf } from '../domain/prediction/experience.js';
 import { Problem } from '../domain/problem.js';
 import type { PlanExcerpt } from '../domain/records/excerpt.js';
-import { foldPlan, newPlanRecord, type PlanRecord } from '../domain/records/plan.js';
+import { foldPlan, newPlanRecord, nextEntry, type PlanRecord } from '../domain/records/plan.js';
 import { reportOf, type PlanReport } from '../domain/views/report.js';
 import type { Journal } from '../services/journal/journal.js';
 
@@ -53,7 +53,7 @@ export interface Pen {
 }
 
 export function bodyId(text: string): string {
-  return createHash('sha256').update(text).digest('hex').slice(0, 24);
+  return digestOf(text, 24);
 }
 
 export interface WriterListener {
@@ -80,7 +80,7 @@ export class PlanWriter implements Pen {
   ) {}
 
   write(fact: PlanFact): void {
-    const entry = { seq: this.record.seq + 1, timeMs: Date.now(), fact };
+    const entry = nextEntry(this.record, fact);
     foldPlan(this.record, entry);
     if (this.#entries.push(entry) > 1) return;
     this.#stored = this.#stored.then(() => nextTurn()).then(() => this.#store());

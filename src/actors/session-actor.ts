@@ -9,7 +9,7 @@ import {
 
 import { must } from '../domain/collections.js';
 import type { PlanCommand } from '../domain/commands.js';
-import { Problem } from '../domain/problem.js';
+import { problemOf } from '../domain/problem.js';
 import { reasons } from '../domain/reasons.js';
 import type { SessionRecord } from '../domain/records/session.js';
 import { isUnderWay, type PlanReport } from '../domain/views/report.js';
@@ -76,7 +76,7 @@ export class SessionActor {
     if (this.isRunning) this.#actor.send({ type });
     await idle();
     const { failure } = this.#actor.getSnapshot().context;
-    if (failure) throw new Problem(failure.code, failure.message, failure.hint);
+    if (failure) throw problemOf(failure);
   }
 
   stop(): void {

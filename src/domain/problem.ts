@@ -90,6 +90,10 @@ export function reasonOf(error: unknown): Reason {
   return { code: 'system_failed', message: messageOf(error), hint };
 }
 
+export function problemOf({ code, message, hint }: Reason): Problem {
+  return new Problem(code, message, hint);
+}
+
 /** A decision that may not enter the tree. Any other Problem with one is a lack of consistency. */
 export class Unsound extends Problem {
   constructor(

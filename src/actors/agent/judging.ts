@@ -2,7 +2,7 @@ import type { Prompt } from '../../domain/agent/conversation.js';
 import { must } from '../../domain/collections.js';
 import type { Judged } from '../../domain/prevention/findings.js';
 import { judgeOf, NO_JUDGE } from '../../domain/prevention/invariants.js';
-import { Problem } from '../../domain/problem.js';
+import { Problem, problemOf } from '../../domain/problem.js';
 import { ruleOf, type Invariant } from '../../domain/settings/invariants.js';
 import { clip } from '../../domain/wording.js';
 import type { Leaf, Range } from '../../domain/work.js';
@@ -46,8 +46,7 @@ export async function judgeTexts(
       const answer = await callModel({ shop, leaf, model }, call, signal);
       const end = answer.kind === 'ended' && !leaf ? answer.end : null;
       if (end?.kind === 'halted') (await shop.gatekeeper()).trip(end.violation);
-      if (end?.kind === 'blocked')
-        throw new Problem(end.reason.code, end.reason.message, end.reason.hint);
+      if (end?.kind === 'blocked') throw problemOf(end.reason);
       const text = answer.kind === 'reply' ? answer.reply.text : '';
       return rules.map(({ number }) => verdictIn(text, number));
     };

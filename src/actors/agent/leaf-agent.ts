@@ -52,7 +52,8 @@ export class LeafAgent {
     const reminders = new Reminders(shop, leaf, contextTokens);
     this.#desk = {
       ...(await postAt(shop, { leaf, draft, workspace, reminders })),
-      ...{ model, step },
+      model,
+      step,
       stable: await stablePrompt(shop, true),
       task: await taskPrompt(shop, { ...posting, contextTokens }, reminders, signal),
       conclusion: canSplit(shop.record, leaf) ? this.#splitting() : null,

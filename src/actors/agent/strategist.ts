@@ -7,7 +7,7 @@ import { must } from '../../domain/collections.js';
 import type { Amounts } from '../../domain/gate/verdicts.js';
 import { fault } from '../../domain/prevention/decisions.js';
 import { HOPELESS } from '../../domain/prevention/escalation.js';
-import { Problem } from '../../domain/problem.js';
+import { Problem, problemOf } from '../../domain/problem.js';
 import { matchTrees, selectFiles } from '../../domain/scope.js';
 import { mergeLayers } from '../../domain/settings/layers.js';
 import { withStrategy } from '../../domain/settings/plan-config.js';
@@ -148,8 +148,7 @@ export class Strategist {
     signal.throwIfAborted();
     const { end } = output;
     if (end.kind === 'halted') (await shop.gatekeeper()).trip(end.violation);
-    if (end.kind === 'blocked')
-      throw new Problem(end.reason.code, end.reason.message, end.reason.hint);
+    if (end.kind === 'blocked') throw problemOf(end.reason);
     if (area === null && !proposals.has(area)) this.#checkMended(known);
     if (end.kind === 'failed' && area === null) {
       const hint = 'Try again, or say what the work is with --files.';
@@ -186,7 +185,13 @@ export class Strategist {
     const model = await kit.model(this.terrain.model);
     const reminders = new Reminders(shop, null, model.contextTokens);
     return {
-      ...{ shop, leaf: null, draft: null, model, redact, reminders, conclusion: { tool, accept } },
+      shop,
+      leaf: null,
+      draft: null,
+      model,
+      redact,
+      reminders,
+      conclusion: { tool, accept },
       stable: redact(
         await services.renderPrompt('strategist-system', { ...ground, tool: tool.name }),
       ),

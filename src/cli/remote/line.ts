@@ -6,7 +6,7 @@ import { z } from 'zod';
 
 import type { CallInput, CallName } from '../../domain/access/calls.js';
 import { must } from '../../domain/collections.js';
-import { messageOf, Problem } from '../../domain/problem.js';
+import { messageOf, Problem, problemOf } from '../../domain/problem.js';
 import { reasonSchema } from '../../domain/reason-schema.js';
 import type { CallResult } from '../../runtime.js';
 
@@ -55,8 +55,7 @@ export class Line {
 
   #problemOf(error: unknown): Problem {
     const [refusal] = refusalSchema.safeParse(error).data?.data ?? [];
-    if (refusal)
-      return new Problem(refusal.metadata.code, refusal.metadata.message, refusal.metadata.hint);
+    if (refusal) return problemOf(refusal.metadata);
     const cause = messageOf(error instanceof Error ? (error.cause ?? error) : error);
     const message = `The server at ${this.url.origin} gave no answer: ${cause}.`;
     return new Problem(

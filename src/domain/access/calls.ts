@@ -100,18 +100,21 @@ export const CALLS = {
     pilot,
   }),
   'plan.resume': runs('Go on with a plan that stopped. No finished leaf runs again.', {
-    ...{ plan, ...resuming },
+    plan,
+    ...resuming,
     ifAnswered: flag('Only if it waited for approval, and has had an answer.'),
   }),
   'plan.retry': runs('Run failed and cancelled leaves again; for an ended plan, as a new plan.', {
-    ...{ plan, ...resuming },
+    plan,
+    ...resuming,
     subplans: z
       .array(subplan)
       .optional()
       .describe('Also causes of failure. Without any, all that failed.'),
   }),
   'plan.apply': runs("Commit a result that was held back to the plan's branch.", {
-    ...{ plan, ...amending },
+    plan,
+    ...amending,
     ready: flag('Apply only what is merged so far, and leave the plan as it is.'),
   }),
   'plan.correct': runs('Redo or fix one part of a plan, and keep the rest.', correcting),
@@ -124,13 +127,15 @@ export const CALLS = {
     approval,
   }),
   'plan.approve': runs('Approve what a plan asks, and go on.', {
-    ...{ plan, approval },
+    plan,
+    approval,
     all: flag('All that are pending now.'),
     alike: flag('Also all of the same kind, now and later.'),
   }),
   'plan.reject': runs('Reject what a plan asks, and go on.', { plan, approval, reason }),
   'plan.dismiss': adds('Mark a finding as a false positive.', {
-    ...{ plan, reason },
+    plan,
+    reason,
     finding: name('Its id.'),
   }),
   'plan.publish': adds('Add an event of your own to a plan.', {
@@ -149,7 +154,8 @@ export const CALLS = {
   'plan.list': reads('List your plans, newest first.', {}),
   'plan.show': reads('Say where a plan stands, what failed, and what to do next.', { plan }),
   'plan.events': reads("A page of a plan's events, with its report.", {
-    ...{ plan, since },
+    plan,
+    since,
     wait_seconds: waitSeconds.default(0).describe('How long to wait for the first of them.'),
   }),
   'plan.tree': reads("Show a plan's subplans and their states.", { plan }),
@@ -158,7 +164,8 @@ export const CALLS = {
     subplan: target.optional(),
   }),
   'plan.logs': reads('Show what happened, with the output of the commands.', {
-    ...{ plan, since },
+    plan,
+    since,
     subplan: subplan.optional(),
   }),
   'plan.decisions': reads("List a plan's decisions, with their reasons.", { plan }),

@@ -2,7 +2,7 @@ import { applyReady as answerRequest, finishPiece } from '../../actors/effects/p
 import type { Watch } from '../../actors/host.js';
 import { byCommand, withPlan } from '../../actors/lease.js';
 import { newId } from '../../domain/ids.js';
-import { Problem } from '../../domain/problem.js';
+import { Problem, problemOf } from '../../domain/problem.js';
 import { reasons } from '../../domain/reasons.js';
 import type { PlanRecord } from '../../domain/records/plan.js';
 import type { Context } from '../context.js';
@@ -48,6 +48,6 @@ export async function applyReady(
     signal.aborted && !isAnswered(record)
       ? reasons.interrupted(id)
       : record.applied.answers.get(request);
-  if (refusal) throw new Problem(refusal.code, refusal.message, refusal.hint);
+  if (refusal) throw problemOf(refusal);
   return show(context, id);
 }

@@ -7,7 +7,7 @@ import { requireRights, userOf } from '../../domain/access/caller.js';
 import { commitMessages } from '../../domain/applying/commit-messages.js';
 import { must } from '../../domain/collections.js';
 import { askedAt } from '../../domain/gate/decider.js';
-import { Problem } from '../../domain/problem.js';
+import { Problem, problemOf } from '../../domain/problem.js';
 import { reasons } from '../../domain/reasons.js';
 import type { PlanRecord } from '../../domain/records/plan.js';
 import { branchName, listSome, singleQuote } from '../../domain/wording.js';
@@ -90,11 +90,7 @@ async function takeBack(repository: Repository, writer: PlanWriter): Promise<voi
       throw new Problem('uncommitted_work', `Undo is waiting, because ${result.obstacle}.`, hint);
     }
     if (result.kind === 'missed' && tries === MAX_LANDING_TRIES) {
-      const { code, message, hint } = reasons.branchRestless(
-        landing.ref,
-        `agents plan undo ${record.id}`,
-      );
-      throw new Problem(code, message, hint);
+      throw problemOf(reasons.branchRestless(landing.ref, `agents plan undo ${record.id}`));
     }
   }
 }

@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
 import { realpath } from 'node:fs/promises';
 import { resolve } from 'node:path';
 
+import { digestOf } from '../../domain/digest.js';
 import { commonDirOf } from './config.js';
 import type { Git } from './git.js';
 
@@ -14,10 +14,7 @@ const SETTING = 'cleveragents.project';
 export async function projectOf(git: Git, { pin }: { pin: boolean }): Promise<string> {
   const pinned = await git.find(['config', '--local', '--get', SETTING]);
   if (pinned) return pinned;
-  const project = createHash('sha256')
-    .update(await originOf(git))
-    .digest('hex')
-    .slice(0, 16);
+  const project = digestOf(await originOf(git), 16);
   // Whoever has the file locked at this moment, or comes next, derives the same.
   if (pin) await git.run(['config', '--local', SETTING, project]).catch(() => null);
   return project;

@@ -194,7 +194,9 @@ export class NatsJournal implements Journal {
       if (earlier > fence) return;
       const same = summary.over ? summary : { over: head.position, fields: {} };
       const next = await batches.add(head.end, {
-        ...{ seq, fence, born: bornAt(head) },
+        seq,
+        fence,
+        born: bornAt(head),
         facts: [],
         summary: same,
       });

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { digestOf } from '../../domain/digest.js';
 
 const MAX_NAME_CHARS = 64;
 const HASH_CHARS = 8;
@@ -7,6 +7,6 @@ const HASH_CHARS = 8;
 export function legalName(name: string, illegal: RegExp, prefix = ''): string {
   const legal = prefix + name.replace(illegal, '_');
   if (name !== '' && legal === prefix + name && legal.length <= MAX_NAME_CHARS) return legal;
-  const hash = createHash('sha256').update(name).digest('hex').slice(0, HASH_CHARS);
+  const hash = digestOf(name, HASH_CHARS);
   return `${legal.slice(0, MAX_NAME_CHARS - HASH_CHARS - 1)}_${hash}`;
 }

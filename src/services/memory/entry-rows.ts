@@ -41,7 +41,13 @@ export function putRow(query: Query, scope: string, entry: MemoryEntry): void {
   const [row] = query<Row>(
     `INSERT INTO entries (scope, id, kind, source, updated_ms, words, entry)
      VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING n`,
-    ...[scope, id, kind, source.by, Date.parse(updated_at), words, JSON.stringify(entry)],
+    scope,
+    id,
+    kind,
+    source.by,
+    Date.parse(updated_at),
+    words,
+    JSON.stringify(entry),
   );
   const { n } = must(row);
   post(query, { n, words });
@@ -75,6 +81,8 @@ export function listRows(query: Query, scope: string, filter: MemoryFilter): Mem
   return query<Row>(
     `SELECT entry FROM entries WHERE ${conditions.join(' AND ')}
      ORDER BY updated_ms DESC, n DESC LIMIT ?`,
-    ...[scope, ...given.map(({ value }) => value), filter.limit ?? -1],
+    scope,
+    ...given.map(({ value }) => value),
+    filter.limit ?? -1,
   ).map(entryIn);
 }

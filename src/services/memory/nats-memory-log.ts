@@ -1,9 +1,8 @@
-import { createHash } from 'node:crypto';
-
 import { z } from 'zod';
 
 import { ANY, subjects } from '../../domain/cluster/subjects.js';
 import { must } from '../../domain/collections.js';
+import { digestOf } from '../../domain/digest.js';
 import { memoryEntrySchema, scopeKey, type MemoryScope } from '../../domain/memory/entry.js';
 import type { Link } from '../nats/link.js';
 import { decode, encode, type Post } from '../nats/post.js';
@@ -27,7 +26,7 @@ export class NatsMemoryLog implements MemoryLog {
   async identity(): Promise<string> {
     const { link } = this;
     const { created } = await link.persist(() => link.manager.streams.info(STREAMS.bodies));
-    return createHash('sha256').update(created).digest('hex').slice(0, 12);
+    return digestOf(created, 12);
   }
 
   async append(

@@ -23,7 +23,9 @@ export class SqliteVectors implements VectorIndex {
            AND NOT EXISTS (SELECT 1 FROM vectors WHERE vectors.entry = n AND model = ?)
            ORDER BY n DESC LIMIT ?)
          ORDER BY n DESC`,
-        ...[scopeKey(scope), model, limit],
+        scopeKey(scope),
+        model,
+        limit,
       ).map(entryIn),
     );
   }
@@ -37,7 +39,10 @@ export class SqliteVectors implements VectorIndex {
       for (const [id, vector] of vectors)
         query(
           'REPLACE INTO vectors SELECT n, ?, ? FROM entries WHERE scope = ? AND id = ?',
-          ...[model, bytesOf(vector), scopeKey(scope), id],
+          model,
+          bytesOf(vector),
+          scopeKey(scope),
+          id,
         );
     });
   }
@@ -56,7 +61,13 @@ export class SqliteVectors implements VectorIndex {
            WHERE scope = ? AND kind = ? AND model = ? AND length(vector) = ?
            ORDER BY distance NULLS LAST, n DESC LIMIT ?) USING (n)
          WHERE distance <= ? ORDER BY distance, n DESC`,
-        ...[vector, scopeKey(scope), kind, model, vector.length, limit, 1 - minSimilarity],
+        vector,
+        scopeKey(scope),
+        kind,
+        model,
+        vector.length,
+        limit,
+        1 - minSimilarity,
       ).map(entryIn),
     );
   }

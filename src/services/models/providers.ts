@@ -1,8 +1,7 @@
-import { createHash } from 'node:crypto';
-
 import type { LanguageModel } from 'ai';
 
 import type { Prompt } from '../../domain/agent/conversation.js';
+import { digestOf } from '../../domain/digest.js';
 import { chatDialect } from './chat-dialect.js';
 import type { Server } from './endpoint.js';
 
@@ -54,7 +53,7 @@ export function optionsFor({ stable }: Prompt): SdkOptions {
     anthropic: { toolStreaming: false },
     openai: {
       store: false,
-      promptCacheKey: createHash('sha256').update(stable).digest('hex').slice(0, 32),
+      promptCacheKey: digestOf(stable, 32),
     },
   };
 }

@@ -41,7 +41,11 @@ export function permissionFor(call: ToolCallUpdate, asker: Asker): Permission {
   if (line !== undefined) {
     const named = line.split(/[\s'"=;&|<>()]+/).filter((word) => word.startsWith(`${workspace}/`));
     return {
-      ...{ tool: 'shell_exec', isReadOnly: false, isDestructive: false, title, detail: null },
+      tool: 'shell_exec',
+      isReadOnly: false,
+      isDestructive: false,
+      title,
+      detail: null,
       command: withoutWorkspace(line, workspace),
       paths: unique(named.map((path) => fromTop(path, workspace))),
       writes: [],

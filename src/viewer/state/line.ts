@@ -1,6 +1,6 @@
 import type { CallInput, CallName } from '../../domain/access/calls.js';
 import type { ViewInput, ViewName } from '../../domain/access/views.js';
-import { Problem, type Reason } from '../../domain/problem.js';
+import { Problem, problemOf, type Reason } from '../../domain/problem.js';
 import type { CallResult, ViewResult } from '../../runtime.js';
 import { withVisibleControls } from '../model/text.js';
 import { Cell } from './cell.js';
@@ -89,7 +89,7 @@ async function post<T>(
     sessionStorage.removeItem(TOKEN_KEY);
     login.set({ token: null, refusal: metadata });
   }
-  throw new Problem(metadata.code, metadata.message, metadata.hint);
+  throw problemOf(metadata);
 }
 
 export function sleep(ms: number): Promise<void> {
