@@ -1,7 +1,6 @@
 import { Option, type Command } from 'commander';
 
 import { defineAnywhere } from '../define.js';
-import { options } from '../options.js';
 import { decisionsText, explanationText } from '../text/decisions.js';
 import { findingTable } from '../text/findings.js';
 
