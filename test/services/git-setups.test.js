@@ -1,20 +1,27 @@
-// Repositories and settings as users have them. Put a newer git first on the PATH to run it all.
-import { execFileSync, spawnSync } from 'node:child_process';
+// Repositories and settings as users have them.
+import { spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { beforeEach, describe, expect, inject, onTestFinished, test, vi } from 'vitest';
 
 import { Repository } from '#dist/services/git/repository.js';
 import { childEnvironment } from '#dist/services/machine/environment.js';
 
+import { recentGitPath } from '../support/programs.js';
 import { EDIT, numbered, Project, until } from '../support/project.js';
 import { openPool, sh } from './workspace-contract.js';
 
-const [major, minor] = execFileSync('git', ['--version']).toString().match(/\d+/g).map(Number);
-const since = (release) => major > 2 || minor >= release;
-const REF_FORMATS = [[[]], ...(since(47) ? [[['--ref-format=reftable']]] : [])];
+const hasRecentGit = !inject('missing').includes('recentGit');
+const REF_FORMATS = [[[]], ...(hasRecentGit ? [[['--ref-format=reftable']]] : [])];
 const { signal } = new AbortController();
+
+function useRecentGit() {
+  beforeEach(() => {
+    vi.stubEnv('PATH', recentGitPath);
+    return vi.unstubAllEnvs;
+  });
+}
 
 async function open(project, root = project.root) {
   const repository = await Repository.open(root, project.env);
@@ -70,23 +77,27 @@ test('no variable that ties git to one repository is handed on', () => {
   expect(Object.keys(childEnvironment(env)).filter((name) => !preferences.test(name))).toEqual([]);
 });
 
-test.runIf(since(55))('a hook that is set in the config does not run', async () => {
-  const project = new Project();
-  project.git('config', 'hook.mine.command', 'echo >> "$SCRATCH/ran"; :');
-  for (const event of ['reference-transaction', 'post-index-change', 'post-checkout'])
-    project.git('config', '--add', 'hook.mine.event', event);
-  const plan = await project.run(EDIT, '--check', 'cat {original}');
-  expect([plan.code, project.ran]).toEqual([0, []]);
-});
+describe.runIf(hasRecentGit)('with a recent git', () => {
+  useRecentGit();
 
-test.runIf(since(47))('packs stay that an incremental multi-pack index counts on', async () => {
-  const project = new Project();
-  const repository = await open(project);
-  for (const path of ['f0.txt', 'f1.txt'])
-    await repository.store.commit(project.base, 'refs/cleveragents/x', [[{ path, after: null }]]);
-  project.git('multi-pack-index', 'write', '--incremental');
-  await repository.close();
-  expect(project.git('fsck', '--no-dangling', '--no-progress')).toBe('');
+  test('a hook that is set in the config does not run', async () => {
+    const project = new Project();
+    project.git('config', 'hook.mine.command', 'echo >> "$SCRATCH/ran"; :');
+    for (const event of ['reference-transaction', 'post-index-change', 'post-checkout'])
+      project.git('config', '--add', 'hook.mine.event', event);
+    const plan = await project.run(EDIT, '--check', 'cat {original}');
+    expect([plan.code, project.ran]).toEqual([0, []]);
+  });
+
+  test('packs stay that an incremental multi-pack index counts on', async () => {
+    const project = new Project();
+    const repository = await open(project);
+    for (const path of ['f0.txt', 'f1.txt'])
+      await repository.store.commit(project.base, 'refs/cleveragents/x', [[{ path, after: null }]]);
+    project.git('multi-pack-index', 'write', '--incremental');
+    await repository.close();
+    expect(project.git('fsck', '--no-dangling', '--no-progress')).toBe('');
+  });
 });
 
 describe('the lines that a change adds', () => {
@@ -178,6 +189,8 @@ test('a checkout keeps more dependencies than one argument can name', async () =
 });
 
 describe.each(REF_FORMATS)('with refs as in `git init %j`', (init) => {
+  if (init.length > 0) useRecentGit();
+
   test('a ref waits for a lock that another git holds for a moment', async () => {
     const project = new Project(numbered(1), { init });
     const lock = init.length > 0 ? 'reftable/tables.list' : 'refs/cleveragents/plan/head';

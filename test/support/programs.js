@@ -1,6 +1,11 @@
 // Vitest's global set-up. Under CI it installs the programs that are missing; elsewhere it says
 // what is skipped without them.
 import { execFileSync, spawnSync } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+
+const RECENT_GIT = fileURLToPath(new URL('../../node_modules/.cache/git', import.meta.url));
+/** A `PATH` with a git that is newer than Debian's, if one has been installed. */
+export const recentGitPath = `${RECENT_GIT}/bin:${process.env.PATH}`;
 
 const NEEDS = {
   compilers: {
@@ -48,6 +53,14 @@ const NEEDS = {
     packages: ['curl'],
     tests: "the pages' curl commands in test/docs/",
   },
+  recentGit: {
+    probe: `PATH="$RECENT_GIT/bin:$PATH" git --version | awk -F '[ .]' '{ exit $3 * 100 + $4 < 255 }'`,
+    packages: [],
+    install: `micromamba create --quiet --yes --prefix "$PWD/node_modules/.cache/git" --channel conda-forge 'git>=2.55'`,
+    /** Debian has no such git, and so cannot supply this either. */
+    installer: 'micromamba',
+    tests: 'the tests of reftables, hooks in the config and incremental pack indexes',
+  },
   agent: {
     probe: 'test -e test/support/acp-real/node_modules/.bin/claude-agent-acp',
     packages: [],
@@ -56,8 +69,10 @@ const NEEDS = {
   },
 };
 
-const missing = () =>
-  Object.keys(NEEDS).filter((name) => spawnSync('sh', ['-c', NEEDS[name].probe]).status !== 0);
+const succeeds = (script) =>
+  spawnSync('sh', ['-c', script], { env: { ...process.env, RECENT_GIT } }).status === 0;
+const missing = () => Object.keys(NEEDS).filter((name) => !succeeds(NEEDS[name].probe));
+const canInstall = ({ installer }) => !installer || succeeds(`command -v ${installer}`);
 
 function aptGet(...args) {
   const command = ['env', 'DEBIAN_FRONTEND=noninteractive', 'apt-get', '--quiet', ...args];
@@ -67,7 +82,9 @@ function aptGet(...args) {
 
 export function setup(project) {
   const isCI = !['', 'false', '0'].includes(process.env.CI ?? '');
-  const wanted = missing().map((name) => NEEDS[name]);
+  const wanted = missing()
+    .map((name) => NEEDS[name])
+    .filter(canInstall);
   const packages = wanted.flatMap((need) => need.packages);
   if (isCI && packages.length > 0) {
     aptGet('update');
@@ -78,8 +95,9 @@ export function setup(project) {
   }
   const absent = missing();
   project.provide('missing', absent);
-  for (const { probe, packages, install, tests } of absent.map((name) => NEEDS[name])) {
-    if (isCI) throw new Error(`\`${probe}\` fails, and ${tests} needs it.`);
+  for (const need of absent.map((name) => NEEDS[name])) {
+    const { probe, packages, install, tests } = need;
+    if (isCI && canInstall(need)) throw new Error(`\`${probe}\` fails, and ${tests} needs it.`);
     const command = install ?? `sudo apt-get install ${packages.join(' ')}`;
     console.warn(`Skipped: ${tests}. Install: ${command}`);
   }
