@@ -2,7 +2,7 @@ import { planFactSchema, sessionFactSchema, type Entry, type PlanFact } from './
 import { isNestedOver } from './nesting.js';
 import { Problem } from './problem.js';
 
-export const MAX_EVENT_DATA_BYTES = 64 * 1024;
+const MAX_EVENT_DATA_BYTES = 64 * 1024;
 /** Some thousands overflow the stack of whoever writes the event as JSON. */
 const MAX_EVENT_DATA_LEVELS = 500;
 

@@ -1,6 +1,7 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 
 import type { Caller } from './access/caller.js';
+import { digestOf } from './digest.js';
 import { Problem } from './problem.js';
 import { listSome } from './wording.js';
 
@@ -13,7 +14,7 @@ export function newId(): string {
 export function idFor(caller: Caller | undefined, what: string): string {
   if (caller?.request === undefined) return newId();
   const seed = JSON.stringify([caller.user, caller.request, what]);
-  return createHash('sha256').update(seed).digest('hex').slice(0, 12);
+  return digestOf(seed, 12);
 }
 
 /** The one id that `prefix` names. `hint` says where the user can look the ids up. */

@@ -1,8 +1,18 @@
 import { z } from 'zod';
 
 const TOOLS = [
-  ...['file_read', 'file_list', 'file_search', 'file_write', 'file_edit', 'file_delete'],
-  ...['shell_exec', 'git_commit', 'delegate', 'tool_search', 'split_leaf', 'remember'],
+  'file_read',
+  'file_list',
+  'file_search',
+  'file_write',
+  'file_edit',
+  'file_delete',
+  'shell_exec',
+  'git_commit',
+  'delegate',
+  'tool_search',
+  'split_leaf',
+  'remember',
 ];
 
 /** What a call of a tool that does not exist is counted as. */

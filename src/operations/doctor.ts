@@ -7,7 +7,7 @@ import { count, listSome, shortCommit } from '../domain/wording.js';
 import type { Cluster } from '../services/cluster/cluster.js';
 import { list as listActions } from './actions.js';
 import { auditJournal } from './audit.js';
-import { currentConfigFiles, type Context } from './context.js';
+import { currentConfigFiles, currentSettings, type Context } from './context.js';
 import { list as listProfiles, show as showProfile } from './profiles.js';
 import { checkVm } from './vm-upkeep.js';
 
@@ -110,9 +110,7 @@ async function checkMessages(context: Context): Promise<string | null> {
 }
 
 async function checkConfig(context: Context): Promise<string> {
-  const { automation, memory, models } = resolveSettings(
-    await (await currentConfigFiles(context)).levels(),
-  );
+  const { automation, memory, models } = await currentSettings(context);
   capDaysIn(context.services.outside.env);
   if (memory.embedding_model !== undefined)
     await context.services.models.openEmbedder(memory.embedding_model, models);

@@ -4,7 +4,7 @@ import { durationText } from '../../domain/views/amounts.js';
 import { choiceText } from '../../domain/views/choices.js';
 import { commitsText, headlineOf, type Tone } from '../../domain/views/headline.js';
 import { countsText, workOf, type Work } from '../../domain/views/work.js';
-import { count, listSome } from '../../domain/wording.js';
+import { count, listSome, minuteOf } from '../../domain/wording.js';
 import type { PlanView } from '../../index.js';
 import { pendingText } from './approvals.js';
 import { correctionLine } from './decisions.js';
@@ -46,7 +46,7 @@ export function planTable(plans: readonly PlanView[]): string {
     plan.state,
     plan.undo_commit ? 'undone' : (plan.outcome ?? plan.reason_code ?? plan.phase ?? ''),
     shareText(workOf(plan)),
-    plan.created_at.slice(0, 16).replace('T', ' '),
+    minuteOf(plan.created_at),
     plan.goal,
   ]);
   return table(['PLAN', 'STATE', 'STATUS', 'CHANGED', 'CREATED (UTC)', 'GOAL'], rows, 'No plans.');

@@ -44,8 +44,14 @@ export type Job = z.infer<typeof jobSchema>;
 /** What work can have to tell. No answer, reservation or verdict of the queue is among it. */
 const REPORTABLE = new Set<PlanFact['type']>([
   ...agentFactSchemas.map(({ shape }) => shape.type.value),
-  ...(['WORKER_RAN', 'VALIDATION_RAN', 'FIXUP_RAN', 'FIXUP_DELETED', 'NOTICE'] as const),
-  ...(['FINDING_RAISED', 'INVARIANT_VIOLATED', 'CALL_REFUSED'] as const),
+  'WORKER_RAN',
+  'VALIDATION_RAN',
+  'FIXUP_RAN',
+  'FIXUP_DELETED',
+  'NOTICE',
+  'FINDING_RAISED',
+  'INVARIANT_VIOLATED',
+  'CALL_REFUSED',
 ]);
 const reportedFacts = z.array(
   planFactSchema.refine(({ type }) => REPORTABLE.has(type), 'a node may not write this fact'),

@@ -6,8 +6,6 @@ import { Causes } from './causes.js';
 import { NEW_LEAF, type LeafRecord } from './leaf.js';
 import type { LeafStatus, Tally } from './lifecycle.js';
 
-export type { Tally };
-
 export function emptyTally(): Tally {
   return { queued: 0, running: 0, submitted: 0, changed: 0, unchanged: 0, failed: 0, cancelled: 0 };
 }

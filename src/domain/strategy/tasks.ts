@@ -24,7 +24,7 @@ const name = z.preprocess(
 );
 const list = z.preprocess((value) => [value].flat(), z.array(name)).default([]);
 
-export const taskSchema = z.strictObject({
+const taskSchema = z.strictObject({
   id: name.optional(),
   inputs: list,
   outputs: list,

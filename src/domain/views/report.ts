@@ -5,11 +5,11 @@ import type { Experience } from '../prediction/outlook.js';
 import { exitCodes, type ReasonCode } from '../problem.js';
 import { anotherCommand, reasons } from '../reasons.js';
 import type { AgentMetrics } from '../records/agents.js';
-import type { LifecycleState } from '../records/lifecycle.js';
+import { openIn, type LifecycleState, type Tally } from '../records/lifecycle.js';
 import type { ValidationSummary } from '../records/metrics.js';
-import { targetRef, type PlanRecord } from '../records/plan.js';
+import { choicesOf, targetRef, type PlanRecord } from '../records/plan.js';
 import type { Phase } from '../records/status.js';
-import { totalOf, type Tally } from '../records/tree.js';
+import { totalOf } from '../records/tree.js';
 import type { Choice } from '../strategy/proposal.js';
 import { isJudged } from '../validations.js';
 import { branchName } from '../wording.js';
@@ -154,9 +154,7 @@ export function reportOf(record: PlanRecord): PlanReport {
     },
     caps: capsOf(record),
     time_left_seconds: timeLeftSeconds(record),
-    strategy: status.config.strategy
-      ? [...record.proposals.values()].flatMap(({ choices }) => choices)
-      : [],
+    strategy: choicesOf(record),
     agent_metrics: agents.metrics.model_calls > 0 ? structuredClone(agents.metrics) : null,
     guard_violations: [...record.violations],
     pending_approvals: first(record.approvals.pending.values(), MAX_REPORTED_APPROVALS),
@@ -169,9 +167,8 @@ export function reportOf(record: PlanRecord): PlanReport {
 }
 
 function countsOf(tally: Tally): Counts {
-  const { changed, unchanged, failed, cancelled, queued, running, submitted } = tally;
-  const pending = queued + running + submitted;
-  return { total: totalOf(tally), changed, unchanged, failed, cancelled, pending };
+  const { changed, unchanged, failed, cancelled } = tally;
+  return { total: totalOf(tally), changed, unchanged, failed, cancelled, pending: openIn(tally) };
 }
 
 /** What to say of a plan that waited for a person, and has since got all that it waited for. */

@@ -13,7 +13,7 @@ import { Problem } from '../../domain/problem.js';
 import type { PlanRecord } from '../../domain/records/plan.js';
 import type { SessionRecord } from '../../domain/records/session.js';
 import { layerOf, valueAt } from '../../domain/settings/keys.js';
-import { checkLayer, mergeLayers, resolveSettings } from '../../domain/settings/layers.js';
+import { checkLayer, mergeLayers } from '../../domain/settings/layers.js';
 import {
   amendOptions,
   resolvePlanConfig,
@@ -25,7 +25,7 @@ import {
 } from '../../domain/settings/plan-config.js';
 import { settingsSchema, type Layer } from '../../domain/settings/schema.js';
 import type { ConfigFiles } from '../../services/config/config-files.js';
-import { currentConfigFiles, type Context } from '../context.js';
+import { currentSettings, type Context } from '../context.js';
 import { show as showProfile } from '../profiles.js';
 
 const MAX_SETTINGS_MIB = 16;
@@ -73,7 +73,7 @@ export async function checkProfile(
 }
 
 export async function defaultProfile(context: Context): Promise<Profile> {
-  const { automation } = resolveSettings(await (await currentConfigFiles(context)).levels());
+  const { automation } = await currentSettings(context);
   return showProfile(context, automation.default_profile);
 }
 
@@ -105,7 +105,10 @@ export async function actionChoice(
   const action = await files.action(name);
   const { profile = null, allow = [], guide, read_only, human_approval_required, tier } = action;
   return {
-    ...{ name: action.name, profile, allow, layer: action.settings },
+    name: action.name,
+    profile,
+    allow,
+    layer: action.settings,
     ...(guide && { guide: await files.guide(guide) }),
     ...(read_only && { read_only }),
     ...(human_approval_required && { human_approval_required }),

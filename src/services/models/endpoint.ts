@@ -3,7 +3,7 @@ import type { ModelSettings } from '../../domain/settings/models.js';
 import { listSome, shellWord } from '../../domain/wording.js';
 import type { ModelTables } from './model.js';
 
-export type Provider = NonNullable<ModelSettings['provider']>;
+type Provider = NonNullable<ModelSettings['provider']>;
 
 /** What a model's name stands for. */
 export interface Endpoint {

@@ -2,7 +2,7 @@ import type { Entry, Visit } from '../shell/shell.js';
 import type { View } from './view.js';
 
 /** What a mechanism leaves to be done for every command. */
-export interface Confinement extends Pick<Entry, 'words' | 'leave' | 'stage'> {
+interface Confinement extends Pick<Entry, 'words' | 'leave' | 'stage'> {
   /** Set once inside, over the command's other variables. */
   variables: Record<string, string>;
   /** A private folder for the product's own files. */

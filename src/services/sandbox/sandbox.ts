@@ -3,7 +3,7 @@ import type { SandboxSettings, SandboxStatus } from '../../domain/settings/sandb
 import type { Repository } from '../git/repository.js';
 import type { Enclosure } from '../shell/shell.js';
 
-export type SandboxReport =
+type SandboxReport =
   | { status: 'on' | 'off'; message: string }
   | ({ status: 'unavailable' } & Pick<Reason, 'message' | 'hint'>);
 
