@@ -19,4 +19,17 @@ export default defineConfig(
       '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }],
     },
   },
+  {
+    files: ['src/**/*.ts'],
+    ignores: ['src/domain/product.ts'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector: 'MetaProperty[meta.name="import"]',
+          message: 'In the bundled command this module lies elsewhere. Use packageFile.',
+        },
+      ],
+    },
+  },
 );

@@ -2,15 +2,14 @@
 /* global document, requestAnimationFrame, MutationObserver, window */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { fileURLToPath } from 'node:url';
 
+import { AGENTS } from '../examples/case.js';
 import { launchBrowser } from '../test/support/browser.js';
 import { Bench } from './support/bench.js';
 import { measure } from './support/measure.js';
 import { makeRepository } from './support/monorepo.js';
 import { machineLine, median, rounded } from './support/table.js';
 
-const AGENTS = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
 const NO_OP_PLAN = new URL('support/no-op-plan.js', import.meta.url);
 const SIZES = [50, 50_000];
 const TARGET = 3;

@@ -8,7 +8,7 @@ import { isDeepStrictEqual } from 'node:util';
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 
-export const AGENTS = here('../dist/cli/main.js');
+export const AGENTS = here('../dist/bin/agents.mjs');
 
 export const caseNames = () =>
   readdirSync(here('cases')).map((file) => file.replace(/\.json$/, ''));

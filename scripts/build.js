@@ -1,5 +1,5 @@
 // Installs the dependencies if they are missing or stale, then compiles src/ into dist/, and
-// bundles the viewer's page. It imports only Node's own modules, so that it runs in a fresh clone.
+// bundles the page and the command. It imports only Node's own modules, to run in a fresh clone.
 import { spawnSync } from 'node:child_process';
 import { chmodSync, readdirSync, rmSync, statSync } from 'node:fs';
 
@@ -27,14 +27,15 @@ if (!modifiedMs(compiler) || (isStale && !isInstalling)) {
   run('npm', 'ci', ...local, '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund');
 }
 
-const command = 'dist/cli/main.js';
+const command = 'dist/bin/agents.mjs';
 const sources = readdirSync('src', { recursive: true }).map((path) => `src/${path}`);
 const charts = readdirSync('visualizations').map((path) => `visualizations/${path}`);
 const inputs = ['src', 'tsconfig.json', 'package-lock.json', ...sources, ...charts];
 if (inputs.some((path) => modifiedMs(path) > modifiedMs(command))) {
   rmSync('dist', { recursive: true, force: true });
   run(process.execPath, compiler, '--noEmitOnError');
-  run(process.execPath, 'node_modules/vite/bin/vite.js', 'build', '-c', 'scripts/vite.config.js');
   run(process.execPath, 'scripts/derive.js');
-  chmodSync(command, 0o755);
+  for (const config of ['scripts/bundle-page.js', 'scripts/bundle-command.js'])
+    run(process.execPath, 'node_modules/vite/bin/vite.js', 'build', '--config', config);
+  for (const program of ['dist/cli/main.js', command]) chmodSync(program, 0o755);
 }

@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { fileURLToPath } from 'node:url';
 
 import { triggerLearner } from './actors/habits/triggers.js';
 import { trustLearner } from './actors/habits/trust.js';
@@ -12,6 +11,7 @@ import type { Services } from './actors/services.js';
 import type { Fleet } from './actors/vm/fleet.js';
 import type { Functions } from './domain/functions.js';
 import { Problem } from './domain/problem.js';
+import { packageFile } from './domain/product.js';
 import { FairShare } from './domain/scheduling/fair-share.js';
 import { resolveSettings } from './domain/settings/layers.js';
 import * as actions from './operations/actions.js';
@@ -256,7 +256,7 @@ export function wire(options: RuntimeOptions, slots?: FairShare): Wiring {
   // Only `notify` gets the login, since it may well call `agents`.
   const services = servicesWith(stores.mayBeCluster ? withoutNats(env) : env, home);
   services.outside.env = env;
-  const command = fileURLToPath(new URL('cli/main.js', import.meta.url));
+  const command = packageFile('dist/cli/main.js');
   const hasOwnServices = Boolean(own.shell ?? own.workspaces ?? tools ?? options.memory);
   const context: Context = {
     home,

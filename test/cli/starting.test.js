@@ -4,10 +4,11 @@ import { expect, test } from 'vitest';
 
 import { shortcutFor } from '#dist/cli/shortcut.js';
 
-import { EDIT, Project } from '../support/project.js';
+import { AGENTS as BUNDLE } from '../../examples/case.js';
+import { AGENTS, EDIT, Project } from '../support/project.js';
 
 /** The packages and the files of `dist/` that a command imports. */
-async function importsOf(project, ...args) {
+async function importsOf(project, program, ...args) {
   const [log, register] = [`${project.scratch}/imports`, `${project.scratch}/register.mjs`];
   project.write({
     '../imports': '',
@@ -19,7 +20,9 @@ async function importsOf(project, ...args) {
     '../register.mjs': `(await import('node:module')).register('./hooks.mjs', import.meta.url);`,
   });
   const env = { NODE_OPTIONS: `--import ${register}` };
-  expect(await project.agents(...args, { env })).toMatchObject({ code: 0 });
+  expect(await project.spawn(process.execPath, [program, ...args], { env }).done).toMatchObject({
+    code: 0,
+  });
   const urls = readFileSync(log, 'utf8');
   const all = (pattern) => [...new Set([...urls.matchAll(pattern)].map(([, name]) => name))].sort();
   return {
@@ -36,7 +39,8 @@ test('plan show, plan list and a Tab load no schema, machine or actor', async ()
     ['--format', 'json', 'plan', 'list'],
     ['__complete', 'zsh', '--', 'plan', 'show', ''],
   ]) {
-    const { packages, files } = await importsOf(project, ...args);
+    const { packages, files } = await importsOf(project, AGENTS, ...args);
+    expect((await importsOf(project, BUNDLE, ...args)).packages).toEqual(packages);
     expect(packages).toEqual([
       '@photostructure/sqlite',
       'commander',
@@ -51,7 +55,7 @@ test('plan show, plan list and a Tab load no schema, machine or actor', async ()
 });
 
 test('a plan of commands on one machine loads no node, strategist or outside agent', async () => {
-  const { files } = await importsOf(new Project(), 'run', 'Goal', '--command', EDIT);
+  const { files } = await importsOf(new Project(), AGENTS, 'run', 'Goal', '--command', EDIT);
   expect(files).toContain('actors/effects/attempt-run.js');
   const unused = /^actors\/(node|vm)\/|\/(dispatcher|strategist|outside-run)\.js/;
   expect(files.filter((file) => unused.test(file))).toEqual([]);

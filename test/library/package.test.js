@@ -8,6 +8,7 @@ import { fileURLToPath } from 'node:url';
 import { beforeAll, expect, test } from 'vitest';
 
 import { Project } from '../support/project.js';
+import { addModel, EDITS } from '../support/scripted.js';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 let app;
@@ -89,6 +90,29 @@ test('its command has the files that it reads beside the code', async () => {
     'LICENSE',
   ];
   expect(others.filter((path) => !fs.existsSync(join(installed, path)))).toEqual([]);
+});
+
+test('its command, which is a bundle, takes a plan through a model to Apply', async () => {
+  const installed = join(app, 'node_modules/cleveragents-ts');
+  const { bin } = JSON.parse(fs.readFileSync(join(installed, 'package.json')));
+  const project = new Project({ 'a.txt': 'a\n' });
+  await addModel(project, EDITS);
+  const options = ['--files', 'a.txt', '--model', 'local', '--set', 'reflection.rounds=0'];
+  const ended = await node(project, join(installed, bin.agents), 'run', 'Edit', ...options);
+  expect([ended.code, project.read('a.txt')], ended.stderr).toEqual([0, 'edited\n']);
+});
+
+test('each part of that bundle loads', async () => {
+  const folder = join(app, 'node_modules/cleveragents-ts/dist/bin');
+  const parts = fs.readdirSync(folder).filter((name) => name !== 'agents.mjs');
+  const script = 'for (const part of process.argv.slice(1)) await import(part);';
+  const paths = parts.map((name) => join(folder, name));
+  expect(parts).toContain('runtime.mjs');
+  expect(await node(new Project(null), '--input-type=module', '-e', script, ...paths)).toEqual({
+    code: 0,
+    stdout: '',
+    stderr: '',
+  });
 });
 
 test('the lock file names no registry', () => {

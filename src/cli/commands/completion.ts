@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 
 import type { Command } from 'commander';
 
+import { packageFile } from '../../domain/product.js';
 import type { Shell } from '../completion/shells.js';
 import { defineOnOptions, group } from '../define.js';
 
@@ -21,7 +22,7 @@ export function addCompletionCommands(program: Command): void {
       description: `Print the completion script for ${shell}`,
       example,
       async run({ output }) {
-        const file = new URL(`../../../completions/agents.${shell}`, import.meta.url);
+        const file = packageFile(`completions/agents.${shell}`);
         output.result({ shell, script: await readFile(file, 'utf8') }, ({ script }) =>
           script.trimEnd(),
         );

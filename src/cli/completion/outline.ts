@@ -1,10 +1,11 @@
+import { packageFile } from '../../domain/product.js';
 import type { NameKind } from '../../reader.js';
 
 /**
  * The command tree as plain data. The build writes it to this file, since loading the commands
  * themselves would be felt at each Tab.
  */
-export const OUTLINE_FILE = new URL('outline.json', import.meta.url);
+export const OUTLINE_FILE = packageFile('dist/cli/completion/outline.json');
 
 export interface Candidate {
   word: string;

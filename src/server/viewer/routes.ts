@@ -1,5 +1,3 @@
-import { fileURLToPath } from 'node:url';
-
 import { serveStatic } from '@hono/node-server/serve-static';
 import { Hono, type Context } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
@@ -7,11 +5,12 @@ import { secureHeaders } from 'hono/secure-headers';
 import type { Caller } from '../../domain/access/caller.js';
 import { callNamed } from '../../domain/access/calls.js';
 import { isView } from '../../domain/access/views.js';
+import { packageFile } from '../../domain/product.js';
 import type { Layer } from '../../domain/settings/schema.js';
 import type { Counter } from '../../runtime.js';
 import { readJson } from '../body.js';
 
-const BUILT_PAGE = fileURLToPath(new URL('../../viewer', import.meta.url));
+const BUILT_PAGE = packageFile('dist/viewer');
 const SELF = ["'self'"];
 
 /** The browser itself holds the page to its own server, whatever a file's name or an output says. */

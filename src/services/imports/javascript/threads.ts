@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 
 import { chunk } from '../../../domain/collections.js';
+import { packageFile } from '../../../domain/product.js';
 import type { Edge } from '../scanner.js';
 import type { Sources } from '../sources.js';
 
@@ -9,7 +10,7 @@ import type { Sources } from '../sources.js';
 export const MIN_FILES_PER_THREAD = 4000;
 const MAX_THREADS = 4;
 
-const PROGRAM = new URL('thread.js', import.meta.url);
+const PROGRAM = packageFile('dist/services/imports/javascript/thread.js');
 /** The parser recurses, so it gets the stack that it would have on the main thread. */
 const STACK_MB = 8;
 

@@ -1,15 +1,14 @@
 import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 
+import { packageFile } from '../../../domain/product.js';
 import { IMAGE_FILES } from './image.js';
 
 const OWN_FILES = ['init', 'agent.pl'];
 const [FILE, FOLDER] = [0o100755, 0o40755];
 
-export const guestFile = (name: string): string =>
-  fileURLToPath(new URL(`../../../../guest/${name}`, import.meta.url));
+export const guestFile = (name: string): string => packageFile(`guest/${name}`);
 
 /** Tells the agent of this release from that in an older snapshot. */
 export function agentVersion(): string {
