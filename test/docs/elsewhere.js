@@ -3,6 +3,7 @@ export const ELSEWHERE = [
   ['npm test', 'It is this suite.', '.ci/run'],
   ['npm run demo', 'It fetches a package.', '.ci/run'],
   ['npm run evaluate', 'It fetches packages.', 'test/bench/evaluate.test.js'],
+  ['npm run simulate', 'It has a test of its own.', 'test/simulation/simulation.test.js'],
   ['npm run build && npm install --global', 'It installs.', 'scripts/check-install.js'],
   ['npm install --global @agentclientprotocol', 'It installs.', 'test/cli/outside-agents.test.js'],
   ['sudo apt-get install', 'It installs.', 'test/support/programs.js'],
