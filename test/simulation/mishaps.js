@@ -56,6 +56,14 @@ const OCCASIONS = {
   answer: 'APPROVAL_REQUESTED',
 };
 
+/** These rely on their batch: a tree is stored whole, and new settings with what follows from them. */
+const HALF_STEPS = new Set([
+  'SUBPLANS_ADDED',
+  'CHANGES_KEPT',
+  'PLAN_CONFIGURED',
+  'WORKERS_REPLACED',
+]);
+
 export class Mishaps {
   /** From then on nothing goes wrong, so the plan has to get to its end. */
   isCalm = false;
@@ -167,8 +175,9 @@ export class Mishaps {
     }
   }
 
-  /** A real store keeps a batch whole. This shows that no step depends on which facts share one. */
+  /** A real store keeps a batch whole. This shows that no other step depends on which facts share one. */
   #cut(batch, length) {
+    if (HALF_STEPS.has(batch.entries[length - 1].fact.type)) return batch;
     const entries = batch.entries.slice(0, length);
     const past = this.run.store.streams.get(batch.id)?.entries ?? [];
     const [first, ...rest] = [...past, ...entries];

@@ -13,7 +13,7 @@ export function checkLanding(run, planId, from, to) {
     run.expect(VALIDATED, hasPassed, `this very tree has passed no ${stage} validation`);
   }
   for (const mark of added) {
-    checkMark(run, history, mark, stages);
+    checkMark(run, history, mark, { stages, before });
     history.landed.add(mark);
   }
   const intent = history.types.findLast((type) => /^(APPLY|PIECE)_(INTENDED|ABANDONED)/.test(type));
@@ -34,7 +34,7 @@ export function checkLanding(run, planId, from, to) {
   for (const path of differences(before, after)) checkKept(run, history, path, before, after);
 }
 
-function checkMark(run, history, mark, stages) {
+function checkMark(run, history, mark, { stages, before }) {
   const name = `${mark.name} of ${mark.files}`;
   const isSource = run.scenario.files.includes(mark.files[0]);
   for (const stage of stages.filter((one) => isSource && (one === 'leaf' || one === 'group')))
@@ -44,7 +44,9 @@ function checkMark(run, history, mark, stages) {
   run.expect(WANTED, !mark.voidBecause, `${name} is applied, though ${mark.voidBecause}`);
   run.expect(WANTED, !mark.isCorrected, `${name} is applied, though it was corrected`);
   run.expect(WANTED, mark.isApproved !== false, `${name} is applied, though it was rejected`);
-  const asks = mark.deletes && ['manual', 'semi-auto'].includes(history.config.profile.name);
+  // A correction may bring a file back, only for its worker to delete it again.
+  const deletes = mark.deletes && before.has(junkOf(mark.files[0]));
+  const asks = deletes && ['manual', 'semi-auto'].includes(history.config.profile.name);
   const isApproved = mark.isApproved || history.kinds.has('destructive');
   run.expect(WANTED, !asks || isApproved, `${name} deletes a file, and nobody has approved it`);
 }
