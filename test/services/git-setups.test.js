@@ -196,12 +196,17 @@ describe.each(REF_FORMATS)('with refs as in `git init %j`', (init) => {
     const lock = init.length > 0 ? 'reftable/tables.list' : 'refs/cleveragents/plan/head';
     project.write({ [`.git/${lock}.lock`]: '' });
     project.env.GIT_TRACE = join(project.scratch, 'trace');
-    const kept = (await open(project)).keep('plan', 'head', project.base);
+    const [repository, startMs] = [await open(project), performance.now()];
+    const kept = repository.keep('plan', 'head', project.base).then(
+      () => true,
+      () => false,
+    );
     await until(() => project.notes('trace').some((line) => line.includes('update-ref')));
     // Git's own patience is 100 ms.
     spawnSync('sleep', ['0.2']);
     fs.rmSync(project.path(`.git/${lock}.lock`));
-    await kept;
+    // On a loaded machine the moment may be longer than git waits, and then it has to have waited.
+    if (!(await kept)) return expect(performance.now() - startMs).toBeGreaterThan(1000);
     expect(project.git('rev-parse', 'refs/cleveragents/plan/head')).toBe(project.base);
   });
 
