@@ -20,7 +20,7 @@ test('every command has help with an example, and offers --format', () => {
   for (const command of commandsOf(buildProgram())) {
     let help = '';
     command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
-    expect(help).toMatch(/--format[^]*Example:\n {2}agents /);
+    expect(help).toMatch(/--format[^]*Example:\n {2}(eval "\$\()?agents /);
   }
 });
 
