@@ -157,6 +157,17 @@ test('words that are in too many entries to score still find the best of them', 
   expect(await searchIn(memory, 'cannot find module x', 1)).toEqual(['1398']);
 });
 
+test('a process that has searched can write after another has rebuilt the index', async () => {
+  const home = scratchFolder();
+  const [one, other] = [await storeIn(home).open(), await storeIn(home).open()];
+  await other.put(SCOPE, [factOf('first lesson')]);
+  expect(await searchIn(one, 'first')).toEqual(['first lesson']);
+  // FTS5 merges its segments when it has 16, which deletes the one that the search has seen.
+  for (let n = 0; n < 15; n++) await other.put(SCOPE, [factOf(`lesson ${n}`)]);
+  await one.put(SCOPE, [factOf('last word')]);
+  expect(await searchIn(other, 'last')).toEqual(['last word']);
+});
+
 test('what is forgotten leaves the file', async () => {
   const home = scratchFolder();
   const store = storeIn(home);

@@ -10,6 +10,8 @@ export const MEMORY_LAYOUT: Layout = {
   // What is forgotten is to leave the file too. The cache grows to 32 MB only for a large store.
   pragmas: 'PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON; PRAGMA cache_size = -32000',
   hasExtensions: true,
+  // FTS5 checks its index as this connection last saw it, so another's writes would pass for damage.
+  isUnchecked: true,
   migrations: [
     `CREATE TABLE entries (
        n INTEGER PRIMARY KEY, scope TEXT NOT NULL, id TEXT NOT NULL, kind TEXT NOT NULL,

@@ -131,6 +131,7 @@ export class Database {
   }
 
   #isDueForCheck(connection: Connection): boolean {
+    if (this.layout.isUnchecked) return false;
     const bytes = pragma(connection, 'page_count') * pragma(connection, 'page_size');
     return this.#hasMetUnreadable || bytes <= CHECKED_BYTES;
   }

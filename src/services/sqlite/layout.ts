@@ -10,6 +10,8 @@ export interface Layout {
   /** They come after those that make each transaction durable. */
   pragmas?: string;
   hasExtensions?: boolean;
+  /** Its pages are not checked before a process first writes to it. */
+  isUnchecked?: boolean;
 }
 
 /** The file that the journal and the bus share. */
