@@ -139,6 +139,8 @@ describe('undo', () => {
       error: { message: expect.stringContaining('f0.txt') },
     });
     const tip = project.commit();
+    // This takes the commit that the first undo had made.
+    project.git('gc', '--quiet', '--prune=now');
     expect(await undo()).toMatchObject({ code: 1, error: { code: 'conflict' } });
     expect(project.head).toBe(tip);
     project.git('reset', '--quiet', '--hard', project.base);

@@ -37,7 +37,7 @@ export async function land(
   const permit = new Permit(git, planId, to);
   if (finishOnly) await permit.withdraw();
   const tip = await tipOf(git, ref);
-  const hasMoved = tip !== null && tip !== from && (await isAncestor(git, to, tip));
+  const hasMoved = tip !== null && tip !== from && (await leadsTo(git, to, tip));
   if (!hasMoved && (tip !== from || finishOnly)) return { kind: 'missed' };
 
   const holder = from === null ? null : await holderOf(git, ref);
@@ -67,6 +67,11 @@ export async function land(
       `Commit nothing yet. Once that is put right, repeat the command, or: agents plan resume ${planId}`,
     );
   }
+}
+
+/** No ref keeps the commit of a landing that was given up, so `git gc` may have taken it. */
+async function leadsTo(git: Git, commit: string, tip: string): Promise<boolean> {
+  return (await tipOf(git, commit)) !== null && isAncestor(git, commit, tip);
 }
 
 /**
