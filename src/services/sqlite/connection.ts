@@ -31,9 +31,10 @@ export async function open(path: string, layout: Layout): Promise<Connection> {
   for (;;) {
     const connection = await connect(path, { allowExtension: layout.hasExtensions ?? false });
     try {
+      // In this order, since another process may be giving it both.
+      const hasTables = pragma(connection, 'schema_version') > 0;
       const version = versionOf(connection, layout);
-      if (version === 0 && pragma(connection, 'schema_version') > 0)
-        throw new Damaged('it has tables, and no version');
+      if (hasTables && version === 0) throw new Damaged('it has tables, and no version');
       // On macOS, a plain sync leaves the writes in the drive's cache.
       connection.exec(
         `PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
