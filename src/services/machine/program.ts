@@ -21,6 +21,17 @@ export interface ProgramResult {
   text: string;
 }
 
+export function programResult(code: number, bytes: Buffer): ProgramResult {
+  return {
+    code,
+    bytes,
+    // Past 512 MiB there can be no text, which is no matter to one who wants the bytes.
+    get text() {
+      return bytes.toString().replace(/\n$/, '');
+    },
+  };
+}
+
 /**
  * Runs one of the product's own tools, such as git. It gets a process group of its own, so that
  * Ctrl-C or a kill of the host does not cut it short and leave a lock file behind.
@@ -48,16 +59,8 @@ export function runProgram(
       reject(new Problem('system_failed', `Could not run ${program} in ${cwd}: ${message}.`, hint));
     });
     child.on('close', (code, signal) => {
-      const bytes = Buffer.concat(output);
       if (code !== null && okCodes.includes(code)) {
-        resolve({
-          code,
-          bytes,
-          // Past 512 MiB there can be no text, and here that would end the process.
-          get text() {
-            return bytes.toString().replace(/\n$/, '');
-          },
-        });
+        resolve(programResult(code, Buffer.concat(output)));
         return;
       }
       const cause = Buffer.concat(errors).toString().trim() || `it ended with ${code ?? signal}`;

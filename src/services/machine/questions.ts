@@ -5,15 +5,13 @@ import { resolve } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 
 import { singleQuote } from '../../domain/wording.js';
-import { runProgram, type ProgramOptions, type ProgramResult } from './program.js';
+import { programResult, runProgram, type ProgramOptions, type ProgramResult } from './program.js';
 
 const IDLE_MS = 1000;
 /** No program's answer: the shell could not give it its folder or its variables. */
 const NOT_STARTED = 125;
 const MARKER = randomUUID();
 const ENDING = new RegExp(`${MARKER}(\\d+)\\n$`);
-
-type Answer = Omit<ProgramResult, 'text'>;
 
 let resident: Asker | undefined;
 
@@ -30,8 +28,7 @@ export async function askProgram(
   const { env, input, output, okCodes = [0] } = options;
   if (input === undefined && output === undefined) {
     const answer = await residentFor(env)?.ask([program, ...args], options);
-    if (answer && okCodes.includes(answer.code))
-      return { ...answer, text: answer.bytes.toString().replace(/\n$/, '') };
+    if (answer && okCodes.includes(answer.code)) return answer;
   }
   return runProgram(program, args, options);
 }
@@ -49,7 +46,7 @@ function residentFor(env: NodeJS.ProcessEnv): Asker | undefined {
 class Asker {
   readonly #shell: ChildProcessByStdio<Writable, Readable, null>;
   readonly #idle: NodeJS.Timeout;
-  #settle: ((answer: Answer | null) => void) | undefined;
+  #settle: ((answer: ProgramResult | null) => void) | undefined;
   #parts: Buffer[] = [];
   #tail = '';
 
@@ -72,7 +69,7 @@ class Asker {
   }
 
   /** Null if it has no answer. */
-  ask(words: readonly string[], { cwd, env }: ProgramOptions): Promise<Answer | null> {
+  ask(words: readonly string[], { cwd, env }: ProgramOptions): Promise<ProgramResult | null> {
     const steps = [`cd -P ${singleQuote(resolve(cwd))}`, ...this.#stepsTo(env)].join(' && ');
     const script = `(${steps} || exit ${NOT_STARTED}; exec ${words.map(singleQuote).join(' ')})`;
     // A shell would drop a zero byte, and so ask another question.
@@ -102,10 +99,10 @@ class Asker {
     const bytes = Buffer.concat(this.#parts).subarray(0, -ending.length);
     (this.#shell.stdout as Socket).unref();
     this.#idle.refresh();
-    this.#finish({ code: Number(code), bytes });
+    this.#finish(programResult(Number(code), bytes));
   }
 
-  #finish(answer: Answer | null): void {
+  #finish(answer: ProgramResult | null): void {
     this.#settle?.(answer);
     [this.#settle, this.#parts, this.#tail] = [undefined, [], ''];
   }

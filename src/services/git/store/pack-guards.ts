@@ -1,8 +1,9 @@
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { basename, join, resolve } from 'node:path';
+import { basename, join } from 'node:path';
 
 import { isRunning } from '../../machine/processes.js';
+import { gitPath } from '../config.js';
 import type { Git } from '../git.js';
 
 const REASON = 'cleveragents is about to move a ref here\n';
@@ -38,7 +39,7 @@ export class PackGuards {
 
 /** Deletes the guards that killed hosts have left in a repository, and their half-written packs. */
 export async function tidyPacks(git: Git): Promise<void> {
-  const folder = resolve(git.cwd, await git.text(['rev-parse', '--git-path', 'objects/pack']));
+  const folder = await gitPath(git, 'objects/pack');
   if (existsSync(folder)) clearAbandoned(folder);
 }
 
