@@ -42,6 +42,12 @@ const RUN = [
   ...['--validate', 'test -e same.txt', '--profile', 'auto', '--set', 'scope.write=["c/**"]'],
 ];
 
+/** A kill between making a guard and writing it leaves one that has no pack and names no owner. */
+const isBlankGuard = (project, path) =>
+  path.endsWith('.keep') &&
+  project.read(path) === '' &&
+  !project.has(path.replace(/keep$/, 'pack'));
+
 /** A plan's hosts, one after the other. */
 class Trial {
   project = new Project(FILES);
@@ -101,7 +107,8 @@ class Trial {
     for (const [path, text] of Object.entries(UNCOMMITTED)) expect(project.read(path)).toBe(text);
 
     await this.#expectNoLeafRanAgain(plan.id);
-    await expect.poll(() => [...processesOf(project), ...litterOf(project)], PATIENCE).toEqual([]);
+    const litter = () => litterOf(project).filter((path) => !isBlankGuard(project, path));
+    await expect.poll(() => [...processesOf(project), ...litter()], PATIENCE).toEqual([]);
     expect(await project.runtime.sessions.show(plan.session_id)).toMatchObject({
       state: 'TERMINATED',
     });

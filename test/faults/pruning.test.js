@@ -15,9 +15,9 @@ const PATIENCE = { timeout: 60_000 };
 const BULKY = `head -c 150000 /dev/urandom | base64 | tee -a {file}`;
 const settingsFor = (run, more) => ({ scope: { include: ['*.txt'] }, workers: [{ run }], ...more });
 
-const bytesIn = (folder, pattern = /./) =>
+const bytesIn = (folder, pattern = /./, { recursive = true } = {}) =>
   fs
-    .readdirSync(folder, { recursive: true })
+    .readdirSync(folder, { recursive })
     .filter((path) => pattern.test(path))
     .map((path) => fs.lstatSync(join(folder, path), { throwIfNoEntry: false }))
     .reduce((bytes, stats) => bytes + (stats?.isFile() ? stats.size : 0), 0);
@@ -42,15 +42,13 @@ test.each([
   for (const folder of [`workspaces/${id}/1/1`, 'workspaces/trash-1', `takeovers/${id}/leaf`])
     project.write({ [`../home/${folder}/node_modules/large`]: randomBytes(100 * KIB) });
 
-  const sizes = () => ({
-    journal: bytesIn(project.home, /^journal\.db(-wal)?$/),
-    folders: bytesIn(project.home, /^(workspaces|takeovers)/),
-  });
-  expect(sizes().journal).toBeGreaterThan(300 * KIB);
+  // Workspaces are deleted in the background, and a walk through them fails if one goes meanwhile.
+  const journal = () => bytesIn(project.home, /^journal\.db(-wal)?$/, { recursive: false });
+  expect(journal()).toBeGreaterThan(300 * KIB);
   // The journal stays open, as under a server, so no last close clears its log.
   expect(await project.runtime.plans.prune()).toEqual([id]);
-  expect(sizes().journal).toBeLessThan(100 * KIB);
-  await expect.poll(() => sizes().folders, PATIENCE).toBe(0);
+  expect(journal()).toBeLessThan(100 * KIB);
+  await expect.poll(() => bytesIn(project.home, /^(workspaces|takeovers)/), PATIENCE).toBe(0);
 
   expect(bytesIn(project.path('.git/objects'))).toBeGreaterThan(500 * KIB);
   project.git('gc', '--quiet', '--prune=now');
