@@ -56,7 +56,7 @@ export function endingAfterLeaves(record: PlanRecord): Ending | null {
   }
   if (status.pilot !== null)
     return endings.suspended(
-      reasons.pilotFinished(id, [...extrapolation(record), ...forecast(record)]),
+      reasons.pilotFinished(id, leaves.queued > 0, [...extrapolation(record), ...forecast(record)]),
     );
   if (leaves.failed === 0 && leaves.queued + leaves.submitted > 0) {
     return endings.errored(

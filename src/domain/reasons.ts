@@ -28,13 +28,13 @@ export const reasons = {
     ),
 
   /** `warnings` are about what the rest will cost, and the caps that it will not fit. */
-  pilotFinished: (id: string, warnings: readonly string[]): Reason =>
+  pilotFinished: (id: string, hasRest: boolean, warnings: readonly string[]): Reason =>
     reason(
       'pilot_finished',
       'The pilot is finished.',
       [
         `Review it: agents plan diff ${id}`,
-        `Run the rest: agents plan resume ${id}`,
+        `${hasRest ? 'Run the rest' : 'No leaf is left to run. Finish the plan'}: agents plan resume ${id}`,
         ...warnings,
       ].join('\n'),
     ),
@@ -194,6 +194,7 @@ export const reasons = {
       `${branchName(ref)} has moved during each of ${MAX_LANDING_TRIES} tries, so nothing was put on it.`,
       `Once nothing else commits there: ${command}`,
     ),
+
   pieceBlocked: (id: string, obstacle: string): Reason =>
     reason(
       'uncommitted_work',

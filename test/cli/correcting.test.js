@@ -188,6 +188,18 @@ test('an ERRORED plan is corrected, and a kill half-way loses nothing', async ()
   expect(added(project)).toEqual(['new', 'new', 'old', 'old']);
 });
 
+test('a preview counts a failed leaf neither as kept nor as still to run', async () => {
+  const project = new Project(numbered(3));
+  const { id } = await project.run(
+    `[ {file} != f2.txt ] || exit 1; ${adds('old')}`,
+    '--keep-going',
+  );
+  expect(await correct(project, id, 'f0.txt', '--dry-run')).toMatchObject({
+    kept: [{ title: 'f1.txt' }],
+    pending: 0,
+  });
+});
+
 test('an applied plan is corrected by a follow-up, which keeps what was committed since', async () => {
   const project = new Project(FILES);
   const { id } = await project.run(adds('old'));
@@ -363,6 +375,14 @@ test('a follow-up runs the after step as it was corrected', async () => {
   expect((await correct(project, id, A[0], '--dry-run')).redone.at(-1).subplan_id).toBe('after');
   expect((await correct(project, id, A[0], '--command', adds('new'))).findings).toEqual([]);
   expect(project.read('all')).toBe('0\nnew\n1\nold\nend\n');
+});
+
+test.each([
+  [1, 'Run the rest'],
+  [5, 'No leaf is left to run. Finish the plan'],
+])('after a pilot of %i in 2 leaves, the next step is "%s"', async (size, step) => {
+  const { id, next_step } = await new Project(numbered(2)).run(adds('old'), '--pilot', `${size}`);
+  expect(next_step).toContain(`${step}: agents plan resume ${id}`);
 });
 
 test('a pilot that is corrected waits again, and a file stands for its fixes too', async () => {

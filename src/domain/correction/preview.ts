@@ -39,8 +39,11 @@ export function previewOf(record: PlanRecord, correction: Correction): Correctio
   const redone = [...leaves([...superseded, ...repeated]), ...fixes];
   if (repeatsAfterStep(record, redone)) redone.push(tree.leaf('after'));
   const others = new Set([...redone.map(({ id }) => id), ...dependents, ...removed, ...undone]);
-  const rest = tree.leaves.filter(({ id }) => !others.has(id));
-  const kept = rest.filter(({ id }) => tree.record(id).started);
+  // A failed leaf has no work to keep and does not run again. A cancelled one starts afresh.
+  const rest = tree.leaves.filter(({ id }) => !others.has(id) && !tree.failed.has(id));
+  const kept = rest.filter(
+    ({ id }) => tree.record(id).started && tree.record(id).status !== 'cancelled',
+  );
   const isFollowUp = status.state === 'TERMINATED';
   return {
     mode: correction.mode,
