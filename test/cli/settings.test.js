@@ -128,6 +128,15 @@ test('a plan is created anywhere, linked to a resource, started, and executed', 
   );
 });
 
+test('a table lines up by the columns that a terminal gives each character', async () => {
+  const project = new Project(null);
+  for (const name of ['設定', 'e\u0301te\u0301', 'plain'])
+    project.write({ [`.cleveragents/actions/${name}.toml`]: 'action.description = "Text"' });
+  const { stdout, stderr } = await project.agents('action', 'list');
+  const starts = stdout.match(/^.*(?=Text$)/gm);
+  expect([starts, stderr]).toEqual([['e\u0301te\u0301     ', 'plain   ', '設定    '], '']);
+});
+
 test('resources name repositories', async () => {
   const [project, other] = [new Project(), new Project()];
   mkdirSync(other.path('sub'));
