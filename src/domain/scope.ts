@@ -10,8 +10,9 @@ import { claimsOf, plainFailure, type Failure, type Leaf } from './work.js';
 /** Workers must not be able to loosen the settings that judge them. */
 const ALWAYS_PROTECTED = '.cleveragents';
 
-/** Picomatch gives up at 65,536, and a glob grows when its accents are taken apart. */
-const MAX_GLOB_CHARS = 16_000;
+/** Picomatch takes no longer one. */
+const MAX_PATTERN_CHARS = 65_536;
+const MAX_GLOB_CHARS = MAX_PATTERN_CHARS - '/**'.length;
 
 export type PathTest = (path: string) => boolean;
 
@@ -42,7 +43,9 @@ function matchUnchecked(globs: readonly string[]): PathTest {
     throw new Problem('bad_input', `The glob "${negated}" is negated.`, hint);
   }
   const inFolders = patterns.filter((glob) => !glob.includes('*')).map((glob) => `${glob}/**`);
-  return matchAny(patterns, unique([...patterns, ...inFolders]));
+  // A glob grows when its accents are taken apart, and that form may be too long.
+  const fitting = [...patterns, ...inFolders].filter(({ length }) => length <= MAX_PATTERN_CHARS);
+  return matchAny(patterns, unique(fitting));
 }
 
 function matchAny(paths: readonly string[], globs: readonly string[]): PathTest {
@@ -70,7 +73,11 @@ function stemOf(glob: string): string {
 /** The same, and also whatever lies in a folder that a glob matches. What is kept out is kept out whole. */
 export function matchTrees(globs: readonly string[]): PathTest {
   globs.forEach(checkGlob);
-  return matchUnchecked([...globs, ...globs.map((glob) => `${glob.replace(/\/+$/, '')}/**`)]);
+  return matchUnchecked(withFolders(globs));
+}
+
+function withFolders(globs: readonly string[]): string[] {
+  return [...globs, ...globs.map((glob) => `${glob.replace(/\/+$/, '')}/**`)];
 }
 
 /** Matches a leaf's outputs. They are made from file names, so only `*` is special in them. */
@@ -124,13 +131,38 @@ export function selectFiles<File extends { path: string }>(
     const message = `These file names are not UTF-8: ${listSome(misnamed)}.`;
     throw new Problem('bad_input', message, 'Rename them, or leave them out with --exclude.');
   }
-  const named = new Set(included.map(({ path }) => path));
-  const idleGlobs = include.filter((glob) => {
+  return { files, idleGlobs: idleAmong(include, included, matchGlobs) };
+}
+
+function idleAmong(
+  globs: readonly string[],
+  files: readonly { path: string }[],
+  match: typeof matchGlobs,
+): string[] {
+  const named = new Set(files.map(({ path }) => path));
+  return globs.filter((glob) => {
     if (named.has(glob)) return false;
-    const matches = matchGlobs([glob]);
-    return !included.some(({ path }) => matches(path));
+    const matches = match([glob]);
+    return !files.some(({ path }) => matches(path));
   });
-  return { files, idleGlobs };
+}
+
+/** What to say of globs that match nothing. An exclusion is often idle, so only a slip in one is told. */
+export function warningsOnGlobs(
+  { protect, exclude }: Settings['scope'],
+  { idleGlobs, tracked }: { idleGlobs: readonly string[]; tracked: readonly { path: string }[] },
+): string[] {
+  const explained = (finding: string, ...globs: string[]): string =>
+    [finding, nearMiss(globs, tracked)].join(' ').trimEnd();
+  const keptOut = (how: string) => (glob: string) =>
+    explained(`The ${how} "${glob}" matches no file.`, ...withFolders([glob]));
+  return [
+    ...idleGlobs.map((glob) => explained(`No file matches "${glob}".`, glob)),
+    ...idleAmong(protect, tracked, matchTrees).map(keptOut('protected')),
+    ...idleAmong(exclude, tracked, matchTrees)
+      .filter((glob) => nearMiss(withFolders([glob]), tracked))
+      .map(keptOut('excluded')),
+  ];
 }
 
 /** Says so, if the globs would match on Windows. */

@@ -156,6 +156,19 @@ test.each(['**/test', 'p/*/test'])('--protect %s covers what is in such folders'
   expect(plan.stderr).toContain('The protected "tset" matches no file.');
 });
 
+test('a glob in another letter case is warned of, with the cause, in a dry run too', async () => {
+  const project = new Project({ 'f.txt': '', 'lib/a.js': '', 'test/a/t.js': '', 'old/a.txt': '' });
+  const globs = ['--files', 'LIB', '--protect', 'Test/*', '--exclude', 'OLD', '--exclude', 'gone'];
+  const cause = 'Letter case counts in a glob, and "/" is between names, as in';
+  const warnings = [
+    `No file matches "LIB". ${cause} lib/a.js`,
+    `The protected "Test/*" matches no file. ${cause} test/a/t.js`,
+    `The excluded "OLD" matches no file. ${cause} old/a.txt`,
+  ];
+  expect((await project.run('true', ...globs, '--dry-run')).warnings).toEqual(warnings);
+  expect((await project.run('true', ...globs)).stderr).toContain(warnings.join('\n'));
+});
+
 test('--detach reports a command that is not found', async () => {
   expect((await new Project().run('nosuchprogram {file}', '--detach')).code).toBe(2);
 });

@@ -183,6 +183,11 @@ test('an error quotes only the start of a huge key or line', async () => {
   }
 });
 
+test('a long glob matches, also where its other Unicode form would be too long', () => {
+  const names = Array.from({ length: 3000 }, (_, n) => `${'é'.repeat(10)}${n}.js`);
+  expect([names[2999], 'other.js'].map(matchGlobs([`{${names}}`]))).toEqual([true, false]);
+});
+
 test('globs that are looked up by their folders match what each would alone', () => {
   const joined = (...parts) =>
     fc.array(fc.constantFrom(...parts), { minLength: 1, maxLength: 6 }).map((all) => all.join(''));

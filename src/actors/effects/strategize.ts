@@ -2,7 +2,7 @@ import { chunk } from '../../domain/collections.js';
 import { carryOver, renumbered } from '../../domain/correction/carrying.js';
 import type { PlanFact } from '../../domain/facts.js';
 import { withoutForbidden } from '../../domain/prevention/decisions.js';
-import { matchTrees, selectFiles } from '../../domain/scope.js';
+import { selectFiles, warningsOnGlobs } from '../../domain/scope.js';
 import { strategistOf, withStrategy, type PlanConfig } from '../../domain/settings/plan-config.js';
 import type { Layer, Settings } from '../../domain/settings/schema.js';
 import { modelsAmong } from '../../domain/settings/workers.js';
@@ -64,7 +64,10 @@ async function consult(
   });
 }
 
-/** The part of Strategize that goes by rule. `known` spares it a scan of the imports. */
+/**
+ * The part of Strategize that goes by rule. Its first notice names the base, and the others warn.
+ * `known` spares it a scan of the imports.
+ */
 export async function buildTree(
   shop: Workshop,
   signal: AbortSignal,
@@ -79,16 +82,13 @@ export async function buildTree(
     repository.hasUncommittedWork(),
     findScope(services, repository, { ...record, status: { ...record.status, config } }),
   ]);
-  const { ref, base, tracked } = scope;
+  const { ref, base } = scope;
   const start = `Working from the last commit, ${shortCommit(base)}.`;
   const notices = [
     hasUncommittedWork
       ? `${start} Your uncommitted work on ${branchName(ref)} is not part of it, and is left alone.`
       : start,
-    ...scope.idleGlobs.map((glob) => `No file matches "${glob}".`),
-    ...settings.scope.protect
-      .filter((glob) => !tracked.map(({ path }) => path).some(matchTrees([glob])))
-      .map((glob) => `The protected "${glob}" matches no file.`),
+    ...warningsOnGlobs(settings.scope, scope),
   ];
 
   let { files } = scope;

@@ -7,8 +7,8 @@ import { coversTool } from '../tools.js';
 import { clip } from '../wording.js';
 import { commandsOf, validationCode, validationName, type Settings } from './schema.js';
 
-/** Linux allows an argument 128 KiB, and a command gets a preamble. */
-const MAX_COMMAND_KIB = 120;
+/** Linux allows no longer argument. */
+const MAX_COMMAND_KIB = 128;
 
 /** Refuses settings that are each valid, and make no sense together. */
 export function checkCoherent(settings: Settings): void {

@@ -35,7 +35,7 @@ export async function dryRun(
   const { root } = await services.openRepository(start.repository ?? context.cwd);
   const record = unsaved({ ...start, repository: root });
   checkCoherent(start.config.settings);
-  await foldTree(context, record);
+  const notices = await foldTree(context, record);
   if (strategistOf(start.config))
     return { ...treeOf(record), warnings: [NO_STRATEGIST], estimate: null };
   const estimate = await estimateFor(services, record);
@@ -45,14 +45,19 @@ export async function dryRun(
     ...warningsOnStrategy(precedents),
     ...predict(record, precedents).warnings.map(({ suspicion }) => suspicion),
   ];
-  const warnings = [...findings.map(({ message }) => message), ...shortfalls(record, estimate)];
+  const warnings = [
+    ...notices,
+    ...findings.map(({ message }) => message),
+    ...shortfalls(record, estimate),
+  ];
   return { ...treeOf(record), warnings, estimate };
 }
 
-/** Gives the record the tree that goes by rule, and stores nothing. */
-export async function foldTree({ services, host }: Context, record: PlanRecord): Promise<void> {
+/** Gives the record the tree that goes by rule, and stores nothing. Resolves to its warnings. */
+export async function foldTree({ services, host }: Context, record: PlanRecord): Promise<string[]> {
   // Under another id, its workspaces are none of those that a host of the plan has.
   const writer = new PlanWriter(services.journal, { ...record, id: newId() }, NO_FENCE);
   const facts = await host.atRest(writer, (shop) => buildTree(shop, new AbortController().signal));
   for (const fact of facts) foldPlan(record, nextEntry(record, fact));
+  return facts.flatMap(({ type, data }) => (type === 'NOTICE' ? data.message : [])).slice(1);
 }
