@@ -1,6 +1,11 @@
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+
+import { newsOf } from '#dist/cli/remote/following.js';
+import { Line } from '#dist/cli/remote/line.js';
 
 import { Calendar } from '../support/habits.js';
 import { AGENTS, EDIT, numbered, scratchFolder, until } from '../support/project.js';
@@ -187,4 +192,28 @@ test('with --server, a caller sees their trust and answers their triggers', asyn
     const { stderr } = await project.agents('--server', project.url, ...command, '--user', 'ada');
     expect(stderr).toContain('A server shows you only your own');
   }
+});
+
+test('a follower waits as long as a busy server asks, unless it is interrupted', async () => {
+  const asked = [];
+  const server = createServer((request, response) => {
+    const supportedInterfaces = [{ url, protocolBinding: 'JSONRPC', protocolVersion: '1.0' }];
+    if (request.method === 'GET') return response.end(JSON.stringify({ supportedInterfaces }));
+    asked.push(performance.now());
+    response.writeHead(503, { 'Retry-After': asked.length === 1 ? '1' : '3600' }).end();
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const url = `http://127.0.0.1:${server.address().port}`;
+  const write = vi.spyOn(process.stderr, 'write').mockReturnValue(true);
+  onTestFinished(() => {
+    write.mockRestore();
+    server.close().closeAllConnections();
+  });
+
+  const [line, interrupt] = [new Line(new URL(url), 'token'), new AbortController()];
+  const news = newsOf(line, 'ab12', 0, interrupt.signal).next();
+  await until(() => line.retryAfterMs === 3600_000);
+  interrupt.abort();
+  await expect(news).rejects.toMatchObject({ code: 'unavailable' });
+  expect(asked[1] - asked[0]).toBeGreaterThan(900);
 });

@@ -8,7 +8,7 @@ import { printNotice } from '../output.js';
 import type { Line } from './line.js';
 
 const WAIT_SECONDS = 25;
-const RETRY_MS = 500;
+const [LEAST_PAUSE_MS, MAX_PAUSE_MS] = [500, 5000];
 const MAX_ABSENCE_MS = 120_000;
 
 type News = CallResult<'plan.events'>;
@@ -38,7 +38,7 @@ export async function* newsOf(
         throw error;
       if (awaySinceMs === undefined) printNotice(`${error.message} Waiting for it.`);
       awaySinceMs ??= Date.now();
-      await sleep(RETRY_MS);
+      await pause(line, Date.now() - awaySinceMs, signal);
       continue;
     }
     awaySinceMs = undefined;
@@ -46,6 +46,13 @@ export async function* newsOf(
     isCaughtUp = since >= news.plan.seq;
     yield { ...news, isCaughtUp };
   }
+}
+
+/** It grows with the absence, and lasts at least as long as the server has asked. */
+async function pause(line: Line, absenceMs: number, signal?: AbortSignal): Promise<void> {
+  const ownMs = Math.min(Math.max(absenceMs / 4, LEAST_PAUSE_MS), MAX_PAUSE_MS);
+  const askedMs = Math.min(line.retryAfterMs, MAX_ABSENCE_MS - absenceMs);
+  await sleep(Math.max(ownMs, askedMs), undefined, { signal }).catch(() => undefined);
 }
 
 /** What hosting a plan is here: it is watched until it is at rest, and Ctrl-C suspends it. */

@@ -8,6 +8,7 @@ import type { CallInput, CallName } from '../../domain/access/calls.js';
 import { must } from '../../domain/collections.js';
 import { messageOf, Problem, problemOf } from '../../domain/problem.js';
 import { reasonSchema } from '../../domain/reason-schema.js';
+import { retryAfterMsIn } from '../../domain/retry-after.js';
 import type { CallResult } from '../../runtime.js';
 
 const refusalSchema = z.object({ data: z.tuple([z.object({ metadata: reasonSchema })]) });
@@ -15,6 +16,8 @@ const refusalSchema = z.object({ data: z.tuple([z.object({ metadata: reasonSchem
 /** Puts calls to a server, as A2A messages. */
 export class Line {
   #client: Client | undefined;
+  /** The pause that the server asked for in its last answer. */
+  retryAfterMs = 0;
 
   constructor(
     private readonly url: URL,
@@ -44,10 +47,13 @@ export class Line {
 
   /** The token goes to the address that the user gave, whatever the card says. */
   #connect(): Promise<Client> {
-    const fetchImpl: typeof fetch = (target, init) => {
+    const fetchImpl: typeof fetch = async (target, init) => {
       const headers = new Headers(init?.headers);
       headers.set('Authorization', `Bearer ${this.token}`);
-      return fetch(new URL(new URL(target).pathname, this.url), { ...init, headers });
+      this.retryAfterMs = 0;
+      const answer = await fetch(new URL(new URL(target).pathname, this.url), { ...init, headers });
+      this.retryAfterMs = retryAfterMsIn(Object.fromEntries(answer.headers));
+      return answer;
     };
     const transports = [new JsonRpcTransportFactory({ fetchImpl })];
     return new ClientFactory({ transports }).createFromUrl(this.url.origin);

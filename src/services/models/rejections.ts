@@ -1,4 +1,5 @@
 import type { Reason } from '../../domain/problem.js';
+import { retryAfterMsIn } from '../../domain/retry-after.js';
 import { isTable } from '../../domain/settings/keys.js';
 import type { Server } from './endpoint.js';
 import { badKey, blocking, quote, theServer, type Failure } from './failures.js';
@@ -60,17 +61,6 @@ export function rejectionWithin(error: unknown, headers: Rejection['headers'] = 
     body,
     headers,
   };
-}
-
-/** A date is read by the server's own clock. */
-function retryAfterMsIn(headers: Rejection['headers']): number {
-  const after = headers['retry-after'] ?? '';
-  const readings = [
-    parseFloat(headers['retry-after-ms'] ?? ''),
-    parseFloat(after) * 1000,
-    Date.parse(after) - (Date.parse(headers.date ?? '') || Date.now()),
-  ];
-  return Math.max(0, readings.find(Number.isFinite) ?? 0);
 }
 
 function obstacleIn(server: Server, rejection: Rejection, said: string): Reason | undefined {
