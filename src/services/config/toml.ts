@@ -27,10 +27,29 @@ export async function editToml(path: string, edit: (layer: Layer) => Layer): Pro
   const text = plainText(saved);
   const before = parseToml(text, path);
   const layer = edit(before);
-  const edited = await patched(text, before, layer).catch(() => null);
+  const edited = shortened(text, layer) ?? (await patched(text, before, layer).catch(() => null));
   if (edited !== null) return writeText(path, savedLike(saved, edited));
   const message = `Cannot edit ${path} and keep the rest of it whole.`;
   throw new Problem('bad_input', message, 'It is as it was. Make the change in an editor.');
+}
+
+/** An entry of a `[[list]]`, from the comments right above it to its last value. */
+const LIST_ENTRY = /^\n?(?:#.*\n)*\[\[(\w+)\]\].*(?:(?:\n[ \t]*(?:#.*)?)*\n[ \t]*[^\s#[].*)*\n?/gm;
+
+/**
+ * Null unless `layer` is the text less some entries of its lists. With such an entry, the patcher
+ * would drop all the comments up to the next table.
+ */
+function shortened(text: string, layer: Layer): string | null {
+  try {
+    const rest = text.replace(LIST_ENTRY, (entry, key: string) => {
+      const [own] = valuesOf(entry)[key] as unknown[];
+      return [layer[key]].flat().some((one) => isDeepStrictEqual(one, own)) ? entry : '';
+    });
+    return isDeepStrictEqual(valuesOf(rest), layer) ? rest : null;
+  } catch {
+    return null;
+  }
 }
 
 /** Null if the patcher's text would not read back as `layer`. */
