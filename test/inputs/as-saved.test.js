@@ -8,6 +8,7 @@ import { readEnvFiles } from '#dist/services/config/env-files.js';
 import { readTasks } from '#dist/services/config/task-list.js';
 import { Tokens } from '#dist/services/config/tokens.js';
 import { Repository } from '#dist/services/git/repository.js';
+import { recipeFor } from '#dist/services/outside-agents/recipe.js';
 
 import { leavesOf, Project } from '../support/project.js';
 
@@ -122,6 +123,20 @@ describe('config set', () => {
     },
   );
 
+  test("takes a list's entry out with its own comments, and leaves those that follow", async () => {
+    const entry = (name) =>
+      `\n# Why ${name}\n[[invariants]]\nname = "${name}"\n# How\ntext = "Be ${name}" # So\n`;
+    const file = (a, b) => `# Top\n${a}\n# Free\n${b}\n# Scope\n[scope]\norder = "none"\n# End\n`;
+    const project = new Project({ [CONFIG]: file(entry('a'), entry('b')) });
+    await project.runtime.invariants.remove('b');
+    expect(project.read(CONFIG)).toBe(file(entry('a'), ''));
+    project.write({ [CONFIG]: file(entry('a'), entry('b')) });
+    await project.runtime.invariants.remove('a');
+    expect(project.read(CONFIG)).toBe(file('', entry('b')));
+    await project.runtime.invariants.remove('b');
+    expect(project.read(CONFIG)).toBe(file('', ''));
+  });
+
   test('keeps a link and a mode', async () => {
     const project = new Project({ shared: SETTINGS, '.cleveragents/other': '' });
     fs.chmodSync(project.path('shared'), 0o600);
@@ -145,7 +160,7 @@ describe('a name in another case or Unicode form', () => {
   const NAME = 'Café-Straße';
   const SPELLINGS = [NAME, NAME.normalize('NFD'), 'café-straße', 'CAFÉ-STRASSE'];
 
-  test('finds the action, the profile and the resource, and makes no second one', async () => {
+  test('finds the action, the profile and the resource', async () => {
     const project = new Project({
       [`.cleveragents/actions/${NAME}.TOML`]: 'action.profile = "CAFÉ-straße"',
       [`.cleveragents/profiles/${NAME}.Toml`]: '[profile]\nname = "café-straße"\nbase = "Manual"',
@@ -158,10 +173,8 @@ describe('a name in another case or Unicode form', () => {
       expect(await runtime.plans.create('Goal', { action: name, resource: name })).toMatchObject({
         profile: { name: NAME, source: 'action' },
       });
-      await expect(runtime.actions.create(name)).rejects.toThrow(`"${NAME}" exists already`);
-      await runtime.resources.add(name, '.');
     }
-    expect(await runtime.resources.list()).toEqual([{ name: NAME, path: project.root }]);
+    await expect(runtime.actions.create(NAME)).rejects.toThrow(`"${NAME}" exists already`);
     await runtime.resources.remove(SPELLINGS.at(-1));
     expect(await runtime.resources.list()).toEqual([]);
   });
@@ -177,12 +190,28 @@ describe('a name in another case or Unicode form', () => {
     });
   });
 
+  test('takes nothing away from a name that needs no table', () => {
+    const layer = {
+      models: { 'OpenAI/GPT-5': {} },
+      agents: { Claude: { env: ['MINE'] } },
+      workers: [{ model: 'openai/gpt-5' }, { agent: 'claude' }],
+    };
+    const { workers, agents } = resolveSettings([{ source: 'plan', layer }]);
+    expect(workers[0].model).toBe('openai/gpt-5');
+    expect(recipeFor(workers[1].agent, agents)).toMatchObject({
+      command: recipeFor('claude', {}).command,
+      env: expect.arrayContaining(['MINE']),
+    });
+  });
+
   describe.runIf(process.platform === 'linux')('where the file system tells them apart', () => {
-    test('is not guessed at between two', async () => {
-      const { runtime } = new Project({
-        '.cleveragents/actions/fix.toml': '',
-        '.cleveragents/actions/Fix.toml': '',
-      });
+    test('can be a second one, and is then not guessed at', async () => {
+      const { runtime } = new Project();
+      for (const name of ['fix', 'Fix']) {
+        await runtime.actions.create(name);
+        await runtime.resources.add(name, '.');
+      }
+      expect(await runtime.resources.list()).toMatchObject([{ name: 'Fix' }, { name: 'fix' }]);
       expect(await runtime.actions.show('Fix')).toMatchObject({ name: 'Fix' });
       await expect(runtime.actions.show('FIX')).rejects.toMatchObject({
         hint: 'There are: Fix, fix.',

@@ -6,6 +6,7 @@ import { Problem } from '../problem.js';
 import { clip } from '../wording.js';
 import { reconcile } from './invariants.js';
 import { isNamed, isTable, keysOf, nearestKey, valueAt } from './keys.js';
+import { HOSTED_NAME } from './models.js';
 import { settingsSchema, type Layer, type Settings } from './schema.js';
 import { isAgent, workerSchema } from './workers.js';
 
@@ -109,7 +110,7 @@ export function resolveSettings(levels: readonly Level[]): Settings {
 /** A name in another case or Unicode form means the table, and all that follows looks it up as it is. */
 function spellAsTables({ workers, models, agents, strategy, prevention, memory }: Settings): void {
   const spelled = (name: string, tables: object): string =>
-    findName(name, Object.keys(tables)) ?? name;
+    HOSTED_NAME.test(name) ? name : (findName(name, Object.keys(tables)) ?? name);
   for (const worker of workers) {
     if (worker.kind === 'model') worker.model = spelled(worker.model, models);
     if (worker.kind === 'agent') worker.agent = spelled(worker.agent, agents);

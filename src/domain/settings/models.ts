@@ -2,6 +2,9 @@ import { z } from 'zod';
 
 import { named, seconds, text, url, variableName } from './fields.js';
 
+/** A model that needs no table. Its provider knows it in this spelling alone. */
+export const HOSTED_NAME = /^(anthropic|openai)\/(.+)$/;
+
 const price = z.number().min(0).optional();
 
 // No key is required, since a level may set one key of a table that a wider level completes.

@@ -161,13 +161,12 @@ export class ConfigFiles {
 
   async createAction(name: string, header: ActionHeader, settings: Layer): Promise<Action> {
     checkName('an action', name);
-    const files = this.#filesOf('actions');
-    const taken = findName(name, [...files.keys()]);
-    if (taken !== undefined) {
-      const hint = `Edit ${files.get(taken)}, or choose another name.`;
-      throw new Problem('bad_input', `The action "${taken}" exists already.`, hint);
+    const path =
+      this.#filesOf('actions').get(name) ?? join(this.project, IN_PROJECT.actions, `${name}.toml`);
+    if (existsSync(path)) {
+      const hint = `Edit ${path}, or choose another name.`;
+      throw new Problem('bad_input', `The action "${name}" exists already.`, hint);
     }
-    const path = join(this.project, IN_PROJECT.actions, `${name}.toml`);
     await writeToml(path, { action: header, ...settings });
     return this.action(name);
   }

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 
@@ -23,7 +24,7 @@ export class Resources {
   constructor(private readonly folder: string) {}
 
   list(): Promise<Resource[]> {
-    return Promise.all(this.#names().map((name) => this.get(name)));
+    return Promise.all([...tomlFilesIn(this.folder).keys()].map((name) => this.get(name)));
   }
 
   async get(wanted: string): Promise<Resource> {
@@ -33,19 +34,15 @@ export class Resources {
 
   async add({ name, path }: Resource): Promise<void> {
     checkName('a resource', name);
-    const taken = findName(name, this.#names());
-    if (taken === undefined) return writeToml(join(this.folder, `${name}.toml`), { path });
-    if ((await this.get(taken)).path === path) return;
-    const hint = `Choose another name, or first: agents resource remove ${taken}`;
-    throw new Problem('bad_input', `The resource "${taken}" exists already.`, hint);
+    const file = tomlFilesIn(this.folder).get(name) ?? join(this.folder, `${name}.toml`);
+    if (!existsSync(file)) return writeToml(file, { path });
+    if ((await this.get(name)).path === path) return;
+    const hint = `Choose another name, or first: agents resource remove ${name}`;
+    throw new Problem('bad_input', `The resource "${name}" exists already.`, hint);
   }
 
   async remove(name: string): Promise<void> {
     await rm(this.#find(name).file);
-  }
-
-  #names(): string[] {
-    return [...tomlFilesIn(this.folder).keys()];
   }
 
   #find(wanted: string): { name: string; file: string } {

@@ -1,5 +1,5 @@
 import { Problem } from '../../domain/problem.js';
-import type { ModelSettings } from '../../domain/settings/models.js';
+import { HOSTED_NAME, type ModelSettings } from '../../domain/settings/models.js';
 import { listSome, shellWord } from '../../domain/wording.js';
 import type { ModelTables } from './model.js';
 
@@ -85,7 +85,7 @@ function baseUrlOf(
 }
 
 export function endpointOf(name: string, tables: ModelTables, env: NodeJS.ProcessEnv): Endpoint {
-  const [, prefix, rest] = /^(anthropic|openai)\/(.+)$/.exec(name) ?? [];
+  const [, prefix, rest] = HOSTED_NAME.exec(name) ?? [];
   const given = Object.hasOwn(tables, name) ? tables[name] : undefined;
   if (!given && !prefix) throw unknownModel(name, tables);
   const table = given ?? {};

@@ -1,3 +1,4 @@
+import { findName } from '../../domain/names.js';
 import { Problem } from '../../domain/problem.js';
 import type { OutsideAgentSettings } from '../../domain/settings/outside-agents.js';
 import { OTHER_NAMES, PRESETS, type Preset } from './presets.js';
@@ -14,7 +15,10 @@ export function recipeFor(
   name: string,
   tables: Readonly<Record<string, OutsideAgentSettings>>,
 ): Recipe {
-  const presetName = OTHER_NAMES.get(name) ?? name;
+  // `[agents.Claude]` adds to the preset, unless it has a command of its own.
+  const alike = findName(name, [...PRESETS.keys(), ...OTHER_NAMES.keys()]);
+  const spelled = alike && !tables[name]?.command ? alike : name;
+  const presetName = OTHER_NAMES.get(spelled) ?? spelled;
   const preset = PRESETS.get(presetName);
   const otherNames = [...OTHER_NAMES.keys()].filter((one) => OTHER_NAMES.get(one) === presetName);
   const tableName = [name, presetName, ...otherNames].find((one) => Object.hasOwn(tables, one));
