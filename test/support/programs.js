@@ -3,7 +3,8 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 
-const RECENT_GIT = fileURLToPath(new URL('../../node_modules/.cache/git', import.meta.url));
+// Not in node_modules, which the build may be clearing meanwhile.
+const RECENT_GIT = fileURLToPath(new URL('../../.cache/git', import.meta.url));
 /** A `PATH` with a git that is newer than Debian's, if one has been installed. */
 export const recentGitPath = `${RECENT_GIT}/bin:${process.env.PATH}`;
 
@@ -56,7 +57,7 @@ const NEEDS = {
   recentGit: {
     probe: `PATH="$RECENT_GIT/bin:$PATH" git --version | awk -F '[ .]' '{ exit $3 * 100 + $4 < 255 }'`,
     packages: [],
-    install: `micromamba create --quiet --yes --prefix "$PWD/node_modules/.cache/git" --channel conda-forge 'git>=2.55'`,
+    install: `micromamba create --quiet --yes --prefix "$PWD/.cache/git" --channel conda-forge 'git>=2.55'`,
     /** Debian has no such git, and so cannot supply this either. */
     installer: 'micromamba',
     tests: 'the tests of reftables, hooks in the config and incremental pack indexes',
