@@ -2,9 +2,11 @@
 import { getEventListeners } from 'node:events';
 import { appendFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setImmediate as turn } from 'node:timers/promises';
 
 import { expect, test } from 'vitest';
 
+import { scanAt } from '#dist/actors/effects/imports.js';
 import { writeSession } from '#dist/actors/session-writer.js';
 import { Workbench } from '#dist/actors/workbench.js';
 
@@ -55,4 +57,15 @@ test('tracked work hears of a signal that has aborted, and leaves no listener on
   const { signal } = new AbortController();
   expect(await bench.track(signal, isStopped)).toBe(false);
   expect(getEventListeners(signal, 'abort')).toEqual([]);
+});
+
+// Vitest fails the run for a rejection that nothing handles, as Node would end the host.
+test('a scan whose workspace is cancelled before the scan needs it fails with that cause alone', async () => {
+  const cancelled = new Error('cancelled');
+  const shop = {
+    pool: async () => ({ take: () => Promise.reject(cancelled) }),
+    repository: () => turn({ root: '/' }),
+    services: { machine: { cores: 1 }, scanImports: ({ root }) => root },
+  };
+  await expect(scanAt(shop, 'commit', { tracked: [], files: [] }, {})).rejects.toBe(cancelled);
 });

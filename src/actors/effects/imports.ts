@@ -28,6 +28,8 @@ export async function scanAt(
   const workspace = (await shop.pool()).take(commit, { ...options, forReading: true });
   try {
     const root = workspace.then(({ path }) => path);
+    // It may fail before the scan waits for it. The failure is thrown below.
+    root.catch(() => undefined);
     return await scanIn(shop, root, files, options.signal);
   } finally {
     (await workspace).release();

@@ -58,7 +58,7 @@ function checkKept(run, { leaves }, path, before, after) {
     before
       .get(path)
       ?.split(' ')
-      .filter((word) => !now.includes(word)) ?? [];
+      .filter((word) => word && !now.includes(word)) ?? [];
   const undoes = [...leaves.values()].some(({ start }) => start?.kind === 'undo');
   const isFree = path === 'manifest' || path.startsWith(junkOf(''));
   const isMeant = (word) => isFree || (undoes && word.startsWith('m'));
