@@ -404,3 +404,18 @@ test('a pilot that is corrected waits again, and a file stands for its fixes too
   await project.agents('plan', 'resume', id);
   expect(added(project).sort()).toEqual(['new,fix', 'old', 'old', 'old']);
 });
+
+test('an undo that conflicts with the follow-up of a correction names that, and works after its undo', async () => {
+  const project = new Project({ 'a.txt': '' });
+  const { plans } = project.runtime;
+  const settingsOf = (word) => ({ workers: [{ run: `echo ${word} > {file}` }] });
+  const first = await plans.run('Goal', { settings: settingsOf('old') });
+  const second = await plans.correct(first.id, 'a.txt', { settings: settingsOf('new') });
+
+  await expect(plans.undo(first.id)).rejects.toMatchObject({
+    code: 'conflict',
+    hint: expect.stringContaining(`agents plan undo ${second.id}`),
+  });
+  for (const { id } of [second, first]) await plans.undo(id);
+  expect(project.read('a.txt')).toBe('');
+});

@@ -112,10 +112,13 @@ async function reversal(repository: Repository, record: PlanRecord): Promise<Lan
     const reverted = await repository.revert(must(like), { before, after });
     if ('conflicts' in reverted) {
       const ranges = pieces.toReversed().map(({ base, commit }) => `git revert ${base}..${commit}`);
+      const byHand = `Resolve that by hand: ${ranges.join(' && ')}`;
       throw new Problem(
         'conflict',
         `Later commits changed the same lines, in ${listSome(reverted.conflicts)}. Nothing was undone.`,
-        `Resolve that by hand: ${ranges.join(' && ')}`,
+        record.followUpId
+          ? `${byHand}\nOr, if its follow-up made them, first: agents plan undo ${record.followUpId}`
+          : byHand,
       );
     }
     like = reverted.commit;
