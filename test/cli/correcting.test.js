@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 
@@ -159,6 +160,28 @@ test('a running plan is corrected from another process, and its other workers go
   expect((await done).outcome).toBe('applied');
   expect(project.ran).toEqual([...A, ...A, ...B].sort());
   expect(added(project)).toEqual(['new', 'new', 'old', 'old']);
+});
+
+test('a takeover that another correction undoes at once says so', async () => {
+  const project = new Project(numbered(2));
+  const { id, done } = await project.running(2, `${adds('old')}; ${GATE}`);
+  const [begun, second] = ['"$SCRATCH/begun"', GATE.replace('gate', 'second')];
+  const command = `touch ${begun}; ${second}; ${adds('new')}`;
+  let correcting;
+  // It blocks this process, which thus next reads the plan with both corrections made.
+  const onWait = () => {
+    project.open();
+    correcting = project.start('plan', 'correct', id, 'f0.txt', '--command', command, { env: {} });
+    const script = `until [ -e ${begun} ]; do sleep 0.05; done`;
+    execFileSync('sh', ['-c', script], { env: project.env, timeout: 90_000 });
+  };
+  await expect(project.runtime.plans.take(id, 'f0.txt', { onWait })).rejects.toMatchObject({
+    code: 'wrong_state',
+    message: 'Another correction took f0.txt back just as you took it over.',
+  });
+  project.open('second');
+  await Promise.all([done, correcting.done]);
+  expect(project.read('f0.txt')).toBe('0\nnew\n');
 });
 
 test('an ERRORED plan is corrected, and a kill half-way loses nothing', async () => {

@@ -83,13 +83,14 @@ export function commandsFor(run, process) {
     };
     const { takesMs, finish, ended } = PROGRAMS[program](run, job);
     const [startMs, limitMs] = [Date.now(), (timeoutSeconds ?? Infinity) * 1000];
+    let stop;
     const isWhole = await new Promise((resolve) => {
       const timer = setTimeout(() => resolve(takesMs <= limitMs), Math.min(takesMs, limitMs));
       // A command takes a moment to die, and may be done first.
-      const stop = () =>
-        setTimeout(() => resolve(clearTimeout(timer) && false), dice.between(1, 20));
+      stop = () => setTimeout(() => resolve(clearTimeout(timer) && false), dice.between(1, 20));
       signal.addEventListener('abort', stop, { once: true });
     });
+    signal.removeEventListener('abort', stop);
     const output = isWhole ? finish() : '';
     ended?.();
     return {

@@ -55,6 +55,10 @@ export async function take(
       },
     });
   }
+  if (!record.corrections.taken.has(leafId)) {
+    const message = `Another correction took ${name} back just as you took it over.`;
+    throw new Problem('wrong_state', message, `See which: agents plan decisions ${record.id}`);
+  }
   const takeover = await takeoverOf(context, record, leafId);
   const earlier = record.corrections.history
     .filter(({ mode, subplan }) => mode === 'take' && subplan === leafId)
