@@ -114,8 +114,10 @@ export const planSetup = setup({
     rebase: steps(({ context, enqueue }, base: string | null) => {
       enqueue.assign({ wasErrored: false });
       if (!base) return;
-      // While no leaf has started, the tree can follow the branch too.
-      const data = { base, anew: context.readRecord().startedOn.size === 0 };
+      // While no leaf has started, or been corrected or taken over, the tree can follow the branch too.
+      const { startedOn, corrections } = context.readRecord();
+      const isUntouched = corrections.history.every(({ mode }) => mode === 'restrategize');
+      const data = { base, anew: startedOn.size === 0 && isUntouched };
       enqueue({ type: 'record', params: [{ type: 'PLAN_REBASED', data }] });
     }),
     addRepair: steps(({ context, enqueue }, rejection: FinalFailure | null) => {

@@ -442,3 +442,18 @@ test('an undo that conflicts with the follow-up of a correction names that, and 
   for (const { id } of [second, first]) await plans.undo(id);
   expect(project.read('a.txt')).toBe('');
 });
+
+test('a takeover and a correction from before the first leaf outlast a move of the branch', async () => {
+  const project = new Project(numbered(2));
+  const { plans } = project.runtime;
+  const workers = (word) => [{ run: `echo ${word} >> {file}` }];
+  const budget = (max_file_writes) => ({ guards: { budget: { max_file_writes } } });
+  const { id } = await plans.run('Goal', { settings: { workers: workers('old'), ...budget(0) } });
+  const { path } = await plans.take(id, 'f0.txt');
+  project.commit({ other: '' });
+  await plans.correct(id, 'f1.txt', { settings: { workers: workers('new'), ...budget(9) } });
+
+  fs.appendFileSync(join(path, 'f0.txt'), 'mine\n');
+  expect(await plans.handBack(id, 'f0.txt')).toMatchObject({ outcome: 'applied' });
+  expect([project.read('f0.txt'), project.read('f1.txt')]).toEqual(['0\nmine\n', '1\nnew\n']);
+});
