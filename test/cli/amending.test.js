@@ -19,6 +19,15 @@ describe('new options', () => {
     expect([project.changed(), project.ran.length]).toEqual([['f0.txt', 'f2.txt'], 3]);
   });
 
+  test('a new --command redoes what a second worker had merged, once the branch conflicts', async () => {
+    const project = new Project(numbered(1));
+    const { id } = await project.run('false', '--command', EDIT, '--no-apply');
+    await project.json('plan', 'resume', id, '--command', 'echo anew >> {file}');
+    project.commit({ 'f0.txt': '0\nmine\n' });
+    expect(await project.json('plan', 'apply', id)).toMatchObject({ code: 0, outcome: 'applied' });
+    expect(project.read('f0.txt')).toBe('0\nmine\nanew\n');
+  });
+
   test('a new --command runs on leaves that were at their second worker', async () => {
     const project = new Project();
     const { id, done } = await project.running(3, 'false', '--command', `${NOTE}; ${GATE}`);

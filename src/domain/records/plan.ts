@@ -230,7 +230,12 @@ function foldLeaves(record: PlanRecord, { type, data, subplan_id }: PlanFact): v
       for (const id of data.leaves) tree.update(id, (leaf) => ({ ...leaf, reconsidered: true }));
       break;
     case 'WORKERS_REPLACED':
-      updateAll(isOpen, (leaf) => ({ ...leaf, worker: 0 }));
+      for (const { id, workers: own } of tree.leaves) {
+        const { status } = tree.record(id);
+        // A merged change may yet be outdated, and is then made again by the new workers too.
+        if (isOpen(status) || (status === 'changed' && !own))
+          tree.update(id, (leaf) => ({ ...leaf, worker: 0 }));
+      }
       break;
     case 'PLAN_REBASED':
       record.rebasedAt = record.seq;
