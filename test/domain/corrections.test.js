@@ -35,3 +35,11 @@ test('a hand-back that is killed before the plan goes on leaves it asking for a 
     next_step: 'Go on: agents plan resume plan',
   });
 });
+
+test('a correction of a leaf is refused if a new base has just given a tree without it', () => {
+  const record = recordOf(configOf(), ...strategy([leaf('a')]), ...strategy([leaf('b')]));
+  expect(obstacleTo(record, correction('take', 'a'))).toMatchObject({
+    code: 'wrong_state',
+    message: 'The tree has been built anew, without a.',
+  });
+});

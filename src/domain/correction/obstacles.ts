@@ -18,7 +18,9 @@ export function obstacleTo(record: PlanRecord, correction: Correction): Problem 
     );
   if (subplan !== null && !leaves && !tree.subplans.has(subplan))
     return obstacle(
-      `A correction has taken ${tree.titleOf(subplan)} out of the tree.`,
+      tree.retired.has(subplan)
+        ? `A correction has taken ${tree.titleOf(subplan)} out of the tree.`
+        : `The tree has been built anew, without ${subplan}.`,
       `See the tree: agents plan tree ${id}`,
     );
   switch (mode) {
