@@ -37,7 +37,12 @@ test('a hand-back that is killed before the plan goes on leaves it asking for a 
 });
 
 test('a correction of a leaf is refused if a new base has just given a tree without it', () => {
-  const record = recordOf(configOf(), ...strategy([leaf('a')]), ...strategy([leaf('b')]));
+  const record = recordOf(
+    configOf(),
+    ...strategy([leaf('a')]),
+    fact('STRATEGIZE_STARTED', {}),
+    ...strategy([leaf('b')]),
+  );
   expect(obstacleTo(record, correction('take', 'a'))).toMatchObject({
     code: 'wrong_state',
     message: 'The tree has been built anew, without a.',
