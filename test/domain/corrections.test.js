@@ -48,3 +48,13 @@ test('a correction of a leaf is refused if a new base has just given a tree with
     message: 'The tree has been built anew, without a.',
   });
 });
+
+test('a fix that lies in the group of its leaf goes with that leaf, and is no target itself', () => {
+  const group = { id: 'g', parent: null, title: 'g', kind: 'group' };
+  const [own, fix] = [leaf('a'), { ...leaf('fix'), amends: 'a', needs: ['a'] }];
+  const inGroup = [own, fix].map((one) => ({ ...one, parent: 'g' }));
+  const record = recordOf(configOf(), ...strategy([group, ...inGroup]));
+  const { added } = correctionApplied(record, correction('append', 'g')).data;
+  expect(added.filter(({ amends }) => amends)).toMatchObject([{ needs: ['a', 'fix'] }]);
+  expect(correct(record, 'revert', 'g').tree.leaves.map(({ id }) => id)).toEqual(['a']);
+});

@@ -8,8 +8,12 @@ export function targetsOf(
   { subplan, leaves }: Pick<Correction, 'subplan' | 'leaves'>,
 ): Leaf[] {
   if (leaves) return leaves.flatMap((id) => (tree.subplans.has(id) ? tree.leaf(id) : []));
-  if (subplan !== null) return tree.leavesUnder(subplan);
-  return tree.leaves.filter(({ step, repair, amends }) => !step && !repair && !amends);
+  if (subplan === null)
+    return tree.leaves.filter(({ step, repair, amends }) => !step && !repair && !amends);
+  // A tree that was built again has its fixes beside the leaves that they amend.
+  const under = tree.leavesUnder(subplan);
+  const ids = new Set(under.map(({ id }) => id));
+  return under.filter(({ amends }) => !amends || !ids.has(amends));
 }
 
 /** The leaves that change the work under this subplan from outside it, oldest first. */
