@@ -58,3 +58,19 @@ test('a fix that lies in the group of its leaf goes with that leaf, and is no ta
   expect(added.filter(({ amends }) => amends)).toMatchObject([{ needs: ['a', 'fix'] }]);
   expect(correct(record, 'revert', 'g').tree.leaves.map(({ id }) => id)).toEqual(['a']);
 });
+
+test('a leaf that was merged on its second chance has a worker again on a new base', () => {
+  const failure = { kind: 'validation', message: 'it fails' };
+  const record = recordOf(
+    configOf({ workers: [{ run: 'edit' }] }),
+    ...strategy([leaf('a')]),
+    fact('ATTEMPT_STARTED', { epoch: 1, worker: 0, base: 'base' }, 'a'),
+    fact('CHANGE_SUBMITTED', { change: CHANGE }, 'a'),
+    fact('CHANGE_REJECTED', { failure, by: 'merge' }, 'a'),
+    fact('SUBPLAN_FAILED', {}, 'a'),
+    fact('CHANGES_MERGED', { leaves: ['a'], head: 'head', green: [] }),
+  );
+  expect(record.tree.record('a')).toMatchObject({ status: 'changed', worker: 1 });
+  fold(record, fact('PLAN_REBASED', { base: 'new', anew: false }));
+  expect(record.tree.record('a')).toMatchObject({ status: 'submitted', worker: 0 });
+});

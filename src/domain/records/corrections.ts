@@ -3,7 +3,6 @@ import type { Correction } from '../correction/correction.js';
 import { corrected, fixesAmong } from '../correction/leaves.js';
 import type { FactOf, PlanFact } from '../facts.js';
 import type { Settings } from '../settings/schema.js';
-import { turnsOf } from '../turns.js';
 import { count } from '../wording.js';
 import {
   leafIdsAmong,
@@ -14,7 +13,7 @@ import {
   type Range,
 } from '../work.js';
 import { isDone, NEW_LEAF, type LeafRecord } from './leaf.js';
-import { leavesReset } from './resets.js';
+import { leavesReset, resubmitted } from './resets.js';
 import type { PlanStatus } from './status.js';
 import type { Tree } from './tree.js';
 
@@ -134,7 +133,7 @@ function supersede(record: Correcting, data: Applied): void {
   if (merged.some((id) => reset.has(id) || stale.has(id))) {
     const waiting = tree.leavesWhere((status) => status === 'submitted').map(({ id }) => id);
     for (const id of [...merged, ...waiting].filter((id) => !reset.has(id)))
-      tree.update(id, (leaf) => resubmitted(leaf, tree.leaf(id), settings));
+      tree.update(id, (leaf) => ({ ...resubmitted(leaf, tree.leaf(id), settings), kept: 'first' }));
     emptyHead(record);
   }
   for (const id of dependents) tree.update(id, (leaf) => ({ ...leaf, isStale: true }));
@@ -157,12 +156,6 @@ function afresh({ epoch, change, lesson, failure }: LeafRecord): LeafRecord {
     failure: failure ?? plainFailure('rejected', 'it was corrected'),
   };
   return { ...NEW_LEAF, epoch, lesson: own ?? lesson };
-}
-
-/** One that was merged on its second chance is past its last worker, and may need that one again. */
-function resubmitted(record: LeafRecord, leaf: Leaf, settings: Settings): LeafRecord {
-  const worker = Math.min(record.worker, turnsOf(leaf, settings).length - 1);
-  return { ...record, status: 'submitted', kept: 'first', worker };
 }
 
 function emptyHead(record: Correcting): void {

@@ -15,6 +15,7 @@ import { foldLearning, newLearning, type Learning } from './learning.js';
 import { foldLessons, newLessons, type Lessons } from './lessons.js';
 import type { LeafStatus } from './lifecycle.js';
 import { countFact, newMetrics, type Metrics } from './metrics.js';
+import { resubmitted } from './resets.js';
 import { foldSpending, newSpending, type Spending } from './spending.js';
 import { foldStatus, newStatus, type PlanStatus } from './status.js';
 import { Tree } from './tree.js';
@@ -239,7 +240,8 @@ function foldLeaves(record: PlanRecord, { type, data, subplan_id }: PlanFact): v
       break;
     case 'PLAN_REBASED':
       record.rebasedAt = record.seq;
-      for (const id of unapplied(record)) tree.update(id, resubmitted);
+      for (const id of unapplied(record))
+        tree.update(id, (leaf) => resubmitted(leaf, tree.leaf(id), record.status.config.settings));
       break;
     case 'WORK_CANCELLED':
       updateAll(isOpen, cancelled);
@@ -248,10 +250,6 @@ function foldLeaves(record: PlanRecord, { type, data, subplan_id }: PlanFact): v
       for (const id of data.leaves) tree.update(id, (leaf) => reopened(leaf, tree.leaf(id)));
       break;
   }
-}
-
-function resubmitted(leaf: LeafRecord): LeafRecord {
-  return { ...leaf, status: 'submitted' };
 }
 
 /** Facts about the head. */
