@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 
 import { findName } from '../../domain/names.js';
 import { Problem } from '../../domain/problem.js';
+import { entriesOf } from '../machine/paths.js';
 
 /** From the top of a project. */
 export const IN_PROJECT = {
@@ -35,21 +36,13 @@ export function checkSpelling(base: string, path: string): void {
   let folder = base;
   for (const name of path.split('/')) {
     if (!existsSync(join(folder, name))) {
-      const found = findName(name, listing(folder));
+      const beside = entriesOf(folder).map((entry) => entry.name);
+      const found = findName(name, beside);
       if (found === undefined || found === name) return;
       const how = found.normalize() === name.normalize() ? 'Unicode form' : 'letter case';
       const message = `${join(folder, found)} differs in ${how} from "${name}", which is looked for.`;
       throw new Problem('bad_input', message, 'Spell the two alike.');
     }
     folder = join(folder, name);
-  }
-}
-
-/** What cannot be listed holds no other spelling that could be read. */
-function listing(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return [];
   }
 }
